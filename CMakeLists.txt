@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.25)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+project(wireproof VERSION 0.1.0 LANGUAGES CXX)
+
+option(WIREPROOF_TESTS "Build the unit tests" OFF)
+option(WIREPROOF_SANITIZE "Build with ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -Werror)
+if(WIREPROOF_SANITIZE)
+  add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2 -g1)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+# Imported targets make these system headers, which DPDK needs: it warns under C++20.
+pkg_check_modules(DPDK REQUIRED IMPORTED_TARGET libdpdk)
+pkg_check_modules(PCAP REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(YANG REQUIRED IMPORTED_TARGET libyang)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+
+include(cmake/folders.cmake)
+
+# A folder uses only those above it; ci/check_layers.py holds the includes to this order.
+wireproof_folder(harness/base PUBLIC fmt::fmt Threads::Threads)
+wireproof_folder(harness/wire PUBLIC base PRIVATE PkgConfig::ISAL)
+wireproof_folder(harness/spec PUBLIC base)
+wireproof_folder(harness/history PUBLIC spec wire)
+wireproof_folder(harness/config PUBLIC wire PRIVATE yaml-cpp PkgConfig::YANG EMBED yang/*.yang)
+wireproof_folder(harness/ports PUBLIC config history PRIVATE PkgConfig::DPDK PkgConfig::PCAP)
+wireproof_folder(harness/devices PUBLIC config)
+wireproof_folder(harness/run PUBLIC devices ports)
+wireproof_folder(generators PUBLIC run)
+wireproof_folder(checkers PUBLIC run)
+wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
+                 EMBED *.mustache)
+wireproof_folder(fixtures PUBLIC run EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
+wireproof_folder(suites PUBLIC generators checkers fixtures EMBED fabric/*.yaml)
+wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")
+
+add_executable(wireproof cli/main.cpp)
+target_link_libraries(wireproof PRIVATE cli CLI11::CLI11)

@@ -1,0 +1,131 @@
+#include "checkers/performance.h"
+
+#include <fmt/core.h>
+
+#include "checkers/citations.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+Estimate latency_of(const StreamRecord& stream, const Phases& phases, double share) {
+  Duration hand_over{};
+  for (const auto phase : phases) {
+    hand_over = std::max(hand_over, stream.sent.phases[phase].hand_over);
+  }
+  const auto high = stream.received.latency_at_most.quantile(share).high;
+  const auto low =
+      stream.received.latency_at_least.quantile(share).low - hand_over - stream.timestamp_error;
+  return {to_seconds(high), std::max(to_seconds(low), 0.0), to_seconds(high)};
+}
+
+Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
+                               const Phases& phases, std::optional<Rate> limit) {
+  const auto& plan = stream.plan;
+  auto rate = delivered_rate(stream, phases);
+  Finding finding{std::string(fabric::bandwidth.id), Verdict::skip, no_limit};
+  finding.observed = fmt::format("{} of {} offered {}", metric(rate, "b/s").text(),
+                                 format_quantity(plan.rate().bps, "b/s"), stream.route());
+  if (!limit) return finding;
+  const auto least = plan.bits_per_packet() *
+                     limit->packets_per_second(stream.line_rate, plan.format.frame_size());
+  finding.expected = "at least " + format_quantity(least, "b/s");
+  // Packets that the tester may be to blame for could have raised the rate.
+  const auto counts = stream.counts(phases);
+  const auto excusable = std::min(counts.lost, traffic.counts(phases).catch_up + traffic.damaged);
+  rate.high += plan.rate().bps * static_cast<double>(excusable) /
+               static_cast<double>(std::max(counts.sent, 1UL));
+  finding.verdict = rate.at_least(least * (1 - 1e-9));
+  if (least > plan.rate().bps * (1 + 1e-9)) {
+    finding.leave_undecided("the limit is above the rate offered");
+  } else if (finding.verdict == Verdict::inconclusive) {
+    finding.leave_undecided(limit_within_uncertainty);
+  }
+  return finding;
+}
+
+}  // namespace
+
+Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share) {
+  Estimate worst;
+  for (const auto& stream : traffic.streams) {
+    worst = highest(worst, latency_of(stream, phases, share));
+  }
+  return worst;
+}
+
+Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
+                      std::optional<Duration> limit) {
+  const auto p99 = latency_quantile(traffic, phases, 0.99);
+  Finding finding{std::string(fabric::latency.id), Verdict::skip, no_limit};
+  finding.observed = fmt::format("a 99th percentile between {} and {}",
+                                 format_quantity(p99.low, "s"), format_quantity(p99.high, "s"));
+  if (!limit) return finding;
+  finding.expected = "a 99th percentile of at most " + format_duration(*limit);
+  finding.verdict = p99.at_most(to_seconds(*limit));
+  const auto silent = [](const StreamRecord& stream) {
+    return stream.received.latency_at_most.count() == 0;
+  };
+  if (!traffic.doubt.empty()) {
+    finding.leave_undecided(traffic.doubt);
+  } else if (std::ranges::any_of(traffic.streams, silent)) {
+    finding.leave_undecided("no packet of a stream arrived");
+  } else if (finding.verdict == Verdict::inconclusive) {
+    finding.leave_undecided(limit_within_uncertainty);
+  }
+  return finding;
+}
+
+Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
+  double packets = 0;
+  double longest = 0;
+  double shortest = 0;
+  for (const auto phase : phases) {
+    const auto counts = stream.counts({phase});
+    const auto& seen = stream.received.phases[phase];
+    packets += static_cast<double>(counts.sent - counts.lost);
+    for (const auto& flow : seen.flows) packets -= static_cast<double>(flow.corrupted);
+    // A device that buffers takes longer to deliver than the tester took to send. So does a
+    // tester that stalls.
+    const auto planned = static_cast<double>(counts.sent) / stream.plan.packets_per_second;
+    const auto taken =
+        seen.first_arrival == never ? 0 : to_seconds(seen.last_arrival - seen.first_arrival);
+    longest += std::max(planned, taken);
+    shortest +=
+        std::max(planned, taken - to_seconds(stream.sent.phases[phase].lateness + seen.slack));
+  }
+  if (packets <= 0) return {};
+  const auto bits = packets * stream.plan.bits_per_packet();
+  return {bits / longest, bits / longest, bits / shortest};
+}
+
+Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases,
+                        std::optional<Rate> limit, Evidence& evidence) {
+  Finding worst;
+  const StreamRecord* culprit = nullptr;
+  for (const auto& stream : traffic.streams) {
+    auto finding = judge_stream_bandwidth(traffic, stream, phases, limit);
+    if (culprit != nullptr && finding.verdict <= worst.verdict) continue;
+    worst = std::move(finding);
+    culprit = &stream;
+  }
+  if (limit && !traffic.doubt.empty()) worst.leave_undecided(traffic.doubt);
+  if (worst.verdict == Verdict::fail) worst.frames = cite_loss(evidence, *culprit, phases);
+  return worst;
+}
+
+Metrics performance_metrics(const TrafficRecord& traffic, const Phases& phases) {
+  Metrics metrics;
+  for (const auto& [name, share] : std::initializer_list<std::pair<const char*, double>>{
+           {"min", 0}, {"p50", 0.5}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}) {
+    metrics[std::string("latency-") + name] = metric(latency_quantile(traffic, phases, share), "s");
+  }
+  for (const auto& stream : traffic.streams) {
+    const auto rate = metric(delivered_rate(stream, phases), "b/s");
+    auto& slowest = metrics.try_emplace("bandwidth", rate).first->second;
+    if (rate.value < slowest.value) slowest = rate;
+  }
+  return metrics;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace wireproof {
+
+enum class Arrival {
+  in_order,
+  after_gap,  ///< in order too, by RFC 4737, but numbers were skipped
+  reordered,  ///< below the next expected number, and new
+  duplicate,
+  too_old,  ///< so far back that it could be either of those two
+};
+
+/// Remembers which of the latest sequence numbers of each flow have arrived.
+class SequenceWindows {
+ public:
+  /// 2 MiB in all, and from 256 to a million numbers for each flow.
+  explicit SequenceWindows(std::size_t flows)
+      : width_(std::clamp<std::size_t>(std::bit_floor((1U << 24) / flows), 1U << 8, 1U << 20)),
+        next_(flows),
+        words_(flows * width_ / 64) {}
+
+  std::uint64_t next_expected(std::size_t flow) const { return next_[flow]; }
+  std::size_t width() const { return width_; }
+
+  Arrival add(std::size_t flow, std::uint64_t sequence) {
+    const auto window = std::span(words_).subspan(flow * width_ / 64, width_ / 64);
+    auto& next = next_[flow];
+    if (sequence + width_ < next) return Arrival::too_old;
+    auto arrival = sequence == next ? Arrival::in_order : Arrival::after_gap;
+    if (sequence < next) {
+      const bool seen = (word(window, sequence) & bit(sequence)) != 0;
+      arrival = seen ? Arrival::duplicate : Arrival::reordered;
+    } else {
+      forget(window, next, sequence);
+      next = sequence + 1;
+    }
+    word(window, sequence) |= bit(sequence);
+    return arrival;
+  }
+
+ private:
+  using Window = std::span<std::uint64_t>;
+
+  static std::uint64_t bit(std::uint64_t sequence) { return std::uint64_t{1} << sequence % 64; }
+  static std::uint64_t& word(Window window, std::uint64_t sequence) {
+    return window[sequence / 64 & (window.size() - 1)];
+  }
+  void forget(Window window, std::uint64_t first, std::uint64_t end) const {
+    if (end - first >= width_) return std::fill(window.begin(), window.end(), 0);
+    for (auto sequence = first; sequence < end; ++sequence)
+      word(window, sequence) &= ~bit(sequence);
+  }
+
+  std::size_t width_;
+  std::vector<std::uint64_t> next_;
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,27 @@
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/results_folder.h"
+#include "reports/folder.h"
+#include "reports/terminal.h"
+
+namespace wireproof {
+
+int report_command(const std::string& results, const std::string& out) {
+  namespace fs = std::filesystem;
+  const auto file =
+      fs::is_directory(results) ? fs::path(results) / "results.json" : fs::path(results);
+  const auto run = read_results(file);
+  const auto source = file.has_parent_path() ? file.parent_path() : ".";
+  const auto folder = out.empty() ? source.string() : make_results_folder(out);
+  if (!fs::equivalent(source, folder) && fs::is_directory(source / "evidence")) {
+    fs::copy(source / "evidence", fs::path(folder) / "evidence",
+             fs::copy_options::overwrite_existing);
+  }
+  render_reports(run, folder);
+  for (const auto& result : run.cases) say(case_lines(result));
+  say(summary_lines(run, folder + "/report.html"));
+  return 0;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,56 @@
+#include "cli/results_folder.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "harness/base/errors.h"
+#include "harness/base/process.h"
+
+namespace wireproof {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::tm utc_now() { return fmt::gmtime(std::time(nullptr)); }
+
+fs::path new_folder() {
+  fs::create_directory("results");
+  const auto stem = fmt::format("results/{:%Y%m%d-%H%M%S}", utc_now());
+  auto path = stem;
+  for (int n = 2; !fs::create_directory(path); ++n) path = fmt::format("{}-{}", stem, n);
+  return path;
+}
+
+}  // namespace
+
+RunResult begin_run(const std::vector<std::string>& command_line) {
+  return {.version = WIREPROOF_VERSION,
+          .started = fmt::format("{:%FT%TZ}", utc_now()),
+          .command = shell_command(command_line)};
+}
+
+std::string make_results_folder(const std::string& out) {
+  try {
+    const auto folder = out.empty() ? new_folder() : fs::path(out);
+    fs::create_directories(folder / "evidence");
+    return folder.has_filename() ? folder : folder.parent_path();
+  } catch (const fs::filesystem_error& error) {
+    throw InputError(fmt::format("cannot make the results folder {}: {}; choose another with --out",
+                                 error.path1().string(), error.code().message()));
+  }
+}
+
+std::string shell_command(const std::vector<std::string>& words) {
+  std::string command;
+  for (const auto& word : words) command += (command.empty() ? "" : " ") + shell_quote(word);
+  return command;
+}
+
+void say(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,42 @@
+if(WIREPROOF_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  add_executable(unit_tests)
+  target_link_libraries(unit_tests PRIVATE GTest::gmock_main rapidcheck)
+  target_compile_definitions(unit_tests PRIVATE WIREPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Test bodies gain nothing from optimising, and build in half the time without it.
+  target_compile_options(unit_tests PRIVATE -O0)
+endif()
+
+# Makes a folder a library named after it, and adds its NAME_test.cpp files to unit_tests.
+# Files that match EMBED are compiled in, and NAME_files() returns them.
+function(wireproof_folder folder)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;EMBED" ${ARGN})
+  get_filename_component(name ${folder} NAME)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+
+  if(ARG_EMBED)
+    list(TRANSFORM ARG_EMBED PREPEND ${folder}/)
+    file(GLOB files CONFIGURE_DEPENDS ${ARG_EMBED})
+    set(output ${PROJECT_BINARY_DIR}/embedded/${name}_files.cpp)
+    add_custom_command(
+      OUTPUT ${output}
+      COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${files}"
+              -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+      DEPENDS ${files} cmake/embed.cmake
+      VERBATIM)
+    target_sources(${name} PRIVATE ${output})
+  endif()
+
+  if(WIREPROOF_TESTS)
+    target_sources(unit_tests PRIVATE ${tests})
+    target_link_libraries(unit_tests PRIVATE ${name})
+  endif()
+endfunction()

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace wireproof {
+
+/// Bad usage or a bad input file. Exit status 2.
+struct InputError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// The testbed lacks a role or capability that a case needs. Verdict `skip`.
+struct Unsupported : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// The situation that a case is about could not be brought about. Verdict `inconclusive`.
+struct Inconclusive : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// The tester, or a command that it ran, broke. Verdict `error`.
+struct TesterError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// The lab is not as it was found. Verdict `error`, and the run stops.
+struct RestoreError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// A signal asked the run to stop.
+struct Interrupted : std::runtime_error {
+  Interrupted() : runtime_error("the run was interrupted") {}
+};
+
+}  // namespace wireproof

@@ -1,0 +1,107 @@
+#include "harness/base/real_loop.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "harness/base/errors.h"
+#include "harness/base/signals.h"
+
+namespace wireproof {
+namespace {
+
+constexpr Duration condition_period = 250us;
+
+class Workers final : public RunningTasks {
+ public:
+  Workers(const std::vector<Task*>& tasks, const std::vector<unsigned>& cpus) {
+    const auto count = std::min(tasks.size(), cpus.size());
+    for (std::size_t worker = 0; worker < count; ++worker) {
+      std::vector<Task*> share;
+      for (auto i = worker; i < tasks.size(); i += count) share.push_back(tasks[i]);
+      threads_.emplace_back([this, share, cpu = cpus[worker]](const std::stop_token& stop) {
+        work(stop, share, cpu);
+      });
+    }
+    while (ready_ < count) std::this_thread::yield();
+  }
+
+ private:
+  void work(const std::stop_token& stop, const std::vector<Task*>& tasks, unsigned cpu) {
+    // Pinning also keeps order on a veth, where the kernel queues frames per CPU.
+    run_on_cpus({cpu});
+    for (auto* task : tasks) task->begin();
+    ++ready_;
+    while (!stop.stop_requested()) {
+      for (auto* task : tasks) task->poll();
+    }
+    for (auto* task : tasks) task->end();
+  }
+
+  std::atomic<std::size_t> ready_ = 0;
+  std::vector<std::jthread> threads_;
+};
+
+/// Starts after the caller's own CPU, so that runs side by side tend to pick different ones.
+std::vector<unsigned> choose_cpus(std::size_t most) {
+  auto cpus = allowed_cpus();
+  const auto own = static_cast<unsigned>(sched_getcpu());
+  std::ranges::rotate(cpus, std::ranges::upper_bound(cpus, own));
+  const auto spare = std::max<std::size_t>(cpus.size() - 1, 1);
+  cpus.resize(most == 0 ? spare : std::min(most, cpus.size()));
+  return cpus;
+}
+
+/// The kernel decides: an isolated CPU is outside the default affinity, and still usable.
+void require_usable(unsigned cpu) {
+  const auto before = allowed_cpus();
+  run_on_cpus({cpu});
+  const bool usable = allowed_cpus() == std::vector{cpu};
+  run_on_cpus(before);
+  if (!usable) throw InputError(fmt::format("the testbed names CPU {}, which is not usable", cpu));
+}
+
+}  // namespace
+
+RealLoop::RealLoop(const CpuPlan& plan)
+    : cpus_(plan.cpus.empty() ? choose_cpus(plan.threads) : plan.cpus) {
+  std::ranges::for_each(plan.cpus, require_usable);
+}
+
+Time RealLoop::now() const { return std::chrono::steady_clock::now(); }
+
+bool RealLoop::run_until(const std::function<bool()>& condition, Time deadline) {
+  for (;;) {
+    throw_if_interrupted();
+    // The time is read first, so that a stall in between cannot cause a false timeout.
+    const auto time = now();
+    if (condition()) return true;
+    if (time >= deadline) return false;
+    std::this_thread::sleep_for(std::min(condition_period, deadline - time));
+  }
+}
+
+std::unique_ptr<RunningTasks> RealLoop::start(const std::vector<Task*>& tasks) {
+  return std::make_unique<Workers>(tasks, cpus_);
+}
+
+std::vector<unsigned> allowed_cpus() {
+  cpu_set_t set{};
+  sched_getaffinity(0, sizeof set, &set);
+  std::vector<unsigned> cpus;
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+void run_on_cpus(const std::vector<unsigned>& cpus) {
+  cpu_set_t set{};
+  for (const auto cpu : cpus) CPU_SET(cpu, &set);
+  sched_setaffinity(0, sizeof set, &set);
+}
+
+}  // namespace wireproof

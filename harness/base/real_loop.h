@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "harness/base/loop.h"
+
+namespace wireproof {
+
+/// Where the packet threads run.
+struct CpuPlan {
+  std::vector<unsigned> cpus;  ///< one thread on each; if empty, chosen among the allowed CPUs
+  std::size_t threads = 0;     ///< the most to choose; 0 leaves one CPU free and takes the rest
+};
+
+/// The host's clock, with tasks on pinned threads that poll without pause.
+class RealLoop final : public Loop {
+ public:
+  /// Throws InputError if the plan names a CPU that this process may not use.
+  explicit RealLoop(const CpuPlan& plan = {});
+
+  Time now() const override;
+  bool run_until(const std::function<bool()>& condition, Time deadline) override;
+  std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) override;
+
+ private:
+  std::vector<unsigned> cpus_;
+};
+
+/// The CPUs on which the calling thread may run.
+std::vector<unsigned> allowed_cpus();
+void run_on_cpus(const std::vector<unsigned>& cpus);
+
+}  // namespace wireproof

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/base/embedded.h"
+#include "harness/base/real_loop.h"
+#include "harness/base/units.h"
+#include "harness/config/settings.h"
+#include "harness/wire/address.h"
+
+namespace wireproof {
+
+// The fields are described in yang/wireproof-testbed.yang.
+
+struct Named {
+  std::string name;
+  std::vector<std::string> roles;
+  std::string where;  ///< its place in the file, for messages
+};
+
+struct Addressing {
+  Prefix address;
+  std::optional<IpAddress> gateway;
+};
+
+struct PortConfig : Named {
+  std::string dpdk;
+  std::optional<BitRate> speed;
+  std::uint16_t mtu = 4200;
+  std::uint16_t queues = 1;
+  std::optional<std::uint16_t> vlan;
+  std::optional<Mac> mac;
+  std::optional<Mac> next_hop_mac;
+  std::string cabled_to;
+  Duration timestamp_error{};
+  std::map<IpVersion, Addressing> ip;
+};
+
+struct DeviceConfig : Named {
+  std::vector<std::string> shell;
+  std::map<std::string, std::string> commands;  ///< the profile's, with the device's own on top
+  Duration counter_age{};
+  Duration command_timeout{};
+  Duration link_timeout{};
+  Duration restart_timeout{};
+};
+
+struct LinkEnd {
+  std::string device;
+  std::string interface;
+  auto operator<=>(const LinkEnd&) const = default;
+};
+
+struct LinkConfig : Named {
+  std::vector<LinkEnd> ends;  ///< one or two; faults are applied at the first
+};
+
+struct TesterConfig {
+  CpuPlan cpus;
+  std::vector<std::string> eal;
+  double rate_tolerance = 0;
+  Duration link_timeout{};
+};
+
+struct Testbed {
+  std::string name;
+  std::string description;
+  std::string evidence;
+  TesterConfig tester;
+  std::vector<PortConfig> ports;
+  std::vector<DeviceConfig> devices;
+  std::vector<LinkConfig> links;
+  Settings settings;                   ///< for the cases, and for the file itself
+  std::set<std::string> own_settings;  ///< those that the file itself uses
+
+  // By name or role. Each throws Unsupported if there is none.
+  const PortConfig& port(const std::string& role) const;
+  const DeviceConfig& device(const std::string& role) const;
+  const LinkConfig& link(const std::string& role) const;
+};
+
+struct TestbedContext {
+  Settings overrides;      ///< from the command line
+  EmbeddedFiles profiles;  ///< built-in profiles are the files profiles/NAME.yaml among these
+  std::string folder;      ///< from which a profile file's path starts
+};
+
+/// Throws InputError.
+Testbed read_testbed(Node document, const TestbedContext& context);
+
+}  // namespace wireproof

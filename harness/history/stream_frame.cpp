@@ -1,0 +1,32 @@
+#include "harness/history/stream_frame.h"
+
+namespace wireproof {
+namespace {
+
+Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
+  const auto flow = flow_identity(plan.seed, tag.flow);
+  auto ip = plan.ip;
+  ip.flow_label = flow.flow_label;
+  if (!plan.format.is_roce()) {
+    return encode_udp_packet(ip, {flow.source_port, plain_udp_port}, payload);
+  }
+  Buffer body;
+  append(body, Reth{.length = static_cast<std::uint32_t>(payload.size())});
+  append(body, payload);
+  const Bth bth{.opcode = Opcode::rc_write_only,
+                .mig_req = true,
+                .destination_qp = flow.queue_pair,
+                .psn = flow.first_psn + tag.sequence};
+  return encode_roce_packet(ip, flow.source_port, bth, body);
+}
+
+}  // namespace
+
+Buffer encode_stream_frame(const StreamPlan& plan, const Tag& tag) {
+  Buffer payload(tag_size);
+  encode_tag(tag, payload);
+  append(payload, payload_fill(plan.format.payload_size));
+  return encode_ethernet(plan.link, ether_type(plan.format.ip), encode_packet(plan, tag, payload));
+}
+
+}  // namespace wireproof

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
+#include "harness/spec/catalogue.h"
+
+namespace wireproof {
+
+/// In rising rank: several verdicts add up to the highest.
+enum class Verdict { skip, pass, warn, inconclusive, error, fail };
+
+std::string_view name(Verdict verdict);
+std::optional<Verdict> verdict_named(std::string_view text);
+
+/// What a proven breach of this requirement draws.
+constexpr Verdict breach_of(const Requirement& requirement) {
+  return requirement.level == Level::should ? Verdict::warn : Verdict::fail;
+}
+
+/// A measured value, and the range in which the true one lies.
+struct Estimate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+
+  constexpr double uncertainty() const {
+    return high - value > value - low ? high - value : value - low;
+  }
+  /// A limit inside the range decides nothing.
+  constexpr Verdict at_most(double limit) const {
+    if (high <= limit) return Verdict::pass;
+    return low > limit ? Verdict::fail : Verdict::inconclusive;
+  }
+  constexpr Verdict at_least(double limit) const {
+    return Estimate{-value, -high, -low}.at_most(-limit);
+  }
+};
+
+/// The larger of two uncertain values.
+constexpr Estimate highest(const Estimate& a, const Estimate& b) {
+  return {std::max(a.value, b.value), std::max(a.low, b.low), std::max(a.high, b.high)};
+}
+
+}  // namespace wireproof

@@ -1,0 +1,202 @@
+#include "harness/ports/dpdk.h"
+
+#include <fmt/core.h>
+#include <rte_dev.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_ethdev.h>
+
+#include <utility>
+
+#include "harness/base/process.h"
+#include "harness/ports/dpdk_arguments.h"
+#include "harness/ports/dpdk_queue.h"
+#include "harness/ports/kernel_interface.h"
+
+namespace wireproof {
+namespace {
+
+/// A probed device. It is closed before the queues' pools are freed.
+class Ethdev {
+ public:
+  explicit Ethdev(const PortConfig& config) {
+    const auto name = config.dpdk.substr(0, config.dpdk.find(','));
+    if (!is_pci(name) && rte_dev_probe(device_arguments(config).c_str()) != 0) {
+      throw TesterError(fmt::format("DPDK cannot make the virtual device '{}'", config.dpdk));
+    }
+    rte_dev_iterator iterator{};
+    if (rte_eth_iterator_init(&iterator, name.c_str()) == 0) {
+      id_ = rte_eth_iterator_next(&iterator);
+      rte_eth_iterator_cleanup(&iterator);
+    }
+    if (id_ == RTE_MAX_ETHPORTS) {
+      throw TesterError(fmt::format(
+          "DPDK has no port at {}: check the address, and that it is bound to vfio-pci", name));
+    }
+  }
+  Ethdev(const Ethdev&) = delete;
+  Ethdev& operator=(const Ethdev&) = delete;
+  ~Ethdev() {
+    rte_eth_dev_stop(id_);
+    rte_eth_dev_close(id_);
+  }
+
+  std::uint16_t id() const { return id_; }
+
+ private:
+  std::uint16_t id_ = RTE_MAX_ETHPORTS;
+};
+
+std::unique_ptr<KernelInterface> open_interface(const PortConfig& config) {
+  const auto name = kernel_interface_of(config.dpdk);
+  return name ? std::make_unique<KernelInterface>(*name, config.mtu) : nullptr;
+}
+
+class DpdkPort final : public Port {
+ public:
+  DpdkPort(const PortConfig& config, const Clock& clock)
+      : speed_(config.speed), interface_(open_interface(config)), device_(config) {
+    configure(config);
+    DpdkQueue::Sizes sizes{rx_ring_size, tx_ring_size, buffer_size(config)};
+    check_dpdk(rte_eth_dev_adjust_nb_rx_tx_desc(id(), &sizes.rx_ring, &sizes.tx_ring),
+               "size rings");
+    for (std::uint16_t index = 0; index < config.queues; ++index) {
+      queues_.push_back(std::make_unique<DpdkQueue>(id(), index, sizes, clock));
+    }
+    check_dpdk(rte_eth_dev_start(id()), "start the port");
+    rte_ether_addr own{};
+    check_dpdk(rte_eth_macaddr_get(id(), &own), "read the MAC address");
+    mac_ = config.mac.value_or(Mac::from(own.addr_bytes));
+    // Neighbour solicitations are multicast. A port that refuses this may still pass them, and
+    // resolving the next hop will tell.
+    if (rte_eth_promiscuous_enable(id()) != 0) rte_eth_allmulticast_enable(id());
+    if (interface_) last_ = quiet_counts();
+  }
+  DpdkPort(const DpdkPort&) = delete;
+  DpdkPort& operator=(const DpdkPort&) = delete;
+  ~DpdkPort() override {
+    for (const auto& queue : queues_) queue->release_received();
+  }
+
+  Mac mac() const override { return mac_; }
+  bool link_up() const override {
+    return interface_ ? interface_->state().carrier : link().link_status == RTE_ETH_LINK_UP;
+  }
+  BitRate speed() const override {
+    const auto mbps = link().link_speed;
+    return speed_.value_or(BitRate{mbps == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : 1e6 * mbps});
+  }
+  PortQueue& queue(std::size_t index) override { return *queues_.at(index); }
+
+  PortLosses settle() override {
+    if (interface_) return hidden_losses();
+    drain();
+    rte_eth_stats stats{};
+    check_dpdk(rte_eth_stats_get(id(), &stats), "read the port's counters");
+    return {.unread = stats.imissed + stats.rx_nombuf,
+            .damaged = stats.ierrors,
+            .unsent = stats.oerrors};
+  }
+
+ private:
+  /// The kernel's counts and the queues' at one moment.
+  struct Counts {
+    KernelInterface::State kernel;
+    std::uint64_t read = 0;
+    std::uint64_t sent = 0;
+  };
+
+  std::uint16_t id() const { return device_.id(); }
+
+  rte_eth_link link() const {
+    rte_eth_link state{};
+    return rte_eth_link_get_nowait(id(), &state) == 0 ? state : rte_eth_link{};
+  }
+
+  void configure(const PortConfig& config) const {
+    rte_eth_dev_info info{};
+    check_dpdk(rte_eth_dev_info_get(id(), &info), "read the port's abilities");
+    if (const auto most = std::min(info.max_rx_queues, info.max_tx_queues); config.queues > most) {
+      throw TesterError(fmt::format("it has {} queues, not {}", most, config.queues));
+    }
+    rte_eth_conf conf{};
+    // af_packet admits to 1518 bytes only, and passes whatever its interface does.
+    if (!interface_) conf.rxmode.mtu = config.mtu + (config.vlan ? RTE_VLAN_HLEN : 0);
+    const auto hashes = info.flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP);
+    if (config.queues > 1 && hashes != 0) {
+      conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+      conf.rx_adv_conf.rss_conf.rss_hf = hashes;
+    }
+    check_dpdk(rte_eth_dev_configure(id(), config.queues, config.queues, &conf),
+               fmt::format("configure {} queues with an MTU of {}", config.queues, config.mtu));
+  }
+
+  /// Bounded, since frames may never stop coming.
+  void drain() {
+    for (const auto& queue : queues_) {
+      for (int i = 0; i < rx_ring_size && !queue->receive().empty();) i += burst_size / 4;
+    }
+  }
+
+  /// Tries for a moment at which no frame is between the kernel's counter and the queues.
+  Counts quiet_counts() {
+    Counts counts{interface_->state()};
+    for (int tries = 0; tries < 100; ++tries) {
+      drain();
+      const auto before = std::exchange(counts.kernel, interface_->state());
+      if (before.received == counts.kernel.received && before.sent == counts.kernel.sent) break;
+    }
+    for (const auto& queue : queues_) {
+      counts.read += queue->frames_read();
+      counts.sent += queue->frames_sent();
+    }
+    return counts;
+  }
+
+  /// These devices count no drops, so compare with the kernel. They also read what others send on
+  /// the interface.
+  PortLosses hidden_losses() {
+    const auto now = quiet_counts();
+    const auto before = std::exchange(last_, now);
+    const auto by_others =
+        static_cast<std::int32_t>(now.kernel.sent - before.kernel.sent - (now.sent - before.sent));
+    const auto not_read = static_cast<std::int32_t>(now.kernel.received - before.kernel.received -
+                                                    (now.read - before.read));
+    losses_.unsent += std::max(-by_others, 0);
+    losses_.unread += std::max(not_read + std::max(by_others, 0), 0);
+    return losses_;
+  }
+
+  std::optional<BitRate> speed_;
+  std::unique_ptr<KernelInterface> interface_;
+  std::vector<std::unique_ptr<DpdkQueue>> queues_;
+  Ethdev device_;
+  Mac mac_;
+  Counts last_;
+  PortLosses losses_;
+};
+
+}  // namespace
+
+void start_dpdk(const std::vector<PortConfig>& ports, const std::vector<std::string>& eal) {
+  const auto cpus = allowed_cpus();
+  static const auto arguments = eal_arguments(ports, eal, cpus.front());  // DPDK keeps pointers
+  static auto argv = argument_pointers(arguments);
+  const int result = rte_eal_init(static_cast<int>(arguments.size()), argv.data());
+  const int error = rte_errno;
+  run_on_cpus(cpus);  // DPDK pins its caller, and children would inherit that
+  if (result >= 0) return;
+  const bool pci = std::ranges::any_of(ports, is_pci, &PortConfig::dpdk);
+  throw TesterError(fmt::format("DPDK did not start: {}{}", rte_strerror(error),
+                                pci ? "; PCI ports need huge pages and access to vfio" : ""));
+}
+
+std::unique_ptr<Port> open_dpdk_port(const PortConfig& config, const Clock& clock) {
+  try {
+    return std::make_unique<DpdkPort>(config, clock);
+  } catch (const TesterError& error) {
+    throw TesterError(fmt::format("{}: port {}: {}", config.where, config.name, error.what()));
+  }
+}
+
+}  // namespace wireproof

@@ -1,0 +1,75 @@
+#include "harness/ports/dpdk_arguments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+std::optional<std::string> argument(const std::string& device, const std::string& key) {
+  const auto found = device.find("," + key + "=");
+  if (found == std::string::npos) return std::nullopt;
+  const auto start = found + key.size() + 2;
+  return device.substr(start, device.find(',', start) - start);
+}
+
+/// A multiple of 512, so that eight frames fill whole pages.
+std::size_t af_packet_frame_size(const PortConfig& port) {
+  constexpr std::size_t overhead = 128;  // the ring's header, Ethernet and a VLAN tag
+  return (port.mtu + overhead + 511) / 512 * 512;
+}
+
+}  // namespace
+
+bool is_pci(const std::string& device) {
+  const auto name = device.substr(0, device.find(','));
+  return name.find(':') != std::string::npos &&
+         name.find_first_not_of("0123456789abcdefABCDEF:.") == std::string::npos;
+}
+
+std::optional<std::string> kernel_interface_of(const std::string& device) {
+  const bool on_interface = device.starts_with("net_af_") || device.starts_with("net_pcap");
+  if (!on_interface) return std::nullopt;
+  const auto name = argument(device, "iface");
+  return name ? name : argument(device, "tx_iface");
+}
+
+std::string device_arguments(const PortConfig& port) {
+  auto device = port.dpdk;
+  if (!device.starts_with("net_af_packet")) return device;
+  const auto add = [&](const std::string& key, std::size_t value) {
+    if (!argument(device, key)) device += fmt::format(",{}={}", key, value);
+  };
+  add("qpairs", port.queues);
+  add("framesz", af_packet_frame_size(port));
+  add("blocksz", 8 * af_packet_frame_size(port));
+  add("framecnt", rx_ring_size / 2);
+  return device;
+}
+
+std::size_t buffer_size(const PortConfig& port) {
+  // af_packet wants room for a whole ring frame; Intel NICs round down to 1 KiB.
+  return (af_packet_frame_size(port) + 1023) / 1024 * 1024;
+}
+
+std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
+                                       const std::vector<std::string>& extra, unsigned main_cpu) {
+  std::vector<std::string> arguments{"wireproof", fmt::format("--lcores=0@{}", main_cpu),
+                                     "--no-telemetry", "--log-level=error"};
+  std::size_t bytes = 0;
+  for (const auto& port : ports) {
+    if (is_pci(port.dpdk)) arguments.insert(arguments.end(), {"-a", port.dpdk});
+    bytes += port.queues * (buffer_size(port) + 512) * 2 * (rx_ring_size + tx_ring_size);
+  }
+  if (std::ranges::any_of(ports, is_pci, &PortConfig::dpdk)) {
+    arguments.emplace_back("--in-memory");
+  } else {
+    arguments.insert(arguments.end(), {"--no-pci", "--no-huge", "--no-shconf", "-m",
+                                       std::to_string(64 + (bytes >> 20))});
+  }
+  arguments.insert(arguments.end(), extra.begin(), extra.end());
+  return arguments;
+}
+
+}  // namespace wireproof

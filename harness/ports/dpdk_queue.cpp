@@ -1,0 +1,107 @@
+#include "harness/ports/dpdk_queue.h"
+
+#include <fmt/core.h>
+#include <rte_errno.h>
+#include <rte_ethdev.h>
+#include <rte_mbuf.h>
+
+#include "harness/base/errors.h"
+
+namespace wireproof {
+namespace {
+
+constexpr unsigned cache_size = 256;
+
+rte_mempool* make_pool(const std::string& name, unsigned ring, std::size_t buffer, int socket) {
+  // Twice a cache for each of two threads, since the main one uses the queue between trials.
+  auto* pool = rte_pktmbuf_pool_create(
+      name.c_str(), ring + 4 * cache_size, cache_size, sizeof(*TxSlot::mark),
+      static_cast<std::uint16_t>(buffer + RTE_PKTMBUF_HEADROOM), socket);
+  check_dpdk(pool == nullptr ? -rte_errno : 0, "allocate packet buffers");
+  return pool;
+}
+
+/// How many queues this thread polls. It needs a DPDK core id for the pools' caches.
+thread_local unsigned attached_queues = 0;
+
+}  // namespace
+
+void check_dpdk(int result, const std::string& what) {
+  if (result < 0) throw TesterError(fmt::format("cannot {}: {}", what, rte_strerror(-result)));
+}
+
+void DpdkQueue::FreePool::operator()(rte_mempool* pool) const { rte_mempool_free(pool); }
+
+DpdkQueue::DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes,
+                     const Clock& clock)
+    : port_(port),
+      index_(index),
+      clock_(clock),
+      buffer_size_(sizes.buffer),
+      last_poll_(clock.now()),
+      last_empty_(last_poll_) {
+  const int socket = rte_eth_dev_socket_id(port);
+  rx_pool_.reset(
+      make_pool(fmt::format("rx{}.{}", port, index), sizes.rx_ring, sizes.buffer, socket));
+  tx_pool_.reset(
+      make_pool(fmt::format("tx{}.{}", port, index), sizes.tx_ring, sizes.buffer, socket));
+  check_dpdk(rte_eth_rx_queue_setup(port, index, sizes.rx_ring, socket, nullptr, rx_pool_.get()),
+             "set up a receive queue");
+  check_dpdk(rte_eth_tx_queue_setup(port, index, sizes.tx_ring, socket, nullptr),
+             "set up a transmit queue");
+}
+
+void DpdkQueue::attach_thread() {
+  // Without an id the pools still work, only without their caches.
+  if (attached_queues++ == 0) rte_thread_register();
+}
+
+void DpdkQueue::detach_thread() {
+  release_received();
+  rte_mempool_cache_flush(nullptr, rx_pool_.get());
+  rte_mempool_cache_flush(nullptr, tx_pool_.get());
+  if (--attached_queues == 0) rte_thread_unregister();
+}
+
+std::span<TxSlot> DpdkQueue::reserve(std::size_t count) {
+  reserved_ = static_cast<std::uint16_t>(std::min(count, burst_size));
+  if (rte_pktmbuf_alloc_bulk(tx_pool_.get(), outgoing_.data(), reserved_) != 0) reserved_ = 0;
+  for (std::size_t i = 0; i < reserved_; ++i) {
+    slots_[i].buffer = {rte_pktmbuf_mtod(outgoing_[i], std::uint8_t*), buffer_size_};
+    slots_[i].mark = static_cast<std::uint64_t*>(rte_mbuf_to_priv(outgoing_[i]));
+  }
+  return {slots_.data(), reserved_};
+}
+
+std::size_t DpdkQueue::transmit() {
+  for (std::size_t i = 0; i < reserved_; ++i) {
+    outgoing_[i]->pkt_len = outgoing_[i]->data_len = static_cast<std::uint16_t>(slots_[i].size);
+  }
+  const auto taken = rte_eth_tx_burst(port_, index_, outgoing_.data(), reserved_);
+  if (taken < reserved_) rte_pktmbuf_free_bulk(&outgoing_[taken], reserved_ - taken);
+  reserved_ = 0;
+  frames_sent_ += taken;
+  return taken;
+}
+
+void DpdkQueue::release_received() {
+  if (held_ != 0) rte_pktmbuf_free_bulk(incoming_.data(), held_);
+  held_ = 0;
+}
+
+std::span<const RxFrame> DpdkQueue::receive() {
+  release_received();
+  held_ = rte_eth_rx_burst(port_, index_, incoming_.data(), burst_size);
+  const auto now = clock_.now();
+  for (std::size_t i = 0; i < held_; ++i) {
+    const Bytes bytes(rte_pktmbuf_mtod(incoming_[i], std::uint8_t*), incoming_[i]->data_len);
+    frames_[i] = {bytes, now, now - last_empty_};
+  }
+  // The earlier reading of the clock is the one known to come before the poll that found nothing.
+  if (held_ == 0) last_empty_ = last_poll_;
+  last_poll_ = now;
+  frames_read_ += held_;
+  return {frames_.data(), held_};
+}
+
+}  // namespace wireproof

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "harness/ports/port.h"
+
+struct rte_mbuf;
+struct rte_mempool;
+
+namespace wireproof {
+
+/// Throws TesterError, naming `what` and DPDK's reason, if `result` is a negative errno.
+void check_dpdk(int result, const std::string& what);
+
+class DpdkQueue final : public PortQueue {
+ public:
+  struct Sizes {
+    std::uint16_t rx_ring;
+    std::uint16_t tx_ring;
+    std::size_t buffer;
+  };
+
+  /// Makes the buffer pools, on the port's NUMA node, and sets the queue pair up.
+  DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes, const Clock& clock);
+
+  void attach_thread() override;
+  void detach_thread() override;
+  std::span<TxSlot> reserve(std::size_t count) override;
+  std::size_t transmit() override;
+  std::span<const RxFrame> receive() override;
+
+  void release_received();
+  std::uint64_t frames_sent() const { return frames_sent_; }
+  std::uint64_t frames_read() const { return frames_read_; }
+
+ private:
+  struct FreePool {
+    void operator()(rte_mempool* pool) const;
+  };
+  using Pool = std::unique_ptr<rte_mempool, FreePool>;
+
+  std::uint16_t port_;
+  std::uint16_t index_;
+  const Clock& clock_;
+  std::size_t buffer_size_;
+  Pool rx_pool_;
+  Pool tx_pool_;  ///< apart from the other, so that payloads stay in its buffers
+
+  std::array<rte_mbuf*, burst_size> outgoing_{};
+  std::array<TxSlot, burst_size> slots_;
+  std::uint16_t reserved_ = 0;
+  std::array<rte_mbuf*, burst_size> incoming_{};
+  std::array<RxFrame, burst_size> frames_;
+  std::uint16_t held_ = 0;
+  Time last_poll_;
+  Time last_empty_;  ///< whatever is read next arrived after this
+  std::uint64_t frames_sent_ = 0;
+  std::uint64_t frames_read_ = 0;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "harness/base/units.h"
+#include "harness/wire/address.h"
+#include "harness/wire/burst.h"
+
+namespace wireproof {
+
+/// One transmit and one receive queue of a port, for one thread at a time.
+class PortQueue {
+ public:
+  virtual ~PortQueue() = default;
+
+  /// A thread other than the main one calls these around its use of the queue.
+  virtual void attach_thread() {}
+  virtual void detach_thread() {}
+
+  /// Up to `count` buffers, at most `burst_size`. Call `transmit` next.
+  virtual std::span<TxSlot> reserve(std::size_t count) = 0;
+  /// Sends the reserved buffers, and returns how many of the first the port took.
+  virtual std::size_t transmit() = 0;
+  /// Up to `burst_size` frames, valid until the next call.
+  virtual std::span<const RxFrame> receive() = 0;
+
+  bool send(Bytes frame) {
+    for (auto& slot : reserve(1)) {
+      std::ranges::copy(frame, slot.buffer.begin());
+      slot.size = frame.size();
+      *slot.mark = 0;
+    }
+    return transmit() == 1;
+  }
+};
+
+/// Frames that the tester itself lost since the port was opened.
+struct PortLosses {
+  std::uint64_t unread = 0;   ///< reached the port, but found no room
+  std::uint64_t damaged = 0;  ///< reached the port with a bad FCS or the like
+  std::uint64_t unsent = 0;   ///< were taken by the port, but never left
+};
+
+class Port {
+ public:
+  virtual ~Port() = default;
+
+  virtual Mac mac() const = 0;
+  virtual bool link_up() const = 0;
+  virtual BitRate speed() const = 0;
+  virtual PortQueue& queue(std::size_t index) = 0;
+  /// Discards waiting frames and counts the losses. No other thread may be using the queues.
+  virtual PortLosses settle() = 0;
+};
+
+}  // namespace wireproof

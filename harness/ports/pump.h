@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/base/loop.h"
+#include "harness/ports/frame_log.h"
+#include "harness/ports/port.h"
+#include "harness/wire/neighbour.h"
+
+namespace wireproof {
+
+/// Works one queue of a port: sends what its sources have due, hands what arrives to its sink,
+/// and answers ARP and neighbour discovery.
+class Pump final : public Task {
+ public:
+  struct Parts {
+    const Clock& clock;
+    Port& port;
+    std::size_t queue = 0;
+    NeighbourEndpoint neighbour;
+    std::vector<FrameSource*> sources;
+    FrameSink* sink = nullptr;
+    FrameLog* log = nullptr;
+  };
+
+  explicit Pump(Parts parts);
+
+  void begin() override { queue_.attach_thread(); }
+  void end() override;
+  Time poll() override;
+
+  /// Whether frames were discarded because the port had no link.
+  bool lost_link() const { return lost_link_; }
+
+ private:
+  void send(FrameSource& source);
+  bool receive();
+  bool blocked_by_link(Time now);
+
+  Parts parts_;
+  PortQueue& queue_;
+  std::size_t first_source_ = 0;
+  Time next_link_check_ = never;  ///< set while the port takes nothing
+  bool link_down_ = false;
+  bool lost_link_ = false;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "harness/history/evidence.h"
+#include "harness/history/results.h"
+#include "harness/run/recorder.h"
+#include "harness/run/rig.h"
+
+namespace wireproof {
+
+/// What a running case may use and fill in.
+struct CaseContext {
+  Rig& rig;
+  FaultInjector& faults;  ///< whatever the case leaves in force is undone for it
+  Recorder& recorder;
+  Evidence& evidence;
+  CaseResult& result;
+  Totals& totals;
+  std::mt19937 random;  ///< depends on the run's seed and the case's id alone
+  std::function<void(const std::string&)> progress;
+};
+
+struct Case {
+  std::string id;
+  std::string title;
+  std::string suite;  ///< what names it on a command line: its id, or its file
+  std::vector<std::string> requirements;
+  std::map<std::string, std::string> settings;
+  std::string rerun;
+  /// Adds findings, or throws one of the errors in base/errors.h.
+  std::function<void(CaseContext&)> run;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,71 @@
+#include "harness/run/rig.h"
+
+#include <fmt/core.h>
+
+namespace wireproof {
+namespace {
+
+constexpr Duration request_period = 200ms;
+
+IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination) {
+  const auto& own = from.ip.at(destination.version());
+  if (own.address.contains(destination)) return destination;
+  if (own.gateway) return *own.gateway;
+  throw InputError(fmt::format("{}: port {} needs a gateway to reach {}", from.where, from.name,
+                               destination.text()));
+}
+
+/// Answers what has arrived on one port, and returns the replies among it.
+std::vector<Neighbour> serve(const Rig& rig, const PortConfig& config) {
+  std::vector<Neighbour> replies;
+  const auto endpoint = rig.neighbour(config);
+  for (std::size_t index = 0; index < config.queues; ++index) {
+    auto& queue = rig.port(config).queue(index);
+    for (const auto& frame : queue.receive()) {
+      if (const auto answer = endpoint.answer(frame.bytes)) queue.send(*answer);
+      if (const auto reply = endpoint.learn(frame.bytes)) replies.push_back(*reply);
+    }
+  }
+  return replies;
+}
+
+}  // namespace
+
+NeighbourEndpoint Rig::neighbour(const PortConfig& config) const {
+  NeighbourEndpoint endpoint{port(config).mac()};
+  if (config.vlan) endpoint.vlan = Vlan{*config.vlan};
+  for (const auto& entry : config.ip) endpoint.addresses.push_back(entry.second.address.address);
+  return endpoint;
+}
+
+void Rig::await_link(const PortConfig& config) const {
+  const auto timeout = testbed.tester.link_timeout;
+  if (loop->ask_until([&] { return port(config).link_up(); }, timeout, 10ms)) return;
+  throw Inconclusive(fmt::format("the tester port {} had no link after {}", config.name,
+                                 format_duration(timeout)));
+}
+
+Mac Rig::next_hop(const PortConfig& from, const IpAddress& destination) const {
+  if (from.next_hop_mac) return *from.next_hop_mac;
+  const auto hop = next_hop_address(from, destination);
+  const auto request = neighbour(from).request(from.ip.at(hop.version()).address.address, hop);
+  std::optional<Mac> found;
+  const auto answered = [&] {
+    for (const auto& config : testbed.ports) {
+      for (const auto& reply : serve(*this, config)) {
+        if (config.name == from.name && reply.address == hop) found = reply.mac;
+      }
+    }
+    return found.has_value();
+  };
+  const auto ask = [&] {
+    port(from).queue(0).send(request);
+    return loop->run_for(answered, request_period);
+  };
+  if (loop->ask_until(ask, testbed.tester.link_timeout, 0s)) return *found;
+  throw Inconclusive(fmt::format(
+      "{} did not answer {} on the tester port {}: check the cabling, VLAN and addresses",
+      hop.text(), hop.version() == IpVersion::v4 ? "ARP" : "neighbour discovery", from.name));
+}
+
+}  // namespace wireproof

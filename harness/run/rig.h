@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "harness/devices/fault_injector.h"
+#include "harness/ports/port.h"
+#include "harness/wire/neighbour.h"
+
+namespace wireproof {
+
+/// A testbed brought to life. Cases know models, labs and hardware only through this.
+struct Rig {
+  Testbed testbed;
+  std::unique_ptr<Loop> loop;
+  std::map<std::string, std::unique_ptr<Port>> ports;
+  Devices devices;
+
+  Port& port(const PortConfig& config) const { return *ports.at(config.name); }
+  NeighbourEndpoint neighbour(const PortConfig& config) const;
+
+  /// Throws Inconclusive if the link does not come up.
+  void await_link(const PortConfig& config) const;
+
+  /// The MAC address to which `from` sends packets for `destination`. Meanwhile every port answers
+  /// its neighbours. Throws Inconclusive if none replies.
+  Mac next_hop(const PortConfig& from, const IpAddress& destination) const;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace wireproof {
+
+enum class Level {
+  must,    ///< a breach fails
+  should,  ///< a breach warns
+  policy,  ///< a breach of the value that the operator declared fails
+};
+
+std::string_view name(Level level);
+
+struct Requirement {
+  std::string_view id;
+  Level level;
+  std::string_view clause;  ///< where the rule or its method comes from
+  std::string_view text;
+};
+
+std::span<const Requirement> requirements();
+
+/// Null for an unknown id.
+const Requirement* find_requirement(std::string_view id);
+
+}  // namespace wireproof

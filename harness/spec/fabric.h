@@ -1,0 +1,34 @@
+#pragma once
+
+#include "harness/spec/catalogue.h"
+
+/// What wireproof asks of a fabric. The RFCs give the methods; they set no pass marks.
+namespace wireproof::fabric {
+
+inline constexpr Requirement no_loss{"FAB-FWD-01", Level::must, "method of RFC 2544 §26.3",
+                                     "With no fault in progress, every packet is delivered"};
+inline constexpr Requirement no_duplicates{"FAB-FWD-02", Level::must, "method of RFC 2544 §10",
+                                           "With no fault in progress, no packet arrives twice"};
+inline constexpr Requirement no_corruption{"FAB-FWD-03", Level::must, "RoCEv2 annex, CA17-22",
+                                           "Packets arrive with payload and checksums intact"};
+inline constexpr Requirement in_order{"FAB-ORD-01", Level::policy, "method of RFC 4737",
+                                      "With no fault in progress, each flow keeps its order"};
+inline constexpr Requirement bandwidth{"FAB-BW-01", Level::policy, "method of RFC 2544 §26.3",
+                                       "Each stream is delivered at the required rate"};
+inline constexpr Requirement throughput{"FAB-BW-02", Level::policy, "method of RFC 2544 §26.1",
+                                        "The required rate is forwarded without loss"};
+inline constexpr Requirement latency{"FAB-LAT-01", Level::policy, "method of RFC 2544 §26.2",
+                                     "The 99th percentile of latency is within the limit"};
+inline constexpr Requirement recovers{"FAB-FAIL-01", Level::must, "method of RFC 6413",
+                                      "Every flow is forwarded again after a fault"};
+inline constexpr Requirement link_outage{"FAB-FAIL-02", Level::policy, "method of RFC 6413",
+                                         "When a link fails, no flow's outage exceeds the limit"};
+inline constexpr Requirement restoration{"FAB-FAIL-03", Level::policy, "method of RFC 6413",
+                                         "When a link returns, no flow's outage exceeds the limit"};
+inline constexpr Requirement restart_outage{
+    "FAB-FAIL-04", Level::policy, "method of RFC 6201",
+    "When a switch restarts, no flow's outage exceeds the limit"};
+inline constexpr Requirement link_reused{"FAB-FAIL-05", Level::should, "method of RFC 6413",
+                                         "A repaired link or switch carries traffic again"};
+
+}  // namespace wireproof::fabric

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace wireproof {
+
+using Bytes = std::span<const std::uint8_t>;
+using MutableBytes = std::span<std::uint8_t>;
+using Buffer = std::vector<std::uint8_t>;
+
+/// Reads a big-endian field of `Size` bytes.
+template <class T, std::size_t Size = sizeof(T)>
+constexpr T load(Bytes bytes, std::size_t offset) {
+  std::uint64_t value = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Size; ++i) value = value << 8 | bytes[offset + i];
+  return static_cast<T>(value);
+}
+
+/// Writes the low `Size` bytes of `value`, big-endian.
+template <std::size_t Size>
+constexpr void store(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Size; ++i) {
+    bytes[offset + i] = static_cast<std::uint8_t>(value >> 8 * (Size - 1 - i));
+  }
+}
+
+template <std::size_t Size>
+void append(Buffer& buffer, std::uint64_t value) {
+  buffer.resize(buffer.size() + Size);
+  store<Size>(buffer, buffer.size() - Size, value);
+}
+
+void append(Buffer& buffer, Bytes bytes);
+
+}  // namespace wireproof

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "harness/wire/roce.h"
+#include "harness/wire/tag.h"
+
+namespace wireproof {
+
+enum class Protocol { roce, udp };
+
+/// The discard service, so that a host which gets a stray frame does not answer.
+inline constexpr std::uint16_t plain_udp_port = 9;
+
+/// Where things lie in a stream's frames. RoCE streams are RC WRITE Only messages.
+struct StreamFormat {
+  Protocol protocol = Protocol::roce;
+  IpVersion ip = IpVersion::v4;
+  bool tagged = false;  ///< has a VLAN tag
+  std::size_t payload_size = 1024;
+
+  constexpr bool is_roce() const { return protocol == Protocol::roce; }
+  constexpr std::uint16_t destination_port() const {
+    return is_roce() ? roce_port : plain_udp_port;
+  }
+
+  /// The transport headers between the UDP header and the payload.
+  constexpr std::size_t transport_size() const { return is_roce() ? bth_size + reth_size : 0; }
+  constexpr std::size_t ip_offset() const { return tagged ? 18 : 14; }
+  constexpr std::size_t ip_size() const {
+    return ip_header_size(ip) + udp_header_size + transport_size() + payload_size +
+           (is_roce() ? pad_for(payload_size) + icrc_size : 0);
+  }
+  /// With the FCS, as RFC 2544 counts.
+  constexpr std::size_t frame_size() const { return ip_offset() + ip_size() + fcs_size; }
+
+  /// This format with the smallest payload that makes frames of at least `size` bytes.
+  constexpr StreamFormat with_frame_size(std::size_t size) const {
+    auto format = *this;
+    format.payload_size = 0;
+    const auto overhead = format.frame_size();
+    format.payload_size = size > overhead + tag_size ? size - overhead : tag_size;
+    if (is_roce()) format.payload_size += pad_for(format.payload_size);
+    return format;
+  }
+};
+
+}  // namespace wireproof

@@ -1,0 +1,119 @@
+#include "reports/html.h"
+
+#include <fmt/format.h>
+
+#include <kainjow/mustache.hpp>
+
+#include "harness/base/embedded.h"
+#include "harness/base/units.h"
+#include "reports/plot.h"
+#include "reports/text.h"
+
+namespace wireproof {
+
+EmbeddedFiles reports_files();
+
+namespace {
+
+using kainjow::mustache::data;
+
+/// The template escapes each text.
+data object(std::initializer_list<std::pair<const char*, std::string_view>> texts) {
+  data made;
+  for (const auto& [key, text] : texts) {
+    made.set(key, printable(text));
+    made.set(std::string("has_") + key, data(!text.empty()));
+  }
+  return made;
+}
+
+template <class Items, class Make>
+void set_list(data& parent, const std::string& key, const Items& items, Make make) {
+  data list(data::type::list);
+  for (const auto& item : items) list.push_back(make(item));
+  parent.set(key, list);
+  parent.set("has_" + key, data(!items.empty()));
+}
+
+void set_metrics(data& parent, const Metrics& metrics) {
+  set_list(parent, "metrics", metrics, [](const auto& entry) {
+    return object({{"name", entry.first}, {"value", entry.second.text()}});
+  });
+}
+
+data finding_data(const Finding& finding) {
+  const auto* rule = find_requirement(finding.requirement);
+  return object(
+      {{"verdict", name(finding.verdict)},
+       {"requirement", finding.requirement},
+       {"text", rule != nullptr ? rule->text : ""},
+       {"basis", rule != nullptr ? fmt::format("{}, {}", name(rule->level), rule->clause) : ""},
+       {"expected", finding.expected},
+       {"observed", finding.observed},
+       {"frames", fmt::format("{}", fmt::join(finding.frames, ", "))}});
+}
+
+data fault_data(const FaultRecord& fault) {
+  auto made = object({{"label", fault.label}, {"step", format_quantity(fault.plot.step, "s")}});
+  made.set("svg", plot_fault(fault));
+  auto shown = fault.metrics;
+  std::erase_if(shown, [](const auto& entry) {
+    return entry.second.value == 0 && entry.first != "outage" && entry.first != "lost";
+  });
+  set_metrics(made, shown);
+  return made;
+}
+
+data case_data(const CaseResult& result) {
+  auto made = object({{"id", result.id},
+                      {"title", result.title},
+                      {"verdict", name(result.verdict)},
+                      {"reason", result.reason},
+                      {"headline", headline(result)},
+                      {"duration", format_quantity(result.duration, "s")},
+                      {"evidence_file", result.evidence_file},
+                      {"rerun", result.rerun}});
+  auto findings = result.findings;
+  std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
+  set_list(made, "findings", findings, finding_data);
+  std::erase_if(findings, [](const Finding& finding) { return finding.verdict <= Verdict::pass; });
+  set_list(made, "breaches", findings, finding_data);
+  set_list(made, "faults", result.faults, fault_data);
+  set_list(made, "notes", result.notes, [](const auto& note) { return object({{"note", note}}); });
+  set_list(made, "settings", result.settings, [](const auto& entry) {
+    return object({{"name", entry.first}, {"value", entry.second}});
+  });
+  set_metrics(made, result.metrics);
+  return made;
+}
+
+std::vector<CaseResult> problems_of(const RunResult& run) {
+  std::vector<CaseResult> problems;
+  std::ranges::copy_if(run.cases, std::back_inserter(problems),
+                       [](const CaseResult& result) { return result.verdict > Verdict::pass; });
+  std::ranges::stable_sort(problems, std::greater(), &CaseResult::verdict);
+  return problems;
+}
+
+}  // namespace
+
+std::string encode_html(const RunResult& run) {
+  auto page = object({{"verdict", name(run.verdict())},
+                      {"banner", banner(run)},
+                      {"counts", verdict_counts(run)},
+                      {"status", std::to_string(run.exit_status())},
+                      {"testbed", run.testbed},
+                      {"statement", evidence_statement(run)},
+                      {"started", run.started},
+                      {"command", run.command},
+                      {"seed", std::to_string(run.seed)},
+                      {"version", run.version}});
+  set_list(page, "problems", problems_of(run), case_data);
+  set_list(page, "cases", run.cases, case_data);
+  const auto findings = embedded_text(reports_files(), "reports/finding.mustache");
+  page.set("finding", kainjow::mustache::partial([findings] { return findings; }));
+  kainjow::mustache::mustache layout(embedded_text(reports_files(), "reports/report.mustache"));
+  return layout.render(page);
+}
+
+}  // namespace wireproof

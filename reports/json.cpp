@@ -1,0 +1,81 @@
+#include "reports/json.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/base/errors.h"
+
+namespace wireproof {
+
+using Json = nlohmann::json;
+
+void to_json(Json& json, Verdict verdict) { json = name(verdict); }
+
+void from_json(const Json& json, Verdict& verdict) {
+  const auto known = verdict_named(json.get<std::string>());
+  if (!known) throw InputError(json.dump() + " is not a verdict");
+  verdict = *known;
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, value, unit, uncertainty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, requirement, verdict, expected, observed, frames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeTimes, sent, confirmed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatePlot, start, step, offered, delivered)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, frames, retransmitted, naks)
+
+void to_json(Json& json, const FaultRecord& fault) {
+  json = {{"label", fault.label},
+          {"applied", fault.applied},
+          {"metrics", fault.metrics},
+          {"plot", fault.plot}};
+  if (fault.undone) json["undone"] = *fault.undone;
+}
+
+void from_json(const Json& json, FaultRecord& fault) {
+  json.at("label").get_to(fault.label);
+  json.at("applied").get_to(fault.applied);
+  json.at("metrics").get_to(fault.metrics);
+  json.at("plot").get_to(fault.plot);
+  if (json.contains("undone")) fault.undone = json["undone"].get<ChangeTimes>();
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, id, title, verdict, reason, duration, findings,
+                                   metrics, main_metrics, faults, notes, settings, evidence_file,
+                                   rerun)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, version, started, command, testbed, evidence, seed,
+                                   totals, cases)
+
+namespace {
+
+constexpr int format = 1;
+constexpr int deepest = 32;
+
+bool refuse_deep_nesting(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  if (depth > deepest) throw InputError("nested too deeply");
+  return true;
+}
+
+}  // namespace
+
+std::string encode_json(const RunResult& run) {
+  Json json = run;
+  json["format"] = format;
+  json["verdict"] = run.verdict();
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+RunResult decode_json(const std::string& text, const std::string& source) {
+  try {
+    const auto json = Json::parse(text, refuse_deep_nesting);
+    if (json.at("format") != format) {
+      throw InputError(
+          fmt::format("this release reads format {}, not {:.20}", format, json["format"].dump()));
+    }
+    return json.get<RunResult>();
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: not a wireproof result: {}", source, error.what()));
+  }
+}
+
+}  // namespace wireproof

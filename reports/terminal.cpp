@@ -1,0 +1,41 @@
+#include "reports/terminal.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "reports/text.h"
+
+namespace wireproof {
+
+std::string case_lines(const CaseResult& result) {
+  const bool has_breach =
+      std::ranges::count(result.findings, result.verdict, &Finding::verdict) != 0 &&
+      result.verdict > Verdict::pass;
+  auto text = fmt::format("{:<12} {:<24} {}\n", name(result.verdict), result.id,
+                          has_breach ? result.reason : headline(result));
+  for (const auto& finding : result.findings) {
+    if (finding.verdict <= Verdict::pass) continue;
+    text += fmt::format("    {} {}: {}\n      expected {}\n", name(finding.verdict),
+                        finding.requirement, finding.observed, finding.expected);
+  }
+  return printable(text);
+}
+
+std::string summary_lines(const RunResult& run, const std::string& report_path) {
+  auto text = fmt::format("\n{}: {} on {}. {}\n", banner(run), verdict_counts(run), run.testbed,
+                          evidence_statement(run));
+  std::set<std::string> unlimited;
+  for (const auto& result : run.cases) {
+    for (const auto& finding : result.findings) {
+      if (finding.expected == no_limit) unlimited.insert(finding.requirement);
+    }
+  }
+  if (!unlimited.empty()) {
+    text += fmt::format("Measured but not judged, since no limit is set: {}\n",
+                        fmt::join(unlimited, ", "));
+  }
+  return printable(text + "Report: " + report_path + "\n");
+}
+
+}  // namespace wireproof

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "harness/history/results.h"
+
+namespace wireproof {
+
+/// A case's verdict and main figure, with each finding that did not pass below it.
+std::string case_lines(const CaseResult& result);
+
+/// The closing lines of a run.
+std::string summary_lines(const RunResult& run, const std::string& report_path);
+
+}  // namespace wireproof

@@ -1,0 +1,81 @@
+#include "reports/text.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+namespace wireproof {
+namespace {
+
+std::string valid_utf8(std::string_view text) {
+  using Json = nlohmann::json;
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+/// The length of the C0 or C1 control, U+FFFE or U+FFFF that starts `text`; 0 for anything else.
+std::size_t forbidden_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  if ((byte(0) < 0x20 && text[0] != '\n' && text[0] != '\t') || byte(0) == 0x7f) return 1;
+  if (byte(0) == 0xc2 && byte(1) < 0xa0) return 2;
+  return text.starts_with("\xef\xbf\xbe") || text.starts_with("\xef\xbf\xbf") ? 3 : 0;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  const auto valid = valid_utf8(text);
+  std::string clean;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto length = forbidden_length(rest);
+    if (rest[0] != '\r') clean += length == 0 ? rest.substr(0, 1) : "\ufffd";
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return clean;
+}
+
+std::string banner(const RunResult& run) {
+  std::string text(run.verdict() == Verdict::skip ? "nothing judged" : name(run.verdict()));
+  for (auto& letter : text) letter = static_cast<char>(std::toupper(letter));
+  return text;
+}
+
+std::string headline(const CaseResult& result) {
+  if (result.verdict != Verdict::pass) return result.summary();
+  std::vector<std::string> parts;
+  for (const auto& key : result.main_metrics) {
+    const auto found = result.metrics.find(key);
+    if (found != result.metrics.end()) parts.push_back(key + " " + found->second.text());
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string verdict_counts(const RunResult& run) {
+  std::vector<std::string> parts;
+  for (const auto verdict : {Verdict::fail, Verdict::error, Verdict::inconclusive, Verdict::warn,
+                             Verdict::pass, Verdict::skip}) {
+    if (const auto count = run.count(verdict)) {
+      parts.push_back(fmt::format("{} {}", count, name(verdict)));
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string evidence_statement(const RunResult& run) {
+  if (run.evidence == "model") return "The devices were models. This says nothing of hardware.";
+  if (run.evidence == "software")
+    return "The devices were software. This says nothing of hardware.";
+  return "The testbed declares its devices to be hardware.";
+}
+
+std::string finding_text(const Finding& finding, const CaseResult& result) {
+  auto text = fmt::format("{} {}", name(finding.verdict), finding.requirement);
+  if (const auto* rule = find_requirement(finding.requirement)) {
+    text += fmt::format(" ({}, {}): {}", name(rule->level), rule->clause, rule->text);
+  }
+  text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
+  if (finding.frames.empty()) return text;
+  return text + fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),
+                            result.evidence_file);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,23 @@
+id: fabric/link-failover
+title: Traffic moves off a failed link, and back when it is repaired
+settings:
+  rate: 10%
+  flows: 64
+  payload: 1024
+  delay-threshold: 2s
+  recovery-timeout: 30s
+  hold: 1s
+  max-reordered: 0%
+  max-outage:
+  max-restoration-outage:
+duration: 500ms
+delay-threshold: $delay-threshold
+recovery-timeout: $recovery-timeout
+streams:
+  - {from: host1, to: host2, rate: $rate, flows: $flows, payload: $payload}
+  - {from: host2, to: host1, rate: $rate, flows: $flows, payload: $payload}
+timeline:
+  - {link-down: uplink, hold: $hold, max-outage: $max-outage}
+  - {link-up: uplink, hold: $hold, max-outage: $max-restoration-outage}
+limits:
+  max-reordered: $max-reordered

@@ -1,0 +1,21 @@
+id: fabric/switch-restart
+title: Traffic survives the restart of a spine
+settings:
+  rate: 10%
+  flows: 64
+  payload: 1024
+  delay-threshold: 2s
+  recovery-timeout: 120s
+  hold: 1s
+  max-reordered: 0%
+  max-restart-outage:
+duration: 500ms
+delay-threshold: $delay-threshold
+recovery-timeout: $recovery-timeout
+streams:
+  - {from: host1, to: host2, rate: $rate, flows: $flows, payload: $payload}
+  - {from: host2, to: host1, rate: $rate, flows: $flows, payload: $payload}
+timeline:
+  - {restart: spine, hold: $hold, max-outage: $max-restart-outage}
+limits:
+  max-reordered: $max-reordered

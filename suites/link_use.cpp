@@ -1,0 +1,64 @@
+#include "suites/link_use.h"
+
+namespace wireproof {
+namespace {
+
+constexpr double shortest_window = 0.1;
+/// So many that LLDP, BFD and routing protocols are not taken for a flow.
+constexpr double packets_in_a_window = 40;
+
+}  // namespace
+
+LinkUse::LinkUse(const Rig& rig, double flow_interval)
+    : rig_(rig), flow_interval_(flow_interval), changed_(rig.loop->now()) {}
+
+void LinkUse::paths_changed(Time time) {
+  changed_ = time;
+  used_.clear();
+}
+
+std::vector<LinkUse::Counter> LinkUse::counters_on(const Links& links) const {
+  std::vector<Counter> counters;
+  for (const auto* link : links) {
+    const auto end = std::ranges::find_if(link->ends, [&](const LinkEnd& candidate) {
+      return !rig_.devices.at(candidate.device)->lacks(Capability::link_counters);
+    });
+    if (end != link->ends.end()) counters.push_back({link, &*end});
+  }
+  return counters;
+}
+
+std::uint64_t LinkUse::read(const Counter& counter) const {
+  return rig_.devices.at(counter.end->device)->link_packets(counter.end->interface);
+}
+
+bool LinkUse::measure(const std::vector<Counter>& counters) {
+  Duration age{};
+  for (const auto& counter : counters) {
+    age = std::max(age, rig_.testbed.device(counter.end->device).counter_age);
+  }
+  rig_.loop->sleep_until(changed_ + age);
+  std::vector<std::uint64_t> before;
+  before.reserve(counters.size());
+  for (const auto& counter : counters) before.push_back(read(counter));
+  const auto window = std::max(shortest_window, packets_in_a_window * flow_interval_);
+  rig_.loop->sleep(age + from_seconds(window));
+  const auto half_a_flow = static_cast<std::uint64_t>(window / flow_interval_ / 2);
+  bool any = false;
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    if (read(counters[i]) < before[i] + half_a_flow) continue;
+    used_.insert(counters[i].link);
+    any = true;
+  }
+  return any;
+}
+
+std::optional<bool> LinkUse::any_used(const Links& links, Duration timeout) {
+  if (std::ranges::any_of(links, [&](auto* link) { return used_.contains(link); })) return true;
+  const auto counters = counters_on(links);
+  if (counters.empty()) return std::nullopt;
+  // One more measurement starts after the timeout, so that a stall cannot use the time up.
+  return rig_.loop->ask_until([&] { return measure(counters); }, timeout, 0s) || measure(counters);
+}
+
+}  // namespace wireproof

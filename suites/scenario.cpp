@@ -1,0 +1,163 @@
+#include "suites/scenario.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "harness/config/schema.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t most_phases = 60'000;
+constexpr std::size_t most_tallies = 1'000'000;
+
+std::size_t size_within(const Node& node, std::size_t least, std::size_t most) {
+  const auto size = node.as(parse_size);
+  if (size < least || size > most) node.refuse(fmt::format("must be {} to {} bytes", least, most));
+  return size;
+}
+
+std::size_t read_frame_size(const Node& node) { return size_within(node, 64, largest_payload); }
+
+Duration positive_duration(const Node& node) {
+  const auto duration = node.as(parse_duration);
+  if (duration <= 0s) node.refuse("must be above zero");
+  return duration;
+}
+
+StreamSpec read_stream(const Node& node) {
+  StreamSpec stream{node.where, node["from"].text, node["to"].text, node["rate"].as(parse_rate)};
+  auto& format = stream.format;
+  format.protocol = node["protocol"].text == "roce" ? Protocol::roce : Protocol::udp;
+  format.ip = node["ip"].text == "ipv4" ? IpVersion::v4 : IpVersion::v6;
+  if (const auto* size = node.find("payload")) {
+    format.payload_size =
+        size_within(*size, tag_size, format.is_roce() ? largest_pmtu : largest_payload);
+  }
+  if (const auto* size = node.find("frame-size")) stream.frame_size = read_frame_size(*size);
+  stream.flows = node["flows"].number();
+  stream.burst = node["burst"].number();
+  stream.dscp = node["dscp"].number<std::uint8_t>();
+  stream.priority = node["priority"].number<std::uint8_t>();
+  if (node["ecn"].text != "ect0")
+    stream.ecn = node["ecn"].text == "ect1" ? Ecn::ect1 : Ecn::not_ect;
+  return stream;
+}
+
+Step read_step(const Node& node) {
+  if (const auto* wait = node.find("wait")) return {.length = positive_duration(*wait)};
+  Step step{.max_outage = node.maybe("max-outage", parse_duration)};
+  for (const auto& [key, kind] : {std::pair{"link-down", FaultKind::link_down},
+                                  {"link-up", FaultKind::link_up},
+                                  {"flap", FaultKind::flap},
+                                  {"black-hole", FaultKind::black_hole},
+                                  {"restart", FaultKind::restart}}) {
+    if (const auto* target = node.find(key)) {
+      step.fault = kind;
+      step.target = target->text;
+    }
+  }
+  if (const auto* length = node.find("for")) step.length = positive_duration(*length);
+  if (const auto* hold = node.find("hold")) step.hold = positive_duration(*hold);
+  if (const auto* count = node.find("count")) step.count = count->number<std::uint16_t>();
+  return step;
+}
+
+std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
+  std::vector<Step> steps;
+  std::set<std::string> down;
+  for (const auto& node : nodes) {
+    const auto& step = steps.emplace_back(read_step(node));
+    if (step.fault == FaultKind::link_up) {
+      if (down.erase(step.target) == 0) node.refuse("no earlier step takes this link down");
+    } else if (step.fault != FaultKind::restart && down.contains(step.target)) {
+      node.refuse("an earlier step leaves this link down");
+    } else if (step.fault == FaultKind::link_down) {
+      down.insert(step.target);
+    }
+  }
+  return steps;
+}
+
+Search read_search(const Node& node) {
+  Search search{.resolution = node["resolution"].as(parse_share),
+                .min_throughput = node.maybe("min-throughput", parse_rate)};
+  if (search.resolution < 1e-5) node["resolution"].refuse("must be at least 0.001%");
+  for (const auto& size : node.items("frame-sizes")) {
+    search.frame_sizes.push_back(read_frame_size(size));
+  }
+  return search;
+}
+
+void read_limits(const Node& node, Limits& limits) {
+  limits.max_loss = node.maybe("max-loss", parse_share).value_or(0);
+  limits.max_reordered = node["max-reordered"].as(parse_share);
+  limits.max_latency = node.maybe("max-latency", parse_duration);
+  limits.min_bandwidth = node.maybe("min-bandwidth", parse_rate);
+}
+
+void require_bounded(const Scenario& scenario, const Node& root) {
+  std::size_t phases = 2;
+  for (const auto& step : scenario.timeline) phases += step.count;
+  std::size_t flows = 0;
+  for (const auto& stream : scenario.streams) flows += stream.flows;
+  if (phases > most_phases || phases * flows > most_tallies) {
+    root.refuse(
+        fmt::format("{} flows in {} phases: the limits are {} phases, and {} for the product",
+                    flows, phases, most_phases, most_tallies));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Scenario::requirements() const {
+  using namespace fabric;
+  std::set ids{no_duplicates.id, no_corruption.id};
+  if (limits.max_loss < 1) ids.insert(no_loss.id);
+  if (limits.max_reordered < 1) ids.insert(in_order.id);
+  if (limits.latency_asked) ids.insert(latency.id);
+  if (limits.bandwidth_asked) ids.insert(bandwidth.id);
+  if (search) ids.insert(throughput.id);
+  for (const auto& step : timeline) {
+    if (step.fault) ids.insert({recovers.id, outage_rule(*step.fault).id});
+    if (step.fault && step.fault != FaultKind::link_down) ids.insert(link_reused.id);
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::vector<bool> Scenario::phases() const {
+  std::vector steady{false, true};
+  for (const auto& step : timeline) steady.insert(steady.end(), step.count, !step.fault);
+  return steady;
+}
+
+Scenario read_scenario(Node document, const Settings& overrides) {
+  Scenario scenario{.where = document.where};
+  scenario.settings = Settings::take_from(document).overridden_by(overrides);
+  if (const auto* limits = document.find("limits")) {
+    scenario.limits.latency_asked = limits->find("max-latency") != nullptr;
+    scenario.limits.bandwidth_asked = limits->find("min-bandwidth") != nullptr;
+  }
+  scenario.settings.apply(document);
+  const auto root = validate(document, "scenario");
+  scenario.id = root["id"].text;
+  scenario.title = root.text_or("title", "");
+  for (const auto& node : root.items("streams")) scenario.streams.push_back(read_stream(node));
+  scenario.duration = positive_duration(root["duration"]);
+  scenario.delay_threshold = positive_duration(root["delay-threshold"]);
+  if (scenario.delay_threshold > 5min) root["delay-threshold"].refuse("must be at most 5min");
+  scenario.recovery_timeout = positive_duration(root["recovery-timeout"]);
+  scenario.attempts = root["attempts"].number();
+  if (const auto* method = root.find("full-method")) {
+    scenario.full_method = {(*method)["name"].text, (*method)["duration"].as(parse_duration)};
+  }
+  scenario.timeline = read_timeline(root.items("timeline"));
+  if (const auto* search = root.find("search")) scenario.search = read_search(*search);
+  read_limits(root["limits"], scenario.limits);
+  require_bounded(scenario, root);
+  return scenario;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+
+#include "harness/config/settings.h"
+#include "harness/run/case.h"
+
+namespace wireproof {
+
+/// Every built-in case, with its own settings.
+std::vector<Case> built_in_cases();
+
+struct Selection {
+  std::vector<Case> cases;
+  /// The settings of these cases and of all the built-in ones.
+  std::set<std::string> known_settings;
+};
+
+/// The cases that `suites` name, in that order and each once. A suite is a case id, a prefix of one
+/// up to a slash, or a scenario file. Throws InputError if one names no case.
+Selection select_cases(const std::vector<std::string>& suites, const Settings& overrides);
+
+}  // namespace wireproof

@@ -1,0 +1,82 @@
+#include "suites/stream_setup.h"
+
+#include <fmt/core.h>
+
+namespace wireproof {
+namespace {
+
+StreamFormat format_on(const StreamSpec& spec, const PortConfig& port) {
+  auto format = spec.format;
+  format.tagged = port.vlan.has_value();
+  return spec.frame_size ? format.with_frame_size(*spec.frame_size) : format;
+}
+
+void require_port(const PortConfig& port, const StreamFormat& format) {
+  if (!port.ip.contains(format.ip)) {
+    throw Unsupported(fmt::format("the port {} has no IPv{} address", port.name,
+                                  static_cast<unsigned>(format.ip)));
+  }
+  if (format.ip_size() > port.mtu) {
+    throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}",
+                                  port.name, port.mtu, format.ip_size()));
+  }
+}
+
+BoundStream bind(const StreamSpec& spec, const Rig& rig) {
+  const auto& from = rig.testbed.port(spec.from);
+  const auto& to = rig.testbed.port(spec.to);
+  rig.await_link(from);
+  rig.await_link(to);
+  const auto line_rate = rig.port(from).speed();
+  if (line_rate.bps <= 0) {
+    throw InputError(
+        fmt::format("{}: the port {} reports no speed; give it one, as in speed: 10Gb/s",
+                    from.where, from.name));
+  }
+  StreamPlan plan{.format = format_on(spec, from), .flows = spec.flows, .burst = spec.burst};
+  plan.ip = {.source = from.ip.at(plan.format.ip).address.address,
+             .destination = to.ip.at(plan.format.ip).address.address,
+             .dscp = spec.dscp,
+             .ecn = spec.ecn};
+  plan.link = {rig.next_hop(from, plan.ip.destination), rig.port(from).mac()};
+  if (from.vlan) plan.link.vlan = Vlan{*from.vlan, spec.priority};
+  plan.packets_per_second = spec.rate.packets_per_second(line_rate, plan.format.frame_size());
+  if (plan.packets_per_second < 1) {
+    throw InputError(spec.where + ": the rate is below one packet a second");
+  }
+  return {&from, &to, line_rate, plan};
+}
+
+}  // namespace
+
+void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbed) {
+  for (const auto& spec : streams) {
+    const auto& from = testbed.port(spec.from);
+    const auto& to = testbed.port(spec.to);
+    if (&from == &to) throw InputError(spec.where + ": 'from' and 'to' are the same port");
+    const auto format = format_on(spec, from);
+    if (format.is_roce() && format.payload_size > largest_pmtu) {
+      throw InputError(spec.where + ": the frame size needs a RoCE payload above 4096 bytes");
+    }
+    require_port(from, format);
+    require_port(to, format);
+  }
+}
+
+std::vector<BoundStream> bind_streams(const std::vector<StreamSpec>& streams, const Rig& rig) {
+  require_ports(streams, rig.testbed);
+  std::vector<BoundStream> bound;
+  std::map<const PortConfig*, double> load;
+  for (const auto& spec : streams) {
+    const auto& stream = bound.emplace_back(bind(spec, rig));
+    const auto bps = load[stream.from] += stream.plan.rate().bps;
+    if (bps > stream.line_rate.bps * (1 + 1e-9)) {
+      throw Inconclusive(fmt::format("the port {} cannot send {}: its line rate is {}",
+                                     stream.from->name, format_quantity(bps, "b/s"),
+                                     format_quantity(stream.line_rate.bps, "b/s")));
+    }
+  }
+  return bound;
+}
+
+}  // namespace wireproof
