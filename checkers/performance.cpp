@@ -19,6 +19,25 @@ Estimate latency_of(const StreamRecord& stream, const Phases& phases, double sha
   return {to_seconds(high), std::max(to_seconds(low), 0.0), to_seconds(high)};
 }
 
+/// `planned` is how many seconds the phase's packets were to take.
+Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double planned) {
+  const auto& seen = stream.received.phases[phase];
+  if (seen.first_arrival == never) return {};
+  double bits = 0;
+  for (const auto& flow : seen.flows) {
+    const auto intact = flow.arrived - std::min(flow.arrived, flow.corrupted);
+    bits += static_cast<double>(intact) * stream.plan.bits_per_packet();
+  }
+  // A device that buffers takes longer to deliver than was planned. One straggler makes it seem to
+  // as well, so the rate during the planned time counts if it is higher.
+  const auto taken = to_seconds(seen.last_arrival - seen.first_arrival);
+  const auto& series = stream.received.delivered;
+  const auto on_time = series.rate(seen.first_arrival, seen.first_arrival + from_seconds(planned));
+  const auto rate = std::min(bits / planned, std::max(bits / std::max(planned, taken), on_time));
+  const auto stalls = to_seconds(stream.sent.phases[phase].lateness + seen.slack);
+  return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
+}
+
 Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
                                const Phases& phases, std::optional<Rate> limit) {
   const auto& plan = stream.plan;
@@ -77,26 +96,18 @@ Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
 }
 
 Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
-  double packets = 0;
-  double longest = 0;
-  double shortest = 0;
+  Estimate bits;
+  double seconds = 0;
   for (const auto phase : phases) {
-    const auto counts = stream.counts({phase});
-    const auto& seen = stream.received.phases[phase];
-    packets += static_cast<double>(counts.sent - counts.lost);
-    for (const auto& flow : seen.flows) packets -= static_cast<double>(flow.corrupted);
-    // A device that buffers takes longer to deliver than the tester took to send. So does a
-    // tester that stalls.
-    const auto planned = static_cast<double>(counts.sent) / stream.plan.packets_per_second;
-    const auto taken =
-        seen.first_arrival == never ? 0 : to_seconds(seen.last_arrival - seen.first_arrival);
-    longest += std::max(planned, taken);
-    shortest +=
-        std::max(planned, taken - to_seconds(stream.sent.phases[phase].lateness + seen.slack));
+    const auto planned =
+        static_cast<double>(stream.counts({phase}).sent) / stream.plan.packets_per_second;
+    const auto rate = phase_rate(stream, phase, planned);
+    bits = {bits.value + rate.value * planned, bits.low + rate.low * planned,
+            bits.high + rate.high * planned};
+    seconds += planned;
   }
-  if (packets <= 0) return {};
-  const auto bits = packets * stream.plan.bits_per_packet();
-  return {bits / longest, bits / longest, bits / shortest};
+  if (seconds == 0) return {};
+  return {bits.value / seconds, bits.low / seconds, bits.high / seconds};
 }
 
 Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases,

@@ -16,7 +16,7 @@ int report_command(const std::string& results, const std::string& out) {
   const auto folder = out.empty() ? source.string() : make_results_folder(out);
   if (!fs::equivalent(source, folder) && fs::is_directory(source / "evidence")) {
     fs::copy(source / "evidence", fs::path(folder) / "evidence",
-             fs::copy_options::overwrite_existing);
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
   render_reports(run, folder);
   for (const auto& result : run.cases) say(case_lines(result));

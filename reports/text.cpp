@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/base/units.h"
+
 namespace wireproof {
 namespace {
 
@@ -44,7 +46,10 @@ std::string headline(const CaseResult& result) {
   std::vector<std::string> parts;
   for (const auto& key : result.main_metrics) {
     const auto found = result.metrics.find(key);
-    if (found != result.metrics.end()) parts.push_back(key + " " + found->second.text());
+    if (found == result.metrics.end()) continue;
+    const auto& figure = found->second;
+    parts.push_back(figure.unit == "packets" ? format_quantity(figure.value, key)
+                                             : key + " " + figure.text());
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -58,10 +58,10 @@ void Timeline::play() {
       continue;
     }
     for (unsigned repeat = 1; repeat <= step.count; ++repeat) {
-      auto& event = events_.emplace_back(run_fault(step, *step.fault));
-      event.step = index;
-      if (step.count > 1) event.label += fmt::format(" ({} of {})", repeat, step.count);
-      if (!event.recovered) return;
+      auto label = label_of(step, *step.fault, context_.rig.testbed);
+      if (step.count > 1) label += fmt::format(" ({} of {})", repeat, step.count);
+      events_.push_back(run_fault(step, {.kind = *step.fault, .label = label, .step = index}));
+      if (!events_.back().recovered) return;
     }
   }
 }
@@ -73,13 +73,11 @@ void Timeline::run_steady(std::uint16_t phase, Duration length) {
   clean_when_steady_ = clean_when_steady_ && traffic_.anomalies() == before;
 }
 
-FaultEvent Timeline::run_fault(const Step& step, FaultKind kind) {
-  FaultEvent event{.kind = kind,
-                   .label = label_of(step, kind, context_.rig.testbed),
-                   .max_outage = step.max_outage,
-                   .recovery_timeout = scenario_.recovery_timeout};
+FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
+  event.max_outage = step.max_outage;
+  event.recovery_timeout = scenario_.recovery_timeout;
   context_.progress(event.label);
-  if (kind == FaultKind::restart) {
+  if (event.kind == FaultKind::restart) {
     restart_device(step, event);
   } else {
     change_link(step, event);

@@ -22,7 +22,7 @@ class Timeline {
 
  private:
   void run_steady(std::uint16_t phase, Duration length);
-  FaultEvent run_fault(const Step& step, FaultKind kind);
+  FaultEvent run_fault(const Step& step, FaultEvent event);
   void change_link(const Step& step, FaultEvent& event);
   void restart_device(const Step& step, FaultEvent& event);
   bool await_recovery(Duration hold);

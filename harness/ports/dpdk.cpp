@@ -22,7 +22,11 @@ class Ethdev {
   explicit Ethdev(const PortConfig& config) {
     const auto name = config.dpdk.substr(0, config.dpdk.find(','));
     if (!is_pci(name) && rte_dev_probe(device_arguments(config).c_str()) != 0) {
-      throw TesterError(fmt::format("DPDK cannot make the virtual device '{}'", config.dpdk));
+      constexpr const char* advice =
+          "; af_packet needs CAP_NET_RAW, and locks its rings in memory: raise 'ulimit -l' or "
+          "lower framecnt";
+      throw TesterError(fmt::format("DPDK cannot make the virtual device '{}'{}", config.dpdk,
+                                    name.starts_with("net_af_packet") ? advice : ""));
     }
     rte_dev_iterator iterator{};
     if (rte_eth_iterator_init(&iterator, name.c_str()) == 0) {

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+WIREPROOF = str(ROOT / "build" / "wireproof")
+
+
+def wireproof(*arguments, **options):
+    command = [WIREPROOF, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+
+
+def listed(kind):
+    return json.loads(wireproof("list", kind, "--json").stdout)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.02)
+    return result
+
+
+def tshark(path, *fields, where=""):
+    command = ["tshark", "-r", path, "-Y", where, "-T", "fields"]
+    command += ["-o", "udp.check_checksum:TRUE", "-o", "ip.check_checksum:TRUE"]
+    command += [word for field in fields for word in ("-e", field)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [line.split("\t") for line in lines.splitlines()]
+
+
+class Run:
+    """A finished `wireproof run`."""
+
+    def __init__(self, status, output, folder):
+        self.status, self.output, self.folder = status, output, folder
+        assert (folder / "results.json").exists(), output
+        self.results = json.loads((folder / "results.json").read_text())
+        self.cases = self.results["cases"]
+        self.case = self.cases[0]
+
+    def verdicts(self, requirement):
+        findings = [finding for case in self.cases for finding in case["findings"]]
+        return {f["verdict"] for f in findings if f["requirement"] == requirement}
+
+    def __repr__(self):
+        return self.output
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs suites. With `lab`, that shell script runs first inside linux-fabric."""
+    folders = (tmp_path / f"out{n}" for n in range(1000))
+
+    def start(*arguments, testbed=None, lab=None, settings=()):
+        folder = next(folders)
+        command = ["run", *arguments, "--out", folder]
+        command += [word for setting in settings for word in ("--set", setting)]
+        if testbed:
+            command += ["--testbed", testbed]
+        if lab is not None:
+            script = f'set -e\n{lab}\nexec "$@"'
+            command = ["lab", "linux-fabric", "--", "sh", "-c", script, "-", WIREPROOF, *command]
+        done = wireproof(*command)
+        return Run(done.returncode, done.stdout + done.stderr, folder)
+
+    return start
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    """Writes a scenario with light traffic both ways, and returns its path."""
+
+    def write(rest="", stream="rate: 4kpps, flows: 16, payload: 64"):
+        path = tmp_path / "scenario.yaml"
+        path.write_text(
+            "id: site/test\nattempts: 10\ndelay-threshold: 1s\nstreams:\n"
+            f"  - {{from: host1, to: host2, {stream}}}\n"
+            f"  - {{from: host2, to: host1, {stream}}}\n{rest}\n"
+        )
+        return path
+
+    return write

@@ -1,0 +1,115 @@
+"""The commands, their exit statuses and their files."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT, WIREPROOF, tshark, wireproof
+from junitparser import Error, Failure, JUnitXml, Skipped
+
+MODEL = ["--testbed", "model-fabric"]
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["run", "fabrik", *MODEL], "nearest is 'fabric'"),
+    (["run", "fabric", "missing.yaml", *MODEL], "missing.yaml: No such file"),
+    (["run", "fabric", "--testbed", "linux-fabrik"], "nearest is 'linux-fabric'"),
+    (["run", "fabric", *MODEL, "--set", "max-outgae=1ms"], "nearest is 'max-outage'"),
+    (["run", "fabric", *MODEL, "--set", "max-outage=50"], "--set max-outage"),
+    (["run", "fabric", *MODEL, "--defect", "reorder"], "nearest is 'reordering'"),
+    (["run", "fabric", "--testbed", "linux-fabric", "--defect", "reordering"], "needs a model"),
+    (["run", "fabric"], "--testbed is required"),
+    (["lab", "model-fabric", "--", "true"], "the labs are: linux-fabric"),
+    (["report", "missing"], "No such file"),
+])
+def test_bad_usage_gives_2_and_writes_nothing(tmp_path, arguments, message):
+    done = wireproof(*arguments, cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert message in done.stderr
+
+
+def test_a_run_that_only_skips_is_not_green(run, scenario):
+    done = run(scenario("timeline:\n  - restart: core"), testbed="model-fabric")
+    assert (done.case["verdict"], done.status) == ("skip", 3)
+
+
+def test_junit_has_each_verdict_as_ci_systems_read_it(run, scenario):
+    done = run("fabric/ordering", "fabric/link-failover", "fabric/bandwidth",
+               scenario("timeline:\n  - restart: core"), "--defect", "slow-failover",
+               testbed="model-fabric", settings=["min-bandwidth=100%"])
+    [suite] = JUnitXml.fromfile(str(done.folder / "junit.xml"))
+    assert [[type(r) for r in case.result] for case in suite] == [[], [Failure], [Error], [Skipped]]
+    assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (4, 1, 1, 1)
+    assert "FAB-FAIL-02" in list(suite)[1].result[0].message
+    assert done.status == 1
+
+
+def test_a_failure_is_a_bug_report_that_can_be_run_again(run):
+    done = run("fabric/ordering", "--defect", "corruption", "--seed", 5, testbed="model-fabric")
+    [finding] = [f for f in done.case["findings"] if f["verdict"] == "fail"]
+    comments = dict(tshark(done.folder / done.case["evidence_file"], "frame.number",
+                           "frame.comment"))
+    assert "corrupted" in comments[str(finding["frames"][0])]
+    again = run(*shlex.split(done.case["rerun"])[2:])
+    assert again.case["findings"] == done.case["findings"]
+
+
+def test_report_renders_a_stored_run_as_it_was(run, tmp_path):
+    done = run("fabric/link-failover", "--defect", "slow-failover", testbed="model-fabric")
+    assert wireproof("report", done.folder, "--out", tmp_path / "again").returncode == 0
+    for name in "report.html", "junit.xml", done.case["evidence_file"]:
+        assert (tmp_path / "again" / name).read_bytes() == (done.folder / name).read_bytes()
+    html = (done.folder / "report.html").read_text()
+    assert html.count("<svg") == 2
+    assert not re.search(r"<script|https?:|src=", html)
+
+
+def test_results_of_format_1_still_open(tmp_path):
+    done = wireproof("report", ROOT / "ci/tests/data/format-1.json", "--out", tmp_path)
+    assert done.returncode == 0
+    assert "FAB-FAIL-02" in (tmp_path / "report.html").read_text()
+
+
+def test_runs_without_out_never_share_a_folder(tmp_path):
+    for _ in range(2):
+        assert wireproof("run", "fabric/ordering", *MODEL, cwd=tmp_path).returncode == 0
+    assert len(list(tmp_path.glob("results/*/report.html"))) == 2
+
+
+def test_short_trials_are_labelled(run):
+    done = run("fabric/throughput", "fabric/latency", testbed="model-fabric")
+    assert all(case["title"].endswith("(shortened)") for case in done.cases)
+
+
+def test_the_throughput_search_finds_the_devices_rate(run):
+    done = run("fabric/throughput", "--defect", "slow-forwarding", testbed="model-fabric",
+               settings=["frame-sizes=[1518]", "duration=5s", "min-throughput="])
+    assert done.case["metrics"]["throughput-1518"]["value"] == pytest.approx(70e6, rel=0.015)
+    assert done.verdicts("FAB-BW-02") == {"skip"}
+
+
+def test_memory_does_not_grow_with_the_length_of_a_run(tmp_path):
+    def peak(duration):
+        child = subprocess.Popen([WIREPROOF, "run", "fabric/latency", *MODEL, "--out", tmp_path,
+                                  "--set", f"duration={duration}"], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss
+
+    assert peak("100s") < peak("1s") + 2048
+
+
+def test_bench_reports_both_sides():
+    figures = json.loads(wireproof("bench", "--duration", "50ms", "--json").stdout)
+    assert [(f["name"], f["value"] > 0) for f in figures] == [("generate", True), ("check", True)]
+
+
+def test_the_folder_check_bites(tmp_path):
+    (tmp_path / "checkers").mkdir()
+    (tmp_path / "checkers/x.h").write_text('#include "generators/pacer.h"\n')
+    command = [sys.executable, ROOT / "ci/check_layers.py", tmp_path]
+    assert subprocess.run(command, capture_output=True).returncode == 1

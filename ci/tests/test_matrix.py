@@ -1,0 +1,43 @@
+"""Every check is known to bite."""
+
+import pytest
+from conftest import listed
+
+LEVELS = {rule["id"]: rule["level"] for rule in listed("requirements")}
+CASES = listed("cases")
+DEFECTS = listed("defects")
+
+
+def test_every_requirement_has_a_case_and_a_defect():
+    for entries in CASES, DEFECTS:
+        assert {rule for entry in entries for rule in entry["requirements"]} == set(LEVELS)
+
+
+@pytest.mark.parametrize("command_time", ["10ms", "2s"])
+def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
+    done = run("fabric", testbed="model-fabric", settings=[f"model.command-time={command_time}"])
+    assert done.status == 0
+    listed_rules = {case["id"]: set(case["requirements"]) for case in CASES}
+    for case in done.cases:
+        assert {finding["verdict"] for finding in case["findings"]} == {"pass"}
+        assert {finding["requirement"] for finding in case["findings"]} == listed_rules[case["id"]]
+
+
+@pytest.mark.parametrize("command_time", ["10ms", "2s"])
+@pytest.mark.parametrize("defect", DEFECTS, ids=lambda defect: defect["id"])
+def test_a_fabric_defect_draws_the_worst_verdict_of_its_level(run, defect, command_time):
+    [rule] = defect["requirements"]
+    case = next(case["id"] for case in CASES if rule in case["requirements"])
+    done = run(case, "--defect", defect["id"], testbed=defect["testbed"],
+               settings=[f"model.command-time={command_time}"])
+    verdict, status = ("warn", 0) if LEVELS[rule] == "SHOULD" else ("fail", 1)
+    assert verdict in done.verdicts(rule)
+    assert done.status == status
+
+
+@pytest.mark.parametrize("flaw", ["model.sender-speed=5%", "model.receiver-stall=700ms"])
+def test_a_tester_that_falls_short_blames_no_device(run, flaw):
+    done = run("fabric/ordering", "fabric/bandwidth", "fabric/throughput", "fabric/link-failover",
+               testbed="model-fabric", settings=[flaw, "frame-sizes=[512]"])
+    assert {case["verdict"] for case in done.cases} == {"inconclusive"}
+    assert done.status == 3

@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "generators/stream_sender.h"
+#include "harness/base/test_property.h"
+#include "harness/history/stream_frame.h"
+#include "harness/history/test_plan.h"
+
+namespace wireproof {
+namespace {
+
+/// Polls a lane once, as a port that takes everything would, and returns the tags that it sent.
+std::vector<Tag> poll(StreamLane& lane, Time now) {
+  const auto format = test_plan().format;
+  std::vector buffers(lane.due(now), Buffer(format.frame_size()));
+  std::vector<std::uint64_t> marks(buffers.size());
+  std::vector<TxSlot> slots(buffers.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) slots[i] = {buffers[i], 0, &marks[i]};
+  lane.fill(slots, now);
+  if (!slots.empty()) lane.sent(slots.size(), now);
+  std::vector<Tag> tags(slots.size());
+  std::ranges::transform(buffers, tags.begin(), [&](Bytes frame) {
+    return decode_tag(frame.subspan(14 + 20 + 8 + format.transport_size()), now).value();
+  });
+  return tags;
+}
+
+RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
+  const auto plan = test_plan(
+      1, {any_bool() ? Protocol::roce : Protocol::udp, any_bool() ? IpVersion::v4 : IpVersion::v6,
+          any_bool(), any_in(tag_size, largest_pmtu)});
+  const StreamWriter writer(plan);
+  Buffer buffer(plan.format.frame_size(), 0xee);
+  std::uint64_t mark = 0;
+  for (int reuse = 0; reuse < 3; ++reuse) {
+    const Tag tag{plan.id, any_in<std::uint16_t>(0, 65535), 1, any_in(0UL, 1UL << 41),
+                  Time(Duration(any_in(0L, 1L << 50)))};
+    TxSlot slot{buffer, 0, &mark};
+    writer.write(slot, tag);
+    RC_ASSERT(slot.size + fcs_size == plan.format.frame_size());
+    RC_ASSERT(Buffer(buffer.begin(), buffer.end() - fcs_size) == encode_stream_frame(plan, tag));
+  }
+}
+
+RC_GTEST_PROP(Pacer, APacketIsDueAtItsTimeAndNotBefore, ()) {
+  const auto burst = any_in(1U, 100U);
+  const Pacer pacer(Time(1s), any_in(1, 500'000'000), burst);
+  const auto index = burst * any_in(0UL, 1000UL);
+  RC_ASSERT(pacer.due_by(pacer.time_of(index)) == index + burst);
+  RC_ASSERT(pacer.due_by(pacer.time_of(index) - 2ns) <= index);
+}
+
+RC_GTEST_PROP(StreamSender, LogsExactlyWhatEachFlowSentInEachPhase, ()) {
+  auto plan = test_plan(any_in(1U, 9U));
+  plan.burst = any_in(1U, 5U);
+  StreamSender sender(plan, any_in(1U, 4U));
+  std::vector counts(plan.phases, std::vector<std::uint64_t>(plan.flows));
+  std::vector<std::uint64_t> next(plan.flows);
+  auto now = plan.start;
+  for (std::uint16_t phase = 0; phase < plan.phases; ++phase) {
+    sender.request_phase(phase);
+    for (int polls = any_in(0, 8); polls > 0; --polls, now += 700us) {
+      for (const auto& lane : sender.lanes()) {
+        for (const auto& tag : poll(*lane, now)) {
+          RC_ASSERT(tag.sequence == next[tag.flow]++);
+          ++counts[tag.phase][tag.flow];
+        }
+      }
+    }
+  }
+  const auto log = sender.log();
+  for (std::size_t phase = 0; phase < plan.phases; ++phase) {
+    RC_ASSERT(log.phases[phase].packets == counts[phase]);
+  }
+}
+
+TEST(StreamSender, OwnsUpToAStallAndToWhatItNeverSent) {
+  const auto plan = test_plan();
+  StreamSender sender(plan, 1);
+  auto& lane = *sender.lanes()[0];
+  poll(lane, plan.start);
+  while (!poll(lane, plan.start + 500ms).empty()) {
+  }
+  sender.end_at(plan.start + 600ms);
+  const auto log = sender.log();
+  EXPECT_EQ(log.phases[0].lateness, 499ms);
+  EXPECT_EQ(log.phases[0].catch_up, 500);
+  EXPECT_EQ(log.unsent, 99);
+}
+
+}  // namespace
+}  // namespace wireproof
