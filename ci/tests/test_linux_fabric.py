@@ -60,7 +60,7 @@ def test_faults_leave_routes_addresses_and_neighbours_as_they_were(scenario, tmp
         "a: {device: leaf2, interface: spine1}\n    b: {device: spine1, interface: leaf2}",
         "b: {device: leaf2, interface: spine1}\n    a: {device: spine1, interface: leaf2}\n"
         "    roles: [spine-side]"))
-    script = f"""
+    script = """
         state() {{
           for router in leaf1 leaf2 spine1 spine2; do
             nsenter --net=/run/netns/$router sh -c 'ip route; ip -6 route; ip -o address
