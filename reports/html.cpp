@@ -110,8 +110,9 @@ std::string encode_html(const RunResult& run) {
                       {"version", run.version}});
   set_list(page, "problems", problems_of(run), case_data);
   set_list(page, "cases", run.cases, case_data);
-  const auto findings = embedded_text(reports_files(), "reports/finding.mustache");
-  page.set("finding", kainjow::mustache::partial([findings] { return findings; }));
+  page.set("finding", kainjow::mustache::partial([] {
+             return embedded_text(reports_files(), "reports/finding.mustache");
+           }));
   kainjow::mustache::mustache layout(embedded_text(reports_files(), "reports/report.mustache"));
   return layout.render(page);
 }

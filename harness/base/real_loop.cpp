@@ -49,7 +49,7 @@ class Workers final : public RunningTasks {
 std::vector<unsigned> choose_cpus(std::size_t most) {
   auto cpus = allowed_cpus();
   const auto own = static_cast<unsigned>(sched_getcpu());
-  std::ranges::rotate(cpus, std::ranges::upper_bound(cpus, own));
+  std::rotate(cpus.begin(), std::ranges::upper_bound(cpus, own), cpus.end());
   const auto spare = std::max<std::size_t>(cpus.size() - 1, 1);
   cpus.resize(most == 0 ? spare : std::min(most, cpus.size()));
   return cpus;

@@ -42,7 +42,7 @@ TEST(TestbedFile, PlacesEveryKindOfMistake) {
            {"    ipv4: {address: 10.0.0.2/24, gateway: 10.0.1.1}\n", "outside the subnet"},
            {"    speed: $sped\n", "not among this file's settings"},
            {"    speed:\n", "has no value"},
-           {"\tspeed: 1Gb/s\n", "not valid YAML"}}) {
+           {"\tspeed: 1Gb/s\n", "line 5 has a tab"}}) {
     EXPECT_THAT(refusal(head + text), AllOf(HasSubstr("t.yaml:5:"), HasSubstr(problem)));
   }
 }

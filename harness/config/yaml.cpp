@@ -126,6 +126,22 @@ class Builder final : public YAML::EventHandler {
   ExpansionBudget budget_;
 };
 
+/// Names a character that cannot be seen in an editor, if one is on or just before a bad line.
+std::string unseen_cause(const std::string& text, int bad_line) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 0; number <= bad_line && std::getline(lines, line); ++number) {
+    if (line.ends_with('\r')) line.pop_back();
+    for (const auto& [mark, name] : {std::pair{"\t", "a tab"},
+                                     {"\u00a0", "a no-break space"},
+                                     {"\r", "a carriage return without a line feed"}}) {
+      if (number + 1 < bad_line || line.find(mark) == std::string::npos) continue;
+      return fmt::format("; line {} has {}", number + 1, name);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 void ExpansionBudget::charge(const Node& node, std::size_t depth, const Node& place) {
@@ -149,7 +165,8 @@ Node parse_yaml(const std::string& text, const std::string& source) {
       if (documents == 2) throw InputError(source + ": stray text follows the YAML document");
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}: not valid YAML: {}", builder.where(error.mark), error.msg));
+    throw InputError(fmt::format("{}: not valid YAML: {}{}", builder.where(error.mark), error.msg,
+                                 unseen_cause(text, error.mark.line)));
   }
   return builder.take();
 }
