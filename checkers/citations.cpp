@@ -22,6 +22,19 @@ std::string comment_on(const AnomalyNote& note) {
   return fmt::format("corrupted: it has {}", note.damage);
 }
 
+/// Only the headers and tag of a frame were kept. Wireshark takes a cut RoCE frame for malformed,
+/// so the fixed fill and the iCRC that follow are put back.
+void complete(EvidenceFrame& frame, const StreamPlan& plan) {
+  const auto link = decode_ethernet(frame.bytes);
+  const auto offset = (link ? link->header.size() : 0) + ip_header_size(plan.format.ip) +
+                      udp_header_size + plan.format.transport_size();
+  if (!link || frame.bytes.size() == frame.length || frame.bytes.size() < offset) return;
+  const auto tag = decode_tag(Bytes(frame.bytes).subspan(offset), frame.time);
+  if (!tag || frame.length != link->header.size() + plan.format.ip_size()) return;
+  const auto whole = encode_stream_frame(plan, *tag);
+  append(frame.bytes, Bytes(whole).last(frame.length - frame.bytes.size()));
+}
+
 /// Returns the number of the frame that gets the comment.
 std::size_t add_frames(Evidence& evidence, const StreamRecord& stream,
                        std::vector<EvidenceFrame> frames, std::size_t culprit,
@@ -30,6 +43,7 @@ std::size_t add_frames(Evidence& evidence, const StreamRecord& stream,
   frames[culprit].comment = comment;
   for (auto& frame : frames) {
     frame.interface = stream.to;
+    complete(frame, stream.plan);
     evidence.add(std::move(frame));
   }
   return number;

@@ -32,6 +32,10 @@ std::string why_undecided(const TrafficRecord& traffic, const FaultEvent& event,
   }
   if (outage.flows_affected != 0 || event.kind == FaultKind::link_up) return "";
   if (event.kind == FaultKind::black_hole) return "the black hole swallowed no packet";
+  if (event.kind == FaultKind::restart && !event.seen_away) {
+    return "no packet was lost and the device never stopped answering, so it may not have "
+           "restarted";
+  }
   if (!event.was_used) return "no packet was lost, and no counter shows that traffic went that way";
   return *event.was_used ? "" : "the counters show that no test traffic went that way";
 }

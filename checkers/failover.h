@@ -23,6 +23,7 @@ struct FaultEvent {
   std::optional<Change> undone;
   Time ended;  ///< when recovery was seen, or given up on
   bool recovered = false;
+  bool seen_away = false;  ///< a restarting device failed to answer
   // What the devices' counters showed, if there are any: test traffic on the link or switch
   // before the fault, and again after the repair.
   std::optional<bool> was_used;

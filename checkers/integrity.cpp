@@ -21,7 +21,7 @@ const char* find_roce_damage(const IpPacket& packet, const UdpDatagram& datagram
 const char* find_damage(const StreamPlan& plan, const IpPacket& packet, const UdpDatagram& datagram,
                         const Tag& tag) {
   const auto& format = plan.format;
-  if (packet.bytes.size() != format.ip_size() || packet.cut ||
+  if (packet.bytes.size() != format.ip_size() || packet.missing != 0 ||
       packet.payload.size() != format.ip_size() - ip_header_size(format.ip) ||
       datagram.length != packet.payload.size()) {
     return "a wrong length";

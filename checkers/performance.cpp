@@ -8,15 +8,22 @@
 namespace wireproof {
 namespace {
 
+/// The longest that a packet can have waited in the sender after it was stamped, in seconds.
+double sender_wait(const StreamRecord& stream, const SentPhase& phase) {
+  if (phase.backed_up) return INFINITY;
+  // What is sent together leaves one by one: a burst, and whatever a stall has held up.
+  const auto& plan = stream.plan;
+  const auto ahead = plan.burst - 1 + to_seconds(phase.lateness) * plan.packets_per_second;
+  return to_seconds(phase.hand_over) + ahead * plan.bits_per_packet() / stream.line_rate.bps;
+}
+
 Estimate latency_of(const StreamRecord& stream, const Phases& phases, double share) {
-  Duration hand_over{};
-  for (const auto phase : phases) {
-    hand_over = std::max(hand_over, stream.sent.phases[phase].hand_over);
-  }
-  const auto high = stream.received.latency_at_most.quantile(share).high;
-  const auto low =
-      stream.received.latency_at_least.quantile(share).low - hand_over - stream.timestamp_error;
-  return {to_seconds(high), std::max(to_seconds(low), 0.0), to_seconds(high)};
+  double wait = 0;
+  for (const auto phase : phases)
+    wait = std::max(wait, sender_wait(stream, stream.sent.phases[phase]));
+  const auto high = to_seconds(stream.received.latency_at_most.quantile(share).high);
+  const auto low = stream.received.latency_at_least.quantile(share).low - stream.timestamp_error;
+  return {high, std::max(to_seconds(low) - wait, 0.0), high};
 }
 
 /// `planned` is how many seconds the phase's packets were to take.
@@ -34,6 +41,7 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   const auto& series = stream.received.delivered;
   const auto on_time = series.rate(seen.first_arrival, seen.first_arrival + from_seconds(planned));
   const auto rate = std::min(bits / planned, std::max(bits / std::max(planned, taken), on_time));
+  if (stream.sent.phases[phase].backed_up) return {rate, rate, bits / planned};
   const auto stalls = to_seconds(stream.sent.phases[phase].lateness + seen.slack);
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }

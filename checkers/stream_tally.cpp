@@ -5,8 +5,8 @@ namespace {
 
 /// For a counter with one writer, which needs no locked instruction.
 template <class T>
-void increment(std::atomic<T>& counter) {
-  counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+void increment(std::atomic<T>& counter, T amount = 1) {
+  counter.store(counter.load(std::memory_order_relaxed) + amount, std::memory_order_release);
 }
 
 }  // namespace
@@ -45,6 +45,7 @@ void StreamTally::account(const RxFrame& frame, Tag tag, const char* damage) {
     note({Anomaly::corrupted, tag, expected, damage}, frame);
   }
   const auto arrival = windows_.add(tag.flow, tag.sequence);
+  increment(passed_, windows_.next_expected(tag.flow) - expected);
   if (arrival == Arrival::duplicate) {
     ++flow.duplicated;
     return note({Anomaly::duplicate, tag, expected}, frame);

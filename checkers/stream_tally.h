@@ -31,6 +31,8 @@ class StreamTally {
     return call_.load() == requested_call_.load() ? +present_ : 0;
   }
   std::uint64_t arrived() const { return arrived_; }
+  /// The packets up to the latest of each flow, whether or not they have arrived.
+  std::uint64_t passed() const { return passed_; }
   std::uint64_t anomalies() const { return anomalies_; }
 
   /// Receiving must have stopped.
@@ -54,6 +56,7 @@ class StreamTally {
   std::atomic<Time> call_ = never;
   std::atomic<std::uint32_t> present_ = 0;
   std::atomic<std::uint64_t> arrived_ = 0;
+  std::atomic<std::uint64_t> passed_ = 0;
   std::atomic<std::uint64_t> anomalies_ = 0;
 };
 

@@ -80,7 +80,7 @@ int run_command(const RunArguments& arguments) {
   const auto options = Settings::from_options(arguments.settings);
   Rig rig{load_testbed(arguments.testbed, options)};
   rig.testbed.settings = rig.testbed.settings.merged_with(options);
-  auto [cases, known_settings] = select_cases(arguments.suites, rig.testbed.settings);
+  auto [cases, known_settings] = select_cases(arguments.suites, rig.testbed);
   require_known(options, load_testbed(arguments.testbed, {}), known_settings);
   if (is_model(rig.testbed)) {
     connect_model(rig, arguments.defects);

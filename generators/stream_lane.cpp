@@ -34,7 +34,7 @@ std::size_t StreamLane::due(Time now) {
   const auto due = std::min<std::uint64_t>(pacer_.due_by(now), limit_);
   const auto backlog = due - std::min<std::uint64_t>(due, next_);
   note_backlog(backlog);
-  return std::min<std::uint64_t>(backlog, burst_size);
+  return offered_now_ = std::min<std::uint64_t>(backlog, burst_size);
 }
 
 void StreamLane::enter_requested_phase() {
@@ -71,6 +71,7 @@ void StreamLane::fill(std::span<TxSlot> slots, Time now) {
 void StreamLane::sent(std::size_t count, Time now) {
   auto& phase = phases_[phase_];
   phase.lateness = std::max(phase.lateness, now - pacer_.time_of(next_));
+  phase.backed_up = phase.backed_up || count < offered_now_;
   if (count == 0) return;
   phase.hand_over = std::max(phase.hand_over, now - stamped_);
   offered_.add(stamped_, static_cast<double>(count) * plan_.bits_per_packet());
@@ -94,6 +95,7 @@ void StreamLane::add_to(SendLog& log) const {
     }
     phase.lateness = std::max(phase.lateness, phases_[i].lateness);
     phase.hand_over = std::max(phase.hand_over, phases_[i].hand_over);
+    phase.backed_up = phase.backed_up || phases_[i].backed_up;
     phase.catch_up += phases_[i].catch_up;
   }
   if (limit_ != UINT64_MAX && limit_ > total) log.unsent += limit_ - total;

@@ -38,6 +38,7 @@ class StreamLane final : public FrameSource {
     std::uint64_t first = UINT64_MAX;  ///< the index of its first packet
     Duration lateness{};
     Duration hand_over{};
+    bool backed_up = false;
     std::uint64_t catch_up = 0;
   };
 
@@ -55,6 +56,7 @@ class StreamLane final : public FrameSource {
   std::vector<Phase> phases_;
   RateSeries offered_;
   Time stamped_;
+  std::size_t offered_now_ = 0;     ///< what `due` last said
   std::uint64_t peak_backlog_ = 0;  ///< of the stall now being made up for
 
   std::atomic<std::uint64_t> next_ = 0;

@@ -44,6 +44,7 @@ std::uint64_t StreamSender::packets_sent() const {
 SendLog StreamSender::log() const {
   const std::vector<std::uint64_t> zeros(plan_.flows);
   SendLog log{.phases = std::vector(plan_.phases, SentPhase{zeros, zeros}),
+              .queues = static_cast<std::uint32_t>(lanes_.size()),
               .offered = RateSeries(plan_.start)};
   for (const auto& lane : lanes_) lane->add_to(log);
   return log;

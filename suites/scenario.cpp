@@ -48,7 +48,7 @@ StreamSpec read_stream(const Node& node) {
 
 Step read_step(const Node& node) {
   if (const auto* wait = node.find("wait")) return {.length = positive_duration(*wait)};
-  Step step{.max_outage = node.maybe("max-outage", parse_duration)};
+  Step step{.where = node.where, .max_outage = node.maybe("max-outage", parse_duration)};
   for (const auto& [key, kind] : {std::pair{"link-down", FaultKind::link_down},
                                   {"link-up", FaultKind::link_up},
                                   {"flap", FaultKind::flap},
@@ -131,6 +131,24 @@ std::vector<bool> Scenario::phases() const {
   std::vector steady{false, true};
   for (const auto& step : timeline) steady.insert(steady.end(), step.count, !step.fault);
   return steady;
+}
+
+void require_names(const Scenario& scenario, const Testbed& testbed) {
+  std::string where;
+  try {
+    for (const auto& stream : scenario.streams) {
+      where = stream.where;
+      testbed.port(stream.from);
+      testbed.port(stream.to);
+    }
+    for (const auto& step : scenario.timeline) {
+      where = step.where;
+      if (step.fault == FaultKind::restart) testbed.device(step.target);
+      if (step.fault && step.fault != FaultKind::restart) testbed.link(step.target);
+    }
+  } catch (const Unsupported& error) {
+    throw InputError(where + ": " + error.what());
+  }
 }
 
 Scenario read_scenario(Node document, const Settings& overrides) {

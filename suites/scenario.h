@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "checkers/failover.h"
-#include "harness/config/settings.h"
+#include "harness/config/testbed.h"
 
 namespace wireproof {
 
@@ -27,6 +27,7 @@ struct StreamSpec {
 
 struct Step {
   std::optional<FaultKind> fault;  ///< none for a wait
+  std::string where;
   std::string target;
   Duration length{};  ///< of a wait, a flap or a black hole
   std::uint16_t count = 1;
@@ -75,6 +76,9 @@ struct Scenario {
   /// For each phase of its traffic, whether it is steady. The first is the warm-up.
   std::vector<bool> phases() const;
 };
+
+/// Throws InputError, with the line, for a port, link or device that the testbed does not have.
+void require_names(const Scenario& scenario, const Testbed& testbed);
 
 /// Throws InputError.
 Scenario read_scenario(Node document, const Settings& overrides);

@@ -40,7 +40,7 @@ bool names(std::string suite, const std::string& id) {
 
 class Selector {
  public:
-  explicit Selector(const Settings& overrides) : overrides_(overrides) {
+  explicit Selector(const Testbed& testbed) : testbed_(testbed) {
     for (const auto& file : suites_files()) {
       auto document = parse(file);
       built_in_.push_back(document);
@@ -55,7 +55,7 @@ class Selector {
       const auto& id = document["id"].text;
       ids.insert(ids.end(), {id, id.substr(0, id.find('/'))});
       if (!names(suite, id)) continue;
-      add(read_scenario(document, overrides_), id);
+      add(read_scenario(document, testbed_.settings), id);
       matched = true;
     }
     if (matched) return;
@@ -64,7 +64,9 @@ class Selector {
       throw InputError(
           fmt::format("no case or file is called '{}'{}", suite, nearest_hint(suite, ids)));
     }
-    add(read_scenario(load_yaml(suite), overrides_), suite);
+    const auto scenario = read_scenario(load_yaml(suite), testbed_.settings);
+    require_names(scenario, testbed_);
+    add(scenario, suite);
   }
 
   Selection selection;
@@ -85,7 +87,7 @@ class Selector {
     }
   }
 
-  const Settings& overrides_;
+  const Testbed& testbed_;
   std::vector<Node> built_in_;
   std::map<std::string, std::string> sources_;
 };
@@ -101,8 +103,8 @@ std::vector<Case> built_in_cases() {
   return cases;
 }
 
-Selection select_cases(const std::vector<std::string>& suites, const Settings& overrides) {
-  Selector selector(overrides);
+Selection select_cases(const std::vector<std::string>& suites, const Testbed& testbed) {
+  Selector selector(testbed);
   for (const auto& suite : suites) selector.add(suite);
   return std::move(selector.selection);
 }

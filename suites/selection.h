@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "harness/config/settings.h"
+#include "harness/config/testbed.h"
 #include "harness/run/case.h"
 
 namespace wireproof {
@@ -17,7 +17,8 @@ struct Selection {
 };
 
 /// The cases that `suites` name, in that order and each once. A suite is a case id, a prefix of one
-/// up to a slash, or a scenario file. Throws InputError if one names no case.
-Selection select_cases(const std::vector<std::string>& suites, const Settings& overrides);
+/// up to a slash, or a scenario file. They take the testbed's settings. Throws InputError if one
+/// names no case, or a file names what the testbed lacks.
+Selection select_cases(const std::vector<std::string>& suites, const Testbed& testbed);
 
 }  // namespace wireproof

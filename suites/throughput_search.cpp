@@ -4,6 +4,7 @@
 
 #include "checkers/citations.h"
 #include "checkers/delivery.h"
+#include "checkers/performance.h"
 #include "harness/spec/fabric.h"
 #include "suites/traffic.h"
 #include "suites/trial.h"
@@ -69,8 +70,8 @@ class SizeSearch {
       loss_ = judge_loss(traffic, {1}, 0, unused);
       loss_.frames.clear();
       if (loss_.verdict == Verdict::pass) {
-        clean_ = load;
-        return keep_worst(context_.result, loss_);
+        keep_worst(context_.result, loss_);
+        return credit(load, std::move(traffic));
       }
       if (loss_.verdict == Verdict::fail) {
         ceiling_ = lossy_ = load;
@@ -80,6 +81,29 @@ class SizeSearch {
     }
     ceiling_ = load;
     tester_limit_ = loss_.observed;
+  }
+
+  /// Nothing was lost. But a short trial can fit in a buffer, and a sender can be a little slow,
+  /// so only the rate that was delivered is proved.
+  void credit(double load, TrafficRecord traffic) {
+    Estimate share{1, 1, 1};
+    for (const auto& stream : traffic.streams) {
+      const auto rate = delivered_rate(stream, {1});
+      const auto rounding =
+          0.0005 + 2 * stream.plan.burst / static_cast<double>(stream.counts({1}).sent);
+      const auto needed = stream.plan.rate().bps * (1 - std::min(rounding, 0.5));
+      share.low = std::min(share.low, rate.low / needed);
+      share.high = std::min(share.high, rate.high / needed);
+    }
+    clean_ = std::max(clean_, load * share.low);
+    if (share.low == 1) return;
+    ceiling_ = load;
+    if (share.high == 1) {
+      tester_limit_ = "it did not keep to " + format_quantity(bits_at(load), "b/s");
+    } else {
+      lossy_ = load;
+      lossy_traffic_ = std::move(traffic);
+    }
   }
 
   void judge_other_rules(const TrafficRecord& traffic) const {
@@ -104,8 +128,9 @@ class SizeSearch {
 
   Finding judge(std::optional<double> needed, const Metric& throughput) const {
     Finding finding{std::string(fabric::throughput.id), Verdict::skip, no_limit};
-    finding.observed = fmt::format("{} for each stream, with {}-byte frames{}", throughput.text(),
-                                   frame_size(), clean_ == 1 ? ", the most that was offered" : "");
+    finding.observed = fmt::format("{}{} for each stream, with {}-byte frames",
+                                   clean_ == 1 || tester_bound() ? "at least " : "",
+                                   throughput.text(), frame_size());
     if (needed) finding.expected = "no loss at " + format_quantity(bits_at(*needed), "b/s");
     if (needed && clean_ >= *needed) {
       finding.verdict = Verdict::pass;
@@ -126,7 +151,8 @@ class SizeSearch {
 
   void report(std::optional<double> needed) {
     auto& result = context_.result;
-    const Estimate bits{bits_at(clean_), bits_at(clean_), bits_at(std::min(lossy_, 1.0))};
+    const Estimate bits{bits_at(clean_), bits_at(clean_),
+                        bits_at(tester_bound() ? clean_ : std::min(lossy_, 1.0))};
     const auto throughput = metric(bits, "b/s");
     result.main_metrics.push_back(fmt::format("throughput-{}", frame_size()));
     result.metrics[result.main_metrics.back()] = throughput;
@@ -146,7 +172,7 @@ class SizeSearch {
   CaseContext& context_;
   std::vector<BoundStream> streams_;
   double clean_ = 0;         ///< the highest load that lost nothing
-  double lossy_ = INFINITY;  ///< the lowest at which the device lost packets
+  double lossy_ = INFINITY;  ///< the lowest that the device did not carry
   double ceiling_ = 1;       ///< the lowest that was not clean, whoever was to blame
   Finding loss_;             ///< of the last trial
   std::string tester_limit_;

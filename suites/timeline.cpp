@@ -47,7 +47,8 @@ Timeline::Timeline(const Scenario& scenario, CaseContext& context, Traffic& traf
       context_(context),
       loop_(*context.rig.loop),
       traffic_(traffic),
-      link_use_(context.rig, traffic.longest_flow_interval()) {}
+      link_use_(context.rig, traffic.longest_flow_interval()),
+      recovery_(loop_, traffic, scenario.limits) {}
 
 void Timeline::play() {
   run_steady(1, scenario_.duration);
@@ -68,9 +69,7 @@ void Timeline::play() {
 
 void Timeline::run_steady(std::uint16_t phase, Duration length) {
   steady_.push_back(phase);
-  const auto before = traffic_.anomalies();
-  loop_.sleep(length);
-  clean_when_steady_ = clean_when_steady_ && traffic_.anomalies() == before;
+  recovery_.watch_steady(length);
 }
 
 FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
@@ -82,7 +81,7 @@ FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
   } else {
     change_link(step, event);
   }
-  event.recovered = await_recovery(step.hold);
+  event.recovered = recovery_.await(scenario_.recovery_timeout, step.hold);
   event.ended = loop_.now();
   return event;
 }
@@ -122,26 +121,11 @@ void Timeline::restart_device(const Step& step, FaultEvent& event) {
   const auto restart = context_.faults.restart(device);
   event.applied = restart.down;
   event.undone = restart.back;
+  event.seen_away = restart.seen_away;
   link_use_.paths_changed(loop_.now());
   if (!at_edge && event.was_used == true) {
     event.used_again = link_use_.any_used(links, scenario_.recovery_timeout);
   }
-}
-
-bool Timeline::await_recovery(Duration hold) {
-  // A flow cannot be seen to be back sooner than its next packets are due.
-  const auto roll_call = from_seconds(2 * traffic_.longest_flow_interval());
-  const auto deadline = loop_.now() + scenario_.recovery_timeout + roll_call;
-  while (traffic_.await_all_flows(deadline)) {
-    // Where steady traffic is impaired too, that is a finding of its own, and no sign of the fault.
-    const auto before = traffic_.anomalies();
-    const auto impaired = [&] { return clean_when_steady_ && traffic_.anomalies() != before; };
-    const bool held = !loop_.run_for(impaired, hold) &&
-                      traffic_.await_all_flows(deadline + hold + roll_call) && !impaired();
-    if (held) return true;
-    if (loop_.now() >= deadline) break;
-  }
-  return false;
 }
 
 }  // namespace wireproof

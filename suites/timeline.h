@@ -1,7 +1,7 @@
 #pragma once
 
 #include "suites/link_use.h"
-#include "suites/traffic.h"
+#include "suites/recovery.h"
 
 namespace wireproof {
 
@@ -25,14 +25,13 @@ class Timeline {
   FaultEvent run_fault(const Step& step, FaultEvent event);
   void change_link(const Step& step, FaultEvent& event);
   void restart_device(const Step& step, FaultEvent& event);
-  bool await_recovery(Duration hold);
 
   const Scenario& scenario_;
   CaseContext& context_;
   Loop& loop_;
   Traffic& traffic_;
   LinkUse link_use_;
-  bool clean_when_steady_ = true;
+  Recovery recovery_;
   std::map<const LinkConfig*, std::optional<bool>> used_before_down_;
   Phases steady_;
   std::vector<FaultEvent> events_;

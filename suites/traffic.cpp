@@ -30,6 +30,23 @@ void account_for_stream(const StreamRecord& stream, Duration threshold, TrafficR
   }
 }
 
+/// A stream of which nothing arrived is the device's fault only if another shows that the path
+/// between its ports is there.
+void require_paths(TrafficRecord& record) {
+  for (const auto& stream : record.streams) {
+    const auto proves_path = [&](const StreamRecord& other) {
+      return other.received.frames != 0 && other.plan.format.ip == stream.plan.format.ip &&
+             std::minmax(other.from, other.to) == std::minmax(stream.from, stream.to);
+    };
+    if (std::ranges::any_of(record.streams, proves_path)) continue;
+    const auto doubt = "no packet " + stream.route() +
+                       " arrived: check the cabling, routes, VLANs and MTU of the testbed";
+    const auto is_dead = [](const StreamRecord& other) { return other.received.frames == 0; };
+    if (std::ranges::all_of(record.streams, is_dead)) throw Inconclusive(doubt);
+    add_doubt(record, doubt);
+  }
+}
+
 }  // namespace
 
 template <class Count>
@@ -117,6 +134,17 @@ std::uint64_t Traffic::anomalies() const {
   return total;
 }
 
+Traffic::Progress Traffic::progress() const {
+  Progress progress;
+  for (const auto& stream : streams_) {
+    // In this order, so that what arrives in between can only be counted as missing.
+    const auto arrived = static_cast<double>(sum(stream, &StreamTally::arrived));
+    const auto passed = static_cast<double>(sum(stream, &StreamTally::passed));
+    progress = {progress.packets + passed, progress.missing + passed - arrived};
+  }
+  return progress;
+}
+
 double Traffic::longest_flow_interval() const {
   double longest = 0;
   for (const auto& stream : streams_)
@@ -184,12 +212,8 @@ TrafficRecord Traffic::finish() {
     for (const auto& tally : tallies) stream.received.merge(tally.log());
     account_for_stream(stream, delay_threshold_, record);
     context_.totals.frames += stream.received.frames;
-    if (stream.received.frames == 0) {
-      throw Inconclusive(fmt::format(
-          "none of {} packets {} arrived: check the cabling, routes, VLANs and MTU of the testbed",
-          sender.packets_sent(), stream.route()));
-    }
   }
+  require_paths(record);
   return record;
 }
 

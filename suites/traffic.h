@@ -24,6 +24,11 @@ class Traffic {
   bool await_all_flows(Time deadline);
   /// Rises whenever a packet shows a loss, or is late, reordered, duplicated or corrupted.
   std::uint64_t anomalies() const;
+  struct Progress {
+    double packets = 0;
+    double missing = 0;  ///< among those: lost, or overtaken and still on their way
+  };
+  Progress progress() const;
   /// Seconds between two packets of the slowest flow.
   double longest_flow_interval() const;
 
@@ -31,7 +36,7 @@ class Traffic {
   void expect_restart(const std::string& device) { restarted_.insert(device); }
   bool enters_or_leaves_at(const std::string& device) const;
 
-  /// Stops sending and waits for stragglers. Throws Inconclusive if nothing of a stream ever
+  /// Stops sending and waits for stragglers. Throws Inconclusive if nothing ever
   /// arrived, since that is as likely the testbed's doing as the device's.
   TrafficRecord finish();
 

@@ -12,6 +12,7 @@ from conftest import ROOT, WIREPROOF, tshark, wireproof
 from junitparser import Error, Failure, JUnitXml, Skipped
 
 MODEL = ["--testbed", "model-fabric"]
+TOO_LARGE = "rate: 1%, protocol: udp, frame-size: 9000"
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -32,14 +33,20 @@ def test_bad_usage_gives_2_and_writes_nothing(tmp_path, arguments, message):
     assert message in done.stderr
 
 
+def test_a_misspelt_link_in_a_scenario_is_refused(scenario):
+    done = wireproof("run", "fabric", scenario("timeline:\n  - link-down: uplnk"), *MODEL)
+    assert done.returncode == 2
+    assert "scenario.yaml:8:" in done.stderr and "nearest is 'uplink'" in done.stderr
+
+
 def test_a_run_that_only_skips_is_not_green(run, scenario):
-    done = run(scenario("timeline:\n  - restart: core"), testbed="model-fabric")
+    done = run(scenario(stream=TOO_LARGE), testbed="model-fabric")
     assert (done.case["verdict"], done.status) == ("skip", 3)
 
 
 def test_junit_has_each_verdict_as_ci_systems_read_it(run, scenario):
     done = run("fabric/ordering", "fabric/link-failover", "fabric/bandwidth",
-               scenario("timeline:\n  - restart: core"), "--defect", "slow-failover",
+               scenario(stream=TOO_LARGE), "--defect", "slow-failover",
                testbed="model-fabric", settings=["min-bandwidth=100%"])
     [suite] = JUnitXml.fromfile(str(done.folder / "junit.xml"))
     assert [[type(r) for r in case.result] for case in suite] == [[], [Failure], [Error], [Skipped]]

@@ -41,6 +41,37 @@ def test_without_its_backup_route_the_fabric_fails(run):
     rows = tshark(done.folder / done.case["evidence_file"], "ip.dst", "frame.comment",
                   where="infiniband")
     assert rows[0][0] == "198.18.1.2" and "never arrived" in rows[0][1]
+    assert tshark(done.folder / done.case["evidence_file"], "frame.number",
+                  where="_ws.malformed") == []
+
+
+def test_lasting_loss_is_no_recovery_where_reordering_is_allowed(run, scenario):
+    rule = 'chain c { type filter hook forward priority 0; iif spine1 numgen inc mod 2 0 drop; }'
+    done = run(scenario("recovery-timeout: 1s\nlimits: {max-reordered: 100%}\n"
+                        "timeline:\n  - {link-down: uplink, hold: 300ms}"),
+               lab=f"{inside('spine2')} nft 'table ip t {{ {rule}; }}'")
+    assert done.verdicts("FAB-FAIL-01") == {"fail"}
+
+
+def test_a_bottleneck_with_a_deep_buffer_fails_throughput(run):
+    done = run("fabric/throughput", settings=["lab.speed=20Mb/s", "frame-sizes=[1518]",
+                                              "delay-threshold=5s"],
+               lab=f"{inside('leaf2')} tc qdisc add dev host2 root "
+                   "tbf rate 10mbit burst 10000 limit 50000000")
+    assert done.verdicts("FAB-BW-02") == {"fail"}
+
+
+def test_a_fabric_that_drops_only_jumbo_frames_fails(run):
+    done = run("fabric/forwarding/ipv4", lab=f"{inside('leaf2')} ip link set host2 mtu 1500")
+    assert done.verdicts("FAB-FWD-01") == {"fail"}
+
+
+def test_an_uptime_proves_no_restart(run, tmp_path):
+    testbed = tmp_path / "testbed.yaml"
+    testbed.write_text(TESTBED.replace('"/run/wireproof/$device.boot-id"', "/proc/uptime"))
+    done = run("fabric/switch-restart", testbed=testbed, lab="", settings=["rate=4kpps"])
+    assert "changes by itself" in done.case["reason"]
+    assert done.status == 3
 
 
 def test_a_router_that_drops_one_packet_in_ten_fails(run, scenario):
@@ -53,7 +84,7 @@ def test_a_router_that_drops_one_packet_in_ten_fails(run, scenario):
 def test_faults_leave_routes_addresses_and_neighbours_as_they_were(scenario, tmp_path, ip):
     path = scenario(
         "duration: 100ms\ntimeline:\n  - {flap: uplink, for: 100ms, hold: 100ms}\n"
-        "  - {restart: spine2, hold: 100ms}\n  - {restart: leaf1, hold: 100ms}\n"
+        "  - {restart: spine2, hold: 100ms}\n  - {restart: leaf2, hold: 100ms}\n"
         "  - {link-down: spine-side, hold: 100ms}", f"rate: 4kpps, flows: 32, ip: {ip}")
     testbed = tmp_path / "testbed.yaml"
     testbed.write_text(TESTBED.replace(
@@ -61,12 +92,23 @@ def test_faults_leave_routes_addresses_and_neighbours_as_they_were(scenario, tmp
         "b: {device: leaf2, interface: spine1}\n    a: {device: spine1, interface: leaf2}\n"
         "    roles: [spine-side]"))
     script = """
-        state() {{
+        state() {
           for router in leaf1 leaf2 spine1 spine2; do
-            nsenter --net=/run/netns/$router sh -c 'ip route; ip -6 route; ip -o address
+            nsenter --net=/run/netns/$router sh -c 'ip route; ip -6 route; ip -o address; ip nexthop
               ip neighbour show nud permanent; nft list ruleset' | grep -v fe80 | sort
           done
-        }}
+        }
+        for end in "leaf1 spine1 3" "spine1 leaf1 1"; do
+          echo $end | { read -r router peer host
+            nsenter --net=/run/netns/$router ip -batch - <<END
+nexthop add id 7 via 198.19.13.$host dev $peer
+nexthop add id 8 group 7
+route add 198.18.7.0/24 nhid 7
+route add 198.18.8.0/24 nhid 8 metric 5
+route add 198.18.9.0/24 via 198.19.13.$host proto 99
+END
+          }
+        done
         state >before; "$@" || exit; state >after"""
     done = wireproof("lab", "linux-fabric", "--", "sh", "-c", script, "-", WIREPROOF, "run", path,
                      "--testbed", testbed, cwd=tmp_path)

@@ -41,3 +41,12 @@ def test_a_tester_that_falls_short_blames_no_device(run, flaw):
                testbed="model-fabric", settings=[flaw, "frame-sizes=[512]"])
     assert {case["verdict"] for case in done.cases} == {"inconclusive"}
     assert done.status == 3
+
+
+@pytest.mark.parametrize("case, setting", [("bandwidth", "min-bandwidth=99.9%"),
+                                           ("latency", "rate=99.98%"),
+                                           ("throughput", "min-throughput=99.9%")])
+def test_a_sender_that_is_only_a_little_slow_decides_nothing(run, case, setting):
+    done = run(f"fabric/{case}", testbed="model-fabric",
+               settings=["model.sender-speed=99.1%", setting])
+    assert done.case["verdict"] == "inconclusive"

@@ -15,7 +15,8 @@ class Task {
   /// Called on the thread that polls, before the first poll and after the last.
   virtual void begin() {}
   virtual void end() {}
-  /// Does what is due and returns when more will be. A frame's arrival also causes a poll.
+  /// Does what is due and returns when more will be: `Time::min()` if it is busy. A frame's arrival
+  /// also causes a poll.
   virtual Time poll() = 0;
 };
 
@@ -31,6 +32,8 @@ class Loop : public Clock {
   /// Returns whether `condition` came to hold. Throws Interrupted once after a stop signal.
   virtual bool run_until(const std::function<bool()>& condition, Time deadline) = 0;
   virtual std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) = 0;
+  /// Has a task polled on the caller's own thread whenever that waits, so the two can share state.
+  virtual std::unique_ptr<RunningTasks> attend(Task& task) = 0;
 
   bool run_for(const std::function<bool()>& condition, Duration timeout) {
     return run_until(condition, now() + timeout);

@@ -18,72 +18,57 @@
 namespace wireproof {
 namespace {
 
-/// A standard stream held in memory. Unlike a pipe it never blocks, and cannot be kept open by
-/// what the child leaves in the background.
-class Stream {
- public:
-  explicit Stream(std::string_view content)
-      : file_(memfd_create("stream", MFD_CLOEXEC), "make a file in memory") {
-    check_call(pwrite(fd(), content.data(), content.size(), 0), "write a command's input");
-  }
-  Stream() : file_(memfd_create("stream", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a stream") {
-    check_call(ftruncate(fd(), capacity), "size a stream");
-    check_call(fcntl(fd(), F_ADD_SEALS, F_SEAL_GROW), "limit a stream");
-  }
-
-  int fd() const { return file_.get(); }
-
-  std::string text() const {
-    std::string text(std::clamp<off_t>(lseek(fd(), 0, SEEK_CUR), 0, kept), '\0');
-    check_call(pread(fd(), text.data(), text.size(), 0), "read a command's output");
-    text.erase(text.find_last_not_of(" \t\r\n") + 1);
-    return text.erase(0, text.find_first_not_of(" \t\r\n"));
-  }
-
- private:
-  static constexpr off_t capacity = 16 << 20;
-  static constexpr off_t kept = 64 << 10;
-  Descriptor file_;
-};
-
-class Child {
- public:
-  Child(const std::vector<std::string>& arguments, int input, int output, int errors) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    const auto argv = argument_pointers(arguments);
-    const int error = posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
-      throw TesterError(fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
-    }
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (ended_) return;
-    kill(-pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-
-  bool ended() { return ended_ = ended_ || waitpid(pid_, &status_, WNOHANG) == pid_; }
-  int status() const { return shell_status(status_); }
-
- private:
-  pid_t pid_ = 0;
-  int status_ = 0;
-  bool ended_ = false;
-};
+constexpr off_t stream_capacity = 16 << 20;
+constexpr off_t stream_kept = 64 << 10;
 
 }  // namespace
+
+MemoryStream::MemoryStream(std::string_view content)
+    : file_(memfd_create("stream", MFD_CLOEXEC), "make a file in memory") {
+  check_call(pwrite(fd(), content.data(), content.size(), 0), "write a command's input");
+}
+
+MemoryStream::MemoryStream()
+    : file_(memfd_create("stream", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a stream") {
+  check_call(ftruncate(fd(), stream_capacity), "size a stream");
+  check_call(fcntl(fd(), F_ADD_SEALS, F_SEAL_GROW), "limit a stream");
+}
+
+std::string MemoryStream::text() const {
+  std::string text(std::clamp<off_t>(lseek(fd(), 0, SEEK_CUR), 0, stream_kept), '\0');
+  check_call(pread(fd(), text.data(), text.size(), 0), "read a command's output");
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text.erase(0, text.find_first_not_of(" \t\r\n"));
+}
+
+Child::Child(const std::vector<std::string>& arguments, int input, int output, int errors) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+  const auto argv = argument_pointers(arguments);
+  const int error = posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw TesterError(fmt::format("cannot run {}: {}", arguments[0], std::strerror(error)));
+  }
+}
+
+Child::~Child() {
+  if (ended_) return;
+  kill(-pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+bool Child::ended() { return ended_ = ended_ || waitpid(pid_, &status_, WNOHANG) == pid_; }
+
+int Child::status() const { return shell_status(status_); }
 
 std::string ProcessResult::describe() const {
   const auto ending = timed_out ? "timed out" : fmt::format("ended with status {}", status);
@@ -93,9 +78,9 @@ std::string ProcessResult::describe() const {
 
 ProcessResult run_process(Loop& loop, const std::vector<std::string>& arguments,
                           std::string_view input, Duration timeout) {
-  const Stream in(input);
-  const Stream out;
-  const Stream errors;
+  const MemoryStream in(input);
+  const MemoryStream out;
+  const MemoryStream errors;
   Child child(arguments, in.fd(), out.fd(), errors.fd());
   const auto deadline = loop.now() + timeout;
   const auto wait = [&] { return loop.run_until([&] { return child.ended(); }, deadline); };

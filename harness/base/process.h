@@ -4,14 +4,49 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/base/files.h"
 #include "harness/base/loop.h"
 
 namespace wireproof {
 
+/// A standard stream held in memory. Unlike a pipe it never blocks, and cannot be kept open by
+/// what the child leaves in the background.
+class MemoryStream {
+ public:
+  MemoryStream();
+  explicit MemoryStream(std::string_view content);
+
+  int fd() const { return file_.get(); }
+  /// What was written to it: trimmed, and cut after 64 KiB.
+  std::string text() const;
+
+ private:
+  Descriptor file_;
+};
+
+/// A program in a session of its own. If it is still running when this is destroyed, its process
+/// group is killed.
+class Child {
+ public:
+  /// Throws TesterError if it cannot start.
+  Child(const std::vector<std::string>& arguments, int input, int output, int errors);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  bool ended();
+  int status() const;
+
+ private:
+  int pid_ = 0;
+  int status_ = 0;
+  bool ended_ = false;
+};
+
 struct ProcessResult {
   int status = 0;  ///< as a shell gives it: 128 + N after signal N
   bool timed_out = false;
-  std::string output;  ///< each stream is trimmed, and cut after 64 KiB
+  std::string output;
   std::string errors;
 
   bool ok() const { return status == 0 && !timed_out; }

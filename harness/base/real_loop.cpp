@@ -14,6 +14,10 @@ namespace wireproof {
 namespace {
 
 constexpr Duration condition_period = 250us;
+/// An attended task is polled without pause this long around its work, and often otherwise. So a
+/// NIC's quick reply is timed closely, and a guest on the same CPUs still gets to run.
+constexpr Duration spin_time = 1ms;
+constexpr Duration attended_period = 20us;
 
 class Workers final : public RunningTasks {
  public:
@@ -78,10 +82,42 @@ bool RealLoop::run_until(const std::function<bool()>& condition, Time deadline) 
     throw_if_interrupted();
     // The time is read first, so that a stall in between cannot cause a false timeout.
     const auto time = now();
+    const auto pause = poll_attended();
     if (condition()) return true;
     if (time >= deadline) return false;
-    std::this_thread::sleep_for(std::min(condition_period, deadline - time));
+    if (pause == 0s || (!attended_.empty() && deadline - time < spin_time)) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min(pause, deadline - time));
+    }
   }
+}
+
+class RealLoop::Attended final : public RunningTasks {
+ public:
+  Attended(RealLoop& loop, Task& task) : loop_(loop), task_(task) {
+    loop_.attended_.push_back(&task_);
+  }
+  Attended(const Attended&) = delete;
+  Attended& operator=(const Attended&) = delete;
+  ~Attended() override { std::erase(loop_.attended_, &task_); }
+
+ private:
+  RealLoop& loop_;
+  Task& task_;
+};
+
+std::unique_ptr<RunningTasks> RealLoop::attend(Task& task) {
+  return std::make_unique<Attended>(*this, task);
+}
+
+Duration RealLoop::poll_attended() {
+  if (attended_.empty()) return condition_period;
+  auto due = never;
+  for (auto* task : attended_) due = std::min(due, task->poll());
+  const auto time = now();
+  if (due <= time + spin_time) last_busy_ = time;
+  return time - last_busy_ < spin_time ? 0s : attended_period;
 }
 
 std::unique_ptr<RunningTasks> RealLoop::start(const std::vector<Task*>& tasks) {

@@ -22,8 +22,16 @@ class RealLoop final : public Loop {
   Time now() const override;
   bool run_until(const std::function<bool()>& condition, Time deadline) override;
   std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) override;
+  std::unique_ptr<RunningTasks> attend(Task& task) override;
 
  private:
+  class Attended;
+
+  /// Polls the attended tasks, and returns how long the thread may then sleep.
+  Duration poll_attended();
+
+  std::vector<Task*> attended_;
+  Time last_busy_;
   std::vector<unsigned> cpus_;
 };
 

@@ -42,11 +42,18 @@ class CommandDevice final : public Device {
   bool link_up(const std::string& interface) override {
     return ask("link-state", interface, "up", "down");
   }
+  void save_link(const std::string& interface) override {
+    if (config_.commands.contains("link-save")) run("link-save", interface);
+  }
+  void restore_link(const std::string& interface) override {
+    if (config_.commands.contains("link-restore")) run("link-restore", interface);
+  }
   std::uint64_t link_packets(const std::string& interface) override {
     const auto text = run("link-packets", interface);
     std::uint64_t count = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error != std::errc{} || *end != '\0') unexpected("link-packets", text, "a number");
+    if (error != std::errc{} || *end != '\0')
+      unexpected("link-packets", text, "a number for " + interface);
     return count;
   }
 

@@ -19,6 +19,9 @@ class Device {
 
   virtual void set_link(const std::string& interface, bool up) = 0;
   virtual bool link_up(const std::string& interface) = 0;
+  /// Around a link-down, at both ends: for a device that forgets routes when a link goes down.
+  virtual void save_link(const std::string& /*interface*/) {}
+  virtual void restore_link(const std::string& /*interface*/) {}
   /// Sent plus received.
   virtual std::uint64_t link_packets(const std::string& interface) = 0;
 

@@ -9,6 +9,7 @@ namespace {
 
 constexpr Duration link_poll = 5ms;
 constexpr Duration boot_poll = 100ms;
+constexpr Duration boot_id_test = 1100ms;  // long enough for an uptime to tick
 
 std::string describe(LinkFault fault, const LinkConfig& link) {
   return fmt::format("{} on {} ({} {})", fault == LinkFault::down ? "link down" : "the black hole",
@@ -72,6 +73,9 @@ Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
   if (!healthy(fault, link)) {
     throw Inconclusive(fmt::format("the link {} was not healthy before the fault", link.name));
   }
+  for (const auto& end : link.ends) {
+    if (fault == LinkFault::down) device_at(end).save_link(end.interface);
+  }
   active_.push_back({fault, &link});  // first: a command that fails may still have acted
   const auto sent = loop_.now();
   command(fault, link, true);
@@ -89,6 +93,9 @@ Change FaultInjector::undo(LinkFault fault, const LinkConfig& link) {
     command(fault, link, false);
     if (!loop_.ask_until([&] { return healthy(fault, link); }, link_timeout(link), link_poll)) {
       problem = "the link was not back within " + format_duration(link_timeout(link));
+    }
+    for (const auto& end : link.ends) {
+      if (fault == LinkFault::down) device_at(end).restore_link(end.interface);
     }
   } catch (const TesterError& error) {
     problem = error.what();
@@ -122,6 +129,10 @@ FaultInjector::Restart FaultInjector::restart(const DeviceConfig& device) {
   }
   auto& control = *devices_.at(device.name);
   const auto old_id = control.boot_id();
+  loop_.sleep(boot_id_test);
+  if (control.boot_id() != old_id) {
+    throw TesterError(device.name + ": its 'boot-id' changes by itself, so it proves no restart");
+  }
   Restart times{.down = {loop_.now(), never}};
   control.restart();
 
@@ -129,6 +140,7 @@ FaultInjector::Restart FaultInjector::restart(const DeviceConfig& device) {
   const auto is_back = [&] {
     id = if_reachable([&] { return control.boot_id(); });
     if (id != old_id) times.down.confirmed = std::min(times.down.confirmed, loop_.now());
+    times.seen_away = times.seen_away || !id;
     return id && id != old_id;
   };
   if (!loop_.ask_until(is_back, device.restart_timeout, boot_poll)) {

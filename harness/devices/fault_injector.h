@@ -31,8 +31,9 @@ class FaultInjector {
   Change undo(LinkFault fault, const LinkConfig& link);
 
   struct Restart {
-    Change down;  ///< confirmed when the device stops answering, or has a new boot id
-    Change back;  ///< from its first answer with a new boot id until its links are up
+    Change down;             ///< confirmed when the device stops answering, or has a new boot id
+    Change back;             ///< from its first answer with a new boot id until its links are up
+    bool seen_away = false;  ///< it failed to answer in between
   };
   Restart restart(const DeviceConfig& device);
 

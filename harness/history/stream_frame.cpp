@@ -13,7 +13,7 @@ Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
   Buffer body;
   append(body, Reth{.length = static_cast<std::uint32_t>(payload.size())});
   append(body, payload);
-  const Bth bth{.opcode = Opcode::rc_write_only,
+  const Bth bth{.opcode = Opcode::write_only,
                 .mig_req = true,
                 .destination_qp = flow.queue_pair,
                 .psn = flow.first_psn + tag.sequence};

@@ -33,7 +33,8 @@ struct SentPhase {
   std::vector<std::uint64_t> first_sequence;  ///< for each flow
   std::vector<std::uint64_t> packets;         ///< for each flow
   Duration lateness{};                        ///< the most by which a packet left after its time
-  Duration hand_over{};  ///< the longest from stamping a packet until the port had taken it
+  Duration hand_over{};    ///< the longest from stamping a packet until the port had taken it
+  bool backed_up = false;  ///< the port refused packets, so those that it took had to queue
   /// Packets sent above the asked rate, in long runs, to make up for a stall. A device may drop
   /// that many and not be at fault.
   std::uint64_t catch_up = 0;
@@ -44,6 +45,7 @@ struct SendLog {
   std::vector<SentPhase> phases;
   std::uint64_t unsent = 0;  ///< were due before the end, and never left
   Duration bunching{};  ///< the most by which a burst sends a packet before an even stream would
+  std::uint32_t queues = 1;
   RateSeries offered;
 };
 

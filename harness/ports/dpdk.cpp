@@ -97,9 +97,9 @@ class DpdkPort final : public Port {
     drain();
     rte_eth_stats stats{};
     check_dpdk(rte_eth_stats_get(id(), &stats), "read the port's counters");
-    return {.unread = stats.imissed + stats.rx_nombuf,
+    return {.unread = stats.imissed + stats.rx_nombuf + xstat("rx_phy_discard_packets"),
             .damaged = stats.ierrors,
-            .unsent = stats.oerrors};
+            .unsent = stats.oerrors + xstat("tx_phy_discard_packets")};
   }
 
  private:
@@ -115,6 +115,15 @@ class DpdkPort final : public Port {
   rte_eth_link link() const {
     rte_eth_link state{};
     return rte_eth_link_get_nowait(id(), &state) == 0 ? state : rte_eth_link{};
+  }
+
+  /// 0 if the driver has no such counter. mlx5 counts what PCIe could not take only in these.
+  std::uint64_t xstat(const char* name) const {
+    std::uint64_t index = 0;
+    std::uint64_t value = 0;
+    if (rte_eth_xstats_get_id_by_name(id(), name, &index) != 0) return 0;
+    check_dpdk(rte_eth_xstats_get_by_id(id(), &index, &value, 1), std::string("read ") + name);
+    return value;
   }
 
   void configure(const PortConfig& config) const {

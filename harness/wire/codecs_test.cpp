@@ -61,7 +61,7 @@ RC_GTEST_PROP(Icrc, PatchingEqualsRecomputing, ()) {
 RC_GTEST_PROP(Codecs, ARoceFrameReadsBackAsWritten, ()) {
   const auto ip = any_ip();
   const auto body = any_bytes(any_in(0, 9));
-  const Bth bth{.opcode = Opcode::rc_write_only,
+  const Bth bth{.opcode = Opcode::write_only,
                 .solicited = any_bool(),
                 .mig_req = any_bool(),
                 .pad_count = static_cast<std::uint8_t>(pad_for(body.size())),

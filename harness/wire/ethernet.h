@@ -9,7 +9,14 @@ namespace wireproof {
 inline constexpr std::size_t fcs_size = 4;
 inline constexpr std::size_t shortest_frame = 60;  ///< without the FCS
 
-enum class EtherType : std::uint16_t { ipv4 = 0x0800, arp = 0x0806, vlan = 0x8100, ipv6 = 0x86dd };
+enum class EtherType : std::uint16_t {
+  ipv4 = 0x0800,
+  arp = 0x0806,
+  vlan = 0x8100,
+  ipv6 = 0x86dd,
+  mac_control = 0x8808,
+  roce_v1 = 0x8915
+};
 
 struct Vlan {
   std::uint16_t id = 0;

@@ -4,33 +4,45 @@
 
 #include <algorithm>
 
-#include "harness/wire/udp.h"
+#include "harness/wire/roce.h"
 
 namespace wireproof {
 
-std::uint32_t compute_icrc(Bytes packet) {
-  constexpr std::size_t lead = 8;  // ones that stand for InfiniBand's local route header
-  constexpr std::size_t bth_variant_byte = 4;
-  const bool v4 = packet[0] >> 4 == 4;
-  const std::size_t udp = v4 ? 4 * (packet[0] & 0xf) : 40;
-  const auto head_size = udp + udp_header_size + bth_variant_byte + 1;
+namespace {
 
-  std::array<std::uint8_t, lead + 60 + udp_header_size + bth_variant_byte + 1> head{};
-  const auto masked = MutableBytes(head).subspan(lead, head_size);
+constexpr std::uint8_t bth_next_header = 0x1b;  // in the GRH of RoCEv1, which has no UDP
+
+bool is_ipv4(Bytes packet) { return packet[0] >> 4 == 4; }
+bool has_udp(Bytes packet) { return is_ipv4(packet) || packet[6] != bth_next_header; }
+
+std::size_t bth_offset(Bytes packet) {
+  const std::size_t network = is_ipv4(packet) ? 4 * (packet[0] & 0xf) : 40;
+  return has_udp(packet) ? network + udp_header_size : network;
+}
+
+}  // namespace
+
+std::uint32_t icrc_through_bth(Bytes packet) {
+  constexpr std::size_t lead = 8;  // ones that stand for InfiniBand's local route header
+  const auto bth = bth_offset(packet);
+  std::array<std::uint8_t, lead + 60 + udp_header_size + bth_size> head{};
+  const auto masked = MutableBytes(head).subspan(lead, bth + bth_size);
   store<lead>(head, 0, ~std::uint64_t{0});
-  std::ranges::copy(packet.first(head_size), masked.begin());
-  if (v4) {
+  std::ranges::copy(packet.first(masked.size()), masked.begin());
+  if (is_ipv4(packet)) {
     masked[1] = masked[8] = masked[10] = masked[11] = 0xff;  // TOS, TTL, checksum
   } else {
     masked[0] |= 0x0f;
     masked[1] = masked[2] = masked[3] = masked[7] = 0xff;  // class, flow label, hop limit
   }
-  store<2>(masked, udp + udp_checksum_offset, 0xffff);
-  masked.back() = 0xff;
+  if (has_udp(packet)) store<2>(masked, bth - udp_header_size + udp_checksum_offset, 0xffff);
+  masked[bth + 4] = 0xff;
+  return crc32_gzip_refl(0, head.data(), lead + masked.size());
+}
 
-  const auto rest = packet.subspan(head_size, packet.size() - head_size - icrc_size);
-  return crc32_gzip_refl(crc32_gzip_refl(0, head.data(), lead + head_size), rest.data(),
-                         rest.size());
+std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet) {
+  const auto rest = packet.first(packet.size() - icrc_size).subspan(bth_offset(packet) + bth_size);
+  return crc32_gzip_refl(through_bth, rest.data(), rest.size());
 }
 
 IcrcPatch::IcrcPatch(Bytes sample, const std::vector<std::size_t>& varying_offsets) {

@@ -9,10 +9,16 @@ namespace wireproof {
 
 inline constexpr std::size_t icrc_size = 4;
 
-// Each function takes a RoCEv2 packet from its IP header through its iCRC, with a whole BTH.
+// Each function takes a RoCE packet from its IP header or GRH through its iCRC, with a whole BTH.
 
-/// The invariant CRC of annex A17 (CA17-22).
-std::uint32_t compute_icrc(Bytes packet);
+// The invariant CRC of annex A17 (CA17-22), in two steps. Finishing from another packet's first
+// step gives that packet's iCRC if the two are equal after their BTHs.
+std::uint32_t icrc_through_bth(Bytes packet);
+std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet);
+
+inline std::uint32_t compute_icrc(Bytes packet) {
+  return finish_icrc(icrc_through_bth(packet), packet);
+}
 
 /// The iCRC is stored low byte first, unlike every other field.
 inline std::uint32_t stored_icrc(Bytes packet) {

@@ -8,11 +8,6 @@ namespace {
 constexpr std::uint16_t dont_fragment = 0x4000;
 constexpr std::size_t ipv4_checksum_offset = 10;
 
-void set_ipv4_checksum(MutableBytes header) {
-  store<2>(header, ipv4_checksum_offset, 0);
-  store<2>(header, ipv4_checksum_offset, ~ones_sum(header));
-}
-
 std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
 
 void set_traffic_class(IpHeader& header, unsigned traffic_class) {
@@ -22,7 +17,7 @@ void set_traffic_class(IpHeader& header, unsigned traffic_class) {
 
 IpPacket delimit(const IpHeader& header, Bytes bytes, std::size_t header_size, std::size_t size) {
   const auto present = bytes.first(std::min(size, bytes.size()));
-  return {header, present, present.subspan(header_size), size > bytes.size()};
+  return {header, present, present.subspan(header_size), size - present.size()};
 }
 
 std::optional<IpPacket> decode_ipv4(Bytes bytes) {
@@ -82,6 +77,20 @@ std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
 bool header_checksum_ok(const IpPacket& packet) {
   return packet.header.version() == IpVersion::v6 ||
          ones_sum(packet.bytes.first(ipv4_header_size(packet.bytes))) == 0xffff;
+}
+
+void set_ipv4_checksum(MutableBytes header) {
+  store<2>(header, ipv4_checksum_offset, 0);
+  store<2>(header, ipv4_checksum_offset, ~ones_sum(header));
+}
+
+bool mark_congestion(MutableBytes packet) {
+  const bool v4 = packet[0] >> 4 == 4;
+  const std::uint8_t ecn_bits = v4 ? 0x03 : 0x30;
+  if ((packet[1] & ecn_bits) == 0) return false;
+  packet[1] |= ecn_bits;
+  if (v4) set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
+  return true;
 }
 
 bool decrement_hop_limit(MutableBytes packet) {

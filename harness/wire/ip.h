@@ -6,7 +6,7 @@
 
 namespace wireproof {
 
-enum class IpProtocol : std::uint8_t { udp = 17, icmpv6 = 58 };
+enum class IpProtocol : std::uint8_t { udp = 17, gre = 47, icmpv6 = 58 };
 enum class Ecn : std::uint8_t { not_ect = 0, ect1 = 1, ect0 = 2, ce = 3 };
 
 /// IPv4 or IPv6, by the addresses. IPv4 is encoded with DF set and without options.
@@ -25,9 +25,9 @@ struct IpHeader {
 
 struct IpPacket {
   IpHeader header;
-  Bytes bytes;       ///< from the header to the end that the header states, so without padding
-  Bytes payload;     ///< the tail of `bytes`
-  bool cut = false;  ///< the frame ended before that end
+  Bytes bytes;    ///< from the header to the end that the header states, so without padding
+  Bytes payload;  ///< the tail of `bytes`
+  std::size_t missing = 0;  ///< by how much the frame ended before that end
 };
 
 constexpr std::size_t ip_header_size(IpVersion version) {
@@ -43,6 +43,12 @@ std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
 
 /// True for IPv6, which has none.
 bool header_checksum_ok(const IpPacket& packet);
+
+/// For an IPv4 header, after it was changed.
+void set_ipv4_checksum(MutableBytes header);
+
+/// Sets the ECN bits to CE, as a congested router does. False if the packet is Not-ECT.
+bool mark_congestion(MutableBytes packet);
 
 /// Takes one from the hop limit, as a router does. False if it has run out.
 bool decrement_hop_limit(MutableBytes packet);

@@ -7,7 +7,7 @@ void append(Buffer& buffer, const Bth& bth) {
   append<1>(buffer, (bth.solicited ? 0x80 : 0) | (bth.mig_req ? 0x40 : 0) | bth.pad_count << 4 |
                         bth.version);
   append<2>(buffer, bth.p_key);
-  append<1>(buffer, 0);
+  append<1>(buffer, bth.congestion);
   append<3>(buffer, bth.destination_qp);
   append<1>(buffer, bth.ack_req ? 0x80 : 0);
   append<3>(buffer, bth.psn.value());
@@ -35,15 +35,7 @@ std::optional<Bth> decode_bth(const UdpDatagram& datagram) {
   if (datagram.header.destination_port != roce_port || bytes.size() < bth_size + icrc_size) {
     return std::nullopt;
   }
-  return Bth{.opcode = load<Opcode>(bytes, 0),
-             .solicited = (bytes[1] & 0x80) != 0,
-             .mig_req = (bytes[1] & 0x40) != 0,
-             .pad_count = static_cast<std::uint8_t>(bytes[1] >> 4 & 3),
-             .version = static_cast<std::uint8_t>(bytes[1] & 0xf),
-             .p_key = load<std::uint16_t>(bytes, 2),
-             .destination_qp = load<std::uint32_t, 3>(bytes, bth_qp_offset),
-             .ack_req = (bytes[8] & 0x80) != 0,
-             .psn = Psn(load<std::uint32_t, 3>(bytes, bth_psn_offset))};
+  return load_bth(bytes);
 }
 
 }  // namespace wireproof
