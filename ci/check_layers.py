@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 ROWS = [
-    ["harness/base"],
+    ["harness/base", "harness/agents"],
     ["harness/wire", "harness/spec"],
     ["harness/history", "harness/config"],
     ["harness/ports", "harness/devices"],

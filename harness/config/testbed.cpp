@@ -40,6 +40,33 @@ Addressing read_addressing(const Node& node, IpVersion version) {
   return ip;
 }
 
+NicConfig read_nic(const Node& node) {
+  const auto capabilities = node.texts("capabilities");
+  const auto has = [&](const char* name) { return std::ranges::count(capabilities, name) != 0; };
+  NicConfig nic{.agent = node.texts("agent"),
+                .serial = node.text_or("serial", ""),
+                .baud = node["baud"].number(),
+                .device = node.text_or("device", ""),
+                .port = node["port"].number(),
+                .congestion_control = has("congestion-control"),
+                .selective_repeat = has("selective-repeat"),
+                .adaptive_retransmission = has("adaptive-retransmission"),
+                .timeout_floor = node["timeout-floor"].number(),
+                .cnp_gap = node.maybe("cnp-gap", parse_duration)};
+  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
+    const auto* text = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6");
+    if (text == nullptr) continue;
+    nic.ip[version] = text->as([](std::string_view address) {
+      return IpAddress::parse(address.substr(0, address.find('/')));
+    });
+    if (nic.ip[version].version() != version) text->refuse("is of the other IP version");
+  }
+  if (nic.ip.empty()) node.refuse("give the NIC's ipv4 or ipv6 address");
+  if (nic.cnp_gap == 0s) node["cnp-gap"].refuse("must be above zero");
+  for (const auto& counter : node.items("counters")) nic.counters[counter.key] = counter.text;
+  return nic;
+}
+
 Node load_profile(const Node& name, const TestbedContext& context) {
   if (name.text.find_first_of("./") != std::string::npos) {
     return name.as([&](const std::string& path) {
@@ -77,6 +104,7 @@ class Reader {
     device.command_timeout = node["timeouts"]["command"].as(parse_duration);
     device.link_timeout = node["timeouts"]["link"].as(parse_duration);
     device.restart_timeout = node["timeouts"]["restart"].as(parse_duration);
+    if (const auto* rdma = node.find("rdma")) device.nic = read_nic(*rdma);
     devices_.insert(device.name);
     return device;
   }
@@ -93,6 +121,7 @@ class Reader {
     port.mac = node.maybe("mac", Mac::parse);
     port.next_hop_mac = node.maybe("next-hop-mac", Mac::parse);
     if (const auto* device = node.find("cabled-to")) port.cabled_to = device_name(*device);
+    port.sees_pause = node["sees-pause"].text == "true";
     port.timestamp_error = node["timestamp-error"].as(parse_duration);
     for (const auto version : {IpVersion::v4, IpVersion::v6}) {
       if (const auto* ip = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6")) {

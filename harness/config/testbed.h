@@ -36,7 +36,23 @@ struct PortConfig : Named {
   std::optional<Mac> next_hop_mac;
   std::string cabled_to;
   Duration timestamp_error{};
+  bool sees_pause = false;
   std::map<IpVersion, Addressing> ip;
+};
+
+struct NicConfig {
+  std::vector<std::string> agent;
+  std::string serial;
+  std::uint32_t baud = 0;
+  std::string device;
+  std::uint32_t port = 1;
+  std::map<IpVersion, IpAddress> ip;
+  bool congestion_control = false;
+  bool selective_repeat = false;
+  bool adaptive_retransmission = false;
+  std::uint32_t timeout_floor = 0;
+  std::optional<Duration> cnp_gap;
+  std::map<std::string, std::string> counters;  ///< the NIC's name for each event
 };
 
 struct DeviceConfig : Named {
@@ -46,6 +62,7 @@ struct DeviceConfig : Named {
   Duration command_timeout{};
   Duration link_timeout{};
   Duration restart_timeout{};
+  std::optional<NicConfig> nic;
 };
 
 struct LinkEnd {

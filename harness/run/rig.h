@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "harness/devices/fault_injector.h"
+#include "harness/devices/nic.h"
 #include "harness/ports/port.h"
 #include "harness/wire/neighbour.h"
 
@@ -15,6 +16,7 @@ struct Rig {
   std::unique_ptr<Loop> loop;
   std::map<std::string, std::unique_ptr<Port>> ports;
   Devices devices;
+  std::map<std::string, std::unique_ptr<Nic>> nics;
 
   Port& port(const PortConfig& config) const { return *ports.at(config.name); }
   NeighbourEndpoint neighbour(const PortConfig& config) const;

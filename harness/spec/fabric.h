@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "harness/spec/catalogue.h"
 
 /// What wireproof asks of a fabric. The RFCs give the methods; they set no pass marks.
@@ -30,5 +32,9 @@ inline constexpr Requirement restart_outage{
     "When a switch restarts, no flow's outage exceeds the limit"};
 inline constexpr Requirement link_reused{"FAB-FAIL-05", Level::should, "method of RFC 6413",
                                          "A repaired link or switch carries traffic again"};
+
+inline constexpr std::array all{no_loss,     no_duplicates, no_corruption,  in_order,
+                                bandwidth,   throughput,    latency,        recovers,
+                                link_outage, restoration,   restart_outage, link_reused};
 
 }  // namespace wireproof::fabric

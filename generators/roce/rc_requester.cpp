@@ -1,0 +1,184 @@
+#include "generators/roce/rc_requester.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace wireproof {
+namespace {
+
+constexpr std::uint64_t window = 256;  // packets in flight
+constexpr std::uint64_t ack_period = 64;
+
+Status status_for(std::uint8_t syndrome) {
+  if (syndrome == invalid_request) return Status::remote_invalid_request;
+  return syndrome == remote_access_error ? Status::remote_access_error
+                                         : Status::remote_operational_error;
+}
+
+}  // namespace
+
+void RcRequester::post(const Work& work) {
+  const auto first = posted_packets_;
+  posted_packets_ += packets_for(work.size, state_.settings.pmtu);
+  messages_.push_back({work, posted_++, first, posted_packets_, posted_receives_});
+  if (needs_receive(work.verb)) ++posted_receives_;
+  if (state_.failed) fail(Status::flushed);
+}
+
+const RcRequester::Message& RcRequester::message_at(std::uint64_t packet) const {
+  return *std::ranges::upper_bound(messages_, packet, {}, &Message::end);
+}
+
+/// Without credit a SEND may emit its first packet, and waits for that to be acknowledged.
+bool RcRequester::lacks_credit(const Message& message) const {
+  return needs_receive(message.work.verb) && message.receives_before >= credit_limit_ &&
+         oldest_ <= message.first;
+}
+
+Time RcRequester::ready_at() const {
+  if (state_.failed || next_ == posted_packets_ || next_ >= oldest_ + window) return never;
+  std::uint32_t outstanding = 0;
+  for (const auto& message : messages_) {
+    if (message.first > next_) break;
+    const bool is_send = message.work.verb != Verb::write_immediate;
+    if (lacks_credit(message) && next_ >= (is_send ? message.first + 1 : message.end)) return never;
+    if (message.wants_data() && ++outstanding > state_.settings.read_depth) return never;
+  }
+  return rnr_until_;
+}
+
+RocePacket RcRequester::build(const Message& message, std::uint64_t packet) const {
+  const auto& work = message.work;
+  const auto pmtu = state_.settings.pmtu;
+  const auto done = static_cast<std::uint32_t>(packet - message.first) * pmtu;
+  RocePacket made;
+  made.bth = {.ack_req = true, .psn = Psn(state_.settings.send_psn) + packet};
+  made.reth = {work.remote_address + done, work.r_key, work.size - done};
+  if (work.verb == Verb::read) {
+    made.bth.opcode = Opcode::read_request;
+  } else if (is_atomic(work.verb)) {
+    made.bth.opcode = work.verb == Verb::fetch_add ? Opcode::fetch_add : Opcode::compare_swap;
+    made.atomic = {work.remote_address, work.r_key, work.operand, work.compare};
+  } else {
+    const bool writes = work.verb == Verb::write || work.verb == Verb::write_immediate;
+    const bool ends = packet + 1 == message.end;
+    made.bth.opcode = data_opcode(writes ? Operation::write : Operation::send, done == 0, ends,
+                                  has_immediate(work.verb));
+    made.bth.ack_req = ends || (packet + 1) % ack_period == 0 || lacks_credit(message);
+    made.immediate = static_cast<std::uint32_t>(work.operand);
+    append(made.payload,
+           Bytes(state_.memory).subspan(work.offset + done, std::min(work.size - done, pmtu)));
+  }
+  return made;
+}
+
+RocePacket RcRequester::next(Time now) {
+  const auto& message = message_at(next_);
+  auto packet = build(message, next_);
+  next_ = message.wants_data() ? message.end : next_ + 1;
+  sent_ = std::max(sent_, next_);
+  if (timer_ == never && packet.bth.ack_req) restart_timer(now);
+  return packet;
+}
+
+void RcRequester::restart_timer(Time now) {
+  const auto exponent = state_.settings.timeout;
+  timer_ = exponent == 0 || oldest_ == next_ ? never : now + transport_timeout(exponent);
+}
+
+void RcRequester::expire(Time now) {
+  if (now >= timer_ && !state_.failed) retry();
+}
+
+void RcRequester::receive(const RocePacket& response, Time now) {
+  const auto ahead = response.psn() - (Psn(state_.settings.send_psn) + oldest_);
+  const auto packet = oldest_ + ahead;
+  const auto& aeth = response.aeth;
+  const bool reserved = response.is_nak() && !aeth.is_rnr() && !aeth.is_fatal() &&
+                        aeth.syndrome != psn_sequence_error;
+  if (state_.failed || reserved || ahead < -1 || (ahead >= 0 && packet >= sent_)) return;
+  if (response.is_ack()) {
+    if (!acknowledge_before(packet + 1, now)) return imply_nak();
+    const auto used = messages_.empty() ? posted_receives_ : messages_.front().receives_before;
+    credit_limit_ =
+        aeth.syndrome == ack_without_credits ? UINT64_MAX : used + aeth_scale(aeth.code());
+  } else if (ahead >= 0) {
+    if (!acknowledge_before(packet, now)) return imply_nak();
+    response.is_nak() ? take_nak(aeth, now) : take_data(response, now);
+  }
+}
+
+bool RcRequester::acknowledge_before(std::uint64_t end, Time now) {
+  while (oldest_ < end) {
+    if (messages_.front().wants_data()) return false;
+    advance_to(std::min(end, messages_.front().end), now);
+  }
+  return true;
+}
+
+void RcRequester::advance_to(std::uint64_t packet, Time now) {
+  oldest_ = packet;
+  next_ = std::max(next_, oldest_);
+  retries_ = rnr_retries_ = 0;
+  nak_implied_ = false;
+  restart_timer(now);
+  if (oldest_ < messages_.front().end) return;
+  state_.completions.push_back({.index = messages_.front().index});
+  messages_.pop_front();
+}
+
+void RcRequester::take_data(const RocePacket& response, Time now) {
+  const auto& message = messages_.front();
+  const auto done = (oldest_ - message.first) * state_.settings.pmtu;
+  auto* place = state_.memory.data() + message.work.offset + done;
+  const auto operation = response.kind().operation;
+  if (is_atomic(message.work.verb) && operation == Operation::atomic_acknowledge) {
+    std::memcpy(place, &response.original, sizeof response.original);
+  } else if (message.work.verb == Verb::read && operation == Operation::read_response &&
+             response.payload.size() ==
+                 std::min<std::uint64_t>(message.work.size - done, state_.settings.pmtu)) {
+    std::ranges::copy(response.payload, place);
+  } else {
+    return fail(Status::other_error);
+  }
+  advance_to(oldest_ + 1, now);
+}
+
+void RcRequester::take_nak(const Aeth& nak, Time now) {
+  if (nak.is_fatal()) return fail(status_for(nak.syndrome));
+  if (!nak.is_rnr()) {
+    ++state_.events->sequence_naks_received;
+    return retry();
+  }
+  const auto allowed = state_.settings.rnr_retry;
+  if (allowed != 7 && rnr_retries_++ == allowed) return fail(Status::rnr_retry_exceeded);
+  next_ = oldest_;
+  timer_ = never;
+  rnr_until_ = now + rnr_wait(nak.code());
+}
+
+/// Only once for a gap: the responses that follow it were already on their way.
+void RcRequester::imply_nak() {
+  if (nak_implied_) return;
+  nak_implied_ = true;
+  ++state_.events->implied_naks;
+  retry();
+}
+
+void RcRequester::retry() {
+  if (retries_++ == state_.settings.retry_count) return fail(Status::retry_exceeded);
+  next_ = oldest_;
+  timer_ = never;
+}
+
+void RcRequester::fail(Status status) {
+  state_.failed = true;
+  timer_ = never;
+  for (const auto& message : messages_) {
+    state_.completions.push_back({.status = status, .index = message.index});
+    status = Status::flushed;
+  }
+  messages_.clear();
+}
+
+}  // namespace wireproof

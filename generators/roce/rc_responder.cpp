@@ -1,0 +1,157 @@
+#include "generators/roce/rc_responder.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t saved_atomics = 64;
+constexpr std::uint32_t largest_message = 1U << 31;
+
+}  // namespace
+
+RocePacket RcResponder::next() {
+  auto packet = std::move(responses_.front());
+  responses_.pop_front();
+  return packet;
+}
+
+RocePacket& RcResponder::respond(Opcode opcode, Psn psn, std::uint8_t syndrome) {
+  auto& packet = responses_.emplace_back();
+  packet.bth = {.opcode = opcode, .psn = psn};
+  packet.aeth = {syndrome, msn_};
+  return packet;
+}
+
+void RcResponder::receive(const RocePacket& request) {
+  if (state_.failed) return;
+  const auto ahead = request.psn() - expected();
+  if (ahead < 0) return repeat(request);
+  if (ahead > 0) {
+    if (awaiting_resend_) return;
+    awaiting_resend_ = true;
+    ++state_.events->sequence_naks_sent;
+    respond(Opcode::acknowledge, expected(), psn_sequence_error);
+    return;
+  }
+  const auto operation = request.kind().operation;
+  auto refusal = check_form(request);
+  if (!refusal && operation == Operation::read) {
+    ++msn_;
+    refusal = answer_read(request);
+  } else if (!refusal) {
+    refusal = operation == Operation::atomic ? execute_atomic(request) : take_data(request);
+  }
+  awaiting_resend_ = refusal.has_value();
+  if (refusal) {
+    state_.failed = respond(Opcode::acknowledge, request.psn(), *refusal).aeth.is_fatal();
+  } else {
+    taken_ +=
+        packets_for(operation == Operation::read ? request.reth.length : 0, state_.settings.pmtu);
+  }
+}
+
+void RcResponder::repeat(const RocePacket& request) {
+  ++state_.events->duplicates;
+  const auto operation = request.kind().operation;
+  if (operation == Operation::read) {
+    // The requester discards whatever of the first answer is still to come.
+    std::erase_if(responses_, [&](const RocePacket& queued) {
+      return queued.kind().operation == Operation::read_response &&
+             queued.psn() - request.psn() >= 0;
+    });
+    answer_read(request);
+  } else if (operation == Operation::atomic) {
+    const auto saved = std::ranges::find(atomic_results_, request.psn(), &RocePacket::psn);
+    if (saved != atomic_results_.end()) responses_.push_back(*saved);
+  } else if (request.bth.ack_req) {
+    respond(Opcode::acknowledge, expected() + -1);
+  }
+}
+
+RcResponder::Refusal RcResponder::check_form(const RocePacket& request) const {
+  const auto& kind = request.kind();
+  const auto size = request.payload.size();
+  const auto pmtu = state_.settings.pmtu;
+  const bool follows = open_ ? !kind.begins && kind.operation == open_->operation : kind.begins;
+  const bool sized = kind.ends ? size <= pmtu && (kind.begins || size > 0) : size == pmtu;
+  const bool valid = kind.is_request() && follows && sized && (kind.carries_data() || size == 0) &&
+                     request.reth.length <= largest_message;
+  return valid ? Refusal() : invalid_request;
+}
+
+std::optional<std::size_t> RcResponder::offset_of(const Reth& range) const {
+  if (range.length == 0) return 0;  // C9-88: neither key nor address is checked
+  const auto offset = range.virtual_address - state_.handle.address;
+  const auto size = state_.memory.size();
+  const bool inside = offset <= size && range.length <= size - offset;
+  return range.r_key == state_.handle.r_key && inside ? std::optional(offset) : std::nullopt;
+}
+
+RcResponder::Refusal RcResponder::take_data(const RocePacket& request) {
+  const auto& kind = request.kind();
+  if (kind.needs_receive() && buffers_.empty()) {
+    return static_cast<std::uint8_t>(rnr_nak | state_.settings.rnr_timer);
+  }
+  auto message = open_.value_or(OpenMessage{kind.operation});
+  if (kind.begins && kind.operation == Operation::send) {
+    message = {kind.operation, buffers_.front().offset, buffers_.front().size};
+  } else if (kind.begins) {
+    const auto offset = offset_of(request.reth);
+    if (!offset || !state_.remote_write) return remote_access_error;
+    message = {kind.operation, *offset, request.reth.length};
+  }
+  const auto size = request.payload.size();
+  const bool must_fill = kind.ends && kind.operation == Operation::write;
+  if (size > message.room || (must_fill && size != message.room)) return invalid_request;
+  std::ranges::copy(request.payload, state_.memory.data() + message.offset);
+  message = {kind.operation, message.offset + size, message.room - size,
+             message.received + static_cast<std::uint32_t>(size)};
+  open_ = kind.ends ? std::nullopt : std::optional(message);
+  if (kind.ends) ++msn_;
+  if (kind.ends && kind.needs_receive()) {
+    buffers_.pop_front();
+    state_.completions.push_back({Status::success, true, buffers_used_++, message.received,
+                                  kind.has(OpcodeInfo::immediate) ? request.immediate : 0});
+  }
+  if (request.bth.ack_req) respond(Opcode::acknowledge, request.psn());
+  return {};
+}
+
+RcResponder::Refusal RcResponder::answer_read(const RocePacket& request) {
+  const auto offset = offset_of(request.reth);
+  if (!offset) return remote_access_error;
+  const auto pmtu = state_.settings.pmtu;
+  auto rest = Bytes(state_.memory).subspan(*offset, request.reth.length);
+  const auto count = packets_for(rest.size(), pmtu);
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const auto piece = rest.first(std::min<std::size_t>(rest.size(), pmtu));
+    const auto opcode = data_opcode(Operation::read_response, i == 0, i + 1 == count);
+    append(respond(opcode, request.psn() + i).payload, piece);
+    rest = rest.subspan(piece.size());
+  }
+  return {};
+}
+
+RcResponder::Refusal RcResponder::execute_atomic(const RocePacket& request) {
+  const auto& atomic = request.atomic;
+  if (atomic.virtual_address % 8 != 0) return invalid_request;
+  const auto offset = offset_of({atomic.virtual_address, atomic.r_key, 8});
+  if (!offset) return remote_access_error;
+  std::uint64_t original = 0;
+  std::memcpy(&original, &state_.memory[*offset], 8);
+  auto value = original + atomic.swap_or_add;
+  if (request.bth.opcode == Opcode::compare_swap) {
+    value = original == atomic.compare ? atomic.swap_or_add : original;
+  }
+  std::memcpy(&state_.memory[*offset], &value, 8);
+  ++msn_;
+  auto& response = respond(Opcode::atomic_acknowledge, request.psn());
+  response.original = original;
+  if (atomic_results_.size() == saved_atomics) atomic_results_.pop_front();
+  atomic_results_.push_back(response);
+  return {};
+}
+
+}  // namespace wireproof

@@ -1,0 +1,123 @@
+#include "generators/roce/roce_peer.h"
+
+#include <stdexcept>
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t header_allowance = 78;  // what a frame adds to its payload
+
+Time data_ready_at(const RocePeer::QueuePair& pair) {
+  return pair.responder.has_response() ? Time::min() : pair.requester.ready_at();
+}
+
+}  // namespace
+
+RoceArrival::RoceArrival(const RoceView& view)
+    : ip(view.ip.header),
+      packet(view.packet()),
+      well_formed(view.udp && view.ip_fault == nullptr && view.length_fault == nullptr &&
+                  view.icrc_ok()) {}
+
+QpHandle RocePeer::handle_for(std::uint32_t number) {
+  return {number, std::uint64_t{number} << 32, number << 8 | 0x5a};
+}
+
+QpHandle RocePeer::create(std::uint32_t number, const QpShape& shape) {
+  auto& pair = pairs_.try_emplace(number, RateControl(line_rate_, congestion_.recovery_period))
+                   .first->second;
+  pair.state = {.handle = handle_for(number),
+                .remote_write = shape.remote_write,
+                .memory = memory_pattern(shape.seed, shape.memory),
+                .events = &events_};
+  return pair.state.handle;
+}
+
+void RocePeer::connect(std::uint32_t qp, std::uint32_t remote_qp, RocePath path,
+                       const QpSettings& settings) {
+  auto& pair = pairs_.at(qp);
+  path.ip.dscp = static_cast<std::uint8_t>(settings.traffic_class >> 2);
+  path.ip.ecn = congestion_.enabled ? Ecn::ect0 : Ecn::not_ect;
+  path.ip.hop_limit = static_cast<std::uint8_t>(settings.hop_limit);
+  pair.path = path;
+  pair.remote_qp = remote_qp;
+  pair.state.settings = settings;
+}
+
+RocePeer::QueuePair* RocePeer::find(std::uint32_t qp) {
+  const auto found = pairs_.find(qp);
+  return found == pairs_.end() ? nullptr : &found->second;
+}
+
+void RocePeer::post(const Work& work) {
+  auto& pair = pairs_.at(work.qp);
+  if (work.offset + std::uint64_t{work.size} * work.count > pair.state.memory.size() ||
+      (is_atomic(work.verb) && work.size != 8)) {
+    throw std::out_of_range("the work does not fit the queue pair's memory");
+  }
+  for (std::uint32_t i = 0; i < work.count; ++i) {
+    work.verb == Verb::receive ? pair.responder.post(work.nth(i))
+                               : pair.requester.post(work.nth(i));
+  }
+}
+
+void RocePeer::receive(const RoceArrival& arrival, Time now) {
+  const auto& packet = arrival.packet;
+  auto* pair = find(packet.bth.destination_qp);
+  if (pair == nullptr || !pair->path || !arrival.well_formed || packet.bth.version != 0 ||
+      (packet.bth.p_key & 0x7fff) != 0x7fff || arrival.ip.source != pair->path->ip.destination) {
+    return;
+  }
+  if (packet.bth.opcode == Opcode::cnp && congestion_.enabled) {
+    ++events_.cnps_received;
+    pair->rate.slow_down(now);
+  }
+  if (service_of(packet.bth.opcode) != Service::rc) return;
+  if (arrival.ip.ecn == Ecn::ce && congestion_.enabled && now >= pair->next_cnp) {
+    pair->cnp_due = true;
+    pair->next_cnp = now + congestion_.cnp_gap;
+  }
+  if (packet.kind().is_response()) return pair->requester.receive(packet, now);
+  pair->responder.receive(packet);
+}
+
+std::optional<RocePacket> RocePeer::next_of(QueuePair& pair, Time now) {
+  pair.requester.expire(now);
+  if (pair.cnp_due) {
+    pair.cnp_due = false;
+    ++events_.cnps_sent;
+    return RocePacket{{.bth = {.opcode = Opcode::cnp}}, Buffer(cnp_body_size)};
+  }
+  if (now < std::max(data_ready_at(pair), pair.rate.next_allowed())) return std::nullopt;
+  auto packet = pair.responder.has_response() ? pair.responder.next() : pair.requester.next(now);
+  packet.bth.mig_req = true;
+  pair.rate.sent(packet.payload.size() + header_allowance, now);
+  return packet;
+}
+
+std::optional<RoceDeparture> RocePeer::next(Time now) {
+  auto turn = pairs_.upper_bound(last_served_);
+  for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
+    if (turn == pairs_.end()) turn = pairs_.begin();
+    auto& [number, pair] = *turn;
+    auto packet = pair.path ? next_of(pair, now) : std::nullopt;
+    if (!packet) continue;
+    packet->bth.destination_qp = pair.remote_qp;
+    last_served_ = number;
+    return RoceDeparture{number, *pair.path, std::move(*packet)};
+  }
+  return std::nullopt;
+}
+
+Time RocePeer::next_due() const {
+  auto due = never;
+  for (const auto& [number, pair] : pairs_) {
+    if (pair.cnp_due) return Time::min();
+    if (!pair.path) continue;
+    due = std::min(due, std::max(data_ready_at(pair), pair.rate.next_allowed()));
+    if (!pair.state.failed) due = std::min(due, pair.requester.timer());
+  }
+  return due;
+}
+
+}  // namespace wireproof

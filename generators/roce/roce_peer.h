@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+
+#include "generators/roce/rate_control.h"
+#include "generators/roce/rc_responder.h"
+
+namespace wireproof {
+
+/// A RoCEv2 packet that has come in.
+struct RoceArrival {
+  explicit RoceArrival(const RoceView& view);
+
+  IpHeader ip;
+  RocePacket packet;
+  bool well_formed;  ///< in its IP header, lengths and iCRC
+};
+
+struct RoceDeparture {
+  std::uint32_t qp = 0;  ///< that sends it
+  RocePath path;
+  RocePacket packet;
+};
+
+/// One end of many RC connections, as a NIC is. It is handed packets and the time, and does no I/O.
+class RocePeer {
+ public:
+  struct QueuePair {
+    explicit QueuePair(const RateControl& its_rate) : rate(its_rate) {}
+
+    RcState state;
+    RcRequester requester{state};
+    RcResponder responder{state};
+    RateControl rate;
+    std::optional<RocePath> path;  ///< once it is connected
+    std::uint32_t remote_qp = 0;
+    bool cnp_due = false;
+    Time next_cnp = Time::min();
+  };
+
+  RocePeer(BitRate line_rate, const CongestionSettings& congestion)
+      : line_rate_(line_rate), congestion_(congestion) {}
+
+  /// The address and key of its memory follow from `number`.
+  static QpHandle handle_for(std::uint32_t number);
+  QpHandle create(std::uint32_t number, const QpShape& shape);
+  /// The settings' traffic class and hop limit replace those of the path.
+  void connect(std::uint32_t qp, std::uint32_t remote_qp, RocePath path,
+               const QpSettings& settings);
+  void destroy(std::uint32_t qp) { pairs_.erase(qp); }
+  /// Null for an unknown number.
+  QueuePair* find(std::uint32_t qp);
+
+  /// Throws std::out_of_range if the work lies outside the queue pair's memory.
+  void post(const Work& work);
+  void receive(const RoceArrival& arrival, Time now);
+  /// The next packet to send, taking the queue pairs in turn.
+  std::optional<RoceDeparture> next(Time now);
+  /// When `next` should be called again, which may be in the past; or `never`.
+  Time next_due() const;
+
+  const RcEvents& events() const { return events_; }
+
+ private:
+  std::optional<RocePacket> next_of(QueuePair& pair, Time now);
+
+  BitRate line_rate_;
+  CongestionSettings congestion_;
+  std::map<std::uint32_t, QueuePair> pairs_;
+  std::uint32_t last_served_ = 0;
+  RcEvents events_;
+};
+
+}  // namespace wireproof

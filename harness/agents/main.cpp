@@ -1,0 +1,85 @@
+// The verbs agent. It reads one JSON request on each line of standard input, and answers each on
+// a line of standard output. It listens on no socket, and ends with its input.
+
+#include <termios.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <optional>
+
+#include "harness/agents/verbs_host.h"
+#include "harness/agents/verbs_json.h"
+
+namespace wireproof {
+namespace {
+
+/// The first offset at which the memory is not the pattern, or its size.
+std::size_t compare(std::span<const std::uint8_t> memory, std::uint32_t seed) {
+  const auto expected = memory_pattern(seed, memory.size());
+  return std::mismatch(memory.begin(), memory.end(), expected.begin()).first - memory.begin();
+}
+
+Json act(VerbsHost& host, const std::string& action, const Json& with) {
+  if (action == "create") return host.create(with);
+  if (action == "poll") return host.poll(with);
+  if (action == "counters") return host.counters();
+  if (action == "read") return host.memory(with);
+  if (action == "compare") return compare(host.memory(with.at("range")), with.at("seed"));
+  if (action == "connect") {
+    host.connect(with.at("route"), with.at("settings"));
+  } else if (action == "destroy") {
+    host.destroy(with);
+  } else if (action == "post") {
+    for (const auto& work : with.get<std::vector<Work>>()) host.post(work);
+  } else {
+    throw std::runtime_error("the agent does not know '" + action + "'");
+  }
+  return {};
+}
+
+Json answer(std::optional<VerbsHost>& host, const Json& request) {
+  const auto& with = request.at("with");
+  if (request.at("do") == "hello") {  // which also frees what an earlier run left
+    return host.emplace(with.at("device"), with.at("port")).info();
+  }
+  if (!host) throw std::runtime_error("the agent was restarted");
+  return act(*host, request["do"], with);
+}
+
+void serve() {
+  std::optional<VerbsHost> host;
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto request = Json::parse(line, nullptr, false);
+    if (!request.is_object() || !request.contains("id") || !request.contains("do")) continue;
+    Json reply{{"id", request["id"]}};
+    try {
+      reply["result"] = answer(host, request);
+    } catch (const std::exception& error) {
+      reply["error"] = error.what();
+    }
+    // The first line feed ends whatever a console has printed.
+    std::cout << '\n' + reply.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n'
+              << std::flush;
+  }
+}
+
+/// A terminal would echo, and cut long lines. Ctrl-C still ends the agent.
+void stop_line_editing() {
+  termios mode{};
+  if (tcgetattr(STDIN_FILENO, &mode) != 0) return;
+  mode.c_lflag &= ~static_cast<tcflag_t>(ECHO | ICANON);
+  tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+}
+
+}  // namespace
+}  // namespace wireproof
+
+int main() try {
+  std::ios::sync_with_stdio(false);
+  wireproof::stop_line_editing();
+  wireproof::serve();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,221 @@
+#include "harness/agents/verbs_host.h"
+
+#include <arpa/inet.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+namespace wireproof {
+namespace {
+
+constexpr std::uint64_t receive_flag = 1ULL << 32;  // in a work request's id
+
+void check(int error, const std::string& what) {
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot " + what);
+}
+
+template <class T>
+Owned<T> own(T* made, const std::string& what) {
+  check(made == nullptr ? errno : 0, what);
+  return Owned<T>(made);
+}
+
+Owned<ibv_context> open_device(const std::string& name) {
+  int count = 0;
+  const std::unique_ptr<ibv_device*, decltype(&ibv_free_device_list)> list(
+      ibv_get_device_list(&count), &ibv_free_device_list);
+  std::string names;
+  for (auto* device : std::span(list.get(), list ? count : 0)) {
+    if (name == ibv_get_device_name(device) || (name.empty() && count == 1)) {
+      return own(ibv_open_device(device), "open the device");
+    }
+    names += std::string(" ") + ibv_get_device_name(device);
+  }
+  throw std::runtime_error(names.empty() ? "the host has no RDMA device"
+                                         : "name one of the host's RDMA devices:" + names);
+}
+
+ibv_gid gid_of(const std::string& address) {
+  ibv_gid gid{};
+  const auto text = address.find(':') == std::string::npos ? "::ffff:" + address : address;
+  if (inet_pton(AF_INET6, text.c_str(), gid.raw) != 1) check(EINVAL, "read " + address);
+  return gid;
+}
+
+std::uint8_t narrow(std::uint32_t value) { return static_cast<std::uint8_t>(value); }
+
+Status status_of(ibv_wc_status status) {
+  static const std::map<ibv_wc_status, Status> known{
+      {IBV_WC_SUCCESS, Status::success},
+      {IBV_WC_WR_FLUSH_ERR, Status::flushed},
+      {IBV_WC_RETRY_EXC_ERR, Status::retry_exceeded},
+      {IBV_WC_RNR_RETRY_EXC_ERR, Status::rnr_retry_exceeded},
+      {IBV_WC_REM_INV_REQ_ERR, Status::remote_invalid_request},
+      {IBV_WC_REM_ACCESS_ERR, Status::remote_access_error},
+      {IBV_WC_REM_OP_ERR, Status::remote_operational_error}};
+  return known.contains(status) ? known.at(status) : Status::other_error;
+}
+
+ibv_send_wr send_request(const Work& work) {
+  constexpr std::array opcodes{
+      IBV_WR_RDMA_WRITE,        IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_SEND,
+      IBV_WR_SEND_WITH_IMM,     IBV_WR_RDMA_READ,           IBV_WR_ATOMIC_FETCH_AND_ADD,
+      IBV_WR_ATOMIC_CMP_AND_SWP};
+  ibv_send_wr request{};
+  request.opcode = opcodes.at(static_cast<std::size_t>(work.verb));
+  request.send_flags = IBV_SEND_SIGNALED;
+  request.imm_data = htonl(static_cast<std::uint32_t>(work.operand));
+  if (is_atomic(work.verb)) {
+    const auto first = work.verb == Verb::fetch_add ? work.operand : work.compare;
+    request.wr.atomic = {work.remote_address, first, work.operand, work.r_key};
+  } else {
+    request.wr.rdma = {work.remote_address, work.r_key};
+  }
+  return request;
+}
+
+}  // namespace
+
+VerbsHost::VerbsHost(const std::string& device, std::uint8_t port)
+    : port_(port),
+      context_(open_device(device)),
+      domain_(own(ibv_alloc_pd(context_.get()), "make a protection domain")) {}
+
+NicInfo VerbsHost::info() const {
+  ibv_device_attr attributes{};
+  check(ibv_query_device(context_.get(), &attributes), "query the device");
+  utsname host{};
+  uname(&host);
+  return {.device = ibv_get_device_name(context_->device),
+          .firmware = attributes.fw_ver,
+          .host = std::string(host.sysname) + " " + host.release,
+          .atomics = attributes.atomic_cap != IBV_ATOMIC_NONE};
+}
+
+Counters VerbsHost::counters() const {
+  Counters counters;
+  const auto folder = std::filesystem::path(context_->device->ibdev_path) / "ports" /
+                      std::to_string(port_) / "hw_counters";
+  std::error_code none_offered;
+  for (const auto& file : std::filesystem::directory_iterator(folder, none_offered)) {
+    std::uint64_t value = 0;
+    if (std::ifstream(file.path()) >> value) counters[file.path().filename()] = value;
+  }
+  return counters;
+}
+
+QpHandle VerbsHost::create(const QpShape& shape) {
+  unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+  if (info().atomics) access |= IBV_ACCESS_REMOTE_ATOMIC;
+  QueuePair made{memory_pattern(shape.seed, shape.memory)};
+  const unsigned withheld = shape.remote_write ? 0 : IBV_ACCESS_REMOTE_WRITE;
+  made.region =
+      own(ibv_reg_mr(domain_.get(), made.memory.data(), made.memory.size(), access & ~withheld),
+          "register memory (see ulimit -l)");
+  made.completions =
+      own(ibv_create_cq(context_.get(), static_cast<int>(2 * shape.depth), nullptr, nullptr, 0),
+          "make a completion queue");
+  ibv_qp_init_attr init{.send_cq = made.completions.get(),
+                        .recv_cq = made.completions.get(),
+                        .cap = {shape.depth, shape.depth, 1, 1, 0},
+                        .qp_type = IBV_QPT_RC};
+  made.pair = own(ibv_create_qp(domain_.get(), &init), "make a queue pair");
+  ibv_qp_attr attributes{.qp_state = IBV_QPS_INIT, .qp_access_flags = access, .port_num = port_};
+  check(ibv_modify_qp(made.pair.get(), &attributes,
+                      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
+        "initialise the queue pair");
+  const QpHandle handle{made.pair->qp_num, reinterpret_cast<std::uintptr_t>(made.memory.data()),
+                        made.region->rkey};
+  pairs_.emplace(handle.number, std::move(made));
+  return handle;
+}
+
+std::uint8_t VerbsHost::gid_index(const ibv_gid& gid, const std::string& address) const {
+  for (std::uint32_t index = 0; index < 256; ++index) {
+    ibv_gid_entry entry{};
+    if (ibv_query_gid_ex(context_.get(), port_, index, &entry, 0) == 0 &&
+        entry.gid_type == IBV_GID_TYPE_ROCE_V2 && std::memcmp(entry.gid.raw, gid.raw, 16) == 0) {
+      return narrow(index);
+    }
+  }
+  throw std::runtime_error("the device has no RoCEv2 GID for " + address);
+}
+
+void VerbsHost::connect(const QpRoute& route, const QpSettings& settings) {
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_RTR;
+  attributes.path_mtu = static_cast<ibv_mtu>(std::countr_zero(settings.pmtu) - 7);
+  attributes.dest_qp_num = route.remote_qp;
+  attributes.rq_psn = settings.receive_psn;
+  attributes.max_dest_rd_atomic = attributes.max_rd_atomic = narrow(settings.read_depth);
+  attributes.min_rnr_timer = narrow(settings.rnr_timer);
+  attributes.ah_attr = {.grh = {.dgid = gid_of(route.remote_address),
+                                .sgid_index = gid_index(gid_of(route.address), route.address),
+                                .hop_limit = narrow(settings.hop_limit),
+                                .traffic_class = narrow(settings.traffic_class)},
+                        .is_global = 1,
+                        .port_num = port_};
+  auto* pair = pairs_.at(route.qp).pair.get();
+  check(ibv_modify_qp(pair, &attributes,
+                      IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                          IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
+        "connect to " + route.remote_address + " with PMTU " + std::to_string(settings.pmtu));
+  attributes.qp_state = IBV_QPS_RTS;
+  attributes.sq_psn = settings.send_psn;
+  attributes.timeout = narrow(settings.timeout);
+  attributes.retry_cnt = narrow(settings.retry_count);
+  attributes.rnr_retry = narrow(settings.rnr_retry);
+  check(ibv_modify_qp(pair, &attributes,
+                      IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                          IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
+        "make the queue pair ready to send");
+}
+
+std::span<const std::uint8_t> VerbsHost::memory(const MemoryRange& range) const {
+  const auto& bytes = pairs_.at(range.qp).memory;
+  if (std::size_t{range.offset} + range.size > bytes.size()) check(ERANGE, "use that memory");
+  return std::span(bytes).subspan(range.offset, range.size);
+}
+
+void VerbsHost::post_one(QueuePair& queue_pair, const Work& work) const {
+  const auto bytes = memory({work.qp, work.offset, work.size});
+  ibv_sge piece{reinterpret_cast<std::uintptr_t>(bytes.data()), work.size, queue_pair.region->lkey};
+  const int pieces = work.size == 0 ? 0 : 1;  // to some NICs, a length of 0 means 2 GiB
+  if (work.verb == Verb::receive) {
+    ibv_recv_wr request{receive_flag | queue_pair.receives++, nullptr, &piece, pieces};
+    ibv_recv_wr* refused = nullptr;
+    return check(ibv_post_recv(queue_pair.pair.get(), &request, &refused), "post a receive");
+  }
+  auto request = send_request(work);
+  request.wr_id = queue_pair.sends++;
+  request.sg_list = &piece;
+  request.num_sge = pieces;
+  ibv_send_wr* refused = nullptr;
+  check(ibv_post_send(queue_pair.pair.get(), &request, &refused), "post a work request");
+}
+
+void VerbsHost::post(const Work& work) {
+  for (std::uint32_t i = 0; i < work.count; ++i) post_one(pairs_.at(work.qp), work.nth(i));
+}
+
+std::vector<Completion> VerbsHost::poll(std::uint32_t qp) {
+  std::vector<Completion> all;
+  for (;;) {
+    ibv_wc done{};
+    const int count = ibv_poll_cq(pairs_.at(qp).completions.get(), 1, &done);
+    check(count < 0 ? EIO : 0, "poll for completions");
+    if (count == 0) return all;
+    all.push_back({.status = status_of(done.status),
+                   .receive = (done.wr_id & receive_flag) != 0,
+                   .index = static_cast<std::uint32_t>(done.wr_id),
+                   .size = done.byte_len,
+                   .immediate = (done.wc_flags & IBV_WC_WITH_IMM) != 0 ? ntohl(done.imm_data) : 0});
+  }
+}
+
+}  // namespace wireproof

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <memory>
+#include <span>
+
+#include "harness/agents/verbs.h"
+
+namespace wireproof {
+
+/// Frees a verbs object.
+struct Release {
+  void operator()(ibv_context* context) const { ibv_close_device(context); }
+  void operator()(ibv_pd* domain) const { ibv_dealloc_pd(domain); }
+  void operator()(ibv_mr* region) const { ibv_dereg_mr(region); }
+  void operator()(ibv_cq* queue) const { ibv_destroy_cq(queue); }
+  void operator()(ibv_qp* pair) const { ibv_destroy_qp(pair); }
+};
+template <class T>
+using Owned = std::unique_ptr<T, Release>;
+
+/// One port of an RDMA device on this host. Every call throws std::runtime_error if it fails.
+class VerbsHost {
+ public:
+  /// With an empty name, the host must have just one device.
+  VerbsHost(const std::string& device, std::uint8_t port);
+
+  NicInfo info() const;
+  Counters counters() const;
+
+  QpHandle create(const QpShape& shape);
+  void connect(const QpRoute& route, const QpSettings& settings);
+  void destroy(std::uint32_t qp) { pairs_.erase(qp); }
+
+  void post(const Work& work);
+  std::vector<Completion> poll(std::uint32_t qp);
+  std::span<const std::uint8_t> memory(const MemoryRange& range) const;
+
+ private:
+  struct QueuePair {
+    std::vector<std::uint8_t> memory;
+    Owned<ibv_mr> region;
+    Owned<ibv_cq> completions;
+    Owned<ibv_qp> pair;
+    std::uint32_t sends = 0;
+    std::uint32_t receives = 0;
+  };
+
+  std::uint8_t gid_index(const ibv_gid& gid, const std::string& address) const;
+  void post_one(QueuePair& queue_pair, const Work& work) const;
+
+  std::uint8_t port_;
+  Owned<ibv_context> context_;
+  Owned<ibv_pd> domain_;
+  std::map<std::uint32_t, QueuePair> pairs_;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "harness/agents/verbs.h"
+
+namespace wireproof {
+
+using Json = nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NicInfo, protocol, device, firmware, host, atomics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpShape, memory, seed, depth, remote_write)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpHandle, number, address, r_key)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpSettings, pmtu, send_psn, receive_psn, timeout, retry_count,
+                                   rnr_retry, rnr_timer, read_depth, traffic_class, hop_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpRoute, qp, remote_qp, address, remote_address)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, verb, size, count, offset, qp, remote_address, r_key,
+                                   operand, compare)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Completion, status, receive, index, size, immediate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryRange, qp, offset, size)
+
+}  // namespace wireproof

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "harness/agents/verbs.h"
+#include "harness/wire/bytes.h"
+
+namespace wireproof {
+
+/// The host's side of an RDMA NIC. Each call waits in the loop, and throws TesterError if the host
+/// cannot be reached or refuses.
+class Nic {
+ public:
+  virtual ~Nic() = default;
+
+  virtual NicInfo info() = 0;
+  virtual Counters counters() = 0;
+
+  virtual QpHandle create(const QpShape& shape) = 0;
+  virtual void connect(const QpRoute& route, const QpSettings& settings) = 0;
+  virtual void destroy(std::uint32_t qp) = 0;
+
+  /// Posts all of it at once.
+  virtual void post(const std::vector<Work>& work) = 0;
+  /// The completions since the last call.
+  virtual std::vector<Completion> poll(std::uint32_t qp) = 0;
+
+  virtual Buffer read(const MemoryRange& range) = 0;
+  /// For how many bytes the range agrees with `memory_pattern(seed)`.
+  virtual std::size_t compare(const MemoryRange& range, std::uint32_t seed) = 0;
+};
+
+}  // namespace wireproof
