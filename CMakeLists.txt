@@ -32,6 +32,10 @@ find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(CLI11 REQUIRED)
+# The system's Python is the one that has Scapy; another may come first on the path.
+set(Python_EXECUTABLE /usr/bin/python3 CACHE FILEPATH "The Python that runs scripts")
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Embed)
+find_package(pybind11 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Imported targets make these system headers, which DPDK needs: it warns under C++20.
 pkg_check_modules(DPDK REQUIRED IMPORTED_TARGET libdpdk)
@@ -55,8 +59,10 @@ wireproof_folder(generators PUBLIC run)
 wireproof_folder(checkers PUBLIC run)
 wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
                  EMBED *.mustache)
-wireproof_folder(fixtures PUBLIC run EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
-wireproof_folder(suites PUBLIC generators checkers fixtures EMBED fabric/*.yaml)
+wireproof_folder(fixtures PUBLIC generators EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
+wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed
+                 EMBED fabric/*.yaml roce/pair/*.yaml python/*.py)
+target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
 wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")
 

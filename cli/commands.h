@@ -21,8 +21,21 @@ struct RunArguments {
 };
 int run_command(const RunArguments& arguments);
 
+struct CheckArguments {
+  std::vector<std::string> files;
+  std::string out;
+  std::vector<std::string> settings;
+  std::vector<std::string> command_line;
+};
+int check_command(const CheckArguments& arguments);
+
+struct LabArguments {
+  std::string name;
+  std::vector<std::string> settings;
+  std::vector<std::string> command;
+};
 /// Returns only by throwing.
-int lab_command(const std::string& name, const std::vector<std::string>& command);
+int lab_command(const LabArguments& arguments);
 
 int list_command(const std::string& kind, bool json);
 

@@ -10,7 +10,8 @@
 
 namespace wireproof {
 
-int lab_command(const std::string& name, const std::vector<std::string>& command) {
+int lab_command(const LabArguments& arguments) {
+  const auto& [name, assignments, command] = arguments;
   const auto testbed = built_in_testbed(name);
   if (!testbed || !testbed->lab_script) {
     std::vector<std::string> labs;
@@ -20,7 +21,13 @@ int lab_command(const std::string& name, const std::vector<std::string>& command
     throw InputError(
         fmt::format("no lab is called '{}'; the labs are: {}", name, fmt::join(labs, ", ")));
   }
-  enter_lab(*testbed);
+  const auto options = Settings::from_options(assignments);
+  const auto settings = load_testbed(name, options).settings;
+  for (const auto& [key, value] : options.values()) {
+    if (settings.values().contains(key) && key.starts_with("lab.")) continue;
+    value.refuse("a lab takes only the lab.* settings of its testbed; give others to run");
+  }
+  enter_lab(*testbed, settings);
   execvp(command.front().c_str(), argument_pointers(command).data());
   throw InputError(fmt::format("cannot run {}: {}", command.front(), std::strerror(errno)));
 }

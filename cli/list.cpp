@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/results_folder.h"
-#include "fixtures/model/fabric_defects.h"
+#include "fixtures/model/defects.h"
 #include "fixtures/testbeds.h"
 #include "suites/selection.h"
 
@@ -44,12 +44,13 @@ std::vector<Entry> list_requirements() {
 
 std::vector<Entry> list_defects() {
   std::vector<Entry> entries;
-  for (const auto& defect : fabric_defects()) {
-    entries.push_back({fmt::format("{:<11}  model-fabric {}", defect.breaks.id, defect.description),
-                       {{"id", defect.id},
-                        {"testbed", "model-fabric"},
-                        {"requirements", Json::array({defect.breaks.id})},
-                        {"description", defect.description}}});
+  for (const auto& defect : all_defects()) {
+    entries.push_back(
+        {fmt::format("{:<12}  {} {}", defect.requirement, defect.testbed, defect.description),
+         {{"id", defect.id},
+          {"testbed", defect.testbed},
+          {"requirements", Json::array({defect.requirement})},
+          {"description", defect.description}}});
   }
   return entries;
 }

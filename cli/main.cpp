@@ -16,6 +16,27 @@ void on(CLI::App* command, Action& action, Action run) {
   command->callback([&action, run = std::move(run)] { action = run; });
 }
 
+void add_out(CLI::App* command, std::string& out) {
+  command->add_option("--out", out, "The folder for the results; by default, a new one");
+}
+
+void add_set(CLI::App* command, std::vector<std::string>& settings) {
+  command->add_option("--set", settings, "Change a setting")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_check(CLI::App& app, Action& action, std::vector<std::string> command_line) {
+  const auto given = std::make_shared<CheckArguments>();
+  given->command_line = std::move(command_line);
+  auto* check = app.add_subcommand("check", "Judge the RoCE in captures, and write the reports");
+  check->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
+      ->required();
+  add_out(check, given->out);
+  add_set(check, given->settings);
+  on(check, action, [given] { return check_command(*given); });
+}
+
 void add_run(CLI::App& app, Action& action, std::vector<std::string> command_line) {
   const auto given = std::make_shared<RunArguments>();
   given->command_line = std::move(command_line);
@@ -25,10 +46,8 @@ void add_run(CLI::App& app, Action& action, std::vector<std::string> command_lin
   run->add_option("--testbed", given->testbed, "A built-in testbed or a testbed file")
       ->envname(testbed_variable)
       ->required();
-  run->add_option("--out", given->out, "The folder for the results; by default, a new one");
-  run->add_option("--set", given->settings, "Change a setting")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_out(run, given->out);
+  add_set(run, given->settings);
   run->add_option("--defect", given->defects, "Seed a defect in a model")->allow_extra_args(false);
   run->add_option("--seed", given->seed, "Draw the same flows as an earlier run");
   run->add_option("--capture", given->capture, "Record the first N frames of each queue and case")
@@ -37,13 +56,14 @@ void add_run(CLI::App& app, Action& action, std::vector<std::string> command_lin
 }
 
 void add_lab(CLI::App& app, Action& action) {
-  const auto given = std::make_shared<std::pair<std::string, std::vector<std::string>>>();
+  const auto given = std::make_shared<LabArguments>();
   auto* lab = app.add_subcommand(
       "lab", std::string("Hold a software lab while a command runs; its testbed file is in $") +
                  testbed_variable);
-  lab->add_option("NAME", given->first, "A built-in testbed")->required();
-  lab->add_option("COMMAND", given->second, "What to run, after --")->required();
-  on(lab, action, [given] { return lab_command(given->first, given->second); });
+  lab->add_option("NAME", given->name, "A built-in testbed")->required();
+  lab->add_option("COMMAND", given->command, "What to run, after --")->required();
+  add_set(lab, given->settings);
+  on(lab, action, [given] { return lab_command(*given); });
 }
 
 void add_list(CLI::App& app, Action& action) {
@@ -89,6 +109,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   Action action;
   add_run(app, action, {argv, argv + argc});
+  add_check(app, action, {argv, argv + argc});
   add_lab(app, action);
   add_list(app, action);
   add_report(app, action);

@@ -69,7 +69,7 @@ std::string rerun_command(const RunArguments& arguments, const Case& test, std::
 void connect_testbed(Rig& rig, const std::string& name, const Settings& options) {
   if (const auto built_in = built_in_testbed(name)) {
     say("Building " + name + "\n");
-    rig.testbed = load_testbed(enter_lab(*built_in), options);
+    rig.testbed = load_testbed(enter_lab(*built_in, rig.testbed.settings), options);
   }
   connect_real(rig);
 }

@@ -35,15 +35,40 @@ void set_list(data& parent, const std::string& key, const Items& items, Make mak
   parent.set("has_" + key, data(!items.empty()));
 }
 
+/// A capture's name, and so its evidence file's, can hold any character.
+std::string url_path(const std::string& path) {
+  std::string url;
+  for (const unsigned char c : path) {
+    const bool plain = std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-';
+    url += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+  }
+  return url;
+}
+
 void set_metrics(data& parent, const Metrics& metrics) {
   set_list(parent, "metrics", metrics, [](const auto& entry) {
     return object({{"name", entry.first}, {"value", entry.second.text()}});
   });
 }
 
+/// The sender of the first row is on the left.
+void set_ladder(data& parent, const Finding& finding) {
+  const auto first = finding.ladder.empty() ? LadderRow() : finding.ladder.front();
+  parent.set("left", printable(first.from));
+  parent.set("right", printable(first.to));
+  set_list(parent, "ladder", finding.ladder, [&](const LadderRow& row) {
+    return object({{"frame", std::to_string(row.frame)},
+                   {"time", format_quantity(row.time, "s")},
+                   {"direction", row.from == first.from ? "rightwards" : "leftwards"},
+                   {"packet", row.text},
+                   {"note", row.note},
+                   {"cited", std::ranges::count(finding.frames, row.frame) != 0 ? "cited" : ""}});
+  });
+}
+
 data finding_data(const Finding& finding) {
   const auto* rule = find_requirement(finding.requirement);
-  return object(
+  auto made = object(
       {{"verdict", name(finding.verdict)},
        {"requirement", finding.requirement},
        {"text", rule != nullptr ? rule->text : ""},
@@ -51,6 +76,8 @@ data finding_data(const Finding& finding) {
        {"expected", finding.expected},
        {"observed", finding.observed},
        {"frames", fmt::format("{}", fmt::join(finding.frames, ", "))}});
+  set_ladder(made, finding);
+  return made;
 }
 
 data fault_data(const FaultRecord& fault) {
@@ -72,10 +99,15 @@ data case_data(const CaseResult& result) {
                       {"headline", headline(result)},
                       {"duration", format_quantity(result.duration, "s")},
                       {"evidence_file", result.evidence_file},
+                      {"evidence_link", url_path(result.evidence_file)},
+                      {"capture_file", result.capture_file},
                       {"rerun", result.rerun}});
   auto findings = result.findings;
   std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
-  set_list(made, "findings", findings, finding_data);
+  set_list(made, "findings", findings, [](Finding finding) {
+    finding.ladder.clear();  // it stands with the breach, further up
+    return finding_data(finding);
+  });
   std::erase_if(findings, [](const Finding& finding) { return finding.verdict <= Verdict::pass; });
   set_list(made, "breaches", findings, finding_data);
   set_list(made, "faults", result.faults, fault_data);

@@ -19,7 +19,10 @@ void from_json(const Json& json, Verdict& verdict) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, value, unit, uncertainty)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, requirement, verdict, expected, observed, frames)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LadderRow, frame, time, from, to, text, note)
+// A key that a stored file lacks takes its default, so that keys can be added.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, expected, observed,
+                                                frames, ladder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeTimes, sent, confirmed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatePlot, start, step, offered, delivered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, frames, retransmitted, naks)
@@ -40,9 +43,9 @@ void from_json(const Json& json, FaultRecord& fault) {
   if (json.contains("undone")) fault.undone = json["undone"].get<ChangeTimes>();
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseResult, id, title, verdict, reason, duration, findings,
-                                   metrics, main_metrics, faults, notes, settings, evidence_file,
-                                   rerun)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, reason, duration,
+                                                findings, metrics, main_metrics, faults, notes,
+                                                settings, capture_file, evidence_file, rerun)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, version, started, command, testbed, evidence, seed,
                                    totals, cases)
 

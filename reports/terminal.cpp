@@ -18,7 +18,15 @@ std::string case_lines(const CaseResult& result) {
     if (finding.verdict <= Verdict::pass) continue;
     text += fmt::format("    {} {}: {}\n      expected {}\n", name(finding.verdict),
                         finding.requirement, finding.observed, finding.expected);
+    if (result.capture_file.empty() || finding.frames.empty()) continue;
+    text += fmt::format("      frames {}\n", fmt::join(finding.frames, ", "));
   }
+  return printable(text);
+}
+
+std::string note_lines(const CaseResult& result) {
+  std::string text;
+  for (const auto& note : result.notes) text += "    " + note + "\n";
   return printable(text);
 }
 

@@ -9,6 +9,9 @@ namespace wireproof {
 /// A case's verdict and main figure, with each finding that did not pass below it.
 std::string case_lines(const CaseResult& result);
 
+/// A case's notes, indented.
+std::string note_lines(const CaseResult& result);
+
 /// The closing lines of a run.
 std::string summary_lines(const RunResult& run, const std::string& report_path);
 

@@ -69,6 +69,8 @@ std::string evidence_statement(const RunResult& run) {
   if (run.evidence == "model") return "The devices were models. This says nothing of hardware.";
   if (run.evidence == "software")
     return "The devices were software. This says nothing of hardware.";
+  if (run.evidence == "capture")
+    return "Rules that rest on silence, memory or completions need a live test.";
   return "The testbed declares its devices to be hardware.";
 }
 
@@ -79,8 +81,9 @@ std::string finding_text(const Finding& finding, const CaseResult& result) {
   }
   text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
   if (finding.frames.empty()) return text;
-  return text + fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),
-                            result.evidence_file);
+  return text +
+         fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),
+                     result.capture_file.empty() ? result.evidence_file : result.capture_file);
 }
 
 }  // namespace wireproof

@@ -5,8 +5,12 @@
 #include <filesystem>
 
 #include "harness/base/embedded.h"
+#include "harness/base/files.h"
 #include "harness/base/nearest.h"
 #include "harness/config/yaml.h"
+#include "suites/python/script.h"
+#include "suites/roce/dialogue_cases.h"
+#include "suites/roce/transfer_case.h"
 #include "suites/throughput_search.h"
 #include "suites/trial.h"
 
@@ -16,21 +20,98 @@ EmbeddedFiles suites_files();
 
 namespace {
 
-/// `suite` is what names it on a command line.
-Case make_case(const Scenario& scenario, const std::string& suite) {
+/// A case before it has its settings. With a testbed, the names in it must be that one's.
+struct Recipe {
+  std::string id;
+  std::string where;
+  std::vector<std::string> settings;
+  std::function<Case(const Settings&, const Testbed*)> make;
+};
+
+template <class AnyScenario>
+Case case_of(const AnyScenario& scenario, std::function<void(CaseContext&)> run) {
   return {.id = scenario.id,
           .title = scenario.title,
-          .suite = suite,
+          .suite = scenario.id,
           .requirements = scenario.requirements(),
           .settings = scenario.settings.texts(),
-          .run = [scenario](CaseContext& context) {
-            if (scenario.search) return run_search(scenario, *scenario.search, context);
-            run_trials(scenario, context);
+          .run = std::move(run)};
+}
+
+Case make_scenario_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
+  if (document.find("transfers") != nullptr) {
+    const auto scenario = read_transfer_scenario(document, overrides);
+    if (testbed != nullptr) require_names(scenario, *testbed);
+    return case_of(scenario,
+                   [scenario](CaseContext& context) { run_transfers(scenario, context); });
+  }
+  const auto scenario = read_scenario(document, overrides);
+  if (testbed != nullptr) require_names(scenario, *testbed);
+  return case_of(scenario, [scenario](CaseContext& context) {
+    if (scenario.search) return run_search(scenario, *scenario.search, context);
+    run_trials(scenario, context);
+  });
+}
+
+Recipe recipe_for(const Node& document) {
+  auto copy = document;
+  return {document.text_or("id", ""), document.where, Settings::take_from(copy).names(),
+          [document](const Settings& overrides, const Testbed* testbed) {
+            return make_scenario_case(document, overrides, testbed);
           }};
 }
 
-Node parse(const EmbeddedFile& file) {
-  return parse_yaml(std::string(file.text), std::string(file.path));
+Recipe recipe_for(const DialogueCase& dialogue, const std::string& where) {
+  return {dialogue.id, where, dialogue_settings().names(),
+          [dialogue](const Settings& overrides, const Testbed*) {
+            return make_case(dialogue, overrides);
+          }};
+}
+
+std::function<void(Dialogue&)> script_in(const std::string& source, const std::string& path) {
+  return [=](Dialogue& dialogue) { run_script(dialogue, source, path); };
+}
+
+DialogueCases all_dialogues() {
+  DialogueCases all;
+  for (const auto& some :
+       {responder_framing_cases(), responder_sequence_cases(), responder_error_cases(),
+        requester_sending_cases(), requester_recovery_cases(), requester_timer_cases(),
+        congestion_cases(), counter_cases()}) {
+    for (const auto& dialogue : some) all.push_back(dialogue);
+  }
+  const std::string script = "suites/python/overlapping_writes.py";
+  all.push_back({"roce/responder/overlapping-writes",
+                 "A late duplicate must not undo a later WRITE",
+                 {roce::acknowledges, roce::duplicate_write},
+                 script_in(embedded_text(suites_files(), script), script)});
+  return all;
+}
+
+std::vector<Recipe> built_in_recipes() {
+  std::vector<Recipe> recipes;
+  const auto add_scenarios = [&](std::string_view folder) {
+    for (const auto& file : suites_files()) {
+      if (!file.path.starts_with(folder)) continue;
+      recipes.push_back(recipe_for(parse_yaml(std::string(file.text), std::string(file.path))));
+    }
+  };
+  add_scenarios("suites/fabric/");
+  const auto dialogues = all_dialogues();
+  for (const auto* suite : {"roce/responder/", "roce/requester/"}) {
+    for (const auto& dialogue : dialogues) {
+      if (dialogue.id.starts_with(suite))
+        recipes.push_back(recipe_for(dialogue, "a built-in case"));
+    }
+  }
+  add_scenarios("suites/roce/pair/");
+  return recipes;
+}
+
+Recipe recipe_in_file(const std::string& path) {
+  if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
+  const auto id = "script/" + std::filesystem::path(path).stem().string();
+  return recipe_for({id, path, {}, script_in(read_file(path, largest_yaml_file), path)}, path);
 }
 
 bool names(std::string suite, const std::string& id) {
@@ -41,21 +122,17 @@ bool names(std::string suite, const std::string& id) {
 class Selector {
  public:
   explicit Selector(const Testbed& testbed) : testbed_(testbed) {
-    for (const auto& file : suites_files()) {
-      auto document = parse(file);
-      built_in_.push_back(document);
-      learn(Settings::take_from(document));
-    }
+    for (const auto& recipe : built_in_) learn(recipe);
   }
 
   void add(const std::string& suite) {
     bool matched = false;
     std::vector<std::string> ids;
-    for (const auto& document : built_in_) {
-      const auto& id = document["id"].text;
-      ids.insert(ids.end(), {id, id.substr(0, id.find('/'))});
+    for (const auto& recipe : built_in_) {
+      const auto& id = recipe.id;
+      ids.insert(ids.end(), {id, id.substr(0, id.find('/')), id.substr(0, id.rfind('/'))});
       if (!names(suite, id)) continue;
-      add(read_scenario(document, testbed_.settings), id);
+      add(recipe, recipe.make(testbed_.settings, nullptr));
       matched = true;
     }
     if (matched) return;
@@ -64,31 +141,32 @@ class Selector {
       throw InputError(
           fmt::format("no case or file is called '{}'{}", suite, nearest_hint(suite, ids)));
     }
-    const auto scenario = read_scenario(load_yaml(suite), testbed_.settings);
-    require_names(scenario, testbed_);
-    add(scenario, suite);
+    const auto recipe = recipe_in_file(suite);
+    auto made = recipe.make(testbed_.settings, &testbed_);
+    made.suite = suite;
+    learn(recipe);
+    add(recipe, made);
   }
 
   Selection selection;
 
  private:
-  void learn(const Settings& settings) {
-    for (const auto& name : settings.names()) selection.known_settings.insert(name);
+  void learn(const Recipe& recipe) {
+    selection.known_settings.insert(recipe.settings.begin(), recipe.settings.end());
   }
 
-  void add(const Scenario& scenario, const std::string& suite) {
-    const auto [first, is_new] = sources_.emplace(scenario.id, scenario.where);
+  void add(const Recipe& recipe, const Case& made) {
+    const auto [first, is_new] = sources_.emplace(made.id, recipe.where);
     if (is_new) {
-      learn(scenario.settings);
-      selection.cases.push_back(make_case(scenario, suite));
-    } else if (first->second != scenario.where) {
-      throw InputError(fmt::format("{}: the id {} is also that of {}", scenario.where, scenario.id,
-                                   first->second));
+      selection.cases.push_back(made);
+    } else if (first->second != recipe.where) {
+      throw InputError(
+          fmt::format("{}: the id {} is also that of {}", recipe.where, made.id, first->second));
     }
   }
 
   const Testbed& testbed_;
-  std::vector<Node> built_in_;
+  std::vector<Recipe> built_in_ = built_in_recipes();
   std::map<std::string, std::string> sources_;
 };
 
@@ -96,10 +174,7 @@ class Selector {
 
 std::vector<Case> built_in_cases() {
   std::vector<Case> cases;
-  for (const auto& file : suites_files()) {
-    const auto scenario = read_scenario(parse(file), {});
-    cases.push_back(make_case(scenario, scenario.id));
-  }
+  for (const auto& recipe : built_in_recipes()) cases.push_back(recipe.make({}, nullptr));
   return cases;
 }
 

@@ -6,6 +6,7 @@
 
 #include "checkers/delivery.h"
 #include "checkers/performance.h"
+#include "harness/run/runner.h"
 #include "suites/timeline.h"
 
 namespace wireproof {
@@ -103,16 +104,8 @@ void run_trials(const Scenario& scenario, CaseContext& context) {
   auto& result = context.result;
   const auto streams = bind_streams(scenario.streams, context.rig);
   note_method(scenario, streams, result);
-  for (unsigned attempt = 1;; ++attempt) {
-    auto fresh = result;
-    run_trial(scenario, context, streams);
-    if (result.verdict != Verdict::inconclusive || attempt == scenario.attempts) return;
-    fresh.notes.push_back(fmt::format("Attempt {} was inconclusive and was repeated: {}.", attempt,
-                                      result.summary()));
-    context.progress(fresh.notes.back());
-    context.faults.undo_all();
-    result = fresh;
-  }
+  repeat_while_inconclusive(context, scenario.attempts,
+                            [&] { run_trial(scenario, context, streams); });
 }
 
 }  // namespace wireproof

@@ -11,8 +11,7 @@ constexpr std::uint64_t ack_period = 64;
 
 Status status_for(std::uint8_t syndrome) {
   if (syndrome == invalid_request) return Status::remote_invalid_request;
-  return syndrome == remote_access_error ? Status::remote_access_error
-                                         : Status::remote_operational_error;
+  return syndrome == remote_access_error ? Status::remote_access : Status::remote_operation;
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <iostream>
 #include <optional>
 
@@ -14,18 +13,12 @@
 namespace wireproof {
 namespace {
 
-/// The first offset at which the memory is not the pattern, or its size.
-std::size_t compare(std::span<const std::uint8_t> memory, std::uint32_t seed) {
-  const auto expected = memory_pattern(seed, memory.size());
-  return std::mismatch(memory.begin(), memory.end(), expected.begin()).first - memory.begin();
-}
-
 Json act(VerbsHost& host, const std::string& action, const Json& with) {
   if (action == "create") return host.create(with);
   if (action == "poll") return host.poll(with);
   if (action == "counters") return host.counters();
   if (action == "read") return host.memory(with);
-  if (action == "compare") return compare(host.memory(with.at("range")), with.at("seed"));
+  if (action == "compare") return agreeing_bytes(host.memory(with.at("range")), with.at("seed"));
   if (action == "connect") {
     host.connect(with.at("route"), with.at("settings"));
   } else if (action == "destroy") {

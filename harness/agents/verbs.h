@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -103,8 +105,8 @@ enum class Status {
   retry_exceeded,
   rnr_retry_exceeded,
   remote_invalid_request,
-  remote_access_error,
-  remote_operational_error,
+  remote_access,
+  remote_operation,
   other_error
 };
 
@@ -147,6 +149,12 @@ inline std::vector<std::uint8_t> memory_pattern(std::uint32_t seed, std::size_t 
     byte = static_cast<std::uint8_t>(seed >> 16);
   }
   return bytes;
+}
+
+/// For how many bytes `memory` agrees with the pattern.
+inline std::size_t agreeing_bytes(std::span<const std::uint8_t> memory, std::uint32_t seed) {
+  const auto expected = memory_pattern(seed, memory.size());
+  return std::mismatch(memory.begin(), memory.end(), expected.begin()).first - memory.begin();
 }
 
 }  // namespace wireproof

@@ -56,8 +56,8 @@ Status status_of(ibv_wc_status status) {
       {IBV_WC_RETRY_EXC_ERR, Status::retry_exceeded},
       {IBV_WC_RNR_RETRY_EXC_ERR, Status::rnr_retry_exceeded},
       {IBV_WC_REM_INV_REQ_ERR, Status::remote_invalid_request},
-      {IBV_WC_REM_ACCESS_ERR, Status::remote_access_error},
-      {IBV_WC_REM_OP_ERR, Status::remote_operational_error}};
+      {IBV_WC_REM_ACCESS_ERR, Status::remote_access},
+      {IBV_WC_REM_OP_ERR, Status::remote_operation}};
   return known.contains(status) ? known.at(status) : Status::other_error;
 }
 

@@ -23,6 +23,8 @@ void catch_stop_signals() {
   sigaction(SIGPIPE, &action, nullptr);
 }
 
+void interrupt_again() { delivered = false; }
+
 void throw_if_interrupted() {
   if (requested && !delivered.exchange(true)) throw Interrupted();
 }

@@ -120,11 +120,20 @@ double parse_share(std::string_view text) {
 }
 
 std::size_t parse_size(std::string_view text) {
-  const auto bytes = in_units(text, {{"", 1}, {"b", 1}, {"bytes", 1}, {"kib", 1024}});
+  const auto bytes =
+      in_units(text, {{"", 1}, {"b", 1}, {"bytes", 1}, {"kib", 1024}, {"mib", 1 << 20}});
   if (!bytes || *bytes > 1e12 || *bytes != std::floor(*bytes)) {
     refuse(text, "a size in bytes such as 1024 or 4KiB");
   }
   return static_cast<std::size_t>(*bytes);
+}
+
+std::uint32_t parse_count(std::string_view text, std::uint32_t most) {
+  const auto count = in_units(text, {{"", 1}});
+  if (!count || *count > most || *count != std::floor(*count)) {
+    refuse(text, fmt::format("a whole number from 0 to {}", most));
+  }
+  return static_cast<std::uint32_t>(*count);
 }
 
 std::string format_quantity(double value, std::string_view unit) {

@@ -25,12 +25,23 @@ inline Metric metric(const Estimate& estimate, const char* unit) {
   return {estimate.value, unit, estimate.uncertainty()};
 }
 
+/// One packet of a ladder diagram.
+struct LadderRow {
+  std::size_t frame = 0;
+  double time = 0;  ///< seconds from the first row
+  std::string from;
+  std::string to;
+  std::string text;
+  std::string note;
+};
+
 struct Finding {
   std::string requirement;
   Verdict verdict = Verdict::skip;
   std::string expected;
   std::string observed;
-  std::vector<std::size_t> frames;  ///< numbers in the case's evidence file, from 1
+  std::vector<std::size_t> frames;  ///< from 1, in the case's capture file or else its evidence
+  std::vector<LadderRow> ladder;
 
   void leave_undecided(const std::string& why) {
     verdict = Verdict::inconclusive;
@@ -70,6 +81,10 @@ struct Totals {
   std::uint64_t frames = 0;
   std::uint64_t retransmitted = 0;
   std::uint64_t naks = 0;
+
+  Totals& operator+=(const Totals& other) {
+    return *this = {frames + other.frames, retransmitted + other.retransmitted, naks + other.naks};
+  }
 };
 
 struct CaseResult {
@@ -84,6 +99,7 @@ struct CaseResult {
   std::vector<FaultRecord> faults;
   std::vector<std::string> notes;  ///< the method, and what a reader should know of this run
   std::map<std::string, std::string> settings;
+  std::string capture_file;   ///< that was judged, if it was one
   std::string evidence_file;  ///< from the results folder; empty if there is none
   std::string rerun;          ///< a command that runs this case again
 
@@ -99,7 +115,7 @@ struct RunResult {
   std::string started;  ///< ISO 8601, in UTC
   std::string command;
   std::string testbed;
-  std::string evidence;  ///< model, software or hardware
+  std::string evidence;  ///< model, software, hardware or capture
   std::uint32_t seed = 0;
   Totals totals;
   std::vector<CaseResult> cases;

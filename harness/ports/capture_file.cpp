@@ -2,7 +2,11 @@
 
 #include <pcap/pcap.h>
 
+#include <stdio_ext.h>
+#include <unistd.h>
+
 #include <array>
+#include <cstring>
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
@@ -12,20 +16,39 @@ namespace wireproof {
 void ClosePcap::operator()(pcap* handle) const { pcap_close(handle); }
 void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper); }
 
-CaptureReader::CaptureReader(const std::string& path) : path_(path) {
+CaptureReader::CaptureReader(const std::string& path) : path_(path), buffer_(1 << 17) {
+  auto* file = path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb");
+  if (file == nullptr) throw InputError(path + ": " + std::strerror(errno));
+  // With stdio's defaults, reading takes longer than all the rules.
+  std::setvbuf(file, buffer_.data(), _IOFBF, buffer_.size());
+  __fsetlocking(file, FSETLOCKING_BYCALLER);
   std::array<char, PCAP_ERRBUF_SIZE> error{};
-  handle_.reset(pcap_open_offline_with_tstamp_precision(path.c_str(), PCAP_TSTAMP_PRECISION_NANO,
-                                                        error.data()));
-  if (!handle_) throw InputError(path + ": " + error.data());
+  handle_.reset(
+      pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error.data()));
+  if (handle_) return;
+  std::fclose(file);
+  throw InputError(path + ": not an uncompressed pcap or pcapng file: " + error.data());
+}
+
+LinkType CaptureReader::link_type() const {
+  const int type = pcap_datalink(handle_.get());
+  if (type == DLT_EN10MB) return LinkType::ethernet;
+  if (type == DLT_LINUX_SLL) return LinkType::linux_cooked;
+  if (type == DLT_LINUX_SLL2) return LinkType::linux_cooked_v2;
+  if (type == DLT_RAW || type == DLT_IPV4 || type == DLT_IPV6) return LinkType::raw_ip;
+  throw InputError(path_ + ": its link type is " + pcap_datalink_val_to_description_or_dlt(type) +
+                   ", not Ethernet, Linux cooked or raw IP");
 }
 
 std::optional<CapturedFrame> CaptureReader::next() {
   pcap_pkthdr* header = nullptr;
   const std::uint8_t* data = nullptr;
   const int result = pcap_next_ex(handle_.get(), &header, &data);
-  if (result == PCAP_ERROR_BREAK) return std::nullopt;
+  cut_off_ = result == PCAP_ERROR && std::feof(pcap_file(handle_.get())) != 0;
+  if (result == PCAP_ERROR_BREAK || cut_off_) return std::nullopt;
   if (result != 1) throw InputError(path_ + ": " + pcap_geterr(handle_.get()));
-  const auto time = std::chrono::seconds(header->ts.tv_sec) + Duration(header->ts.tv_usec);
+  const auto time =
+      std::chrono::seconds(header->ts.tv_sec & 0x7fffffff) + Duration(header->ts.tv_usec);
   return CapturedFrame{time, {data, header->caplen}, header->len};
 }
 

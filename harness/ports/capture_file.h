@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/base/time.h"
-#include "harness/wire/bytes.h"
+#include "harness/wire/link_layers.h"
 
 struct pcap;
 struct pcap_dumper;
@@ -23,15 +23,20 @@ struct ClosePcap {
   void operator()(pcap_dumper* dumper) const;
 };
 
-/// Reads pcap and pcapng. Throws InputError.
+/// Reads pcap and pcapng, from a file or, for "-", standard input. Throws InputError.
 class CaptureReader {
  public:
   explicit CaptureReader(const std::string& path);
   /// Nothing at the end. The bytes are valid until the next call.
   std::optional<CapturedFrame> next();
+  LinkType link_type() const;
+  /// Whether the file ended in the middle of a frame, as it does when tcpdump is killed.
+  bool cut_off() const { return cut_off_; }
 
  private:
   std::string path_;
+  std::vector<char> buffer_;
+  bool cut_off_ = false;
   std::unique_ptr<pcap, ClosePcap> handle_;
 };
 

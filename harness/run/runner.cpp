@@ -1,7 +1,6 @@
 #include "harness/run/runner.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "harness/base/files.h"
 #include "harness/ports/pcapng.h"
@@ -38,18 +37,17 @@ void guard(const std::function<void()>& step, CaseResult& result, std::string& s
   }
 }
 
+std::string evidence_stem(std::string id) {
+  std::ranges::replace(id, '/', '.');
+  return "evidence/" + id;
+}
+
 void save_frames(const CaseContext& context, const std::string& folder) {
   if (folder.empty()) return;
-  auto stem = context.result.id;  // an id holds no dot, so no two stems are alike
-  std::ranges::replace(stem, '/', '.');
-  stem = "evidence/" + stem;
   const auto epoch = std::chrono::system_clock::now().time_since_epoch() -
                      context.rig.loop->now().time_since_epoch();
-  const auto path = (std::filesystem::path(folder) / stem).string();
-  context.recorder.save(path, epoch);
-  if (context.evidence.frames().empty()) return;
-  write_file(path + ".pcapng", encode_pcapng(context.evidence, epoch));
-  context.result.evidence_file = stem + ".pcapng";
+  context.recorder.save(folder + "/" + evidence_stem(context.result.id), epoch);
+  save_evidence(context.evidence, folder, epoch, context.result);
 }
 
 CaseResult run_case(const Case& test, Rig& rig, const RunOptions& options, RunObserver& observer,
@@ -78,6 +76,30 @@ CaseResult run_case(const Case& test, Rig& rig, const RunOptions& options, RunOb
 }
 
 }  // namespace
+
+void save_evidence(const Evidence& evidence, const std::string& folder, Duration epoch,
+                   CaseResult& result) {
+  if (evidence.frames().empty()) return;
+  const auto file = evidence_stem(result.id) + ".pcapng";
+  write_file(folder + "/" + file, encode_pcapng(evidence, epoch));
+  result.evidence_file = file;
+}
+
+void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
+                               const std::function<void()>& trial) {
+  auto& result = context.result;
+  for (unsigned attempt = 1;; ++attempt) {
+    auto fresh = result;
+    trial();
+    if (result.verdict != Verdict::inconclusive || attempt >= attempts) return;
+    fresh.notes.push_back("Attempt " + std::to_string(attempt) +
+                          " was inconclusive and was repeated: " + result.summary() + ".");
+    context.progress(fresh.notes.back());
+    context.faults.undo_all();
+    context.evidence = {};
+    result = fresh;
+  }
+}
 
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run) {
   run.cases.clear();

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "harness/spec/fabric.h"
+#include "harness/spec/roce.h"
 
 namespace wireproof {
 
@@ -13,10 +15,11 @@ std::string_view name(Level level) {
 }
 
 std::span<const Requirement> requirements() {
-  using namespace fabric;
-  static constexpr std::array all{no_loss,     no_duplicates, no_corruption,  in_order,
-                                  bandwidth,   throughput,    latency,        recovers,
-                                  link_outage, restoration,   restart_outage, link_reused};
+  static const auto all = [] {
+    std::vector<Requirement> joined(fabric::all.begin(), fabric::all.end());
+    joined.insert(joined.end(), roce::all.begin(), roce::all.end());
+    return joined;
+  }();
   return all;
 }
 

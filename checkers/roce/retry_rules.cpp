@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include "checkers/roce/rule_context.h"
+#include "harness/base/units.h"
+#include "harness/spec/roce.h"
+
+namespace wireproof {
+namespace {
+
+/// Two transmissions this close are one, which a mirror or the network has copied.
+constexpr Duration copy_window = 100us;
+constexpr unsigned largest_retry_count = 7;
+
+/// A capture's timestamps are this good.
+Duration tolerance(Duration interval) { return interval / 20 + 20us; }
+
+void check_rnr_retry(RuleContext& context, const Sighting& packet, const Exchange::Nak& nak) {
+  const auto wait = rnr_wait(nak.aeth.code());
+  const auto waited = packet.time - nak.time;
+  if (waited >= wait || wait > 10 * tolerance(wait)) {
+    context.book.check(packet, roce::rnr_waits, waited >= wait - tolerance(wait), [&] {
+      return Breach{fmt::format("came {} after an RNR NAK that asked for {}",
+                                format_duration(waited), format_duration(wait)),
+                    nak.frame};
+    });
+  }
+  const auto limit = context.facts.rnr_retry;
+  if (!limit) return context.book.excuse(roce::rnr_limit, "it needs the setting rnr-retry");
+  if (*limit == 7) return context.book.excuse(roce::rnr_limit, "an rnr-retry of 7 has no limit");
+  const auto count = packet.flow.exchange.rnr_naks;
+  context.book.check(packet, roce::rnr_limit, count <= *limit, [&] {
+    return Breach{fmt::format("follows {} RNR NAKs, with an rnr_retry of {}", count, *limit)};
+  });
+}
+
+void check_timer(RuleContext& context, const Sighting& packet, Duration interval) {
+  const auto exponent = context.facts.timeout;
+  if (!exponent) return context.book.excuse(roce::timeout, "it needs the setting timeout");
+  const auto least = transport_timeout(*exponent);
+  const bool within = *exponent != 0 && interval >= least - tolerance(least) &&
+                      interval <= 4 * least + tolerance(least);
+  context.book.check(packet, roce::timeout, within, [&] {
+    // A NAK or a resend that the capture missed, or a NIC's own floor, would look the same.
+    return Breach{
+        .what = fmt::format("was resent after {}, with a timeout of {}", format_duration(interval),
+                            *exponent == 0 ? "never" : format_duration(least)),
+        .certain = false};
+  });
+}
+
+void check_attempts(RuleContext& context, const Sighting& packet, Duration interval) {
+  const auto& flow = packet.flow;
+  const auto& attempts = flow.exchange.attempts;
+  const char* excuse = nullptr;
+  if (flow.exchange.may_meet_rnr && flow.peer == nullptr) {
+    excuse = "the responses, which may be RNR NAKs, are not in the capture";
+  } else if (context.facts.adaptive_retransmission || attempts.longest > 4 * attempts.shortest) {
+    excuse = "the retransmission is adaptive";
+  }
+  if (excuse != nullptr) {
+    context.book.excuse(roce::timeout, excuse);
+    return context.book.excuse(roce::retry_limit, excuse);
+  }
+  // Only from the second resend on is it known that the timer ran from the transmission before.
+  if (attempts.count > 2) check_timer(context, packet, interval);
+  const auto limit = context.facts.retry_count.value_or(largest_retry_count);
+  if (!context.facts.retry_count && attempts.count <= limit + 1) {
+    return context.book.excuse(roce::retry_limit, "it needs the setting retry-count");
+  }
+  context.book.check(packet, roce::retry_limit, attempts.count <= limit + 1, [&] {
+    return Breach{
+        fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
+                    "allows {}",
+                    attempts.count, limit, limit + 1)};
+  });
+}
+
+}  // namespace
+
+void check_rewind(RuleContext& context, const Sighting& packet, const SeenRequest* first) {
+  auto& exchange = packet.flow.exchange;
+  auto& attempts = exchange.attempts;
+  const bool again = attempts.count != 0 && attempts.psn == packet.psn();
+  if (!again && first == nullptr) return;  // it may only have been overtaken
+  const auto interval = packet.time - (again ? attempts.last : first->time);
+  auto& nak = exchange.nak;
+  const bool asked = nak && !nak->answered && packet.psn() - nak->psn <= 0;
+  if (interval < copy_window && !asked) return;
+  if (!exchange.recovering && first != nullptr) exchange.recovering = {packet.psn(), first->time};
+  if (!again) attempts = {packet.psn(), 1};
+  ++attempts.count;
+  attempts.last = packet.time;
+  if (asked) {
+    nak->answered = true;
+    ++context.recovery.resends_after_nak;
+    if (nak->aeth.is_rnr()) return check_rnr_retry(context, packet, *nak);
+    auto& longest = context.recovery.longest_nak_to_resend;
+    longest = std::max(longest.value_or(0s), packet.time - nak->time);
+    return;
+  }
+  ++context.recovery.resends_unasked;
+  if (again) {
+    attempts.shortest = std::min(attempts.shortest, interval);
+    attempts.longest = std::max(attempts.longest, interval);
+  }
+  if (attempts.count == 2) attempts.shortest = Duration::max() / 8;
+  check_attempts(context, packet, interval);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,174 @@
+#include "checkers/roce/roce_checker.h"
+
+#include <fmt/core.h>
+
+#include "harness/wire/connection_manager.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t recent_packets = 16384;
+constexpr Duration longest_forwarding = 1s;
+constexpr std::size_t most_requests = 8192;
+
+}  // namespace
+
+RoceChecker::RoceChecker(const RoceFacts& facts) : context_{facts} {}
+
+Ends RoceChecker::declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu) {
+  context_.flows.declare(key, source_qp, pmtu, last_frame_);
+  return context_.flows.find(key, last_frame_).ends();
+}
+
+/// `tcpdump -i any` shows a packet again on each interface that it crosses. A retransmission shows
+/// in a place where the packet has already been.
+bool RoceChecker::is_copy(const RoceView& view, std::uint32_t place, Time time) {
+  const auto& ip = view.ip;
+  const auto transport = ip.payload.first(std::min<std::size_t>(ip.payload.size(), 64));
+  const auto ip_id = ip.header.version() == IpVersion::v4 ? load<std::size_t, 2>(ip.bytes, 4) : 0;
+  const auto digest = std::hash<std::string_view>()(
+                          {reinterpret_cast<const char*>(transport.data()), transport.size()}) +
+                      FlowKey{ip.header.source, ip.header.destination}.path_hash() + ip_id;
+  recent_.resize(recent_packets);
+  auto& recent = recent_[digest % recent_packets];
+  const auto bit = std::uint64_t{1} << place % 61;
+  const bool copy = recent.digest == digest && time - recent.time < longest_forwarding &&
+                    (recent.places & bit) == 0;
+  recent = {digest, time, copy ? recent.places | bit : bit};
+  return copy;
+}
+
+void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
+  const auto view = decode_roce(packet.type, packet.payload);
+  if (!view) return;
+  if (packet.place && is_copy(*view, *packet.place, time)) {
+    ++counts_.copies;
+    return;
+  }
+  const auto& ip = view->ip.header;
+  const auto& bth = view->headers.bth;
+  last_frame_ = frame;
+  auto& flow = context_.flows.find({ip.source, ip.destination, bth.destination_qp}, frame);
+  if (flow.pmtu == 0) flow.pmtu = context_.facts.pmtu.value_or(0);
+  context_.trail.add(frame, time, packet, view->ip.missing, flow.end);
+
+  Sighting sighting{frame, time, *view, flow, exempt_.empty() || !exempt_.contains(ip.source)};
+  std::optional<bool> intact;
+  const auto service = service_of(bth.opcode);
+  const bool standard = service != Service::vendor && service != Service::rd &&
+                        (service != Service::cnp || bth.opcode == Opcode::cnp);
+  if (view->icrc_known && standard) {
+    sighting.icrc_through_bth = icrc_through_bth(view->ip.bytes);
+    intact = finish_icrc(sighting.icrc_through_bth, view->ip.bytes) == stored_icrc(view->ip.bytes);
+  }
+  count(sighting, intact);
+  if (!standard) return;
+  const bool usable = intact != false && view->udp && !view->headers_cut &&
+                      view->length_fault == nullptr && (view->icrc_known || view->ip.missing != 0);
+  if (usable && service == Service::rc) follow(sighting);
+  framing_.check(sighting, intact);
+  if (usable && is_management(*view)) learn_connection(*view, frame);
+}
+
+void RoceChecker::follow(const Sighting& packet) {
+  const auto& kind = packet.headers().kind();
+  if (kind.is_request()) check_request(context_, packet);
+  if (!kind.is_response()) return;
+  if (!packet.flow.source_port && packet.view.udp)
+    packet.flow.source_port = packet.view.udp->source_port;
+  check_response(context_, packet);
+  if (packet.flow.peer == nullptr) ++counts_.unpaired;
+}
+
+void RoceChecker::count(const Sighting& packet, std::optional<bool> intact) {
+  const auto& headers = packet.headers();
+  if (totals_.frames++ != 0) {
+    counts_.longest_gap = std::max(counts_.longest_gap, packet.time - last_time_);
+  }
+  last_time_ = packet.time;
+  ++counts_.opcodes[static_cast<std::uint8_t>(headers.bth.opcode)];
+  if (intact) ++(*intact ? counts_.icrc_valid : counts_.icrc_bad);
+  if (!packet.view.udp) ++counts_.roce_v1;
+  if (is_management(packet.view)) ++counts_.management;
+  if (packet.view.ip.header.ecn == Ecn::ce) ++counts_.marked;
+  const auto service = service_of(headers.bth.opcode);
+  if (service != Service::rc && service != Service::xrc) return;
+  if (headers.kind().is_request() && packet.flow.seen.add(headers.psn())) ++totals_.retransmitted;
+  if (headers.kind().has(OpcodeInfo::aeth) && !headers.aeth.is_ack()) {
+    ++totals_.naks;
+    ++counts_.naks[headers.aeth.syndrome];
+  }
+}
+
+void RoceChecker::learn_connection(const RoceView& view, std::size_t frame) {
+  const auto message = decode_cm(view);
+  if (!message) return;
+  const auto& ip = view.ip.header;
+  if (!message->is_reply) {
+    if (requested_.size() == most_requests) requested_.clear();
+    requested_[{ip.source, message->request_id}] = {message->qp, message->pmtu};
+  } else if (const auto request = requested_.extract({ip.destination, message->request_id})) {
+    const auto [qp, pmtu] = request.mapped();
+    context_.flows.declare({ip.source, ip.destination, qp}, message->qp, pmtu, frame);
+  }
+}
+
+std::vector<CitedFinding> RoceChecker::finish() {
+  framing_.finish();
+  return context_.book.findings();
+}
+
+Metrics RoceChecker::metrics() const {
+  Metrics metrics;
+  const auto put = [&](const std::string& name, std::uint64_t count, const char* unit = "packets") {
+    metrics[name] = {static_cast<double>(count), unit};
+  };
+  put("frames", totals_.frames);
+  put("retransmitted", totals_.retransmitted);
+  put("naks", totals_.naks);
+  put("icrc-valid", counts_.icrc_valid);
+  put("icrc-bad", counts_.icrc_bad);
+  put("icrc-unknown", totals_.frames - counts_.icrc_valid - counts_.icrc_bad);
+  put("ce-marked", counts_.marked);
+  put("connections", context_.flows.pairs_made(), "pairs");
+  for (std::size_t code = 0; code < 256; ++code) {
+    if (counts_.opcodes[code] != 0) put(fmt::format("opcode-{:#04x}", code), counts_.opcodes[code]);
+    if (counts_.naks[code] != 0) put(fmt::format("nak-{:#04x}", code), counts_.naks[code]);
+  }
+  const auto& recovery = context_.recovery;
+  put("resends-after-nak", recovery.resends_after_nak, "times");
+  put("resends-unasked", recovery.resends_unasked, "times");
+  for (const auto& [name, time] : {std::pair{"longest-gap", std::optional(counts_.longest_gap)},
+                                   {"nak-to-resend", recovery.longest_nak_to_resend},
+                                   {"recovery", recovery.longest_recovery}}) {
+    if (time) metrics[name] = {to_seconds(*time), "s"};
+  }
+  return metrics;
+}
+
+std::vector<std::string> RoceChecker::notes() const {
+  std::array<std::uint64_t, 7> services{};
+  for (std::size_t code = 0; code < 256; ++code) {
+    services.at(static_cast<std::size_t>(service_of(static_cast<Opcode>(code)))) +=
+        counts_.opcodes[code];
+  }
+  const auto of = [&](Service service) { return services.at(static_cast<std::size_t>(service)); };
+  std::vector<std::string> notes;
+  for (const auto& [count, text] : std::initializer_list<std::pair<std::uint64_t, const char*>>{
+           {of(Service::uc), "UC packets, of which only the framing is judged"},
+           {of(Service::ud) - counts_.management,
+            "UD packets, of which only the framing is judged"},
+           {of(Service::xrc), "XRC packets, of which only the framing is judged"},
+           {counts_.management, "connection management (CM) packets, used to pair queue pairs"},
+           {counts_.roce_v1, "RoCEv1 packets, of which only the iCRC is checked"},
+           {of(Service::vendor) + of(Service::rd),
+            "packets with RD or vendors' opcodes, not judged"},
+           {counts_.copies, "second copies of packets that crossed two interfaces, not counted"},
+           {counts_.unpaired, "responses whose requests could not be told, judged alone"},
+           {context_.flows.forgotten(), "idle flows forgotten, to bound the memory"}}) {
+    if (count != 0) notes.push_back(fmt::format("{} {}.", count, text));
+  }
+  return notes;
+}
+
+}  // namespace wireproof

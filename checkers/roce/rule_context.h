@@ -1,0 +1,48 @@
+#pragma once
+
+#include "checkers/roce/flow_table.h"
+#include "checkers/roce/rule_book.h"
+
+namespace wireproof {
+
+/// What a capture cannot show of the queue pairs in it, if the user knows.
+struct RoceFacts {
+  std::optional<std::uint32_t> pmtu;
+  std::optional<std::uint32_t> timeout;  ///< the exponent
+  std::optional<std::uint32_t> retry_count;
+  std::optional<std::uint32_t> rnr_retry;
+  bool adaptive_retransmission = false;
+};
+
+/// How losses were recovered from.
+struct RecoveryFigures {
+  std::uint64_t resends_after_nak = 0;
+  std::uint64_t resends_unasked = 0;  ///< on a timeout, or a NAK that was implied or not captured
+  std::optional<Duration> longest_nak_to_resend;
+  /// From a resent packet's first transmission until it was acknowledged.
+  std::optional<Duration> longest_recovery;
+};
+
+/// What the rules share. They may blame a device only for what holds wherever the tap was, and
+/// whatever it missed.
+struct RuleContext {
+  RoceFacts facts;
+  Trail trail;
+  RuleBook book{trail};
+  FlowTable flows;
+  RecoveryFigures recovery;
+};
+
+// Each takes a packet of that kind whose iCRC is not known to be bad.
+void check_request(RuleContext& context, const Sighting& packet);
+void check_response(RuleContext& context, const Sighting& packet);
+
+/// For a request that steps back to or behind the one before it. `first` is its first
+/// transmission, if that is remembered.
+void check_rewind(RuleContext& context, const Sighting& packet, const SeenRequest* first);
+
+/// Learns the flow's PMTU from a First or Middle. Returns what is wrong with the size of a packet
+/// that carries data, or null.
+const char* find_size_fault(const Sighting& packet);
+
+}  // namespace wireproof

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "harness/run/rig.h"
+
+namespace wireproof {
+
+/// A NIC, with the tester port that is cabled to it.
+struct NicSite {
+  /// By name or role. Throws Unsupported.
+  NicSite(const Rig& rig, const std::string& role);
+
+  /// Throws Unsupported.
+  const IpAddress& address(IpVersion version) const;
+  /// The exponent that the NIC will really use.
+  std::uint32_t timeout(std::uint32_t exponent) const {
+    return std::max(exponent, config.timeout_floor);
+  }
+  /// Its name, firmware and declared variations, for the report.
+  std::string description() const;
+
+  const DeviceConfig& device;
+  const NicConfig& config;
+  const PortConfig& port;
+  Nic& host;
+};
+
+/// Queue pairs that are destroyed with this object. One that is left would keep resending.
+class OwnedQueuePairs {
+ public:
+  OwnedQueuePairs() = default;
+  OwnedQueuePairs(const OwnedQueuePairs&) = delete;
+  OwnedQueuePairs& operator=(const OwnedQueuePairs&) = delete;
+  ~OwnedQueuePairs();
+
+  QpHandle create(Nic& host, const QpShape& shape);
+  void destroy_all();
+
+ private:
+  std::vector<std::pair<Nic*, std::uint32_t>> pairs_;
+};
+
+}  // namespace wireproof

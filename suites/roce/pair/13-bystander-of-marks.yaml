@@ -1,0 +1,13 @@
+id: roce/pair/bystander-of-marks
+title: One class takes the bandwidth that marks make another leave
+settings:
+  min-bystander-goodput:
+needs: congestion-control
+compare-with: bystanders-alone
+transfers:
+  - {verb: write, messages: 4, size: 256KiB, dscp: 26}
+  - {verb: write, messages: 8, size: 256KiB, dscp: 34, bystander: true}
+impairments:
+  - {action: mark, transfer: 0}
+limits:
+  min-bystander-goodput: $min-bystander-goodput

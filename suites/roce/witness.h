@@ -1,0 +1,42 @@
+#pragma once
+
+#include "checkers/roce/roce_checker.h"
+#include "harness/run/case.h"
+
+namespace wireproof {
+
+/// Sees every frame of a live RoCE case, holds it to the rules that a capture can show, and
+/// gathers the case's own findings beside those.
+class Witness {
+ public:
+  /// `listed` are the requirements that the case is about. Others are reported only if broken.
+  Witness(CaseContext& context, std::vector<const PortConfig*> ports,
+          std::vector<std::string> listed);
+
+  RoceChecker& checker() { return checker_; }
+  /// Returns the frame's number.
+  std::size_t record(Bytes frame, Time time);
+  std::size_t last_frame() const { return frames_; }
+
+  /// Unless it passes, the finding gets the frames to `ends` around those that it cites.
+  void add(Finding finding, const Ends& ends = {});
+  /// For a way in which the tester fell short.
+  void doubt(const std::string& why) { doubt_ = why; }
+
+  /// Puts all into the case's result. If the tester lost frames, nothing is decided.
+  void conclude();
+
+ private:
+  std::vector<CitedFinding> merged_findings();
+
+  CaseContext& context_;
+  std::vector<const PortConfig*> ports_;
+  std::vector<PortLosses> losses_before_;
+  std::vector<std::string> listed_;
+  RoceChecker checker_;
+  std::size_t frames_ = 0;
+  std::vector<CitedFinding> findings_;
+  std::string doubt_;
+};
+
+}  // namespace wireproof
