@@ -59,7 +59,7 @@ wireproof_folder(generators PUBLIC run)
 wireproof_folder(checkers PUBLIC run)
 wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
                  EMBED *.mustache)
-wireproof_folder(fixtures PUBLIC generators EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
+wireproof_folder(fixtures PUBLIC generators checkers EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
 wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed
                  EMBED fabric/*.yaml roce/pair/*.yaml python/*.py)
 target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")

@@ -45,7 +45,7 @@ bool is_model(const Testbed& testbed) { return testbed.evidence == "model"; }
 void require_known(const Settings& options, const Testbed& testbed, std::set<std::string> known) {
   known.insert(testbed.own_settings.begin(), testbed.own_settings.end());
   for (const auto& name : testbed.settings.names()) {
-    if (name.starts_with("site.")) known.insert(name);
+    if (name.starts_with("site.") || name.starts_with("lab.")) known.insert(name);
   }
   for (const auto& name : model_settings()) {
     if (is_model(testbed)) known.insert(name);

@@ -4,6 +4,8 @@ if(WIREPROOF_TESTS)
   add_executable(unit_tests harness/base/test_main.cpp)
   target_link_libraries(unit_tests PRIVATE GTest::gmock rapidcheck)
   target_compile_definitions(unit_tests PRIVATE WIREPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # ci/fuzz/run builds this with clang. Here it is only kept compiling, and known to clang-tidy.
+  target_sources(unit_tests PRIVATE ci/fuzz/captures.cpp)
   # Test bodies gain nothing from optimising, and build in half the time without it.
   target_compile_options(unit_tests PRIVATE -O0)
 endif()

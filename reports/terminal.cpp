@@ -12,7 +12,7 @@ std::string case_lines(const CaseResult& result) {
   const bool has_breach =
       std::ranges::count(result.findings, result.verdict, &Finding::verdict) != 0 &&
       result.verdict > Verdict::pass;
-  auto text = fmt::format("{:<12} {:<24} {}\n", name(result.verdict), result.id,
+  auto text = fmt::format("{:<12} {:<36} {}\n", name(result.verdict), result.id,
                           has_breach ? result.reason : headline(result));
   for (const auto& finding : result.findings) {
     if (finding.verdict <= Verdict::pass) continue;

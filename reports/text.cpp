@@ -51,6 +51,10 @@ std::string headline(const CaseResult& result) {
     parts.push_back(figure.unit == "packets" ? format_quantity(figure.value, key)
                                              : key + " " + figure.text());
   }
+  if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
+  for (const auto& finding : result.findings) {
+    if (finding.verdict == Verdict::pass) parts.push_back(finding.requirement);
+  }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 

@@ -8,14 +8,12 @@ CASES = listed("cases")
 DEFECTS = listed("defects")
 
 
-def test_every_requirement_has_a_case_and_a_defect():
-    for entries in CASES, DEFECTS:
-        assert {rule for entry in entries for rule in entry["requirements"]} == set(LEVELS)
+def defects_of(testbed):
+    return pytest.mark.parametrize("defect", [d for d in DEFECTS if d["testbed"] == testbed],
+                                   ids=lambda defect: defect["id"])
 
 
-@pytest.mark.parametrize("command_time", ["10ms", "2s"])
-def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
-    done = run("fabric", testbed="model-fabric", settings=[f"model.command-time={command_time}"])
+def assert_all_listed_pass(done):
     assert done.status == 0
     listed_rules = {case["id"]: set(case["requirements"]) for case in CASES}
     for case in done.cases:
@@ -23,16 +21,43 @@ def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
         assert {finding["requirement"] for finding in case["findings"]} == listed_rules[case["id"]]
 
 
+def assert_caught(done, rule):
+    verdict, status = ("warn", 0) if LEVELS[rule] == "SHOULD" else ("fail", 1)
+    assert verdict in done.verdicts(rule)
+    assert done.status == status
+
+
+def test_every_requirement_has_a_case_and_a_defect():
+    for entries in CASES, DEFECTS:
+        assert {rule for entry in entries for rule in entry["requirements"]} == set(LEVELS)
+
+
 @pytest.mark.parametrize("command_time", ["10ms", "2s"])
-@pytest.mark.parametrize("defect", DEFECTS, ids=lambda defect: defect["id"])
+def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
+    assert_all_listed_pass(
+        run("fabric", testbed="model-fabric", settings=[f"model.command-time={command_time}"]))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_correct_nic_passes_all_that_each_case_lists(run, seed):
+    assert_all_listed_pass(run("roce", "--seed", seed, testbed="model-roce"))
+
+
+@defects_of("model-roce")
+def test_a_nic_defect_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    cases = [case["id"] for case in CASES if rule in case["requirements"]]
+    assert_caught(run(*cases, "--defect", defect["id"], testbed="model-roce"), rule)
+
+
+@pytest.mark.parametrize("command_time", ["10ms", "2s"])
+@defects_of("model-fabric")
 def test_a_fabric_defect_draws_the_worst_verdict_of_its_level(run, defect, command_time):
     [rule] = defect["requirements"]
     case = next(case["id"] for case in CASES if rule in case["requirements"])
     done = run(case, "--defect", defect["id"], testbed=defect["testbed"],
                settings=[f"model.command-time={command_time}"])
-    verdict, status = ("warn", 0) if LEVELS[rule] == "SHOULD" else ("fail", 1)
-    assert verdict in done.verdicts(rule)
-    assert done.status == status
+    assert_caught(done, rule)
 
 
 @pytest.mark.parametrize("flaw", ["model.sender-speed=5%", "model.receiver-stall=700ms"])

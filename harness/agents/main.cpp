@@ -19,9 +19,8 @@ Json act(VerbsHost& host, const std::string& action, const Json& with) {
   if (action == "counters") return host.counters();
   if (action == "read") return host.memory(with);
   if (action == "compare") return agreeing_bytes(host.memory(with.at("range")), with.at("seed"));
-  if (action == "connect") {
-    host.connect(with.at("route"), with.at("settings"));
-  } else if (action == "destroy") {
+  if (action == "connect") return host.connect(with.at("route"), with.at("settings"));
+  if (action == "destroy") {
     host.destroy(with);
   } else if (action == "post") {
     for (const auto& work : with.get<std::vector<Work>>()) host.post(work);

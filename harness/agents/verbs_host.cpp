@@ -146,7 +146,7 @@ std::uint8_t VerbsHost::gid_index(const ibv_gid& gid, const std::string& address
   throw std::runtime_error("the device has no RoCEv2 GID for " + address);
 }
 
-void VerbsHost::connect(const QpRoute& route, const QpSettings& settings) {
+std::uint32_t VerbsHost::connect(const QpRoute& route, const QpSettings& settings) {
   ibv_qp_attr attributes{};
   attributes.qp_state = IBV_QPS_RTR;
   attributes.path_mtu = static_cast<ibv_mtu>(std::countr_zero(settings.pmtu) - 7);
@@ -174,6 +174,9 @@ void VerbsHost::connect(const QpRoute& route, const QpSettings& settings) {
                       IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
                           IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
         "make the queue pair ready to send");
+  ibv_qp_init_attr unused{};
+  check(ibv_query_qp(pair, &attributes, IBV_QP_AV, &unused), "query the queue pair");
+  return attributes.ah_attr.grh.hop_limit;
 }
 
 std::span<const std::uint8_t> VerbsHost::memory(const MemoryRange& range) const {

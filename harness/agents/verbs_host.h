@@ -30,7 +30,8 @@ class VerbsHost {
   Counters counters() const;
 
   QpHandle create(const QpShape& shape);
-  void connect(const QpRoute& route, const QpSettings& settings);
+  /// Returns the hop limit that it got.
+  std::uint32_t connect(const QpRoute& route, const QpSettings& settings);
   void destroy(std::uint32_t qp) { pairs_.erase(qp); }
 
   void post(const Work& work);

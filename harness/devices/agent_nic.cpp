@@ -22,8 +22,8 @@ class AgentNic final : public Nic {
   }
   Counters counters() override { return call<Counters>("counters", {}); }
   QpHandle create(const QpShape& shape) override { return call<QpHandle>("create", shape); }
-  void connect(const QpRoute& route, const QpSettings& settings) override {
-    call<Json>("connect", {{"route", route}, {"settings", settings}});
+  std::uint32_t connect(const QpRoute& route, const QpSettings& settings) override {
+    return call<std::uint32_t>("connect", {{"route", route}, {"settings", settings}});
   }
   void destroy(std::uint32_t qp) override {
     if (info_) call<Json>("destroy", qp);  // otherwise the next greeting frees it

@@ -15,7 +15,9 @@ class Nic {
   virtual Counters counters() = 0;
 
   virtual QpHandle create(const QpShape& shape) = 0;
-  virtual void connect(const QpRoute& route, const QpSettings& settings) = 0;
+  /// Returns the hop limit that the queue pair got. Linux puts its route's in place of the one
+  /// asked for, whatever the NIC.
+  virtual std::uint32_t connect(const QpRoute& route, const QpSettings& settings) = 0;
   virtual void destroy(std::uint32_t qp) = 0;
 
   /// Posts all of it at once.

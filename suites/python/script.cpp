@@ -148,6 +148,8 @@ void start_python() {
   PyConfig_Clear(&config);
   if (PyStatus_Exception(status) != 0) throw TesterError("Python did not start");
   py::module_::import("wireproof");
+  // Scapy warns of the host's interfaces and routes, which a dialogue does not use.
+  py::module_::import("logging").attr("getLogger")("scapy.runtime").attr("setLevel")("ERROR");
 }
 
 std::string traceback_of(const py::error_already_set& error) {

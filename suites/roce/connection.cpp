@@ -28,8 +28,8 @@ Connection::Connection(Dialogue& dialogue, const ConnectionOptions& options)
                                   site.port.name, site.port.mtu, needed));
   }
   handle_ = dialogue.owned_.create(site.host, shape_);
-  site.host.connect({handle_.number, own_qp_, path_.ip.destination.text(), path_.ip.source.text()},
-                    settings_);
+  settings_.hop_limit = site.host.connect(
+      {handle_.number, own_qp_, path_.ip.destination.text(), path_.ip.source.text()}, settings_);
   ends_ = dialogue.witness_.checker().declare(
       {path_.ip.source, path_.ip.destination, handle_.number}, own_qp_, pmtu());
 }

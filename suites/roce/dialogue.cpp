@@ -97,8 +97,7 @@ void Dialogue::run(const std::function<void(Dialogue&)>& script) {
 }
 
 void Dialogue::need(bool present, const std::string& what) const {
-  if (!present)
-    throw Unsupported("it needs a NIC " + what + ", which " + site_.device.name + " is not");
+  if (!present) throw Unsupported("it needs a NIC " + what);
 }
 
 void Dialogue::measure(const std::string& name, const Metric& figure) {

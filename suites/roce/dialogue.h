@@ -45,6 +45,7 @@ class Connection {
   Psn psn(std::int64_t index) const { return Psn(settings_.receive_psn) + index; }
   Psn nic_psn(std::int64_t index) const { return Psn(settings_.send_psn) + index; }
   std::uint32_t pmtu() const { return settings_.pmtu; }
+  std::uint32_t hop_limit() const { return settings_.hop_limit; }
   const QpHandle& handle() const { return handle_; }
   const RocePath& path() const { return path_; }
 

@@ -46,7 +46,8 @@ void loss_in_long_message(Dialogue& t) {
     return true;
   };
   qp.post({Verb::write, packets * 1024});
-  qp.expect_completion(Status::success, delivers, 5s);
+  t.loop().ask_until([&] { return !qp.completions().empty(); }, t.settings().reply_timeout + 5s,
+                     5ms);
   std::int32_t furthest = 0;
   std::int32_t previous = -1;
   for (const auto& [psn, moment] : qp.mailbox().requests) {
@@ -55,12 +56,17 @@ void loss_in_long_message(Dialogue& t) {
     if (index <= previous) furthest = std::max(furthest, ((200 - index) % 256 + 256) % 256);
     previous = index;
   }
-  t.measure("rewind", {static_cast<double>(furthest), "packets"});
+  t.measure("rewound", {static_cast<double>(furthest), "packets"});
   const auto observed = fmt::format("resends began up to {} packets before the lost one", furthest);
   const auto limit = t.settings().max_rewind;
-  if (!limit) return qp.add({std::string(no_restart.id), Verdict::skip, no_limit, observed});
-  qp.require(no_restart, furthest <= static_cast<std::int32_t>(*limit),
-             fmt::format("resends from at most {} packets before the lost one", *limit), observed);
+  if (limit) {
+    qp.require(no_restart, furthest <= static_cast<std::int32_t>(*limit),
+               fmt::format("resends from at most {} packets before the lost one", *limit),
+               observed);
+  } else {
+    qp.add({std::string(no_restart.id), Verdict::skip, no_limit, observed});
+  }
+  qp.expect_completion(Status::success, delivers);
 }
 
 /// The timer is on, since a NIC may leave a lost response to it.
@@ -159,7 +165,7 @@ DialogueCases requester_recovery_cases() {
        resends_from_nak},
       {"roce/requester/long-message-loss",
        "One packet in 256 of a long message is lost",
-       {no_restart},
+       {no_restart, delivers},
        loss_in_long_message},
       {"roce/requester/implied-nak",
        "An ACK that passes a lost response",

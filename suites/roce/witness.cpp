@@ -21,6 +21,8 @@ std::size_t Witness::record(Bytes frame, Time time) {
 }
 
 void Witness::add(Finding finding, const Ends& ends) {
+  const bool on_the_way = !listed_.empty() && std::ranges::count(listed_, finding.requirement) == 0;
+  if (on_the_way && finding.verdict == Verdict::pass) return;
   const bool cites = finding.verdict > Verdict::pass && !finding.frames.empty();
   auto surroundings = cites ? checker_.trail().around(finding.frames.back(), ends) : nullptr;
   findings_.push_back({std::move(finding), std::move(surroundings)});

@@ -1,0 +1,217 @@
+#include "checkers/roce/roce_checker.h"
+
+#include "harness/base/test_support.h"
+
+namespace wireproof {
+namespace {
+
+using enum Opcode;
+
+/// A capture of one host's requests and the other's responses, a millisecond apart.
+class Tap : public testing::Test {
+ protected:
+  void put(RocePacket packet, bool damaged = false) {
+    const auto near = IpAddress::parse("198.18.0.1");
+    const auto far = IpAddress::parse("198.18.0.2");
+    const bool request = packet.kind().is_request();
+    packet.bth.destination_qp = qp + (request ? 0 : 1000);
+    auto frame =
+        encode_roce_frame({{}, request ? IpHeader{near, far} : IpHeader{far, near}}, packet);
+    if (damaged) frame.back() ^= 1;
+    checker->add(++frames_, now += 1ms, unwrap_link(LinkType::ethernet, frame).value());
+  }
+  static RocePacket data(Opcode opcode, int psn, std::uint32_t size = 8, std::uint32_t length = 8) {
+    return {{.bth = {.opcode = opcode, .psn = Psn(psn)}, .reth = {4096, 1, length}}, Buffer(size)};
+  }
+  void write(std::initializer_list<int> psns) {
+    for (const auto psn : psns) put(data(write_only, psn));
+  }
+  void read(int psn, std::uint32_t length, std::uint64_t offset = 0) {
+    put({{.bth = {.opcode = read_request, .psn = Psn(psn)}, .reth = {4096 + offset, 1, length}}});
+  }
+  void ack(int psn, std::uint32_t msn, std::uint8_t syndrome = ack_without_credits) {
+    put({{.bth = {.opcode = acknowledge, .psn = Psn(psn)}, .aeth = {syndrome, msn}}});
+  }
+
+  std::vector<std::string> breaches() {
+    std::vector<std::string> all;
+    for (const auto& [finding, surroundings] : checker->finish()) {
+      if (finding.verdict <= Verdict::pass) continue;
+      all.push_back(std::string(name(finding.verdict)) + " " + finding.requirement);
+    }
+    return all;
+  }
+
+  std::optional<RoceChecker> checker{std::in_place};
+  std::uint32_t qp = 17;
+  Time now;
+
+ private:
+  std::size_t frames_ = 0;
+};
+
+#define EXPECT_BREACH(text) EXPECT_THAT(breaches(), ElementsAre(text))
+
+TEST_F(Tap, PacketsThatTheCaptureMissedAreNoFault) {
+  put(data(write_first, 10, 256, 1024));
+  put(data(write_last, 13, 256));
+  put(data(write_middle, 15, 256));
+  ack(13, 1);
+  ack(20, 7);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, ABadIcrcFails) {
+  put(data(write_only, 1), true);
+  ack(1, 1);
+  EXPECT_BREACH("fail ROCE-PKT-03");
+}
+
+TEST_F(Tap, ABadIcrcThatIsRepairedWarns) {
+  put(data(write_only, 1), true);
+  write({1});
+  EXPECT_BREACH("warn ROCE-PKT-03");
+}
+
+TEST_F(Tap, AMiddleAfterAnOnlyFails) {
+  write({1});
+  put(data(write_middle, 2, 256));
+  EXPECT_BREACH("fail ROCE-REQ-03");
+}
+
+TEST_F(Tap, AWriteThatIsShorterThanItsRethFails) {
+  put(data(write_first, 1, 256, 600));
+  put(data(write_last, 2, 256));
+  EXPECT_BREACH("fail ROCE-REQ-03");
+}
+
+TEST_F(Tap, ARequestWithinAReadsPsnsFails) {
+  read(1, 10000);
+  write({2});
+  EXPECT_BREACH("fail ROCE-REQ-02");
+}
+
+TEST_F(Tap, AnotherRequestUnderAnUnacknowledgedPsnFails) {
+  write({1, 2});
+  ack(1, 1);
+  put(data(send_only, 2));
+  EXPECT_BREACH("fail ROCE-REQ-05");
+}
+
+TEST_F(Tap, AQueuePairNumberThatIsUsedAgainIsANewConnection) {
+  write({0, 1, 2});
+  ack(2, 3);
+  put(data(send_first, 0, 512));
+  put(data(send_last, 1));
+  ack(1, 1);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, AReadRetryAtTheWrongAddressFails) {
+  read(1, 1024);
+  put(data(read_response_first, 1, 256));
+  read(2, 768, 256);
+  read(3, 512, 256);
+  EXPECT_BREACH("fail ROCE-REQ-12");
+}
+
+TEST_F(Tap, AShortReadResponseFails) {
+  read(1, 300);
+  put(data(read_response_first, 1, 256));
+  put(data(read_response_last, 2, 40));
+  EXPECT_BREACH("fail ROCE-RSP-07");
+}
+
+TEST_F(Tap, AnMsnThatSkipsFails) {
+  write({1, 2});
+  ack(1, 1);
+  ack(2, 3);
+  EXPECT_BREACH("fail ROCE-RSP-02");
+}
+
+TEST_F(Tap, AmongAlikeQueuePairsItOnlyWarns) {
+  write({1});
+  ack(1, 1);
+  qp = 18;
+  write({1, 2});
+  ack(1, 1);
+  ack(2, 3);
+  EXPECT_BREACH("warn ROCE-RSP-02");
+}
+
+TEST_F(Tap, ANakForWhatWasAcknowledgedFails) {
+  write({1, 2, 4});
+  ack(2, 2);
+  ack(2, 2, psn_sequence_error);
+  EXPECT_BREACH("fail ROCE-RSP-03");
+}
+
+TEST_F(Tap, ASecondNakFails) {
+  write({1, 3});
+  ack(2, 1, psn_sequence_error);
+  write({4});
+  ack(2, 1, psn_sequence_error);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(Tap, ADuplicateMayAllowASecondNak) {
+  write({1, 3});
+  ack(2, 1, psn_sequence_error);
+  write({1, 4});
+  ack(2, 1, psn_sequence_error);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, ADuplicateAckedWithItsOwnPsnFails) {
+  write({1, 2});
+  ack(2, 2);
+  write({1});
+  ack(1, 2);
+  EXPECT_BREACH("fail ROCE-RSP-06");
+}
+
+TEST_F(Tap, AnAtomicThatIsExecutedTwiceFails) {
+  for (const std::uint64_t original : {0, 1}) {
+    put(data(fetch_add, 1, 0));
+    put({{.bth = {.opcode = atomic_acknowledge, .psn = Psn(1)}, .original = original}});
+  }
+  EXPECT_BREACH("fail ROCE-RSP-09");
+}
+
+TEST_F(Tap, AnEarlyRnrRetryFails) {
+  put(data(send_only, 1));
+  ack(1, 0, rnr_nak | 24);
+  put(data(send_only, 1));
+  EXPECT_BREACH("fail ROCE-REQ-09");
+}
+
+TEST_F(Tap, ANinthTransmissionFailsWithNoSettings) {
+  write({1, 1, 1, 1, 1, 1, 1, 1});
+  EXPECT_THAT(breaches(), IsEmpty());
+  write({1});
+  EXPECT_BREACH("fail ROCE-REQ-08");
+}
+
+TEST_F(Tap, RetriesThatBackOffAreAdaptive) {
+  for (int i = 0; i < 12; ++i) {
+    now += 1ms * (1 << i) / 4;
+    write({1});
+  }
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, SettingsLetItJudgeTimersAndCounts) {
+  checker.emplace(RoceFacts{.timeout = 14, .retry_count = 1});
+  write({1, 1, 1});
+  EXPECT_THAT(breaches(), testing::UnorderedElementsAre("warn ROCE-REQ-07", "fail ROCE-REQ-08"));
+}
+
+TEST_F(Tap, ManyConnectionsDoNotHideABreach) {
+  for (qp = 2000; qp < 12000; ++qp) write({static_cast<int>(qp) * 1000});
+  put(data(write_only, 5, 8, 9));
+  EXPECT_BREACH("fail ROCE-REQ-03");
+  EXPECT_THAT(checker->notes(), testing::Contains(HasSubstr("forgotten")));
+}
+
+}  // namespace
+}  // namespace wireproof

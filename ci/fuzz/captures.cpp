@@ -1,0 +1,65 @@
+// A libFuzzer target for the decoders and the RoCE checker. An input is a series of frames, each
+// after a byte of flags and a byte with its size in words.
+
+#include "checkers/roce/roce_checker.h"
+#include "harness/wire/neighbour.h"
+
+namespace wireproof {
+namespace {
+
+/// The fuzzer cannot guess an iCRC, and would never get to the transport rules.
+void repair_icrc(Buffer& frame, LinkType link) {
+  const auto packet = unwrap_link(link, frame);
+  const auto view = packet ? decode_roce(packet->type, packet->payload) : std::nullopt;
+  if (!view || !view->icrc_known) return;
+  const auto ip =
+      MutableBytes(frame).subspan(view->ip.bytes.data() - frame.data(), view->ip.bytes.size());
+  store_icrc(ip, compute_icrc(ip));
+}
+
+/// Nor would it soon find two flows that answer each other, so most inputs are short forms.
+Buffer expand(Bytes form) {
+  const auto near = IpAddress::parse("198.18.0.1");
+  const auto far = IpAddress::parse("198.18.0.2");
+  RocePacket packet;
+  packet.bth = {.opcode = Opcode{form[0]},
+                .destination_qp = form[1] % 4U,
+                .psn = Psn(static_cast<std::int8_t>(form[2]) << form[1] / 16)};
+  packet.reth = {256UL * form[3], 1, 64U * form[4] << form[7] % 32};
+  packet.aeth = {form[3], form[4]};
+  packet.original = form[5];
+  packet.payload.assign(64UL * (form[6] % 32), form[5]);
+  return encode_roce_frame({{}, (form[1] & 4) != 0 ? IpHeader{near, far} : IpHeader{far, near}},
+                           packet);
+}
+
+void judge(Bytes input) {
+  RoceChecker checker(input.size() % 2 == 0 ? RoceFacts() : RoceFacts{{}, 10, 2, 2});
+  Time now;
+  for (std::size_t number = 1; input.size() >= 10; ++number) {
+    const auto flags = input[0];
+    const bool raw = (flags & 1) != 0;
+    const auto body =
+        input.subspan(2, raw ? std::min<std::size_t>(2UL * input[1], input.size() - 2) : 8);
+    const auto link = raw ? static_cast<LinkType>(flags >> 1 & 3) : LinkType::ethernet;
+    auto frame = raw ? Buffer(body.begin(), body.end()) : expand(body);
+    if ((flags & 8) != 0) repair_icrc(frame, link);
+    now += (flags >> 4 == 15 ? -1 : 1) * 1us * (1 << 3 * (flags >> 4) / 2);
+    NeighbourEndpoint().answer(frame);
+    if (const auto packet = unwrap_link(link, frame)) checker.add(number, now, *packet);
+    input = input.subspan(2 + body.size());
+  }
+  CaseResult result;
+  Evidence evidence;
+  publish(checker.finish(), FrameNumbers::of_capture, result, evidence);
+  checker.metrics();
+  checker.notes();
+}
+
+}  // namespace
+}  // namespace wireproof
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  wireproof::judge({data, size});
+  return 0;
+}

@@ -1,0 +1,54 @@
+"""The suite on Linux's Soft-RoCE, through the real verbs agent."""
+
+import json
+
+from conftest import ROOT, WIREPROOF, Run, wireproof
+
+TESTBED = (ROOT / "fixtures/testbeds/soft-roce.yaml").read_text()
+
+# Each is listed in docs/roce.md.
+DEPARTURES = {
+    ("roce/responder/invalid-opcodes", "ROCE-RSP-14", "the reserved opcode 0x15"),
+    ("roce/responder/invalid-lengths", "ROCE-RSP-15", "a SEND above the buffer"),
+    ("roce/requester/retry-limit", "ROCE-REQ-08", "retry count 7"),
+    ("roce/requester/ghost-responses", "ROCE-REQ-13", "a reserved NAK code"),
+    ("roce/requester/ghost-responses", "ROCE-REQ-13", "an ACK for an unsent PSN"),
+    ("roce/requester/no-credit", "ROCE-REQ-16", "silence for 200 ms"),
+}
+WITHOUT_CAPABILITY = {"roce/responder/cnp", "roce/responder/cnp-pacing", "roce/pair/migreq",
+                      "roce/requester/cnp-reaction", "roce/pair/bystander-of-marks"}
+
+
+def test_it_finds_the_departures_and_passes_the_rest(run):
+    done = run("roce", testbed="soft-roce")
+    assert {(case["id"], finding["requirement"], finding["expected"].split(":")[0])
+            for case in done.cases for finding in case["findings"]
+            if finding["verdict"] not in ("pass", "skip")} == DEPARTURES
+    assert {case["id"] for case in done.cases
+            if case["verdict"] not in ("pass", "fail")} == WITHOUT_CAPABILITY
+    assert "Linux 6.12" in done.case["notes"][0]
+    assert done.status == 1
+
+
+def test_the_agent_is_reached_through_a_command_that_prints_a_banner(tmp_path):
+    relay = "echo Welcome; port=/run/wireproof/nic1.serial; cat $port & exec cat >$port"
+    testbed = tmp_path / "testbed.yaml"
+    testbed.write_text(TESTBED.replace("serial: /run/wireproof/nic1.serial",
+                                       "agent: " + json.dumps(["sh", "-c", relay])))
+    done = wireproof("lab", "soft-roce", "--", WIREPROOF, "run", "roce/responder/mixed-messages",
+                     "--testbed", testbed, "--out", tmp_path)
+    assert Run(done.returncode, done.stdout + done.stderr, tmp_path).status == 0
+
+
+def test_an_agent_that_cannot_work_is_an_error_that_says_why(run, tmp_path):
+    for agent, reason in ((["sh", "-c", "echo no route to host >&2"], "no route to host"),
+                          ([WIREPROOF + "-verbs-agent"], "RDMA device")):
+        testbed = tmp_path / "testbed.yaml"
+        testbed.write_text(json.dumps({
+            "name": "t", "evidence": "software",
+            "ports": [{"name": "p", "dpdk": "net_null0,no-rx=1", "cabled-to": "nic",
+                       "ipv4": {"address": "198.18.0.2/24"}}],
+            "devices": [{"name": "nic", "rdma": {"agent": agent, "device": "none",
+                                                 "ipv4": "198.18.0.1"}}]}))
+        done = run("roce/responder/zero-length", testbed=testbed)
+        assert done.case["verdict"] == "error" and reason in done.case["reason"]
