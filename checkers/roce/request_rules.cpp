@@ -179,7 +179,8 @@ const char* find_size_fault(const Sighting& packet) {
 void check_request(RuleContext& context, const Sighting& packet) {
   auto& flow = packet.flow;
   auto& exchange = flow.exchange;
-  auto* first = exchange.requests.find(packet.psn());
+  auto* first =
+      packet.psn() - exchange.highest > 0 ? nullptr : exchange.requests.find(packet.psn());
   if (exchange.started && starts_new_connection(packet, first)) {
     FlowTable::restart(flow);
     flow.pmtu = context.facts.pmtu.value_or(0);

@@ -11,6 +11,11 @@ constexpr std::size_t most_cited = 10;
 
 }  // namespace
 
+RuleBook::Page& RuleBook::find_page(const Requirement& rule) {
+  const auto found = std::ranges::find(pages_, &rule, &Page::rule);
+  return found != pages_.end() ? *found : pages_.emplace_back(Page{&rule});
+}
+
 RuleBook::Charge RuleBook::charge(const Sighting& packet, const Breach& breach) {
   Charge made{fmt::format("{} from {} {}", describe(packet.headers(), packet.view.payload_size),
                           packet.flow.key.source.text(), breach.what),

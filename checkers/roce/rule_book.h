@@ -63,15 +63,16 @@ class RuleBook {
   };
 
   Page& page(const Requirement& rule) {
-    for (auto& each : pages_) {
-      if (each.rule == &rule) return each;
-    }
-    return pages_.emplace_back(Page{&rule});
+    auto& recent = recent_[reinterpret_cast<std::uintptr_t>(&rule) / sizeof rule % recent_.size()];
+    if (recent == nullptr || recent->rule != &rule) recent = &find_page(rule);
+    return *recent;
   }
+  Page& find_page(const Requirement& rule);
   void breach(const Sighting& packet, const Requirement& rule, const Breach& breach);
 
   Trail& trail_;
-  std::vector<Page> pages_;
+  std::deque<Page> pages_;
+  std::array<Page*, 256> recent_{};  ///< by the rule's address
 };
 
 }  // namespace wireproof

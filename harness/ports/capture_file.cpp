@@ -16,11 +16,10 @@ namespace wireproof {
 void ClosePcap::operator()(pcap* handle) const { pcap_close(handle); }
 void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper); }
 
-CaptureReader::CaptureReader(const std::string& path) : path_(path), buffer_(1 << 17) {
+CaptureReader::CaptureReader(const std::string& path) : path_(path) {
   auto* file = path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb");
   if (file == nullptr) throw InputError(path + ": " + std::strerror(errno));
-  // With stdio's defaults, reading takes longer than all the rules.
-  std::setvbuf(file, buffer_.data(), _IOFBF, buffer_.size());
+  std::setvbuf(file, block_->bytes.data(), _IOFBF, block_->bytes.size());
   __fsetlocking(file, FSETLOCKING_BYCALLER);
   std::array<char, PCAP_ERRBUF_SIZE> error{};
   handle_.reset(

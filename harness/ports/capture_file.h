@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,8 +35,13 @@ class CaptureReader {
   bool cut_off() const { return cut_off_; }
 
  private:
+  /// The kernel copies much faster to whole pages.
+  struct alignas(4096) Block {
+    std::array<char, 1 << 16> bytes;
+  };
+
   std::string path_;
-  std::vector<char> buffer_;
+  std::unique_ptr<Block> block_ = std::make_unique<Block>();
   bool cut_off_ = false;
   std::unique_ptr<pcap, ClosePcap> handle_;
 };
