@@ -27,7 +27,8 @@ void add_unexercised(std::vector<CitedFinding>& findings, bool both_directions) 
   add({&ip_header, &lengths, &valid_icrc, &udp_header, &read_psns, &segmentation, &go_back_n,
        &timeout, &retry_limit, &read_retry, &read_responses, &sends_cnps},
       absent);
-  add({&rnr_waits, &rnr_limit, &msn, &gap_nak, &one_nak, &duplicate_write, &duplicate_atomic},
+  add({&rnr_waits, &rnr_limit, &acknowledges, &msn, &gap_nak, &one_nak, &duplicate_write,
+       &duplicate_atomic},
       both_directions ? absent : "no connection was seen in both directions");
   std::ranges::sort(findings, {}, [](const auto& cited) { return cited.finding.requirement; });
 }
@@ -49,13 +50,14 @@ RoceFacts read_capture_settings(const Settings& settings) {
       facts.retry_count = number(7);
     } else if (name == "rnr-retry") {
       facts.rnr_retry = number(7);
-    } else if (name == "adaptive-retransmission") {
+    } else if (name == "adaptive-retransmission" || name == "selective-repeat") {
       if (value.text != "true" && value.text != "false") value.refuse("expected true or false");
-      facts.adaptive_retransmission = value.text == "true";
+      (name == "selective-repeat" ? facts.selective_repeat : facts.adaptive_retransmission) =
+          value.text == "true";
     } else {
       value.refuse("check has no such setting" +
                    nearest_hint(name, {"pmtu", "timeout", "retry-count", "rnr-retry",
-                                       "adaptive-retransmission"}));
+                                       "adaptive-retransmission", "selective-repeat"}));
     }
   }
   return facts;
@@ -85,7 +87,7 @@ void check_capture(const std::string& path, const RoceFacts& facts, CaseResult& 
   }
   auto findings = checker.finish();
   add_unexercised(findings, result.metrics["connections"].value > 0);
-  publish(std::move(findings), FrameNumbers::of_capture, result, evidence);
+  publish(findings, FrameNumbers::of_capture, result, evidence);
   if (result.verdict == Verdict::skip) result.reason = "no rule applies to its packets";
 }
 

@@ -29,13 +29,13 @@ struct Recipe {
 };
 
 template <class AnyScenario>
-Case case_of(const AnyScenario& scenario, std::function<void(CaseContext&)> run) {
+Case case_of(const AnyScenario& scenario, const std::function<void(CaseContext&)>& run) {
   return {.id = scenario.id,
           .title = scenario.title,
           .suite = scenario.id,
           .requirements = scenario.requirements(),
           .settings = scenario.settings.texts(),
-          .run = std::move(run)};
+          .run = run};
 }
 
 Case make_scenario_case(const Node& document, const Settings& overrides, const Testbed* testbed) {

@@ -75,6 +75,7 @@ struct Exchange {
     Aeth aeth;
     Time time;
     std::size_t frame = 0;
+    std::uint32_t icrc = 0;
     bool answered = false;  ///< by a resend
   };
   struct Ack {
@@ -83,6 +84,7 @@ struct Exchange {
     std::uint32_t run = 0;
     std::uint32_t messages = 0;
     std::size_t frame = 0;
+    Time time;
   };
   /// Transmissions from one PSN with no response in between.
   struct Attempts {
@@ -114,6 +116,9 @@ struct Exchange {
   unsigned repeats = 0;     ///< requests at or below the highest, since the last progress
   unsigned extra_naks = 0;  ///< for the PSN of `nak`
   unsigned rnr_naks = 0;
+  bool rnr_retry_was_early = false;
+  std::optional<Time> last_sequence_nak;
+  std::optional<std::uint32_t> read_msn;  ///< of the latest new READ response
   Attempts attempts;
   std::optional<std::pair<Psn, Time>> recovering;  ///< a resent PSN, and when it was first sent
 };
@@ -122,11 +127,15 @@ struct Flow {
   FlowKey key;
   std::uint64_t end = 0;  ///< its hash
   std::size_t last_frame = 0;
+  Time last_time;
   Flow* peer = nullptr;
   bool peer_declared = false;   ///< by CM or the tester, rather than inferred
   std::uint32_t responses = 0;  ///< seen without a peer
   std::optional<std::uint64_t> index_key;
 
+  /// The last that it was seen in. In another, the same numbers may be another tenant's.
+  std::optional<std::uint16_t> vlan;
+  bool in_several_vlans = false;
   std::optional<std::uint16_t> source_port;
   std::uint32_t pmtu = 0;
   bool places_out_of_order = false;  ///< it has a RETH in every packet

@@ -63,6 +63,10 @@ void FlowTable::make_room() {
 }
 
 void FlowTable::restart(Flow& flow) {
+  if (flow.peer != nullptr) {
+    flow.peer->pmtu = 0;
+    flow.peer->source_port.reset();
+  }
   unpair(flow);
   flow.exchange = {};
   flow.source_port.reset();
@@ -133,7 +137,11 @@ Flow* FlowTable::requester_for(Flow& responder, Psn psn) {
 }
 
 bool FlowTable::pairing_is_certain(const Flow& flow) const {
-  return flow.peer_declared || flows_near(flow.key, flow.exchange.highest).size() <= 1;
+  if (flow.peer_declared) return true;
+  // Many applications start every queue pair at 0, and a tap on one path may miss the true peer.
+  const bool by_chance = flow.exchange.first == Psn(0) && flow.peer != nullptr &&
+                         flow.source_port != flow.peer->source_port;
+  return !by_chance && flows_near(flow.key, flow.exchange.highest).size() <= 1;
 }
 
 }  // namespace wireproof

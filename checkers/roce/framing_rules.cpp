@@ -29,14 +29,12 @@ void FramingRules::check(const Sighting& packet, std::optional<bool> intact) {
     });
   }
   book_.check(packet, roce::lengths, view.length_fault == nullptr,
-              [&] { return Breach{view.length_fault}; });
+              [&] { return Breach{.what = view.length_fault, .certain = intact != false}; });
   if (intact == false) return;
   check_udp(packet, *view.udp);
   if (packet.headers().bth.opcode == Opcode::cnp) check_cnp(packet);
 }
 
-/// A good copy that follows shows that a packet was damaged on its way, and that the loss was
-/// repaired. Some device did that, but perhaps neither NIC.
 void FramingRules::check_icrc(const Sighting& packet, bool intact) {
   const auto& bth = packet.headers().bth;
   if (!packet.view.udp) {
@@ -45,29 +43,44 @@ void FramingRules::check_icrc(const Sighting& packet, bool intact) {
     });
   }
   book_.check(packet, roce::valid_icrc, true, [] { return Breach{}; });
-  if (!packet.judged) return;
-  if (!intact) {
-    if (damaged_.size() == most_damaged) {
-      book_.enter(roce::valid_icrc, Verdict::fail, damaged_.front().charge);
-      damaged_.pop_front();
-    }
-    damaged_.push_back({packet.flow.end, bth, book_.charge(packet, {"has a bad iCRC"})});
-    return;
+  if (intact) note_recovery(packet);
+  if (intact || !packet.judged) return;
+  const auto is_same = [&](const Damaged& earlier) {
+    return earlier.key == packet.flow.key && earlier.bth.psn == bth.psn;
+  };
+  const auto earlier = std::ranges::find_if(damaged_, is_same);
+  // Unless a mirror copied it, a packet that is bad twice was sent so.
+  if (earlier != damaged_.end() && packet.time - earlier->time > 100us) earlier->twice = true;
+  if (damaged_.size() == most_damaged) blame_oldest();
+  damaged_.push_back({packet.flow.key, bth, packet.time, book_.charge(packet, {"has a bad iCRC"})});
+}
+
+/// A good copy or a sequence NAK that follows shows that a packet was taken for lost.
+void FramingRules::note_recovery(const Sighting& packet) {
+  const auto& headers = packet.headers();
+  const auto& key = packet.flow.key;
+  for (auto& earlier : damaged_) {
+    const bool again = earlier.key == key && earlier.bth.psn == headers.psn() &&
+                       info(earlier.bth.opcode).is_response() == headers.kind().is_response();
+    const bool asked_for =
+        headers.is_nak() && headers.aeth.syndrome == psn_sequence_error &&
+        earlier.key.source == key.destination && earlier.key.destination == key.source &&
+        !info(earlier.bth.opcode).is_response() && packet.time - earlier.time < 100ms;
+    earlier.recovered = earlier.recovered || again || asked_for;
   }
-  if (damaged_.empty()) return;
-  std::erase_if(damaged_, [&](Damaged& earlier) {
-    const bool repaired = earlier.end == packet.flow.end && earlier.bth.psn == bth.psn &&
-                          info(earlier.bth.opcode).operation == info(bth.opcode).operation;
-    if (!repaired) return false;
-    earlier.charge.text += ", and came again intact: it was probably damaged on its way";
-    book_.enter(roce::valid_icrc, Verdict::warn, earlier.charge);
-    return true;
-  });
+}
+
+void FramingRules::blame_oldest() {
+  auto& oldest = damaged_.front();
+  const bool on_its_way = oldest.recovered && !oldest.twice;
+  if (on_its_way)
+    oldest.charge.text += ", and was recovered as a loss: it was probably damaged on its way";
+  book_.enter(roce::valid_icrc, on_its_way ? Verdict::warn : Verdict::fail, oldest.charge);
+  damaged_.pop_front();
 }
 
 void FramingRules::finish() {
-  for (const auto& each : damaged_) book_.enter(roce::valid_icrc, Verdict::fail, each.charge);
-  damaged_.clear();
+  while (!damaged_.empty()) blame_oldest();
 }
 
 void FramingRules::check_udp(const Sighting& packet, const UdpHeader& udp) {

@@ -11,17 +11,23 @@ class FramingRules {
 
   /// `intact` says whether its iCRC is right, if that is known.
   void check(const Sighting& packet, std::optional<bool> intact);
-  /// Blames the bad iCRCs that no good copy has followed.
+  /// Enters the bad iCRCs. One that was recovered as a loss only warns: some device damaged it, but
+  /// perhaps neither NIC.
   void finish();
 
  private:
   struct Damaged {
-    std::uint64_t end;
+    FlowKey key;
     Bth bth;
+    Time time;
     RuleBook::Charge charge;
+    bool recovered = false;
+    bool twice = false;
   };
 
   void check_icrc(const Sighting& packet, bool intact);
+  void note_recovery(const Sighting& packet);
+  void blame_oldest();
   void check_udp(const Sighting& packet, const UdpHeader& udp);
   void check_cnp(const Sighting& packet);
 

@@ -53,18 +53,23 @@ bool starts_new_connection(const Sighting& packet, const SeenRequest* first) {
     return true;
   }
   const auto idle = packet.time - exchange.last_request;
-  if (idle > 2s && !flow.peer_declared && (ahead > 1 || exchange.dead)) return true;
-  if (first == nullptr) return ahead < 0 && idle > 2s && packet.psn() - exchange.first < 0;
+  const bool was_acknowledged = exchange.acknowledged && packet.psn() - *exchange.acknowledged <= 0;
+  if (idle > long_idle && ((ahead > 1 && !flow.peer_declared) || exchange.dead || was_acknowledged))
+    return true;
+  if (first == nullptr) return ahead < 0 && idle > long_idle && packet.psn() - exchange.first < 0;
   const bool same_read =
       first->opcode != Opcode::read_request || first->target == target_of(packet.headers());
   if (same_headers(*first, packet) && same_read && same_payload(*first, packet)) return false;
-  const bool was_acknowledged = exchange.acknowledged && packet.psn() - *exchange.acknowledged <= 0;
-  return was_acknowledged || exchange.dead || idle > (flow.peer != nullptr ? 2s : 10ms);
+  return was_acknowledged || exchange.dead || idle > (flow.peer != nullptr ? long_idle : 10ms);
 }
 
 void check_segment(RuleContext& context, const Sighting& packet, bool follows) {
   auto& exchange = packet.flow.exchange;
   const auto& kind = packet.headers().kind();
+  const auto size = static_cast<std::int64_t>(packet.view.payload_size);
+  const bool last_has_reth =
+      follows && !kind.begins && kind.ends && exchange.write_room == size - std::int64_t{reth_size};
+  if (last_has_reth) packet.flow.places_out_of_order = true;
   const char* fault = find_size_fault(packet);
   if (follows && exchange.open.has_value() == kind.begins) {
     fault = kind.begins ? "begins a message inside another" : "continues a message that has ended";
@@ -76,7 +81,7 @@ void check_segment(RuleContext& context, const Sighting& packet, bool follows) {
     exchange.write_room = packet.headers().reth.length;
   }
   if (exchange.write_room && !packet.flow.places_out_of_order) {
-    const auto room = *exchange.write_room -= static_cast<std::int64_t>(packet.view.payload_size);
+    const auto room = *exchange.write_room -= size;
     if (fault == nullptr && (kind.ends ? room != 0 : room <= 0)) {
       fault = "does not add up to the length in its message's RETH";
     }
@@ -114,10 +119,12 @@ void check_resend(RuleContext& context, const Sighting& packet, SeenRequest& fir
   first.repeated = true;
   const bool headers = same_headers(first, packet);
   context.book.check(packet, roce::go_back_n, headers && same_payload(first, packet), [&] {
-    // An application can change its buffer while the work request is still in flight.
+    // An application can change its buffer while the work request is still in flight. And without
+    // the responses, a new connection from the same first PSN looks like a resend.
+    const bool maybe_new = packet.flow.peer == nullptr && first.psn == packet.flow.exchange.first;
     return Breach{headers ? "has another payload than when it was first sent"
                           : "is another request than the first with that PSN",
-                  first.frame, !headers};
+                  first.frame, !headers && !maybe_new};
   });
 }
 
@@ -160,7 +167,7 @@ const char* find_size_fault(const Sighting& packet) {
   const auto size = packet.view.payload_size;
   if (!kind.carries_data()) return size == 0 ? nullptr : "has a payload";
   if (kind.operation == Operation::write && !kind.begins && !kind.ends &&
-      is_pmtu(size - reth_size)) {
+      (flow.pmtu != 0 ? size == flow.pmtu + reth_size : is_pmtu(size - reth_size))) {
     flow.places_out_of_order = true;
   }
   if (flow.places_out_of_order) return nullptr;

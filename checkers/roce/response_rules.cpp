@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "checkers/roce/rule_context.h"
 #include "harness/spec/roce.h"
 
@@ -22,7 +24,9 @@ class Response {
   void check() {
     const auto operation = packet_.headers().kind().operation;
     if (packet_.headers().is_nak()) return check_nak();
+    if (operation != Operation::acknowledge) check_kind(operation);
     if (operation == Operation::read_response) check_read_response();
+    if (operation == Operation::read_response) check_read_msn();
     if (operation == Operation::atomic_acknowledge) check_atomic_result();
     if (operation != Operation::read_response) check_msn();
     exchange_.attempts = {};
@@ -42,6 +46,14 @@ class Response {
     });
   }
 
+  std::uint32_t icrc() const {
+    return packet_.view.icrc_known ? stored_icrc(packet_.view.ip.bytes) : 0;
+  }
+
+  bool answered_before() const {
+    return exchange_.acknowledged && packet_.psn() - *exchange_.acknowledged <= 0;
+  }
+
   void acknowledge(Psn psn) {
     if (exchange_.recovering && psn - exchange_.recovering->first >= 0) {
       auto& longest = context_.recovery.longest_recovery;
@@ -58,7 +70,8 @@ class Response {
     const auto psn = packet_.psn();
     const auto earlier = exchange_.nak && exchange_.nak->psn == psn ? exchange_.nak : std::nullopt;
     if (aeth_.syndrome == psn_sequence_error) {
-      check_sequence_nak(earlier);
+      if (!context_.facts.selective_repeat) check_sequence_nak(earlier);
+      exchange_.last_sequence_nak = packet_.time;
     } else {
       exchange_.attempts = {};
     }
@@ -66,8 +79,10 @@ class Response {
     if (!earlier) exchange_.rnr_naks = exchange_.extra_naks = 0;
     if (aeth_.is_rnr() && (!earlier || earlier->answered)) ++exchange_.rnr_naks;
     acknowledge(psn + -1);
+    if (aeth_.is_rnr() && earlier && !earlier->answered && earlier->aeth == aeth_)
+      return;  // a copy
     // A sequence NAK that follows an RNR NAK ends the wait, since a requester acts on either.
-    exchange_.nak = {psn, aeth_, packet_.time, packet_.frame};
+    exchange_.nak = {psn, aeth_, packet_.time, packet_.frame, icrc()};
   }
 
   void check_sequence_nak(const std::optional<Exchange::Nak>& earlier) {
@@ -79,6 +94,7 @@ class Response {
       check(roce::gap_nak, !stale, [&] {
         // The network may have let the acknowledgement overtake it.
         const bool overtaken = !exchange_.ack || aeth_.msn != exchange_.ack->msn ||
+                               packet_.time - exchange_.ack->time < copy_window ||
                                exchange_.requests.find(psn) == nullptr ||
                                exchange_.requests.find(psn)->repeated;
         return Breach{fmt::format("asks for a PSN at or before {}, which it had acknowledged",
@@ -92,10 +108,14 @@ class Response {
       return;
     }
     // Each duplicate request may allow one more NAK (C9-114).
-    const bool copy = exchange_.extra_naks == 0 && packet_.time - earlier->time < copy_window;
-    const bool allowed = ++exchange_.extra_naks <= exchange_.repeats || copy;
+    const bool soon = packet_.time - earlier->time < copy_window;
+    const bool allowed =
+        ++exchange_.extra_naks <= exchange_.repeats || (soon && exchange_.extra_naks == 1);
+    const bool like_a_copy =
+        soon && icrc() == earlier->icrc && exchange_.last_request <= earlier->time;
     check(roce::one_nak, allowed, [&] {
-      return Breach{"repeats the NAK of a gap, with no resent request in between", earlier->frame};
+      return Breach{"repeats the NAK of a gap, with no resent request to allow it", earlier->frame,
+                    !like_a_copy};
     });
   }
 
@@ -107,7 +127,8 @@ class Response {
     const auto before = exchange_.ack;
     const auto ahead = before ? packet_.psn() - before->psn : 1;
     if (ahead > 0)
-      exchange_.ack = {packet_.psn(), aeth_.msn, request->run, request->messages, packet_.frame};
+      exchange_.ack = {packet_.psn(),     aeth_.msn,     request->run,
+                       request->messages, packet_.frame, packet_.time};
     if (!before || before->run != request->run) return;
     const auto counted = Psn(aeth_.msn) - Psn(before->msn);
     const auto ended = static_cast<std::int32_t>(request->messages - before->messages);
@@ -124,6 +145,28 @@ class Response {
                       before->frame};
       });
     }
+  }
+
+  void check_kind(Operation operation) {
+    const auto* request = exchange_.requests.find(packet_.psn());
+    if (request == nullptr) return;
+    const bool of_read = operation == Operation::read_response;
+    const bool fits =
+        info(request->opcode).operation == (of_read ? Operation::read : Operation::atomic);
+    check(of_read ? roce::read_responses : roce::acknowledges, fits, [&] {
+      return Breach{fmt::format("answers a {}", info(request->opcode).name), request->frame};
+    });
+  }
+
+  /// A READ's MSN may count later requests already, so all that is sure is that it does not fall.
+  void check_read_msn() {
+    if (!packet_.headers().kind().has(OpcodeInfo::aeth) || answered_before()) return;
+    const auto before = std::exchange(exchange_.read_msn, aeth_.msn);
+    if (!before || exchange_.repeats != 0 || exchange_.recovering) return;
+    check(roce::msn, Psn(aeth_.msn) - Psn(*before) >= 0, [&] {
+      return Breach{.what = fmt::format("has a lower MSN than {} before it", *before),
+                    .certain = false};
+    });
   }
 
   void check_atomic_result() {
@@ -155,7 +198,7 @@ class Response {
     const auto due = pmtu == 0 ? length : std::min<std::uint64_t>(length - index * pmtu, pmtu);
     const bool last = index * pmtu + due == length;
     // A retry may ask for a part, and its responses may begin or end anywhere.
-    const bool in_part = read->retried && kind.ends && !last;
+    const bool in_part = (read->retried || answered_before()) && kind.ends && !last;
     const bool placed =
         (kind.ends == last || in_part) && (index != 0 || kind.begins || !read->certainly_first);
     check(roce::read_responses, size == due && placed, [&] {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "checkers/roce/rule_context.h"
 #include "harness/base/units.h"
 #include "harness/spec/roce.h"
@@ -9,19 +11,29 @@ namespace {
 
 /// Two transmissions this close are one, which a mirror or the network has copied.
 constexpr Duration copy_window = 100us;
+constexpr Duration shortest_usual_timeout = 30ms;
 constexpr unsigned largest_retry_count = 7;
 
 /// A capture's timestamps are this good.
 Duration tolerance(Duration interval) { return interval / 20 + 20us; }
 
-void check_rnr_retry(RuleContext& context, const Sighting& packet, const Exchange::Nak& nak) {
+/// `interval` is the time since the request was last sent.
+void check_rnr_retry(RuleContext& context, const Sighting& packet, const Exchange::Nak& nak,
+                     Duration interval) {
+  auto& exchange = packet.flow.exchange;
   const auto wait = rnr_wait(nak.aeth.code());
   const auto waited = packet.time - nak.time;
+  const bool early = waited < wait - tolerance(wait);
+  // One early resend may be the timer's, for a NAK lost past the tap, or answer a sequence NAK.
+  const bool other_cause =
+      interval > shortest_usual_timeout ||
+      (exchange.last_sequence_nak && packet.time - *exchange.last_sequence_nak < 1s);
+  const bool certain = std::exchange(exchange.rnr_retry_was_early, early) || !other_cause;
   if (waited >= wait || wait > 10 * tolerance(wait)) {
-    context.book.check(packet, roce::rnr_waits, waited >= wait - tolerance(wait), [&] {
+    context.book.check(packet, roce::rnr_waits, !early, [&] {
       return Breach{fmt::format("came {} after an RNR NAK that asked for {}",
                                 format_duration(waited), format_duration(wait)),
-                    nak.frame};
+                    nak.frame, certain};
     });
   }
   const auto limit = context.facts.rnr_retry;
@@ -68,10 +80,10 @@ void check_attempts(RuleContext& context, const Sighting& packet, Duration inter
     return context.book.excuse(roce::retry_limit, "it needs the setting retry-count");
   }
   context.book.check(packet, roce::retry_limit, attempts.count <= limit + 1, [&] {
-    return Breach{
-        fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
-                    "allows {}",
-                    attempts.count, limit, limit + 1)};
+    return Breach{fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
+                              "allows {}",
+                              attempts.count, limit, limit + 1),
+                  0, !flow.exchange.may_meet_rnr};
   });
 }
 
@@ -84,8 +96,11 @@ void check_rewind(RuleContext& context, const Sighting& packet, const SeenReques
   if (!again && first == nullptr) return;  // it may only have been overtaken
   const auto interval = packet.time - (again ? attempts.last : first->time);
   auto& nak = exchange.nak;
+  const bool waiting = nak && !nak->answered && nak->aeth.is_rnr();
+  if (waiting && packet.psn() != nak->psn) return;
   const bool asked = nak && !nak->answered && packet.psn() - nak->psn <= 0;
-  if (interval < copy_window && !asked) return;
+  if (interval < copy_window && (!asked || (waiting && rnr_wait(nak->aeth.code()) > copy_window)))
+    return;
   if (!exchange.recovering && first != nullptr) exchange.recovering = {packet.psn(), first->time};
   if (!again) attempts = {packet.psn(), 1};
   ++attempts.count;
@@ -93,7 +108,8 @@ void check_rewind(RuleContext& context, const Sighting& packet, const SeenReques
   if (asked) {
     nak->answered = true;
     ++context.recovery.resends_after_nak;
-    if (nak->aeth.is_rnr()) return check_rnr_retry(context, packet, *nak);
+    if (waiting && !context.facts.live) check_rnr_retry(context, packet, *nak, interval);
+    if (waiting) return;
     auto& longest = context.recovery.longest_nak_to_resend;
     longest = std::max(longest.value_or(0s), packet.time - nak->time);
     return;
@@ -104,7 +120,7 @@ void check_rewind(RuleContext& context, const Sighting& packet, const SeenReques
     attempts.longest = std::max(attempts.longest, interval);
   }
   if (attempts.count == 2) attempts.shortest = Duration::max() / 8;
-  check_attempts(context, packet, interval);
+  if (!context.facts.live) check_attempts(context, packet, interval);
 }
 
 }  // namespace wireproof

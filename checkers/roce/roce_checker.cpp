@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "harness/wire/connection_manager.h"
 
 namespace wireproof {
@@ -38,6 +40,17 @@ bool RoceChecker::is_copy(const RoceView& view, std::uint32_t place, Time time) 
   return copy;
 }
 
+void RoceChecker::update(Flow& flow, Time time, std::uint16_t vlan) const {
+  if (time - std::exchange(flow.last_time, time) > long_idle && !flow.peer_declared) {
+    flow.pmtu = 0;
+    flow.source_port.reset();
+  }
+  if (flow.pmtu == 0) flow.pmtu = context_.facts.pmtu.value_or(0);
+  flow.places_out_of_order = flow.places_out_of_order || context_.facts.selective_repeat;
+  if (std::exchange(flow.vlan, vlan).value_or(vlan) != vlan) flow.in_several_vlans = true;
+  if (flow.in_several_vlans) FlowTable::restart(flow);
+}
+
 void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
   const auto view = decode_roce(packet.type, packet.payload);
   if (!view) return;
@@ -49,7 +62,7 @@ void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
   const auto& bth = view->headers.bth;
   last_frame_ = frame;
   auto& flow = context_.flows.find({ip.source, ip.destination, bth.destination_qp}, frame);
-  if (flow.pmtu == 0) flow.pmtu = context_.facts.pmtu.value_or(0);
+  update(flow, time, packet.vlan);
   context_.trail.add(frame, time, packet, view->ip.missing, flow.end);
 
   Sighting sighting{frame, time, *view, flow, exempt_.empty() || !exempt_.contains(ip.source)};
@@ -89,6 +102,7 @@ void RoceChecker::count(const Sighting& packet, std::optional<bool> intact) {
   ++counts_.opcodes[static_cast<std::uint8_t>(headers.bth.opcode)];
   if (intact) ++(*intact ? counts_.icrc_valid : counts_.icrc_bad);
   if (!packet.view.udp) ++counts_.roce_v1;
+  if (packet.flow.in_several_vlans) ++counts_.in_several_vlans;
   if (is_management(packet.view)) ++counts_.management;
   if (packet.view.ip.header.ecn == Ecn::ce) ++counts_.marked;
   const auto service = service_of(headers.bth.opcode);
@@ -165,6 +179,7 @@ std::vector<std::string> RoceChecker::notes() const {
             "packets with RD or vendors' opcodes, not judged"},
            {counts_.copies, "second copies of packets that crossed two interfaces, not counted"},
            {counts_.unpaired, "responses whose requests could not be told, judged alone"},
+           {counts_.in_several_vlans, "packets of flows that show in several VLANs, judged alone"},
            {context_.flows.forgotten(), "idle flows forgotten, to bound the memory"}}) {
     if (count != 0) notes.push_back(fmt::format("{} {}.", count, text));
   }

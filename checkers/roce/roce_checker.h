@@ -45,10 +45,12 @@ class RoceChecker {
     std::uint64_t management = 0;
     std::uint64_t marked = 0;
     std::uint64_t unpaired = 0;
+    std::uint64_t in_several_vlans = 0;
     Duration longest_gap{};
   };
 
   bool is_copy(const RoceView& view, std::uint32_t place, Time time);
+  void update(Flow& flow, Time time, std::uint16_t vlan) const;
   void count(const Sighting& packet, std::optional<bool> intact);
   void follow(const Sighting& packet);
   void learn_connection(const RoceView& view, std::size_t frame);

@@ -185,6 +185,47 @@ TEST_F(Tap, AnEarlyRnrRetryFails) {
   EXPECT_BREACH("fail ROCE-REQ-09");
 }
 
+TEST_F(Tap, OneEarlyRnrRetryThatATimerCanExplainOnlyWarns) {
+  put(data(send_only, 1));
+  ack(1, 0, rnr_nak);
+  now += 67ms;
+  put(data(send_only, 1));
+  EXPECT_BREACH("warn ROCE-REQ-09");
+}
+
+TEST_F(Tap, APacketThatIsBadTwiceFailsThoughItWasNaked) {
+  put(data(write_only, 1), true);
+  ack(1, 0, psn_sequence_error);
+  put(data(write_only, 1), true);
+  EXPECT_BREACH("fail ROCE-PKT-03");
+}
+
+TEST_F(Tap, ARethInEveryPacketIsLegalButAnyOtherExcessIsNot) {
+  put(data(write_first, 1, 1024, 2048));
+  put(data(write_last, 2, 1040));
+  EXPECT_THAT(breaches(), IsEmpty());
+  ++qp;
+  put(data(write_first, 1, 1024, 4096));
+  put(data(write_middle, 2, 528));
+  EXPECT_BREACH("fail ROCE-REQ-03");
+}
+
+TEST_F(Tap, ALaterConnectionMayHaveAnotherPmtu) {
+  for (const std::uint32_t pmtu : {1024, 4096}) {
+    read(1, pmtu + 8);
+    put(data(read_response_first, 1, pmtu));
+    put(data(read_response_last, 2));
+    now += 10s;
+  }
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, AResponseOfTheWrongKindFails) {
+  write({1});
+  put(data(read_response_only, 1));
+  EXPECT_BREACH("fail ROCE-RSP-07");
+}
+
 TEST_F(Tap, ANinthTransmissionFailsWithNoSettings) {
   write({1, 1, 1, 1, 1, 1, 1, 1});
   EXPECT_THAT(breaches(), IsEmpty());

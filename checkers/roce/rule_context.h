@@ -12,7 +12,13 @@ struct RoceFacts {
   std::optional<std::uint32_t> retry_count;
   std::optional<std::uint32_t> rnr_retry;
   bool adaptive_retransmission = false;
+  bool selective_repeat = false;
+  /// The tester drops and delays packets past the tap, and times the timers in cases of their own.
+  bool live = false;
 };
+
+/// After this, a queue pair's number may have gone to a new connection.
+inline constexpr Duration long_idle = 2s;
 
 /// How losses were recovered from.
 struct RecoveryFigures {

@@ -91,7 +91,7 @@ std::shared_ptr<const Surroundings> Trail::around(std::size_t number, const Ends
   return made;
 }
 
-void publish(std::vector<CitedFinding> findings, FrameNumbers numbers, CaseResult& result,
+void publish(const std::vector<CitedFinding>& findings, FrameNumbers numbers, CaseResult& result,
              Evidence& evidence) {
   std::map<std::size_t, EvidenceFrame> frames;
   for (const auto& [finding, surroundings] : findings) {
@@ -109,7 +109,7 @@ void publish(std::vector<CitedFinding> findings, FrameNumbers numbers, CaseResul
     const auto in_evidence = evidence.add(frame);
     shown_as[number] = own_numbers ? number : in_evidence;
   }
-  for (auto& [finding, surroundings] : findings) {
+  for (auto [finding, surroundings] : findings) {
     if (numbers == FrameNumbers::of_evidence_file) {
       std::erase_if(finding.frames, [&](std::size_t number) { return !shown_as.contains(number); });
       for (auto& number : finding.frames) number = shown_as[number];

@@ -54,7 +54,7 @@ class Trail {
 enum class FrameNumbers { of_evidence_file, of_capture };
 
 /// Adds the findings to a result, each with its ladder, and their frames to the evidence.
-void publish(std::vector<CitedFinding> findings, FrameNumbers numbers, CaseResult& result,
+void publish(const std::vector<CitedFinding>& findings, FrameNumbers numbers, CaseResult& result,
              Evidence& evidence);
 
 }  // namespace wireproof

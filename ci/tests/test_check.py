@@ -175,3 +175,11 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         return usage.ru_maxrss
 
     assert peak(800_000) < 1.1 * peak(200_000)
+
+
+def test_two_tenants_with_the_same_numbers_are_not_mixed_up(check, tmp_path):
+    packets = list(rdpcap(str(OWN)))
+    mixed = [LINK / Dot1Q(vlan=vlan) / p[IP]
+             for pair in zip(packets, packets[7:]) for vlan, p in zip((1, 2), pair)]
+    done = check(save(tmp_path, mixed))
+    assert done.case["verdict"] == "pass" and "several VLANs" in done.output

@@ -23,9 +23,14 @@ def test_what_a_nic_declares_skips_and_is_named(run, tmp_path, declared, defect,
     assert done.case["verdict"] == "skip" and "needs a NIC" in done.case["reason"]
 
 
-def test_a_declared_timeout_floor_is_held_to(run, tmp_path):
-    testbed = written(tmp_path, "t.yaml", MODEL.replace("cnp-gap: 50us", "timeout-floor: 17"))
-    assert run("roce/requester/timeout", testbed=testbed).verdicts("ROCE-REQ-07") == {"fail"}
+@pytest.mark.parametrize("before, after", [
+    ("cnp-gap: 50us", "cnp-gap: 50us\n      timeout-floor: 19"),
+    ("[congestion-control]", "[congestion-control, adaptive-retransmission]"),
+    ("[congestion-control]", "[congestion-control, selective-repeat]"),
+])
+def test_a_nic_with_a_declared_variation_passes(run, tmp_path, before, after):
+    testbed = written(tmp_path, "t.yaml", MODEL.replace(before, after))
+    assert run("roce", testbed=testbed).status == 0
 
 
 def test_a_tester_that_loses_frames_blames_no_nic(run):
@@ -72,7 +77,8 @@ def test_a_mistake_in_a_transfer_names_its_line(tmp_path):
 def test_a_script_fails_a_defect_as_a_built_in_case_does(run):
     done = run(ROOT / "suites/python/overlapping_writes.py", "--defect", "executes-duplicates",
                testbed="model-roce")
-    assert (done.case["id"], done.verdicts("ROCE-RSP-06")) == ("script/overlapping_writes", {"fail"})
+    assert done.case["id"] == "script/overlapping_writes"
+    assert done.verdicts("ROCE-RSP-06") == {"fail"}
 
 
 def test_a_script_can_drive_the_requester(run, tmp_path):
@@ -95,10 +101,10 @@ def run(t):
     ("def run(t):\n    1 / 0\n", "error", 'case.py", line 2'),
     ("def run(t)\n", "error", "SyntaxError"),
     ("import sys\ndef run(t):\n    sys.exit(0)\n", "error", "SystemExit"),
-    ("def run(t):\n    t.connect_to_responder().expect_silence('ROCE-RSP-4')\n", "error", "nearest"),
+    ("def run(t):\n    t.connect_to_responder().expect_silence('RSP-4')\n", "error", "nearest"),
     ("def run(t):\n    pass\n", "skip", "nothing was judged"),
 ])
-def test_a_script_that_breaks_or_judges_nothing_is_not_green(run, tmp_path, source, verdict, reason):
+def test_a_broken_or_empty_script_is_not_green(run, tmp_path, source, verdict, reason):
     done = run(written(tmp_path, "case.py", source), testbed="model-roce")
     assert (done.case["verdict"], done.status) == (verdict, 3)
     assert reason in done.case["reason"]

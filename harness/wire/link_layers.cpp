@@ -17,6 +17,7 @@ std::optional<NetworkPacket> after_header(Bytes frame, std::size_t type_offset, 
   if (frame.size() < size) return std::nullopt;
   NetworkPacket packet{load<EtherType>(frame, type_offset), frame.subspan(size)};
   while (is_tag(packet.type) && packet.payload.size() >= 4) {
+    packet.vlan = load<std::uint16_t>(packet.payload, 0) & 0xfff;
     packet.type = load<EtherType>(packet.payload, 2);
     packet.payload = packet.payload.subspan(4);
   }

@@ -15,6 +15,7 @@ struct NetworkPacket {
   Bytes ethernet;  ///< the innermost Ethernet frame, if there is one
   /// In a cooked capture, the interface and direction. A forwarded packet shows in two places.
   std::optional<std::uint32_t> place;
+  std::uint16_t vlan = 0;  ///< of the innermost tag
 };
 
 /// Looks through 802.1Q, 802.1ad, ERSPAN I, II and III, and Ethernet in GRE.

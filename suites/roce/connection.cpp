@@ -21,6 +21,8 @@ Connection::Connection(Dialogue& dialogue, const ConnectionOptions& options)
   settings_.send_psn = options.first_psn.value_or(Psn(random())).value();
   settings_.receive_psn = options.first_psn.value_or(Psn(random())).value();
   unanswered_ = psn(0);
+  unheard_ = nic_psn(0);
+  resend_invited_ = settings_.timeout != ConnectionOptions().settings.timeout;
   const auto& site = dialogue.site_;
   const auto needed = StreamFormat{Protocol::roce, path_.ip.version(), false, pmtu()}.ip_size();
   if (needed > site.port.mtu) {
@@ -40,17 +42,36 @@ RocePacket Connection::addressed(RocePacket packet) const {
 }
 
 Moment Connection::send_frame(Buffer frame) {
+  const auto view = decode_roce_frame(frame);
+  if (view && view->headers.is_nak()) {
+    const auto& nak = view->headers.aeth;
+    resend_invited_ = resend_invited_ || nak.is_rnr() || nak.syndrome == psn_sequence_error;
+  }
   const auto sent = dialogue_.link_.send(std::move(frame));
   last_frame_ = sent.frame;
   return sent;
 }
 
+/// A NIC may announce its credits at any time. One with adaptive retransmission may also resend
+/// long before the timeout, which says nothing unless the case has asked for a resend.
+bool Connection::is_aside(const Heard& heard) {
+  if (heard.is_ack() && heard.psn() == psn(-1)) return true;
+  if (!heard.kind().is_request()) return false;
+  const bool again = heard.psn() - unheard_ < 0;
+  if (!again) unheard_ = heard.psn() + 1;
+  return again && dialogue_.site_.config.adaptive_retransmission && !resend_invited_;
+}
+
 std::optional<Heard> Connection::receive(Duration timeout) {
-  if (!dialogue_.loop().run_for([&] { return !mailbox_.packets.empty(); }, timeout)) return {};
-  auto heard = std::move(mailbox_.packets.front());
-  mailbox_.packets.pop_front();
-  last_frame_ = heard.moment.frame;
-  return heard;
+  const auto deadline = dialogue_.loop().now() + timeout;
+  while (dialogue_.loop().run_until([&] { return !mailbox_.packets.empty(); }, deadline)) {
+    auto heard = std::move(mailbox_.packets.front());
+    mailbox_.packets.pop_front();
+    if (is_aside(heard)) continue;
+    last_frame_ = heard.moment.frame;
+    return heard;
+  }
+  return std::nullopt;
 }
 
 std::optional<Heard> Connection::next_but_acks_before(Psn psn, Time deadline) {

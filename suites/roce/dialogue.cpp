@@ -23,7 +23,7 @@ Dialogue::Dialogue(CaseContext& context, const DialogueSettings& settings, const
     : context_(context),
       settings_(settings),
       site_(context.rig, role),
-      witness_(context, {&site_.port}, listed),
+      witness_(context, {&site_}, listed),
       link_(context, site_, witness_) {
   for (const auto& [version, own] : site_.port.ip) witness_.checker().exempt(own.address.address);
 }

@@ -92,6 +92,7 @@ class Connection {
 
  private:
   RocePacket addressed(RocePacket packet) const;
+  bool is_aside(const Heard& heard);
   std::optional<Heard> next_but_acks_before(Psn psn, Time deadline);
 
   Dialogue& dialogue_;
@@ -103,6 +104,8 @@ class Connection {
   QpHandle handle_;
   Ends ends_{};
   Psn unanswered_;  ///< the first of the tester's PSNs to which no response has been expected
+  Psn unheard_;     ///< the first of the NIC's PSNs that it has not sent
+  bool resend_invited_ = false;
   std::size_t last_frame_ = 0;
   std::deque<Completion> completions_;
 };

@@ -98,10 +98,12 @@ ConnectionOptions marked_options(IpVersion version) {
 
 void expect_marking(Dialogue& t, Connection& qp, const Heard& heard) {
   const bool on_link = t.nic().port.ip.at(heard.ip.version()).address.contains(heard.ip.source);
+  // Some drivers, such as the E810's, report no hop limit.
+  const bool known = qp.hop_limit() != 0;
   const bool hops =
       on_link ? heard.ip.hop_limit == qp.hop_limit() : heard.ip.hop_limit < qp.hop_limit();
-  qp.require(roce::traffic_class, heard.ip.dscp == 26 && hops,
-             fmt::format("DSCP 26 and a hop limit of {}", qp.hop_limit()),
+  qp.require(roce::traffic_class, heard.ip.dscp == 26 && (hops || !known),
+             known ? fmt::format("DSCP 26 and a hop limit of {}", qp.hop_limit()) : "DSCP 26",
              fmt::format("DSCP {} and a hop limit of {}", heard.ip.dscp, heard.ip.hop_limit));
 }
 

@@ -143,7 +143,7 @@ void run_transfers(const TransferScenario& scenario, CaseContext& context) {
   for (const auto* site : {&from, &to}) require_abilities(scenario, *site);
   for (const auto* site : {&from, &to}) context.result.notes.push_back(site->description());
   repeat_while_inconclusive(context, scenario.attempts, [&] {
-    Witness witness(context, {&from.port, &to.port}, scenario.requirements());
+    Witness witness(context, {&from, &to}, scenario.requirements());
     try {
       measure(scenario, context, from, to, witness);
     } catch (const Inconclusive& error) {

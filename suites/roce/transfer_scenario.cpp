@@ -52,7 +52,7 @@ ImpairmentRule read_impairment(const Node& node) {
       .transfer = number("transfer"),
       .queue_pair = number("queue-pair"),
       .psn = number("psn"),
-      .round = number("round"),
+      .round = number("round") || !number("psn") ? number("round") : 1,
       .every = number("every"),
       .probability = node["probability"].as(parse_share),
       .delay = node["by"].as(parse_duration)};

@@ -4,12 +4,22 @@
 
 namespace wireproof {
 
-Witness::Witness(CaseContext& context, std::vector<const PortConfig*> ports,
+namespace {
+
+RoceFacts facts_of(const std::vector<const NicSite*>& nics) {
+  const auto repeats_selectively = [](const NicSite* nic) { return nic->config.selective_repeat; };
+  return {.selective_repeat = std::ranges::any_of(nics, repeats_selectively), .live = true};
+}
+
+}  // namespace
+
+Witness::Witness(CaseContext& context, const std::vector<const NicSite*>& nics,
                  std::vector<std::string> listed)
-    : context_(context), ports_(std::move(ports)), listed_(std::move(listed)) {
-  for (const auto* port : ports_) {
-    context.rig.await_link(*port);
-    losses_before_.push_back(context.rig.port(*port).settle());
+    : context_(context), listed_(std::move(listed)), checker_(facts_of(nics)) {
+  for (const auto* nic : nics) {
+    ports_.push_back(&nic->port);
+    context.rig.await_link(nic->port);
+    losses_before_.push_back(context.rig.port(nic->port).settle());
   }
 }
 
@@ -64,7 +74,7 @@ void Witness::conclude() {
   for (auto& [finding, surroundings] : findings) {
     if (!doubt_.empty() && finding.verdict != Verdict::skip) finding.leave_undecided(doubt_);
   }
-  publish(std::move(findings), FrameNumbers::of_evidence_file, context_.result, context_.evidence);
+  publish(findings, FrameNumbers::of_evidence_file, context_.result, context_.evidence);
   if (!doubt_.empty()) context_.result.conclude(Verdict::inconclusive, doubt_);
   context_.totals += checker_.totals();
 }

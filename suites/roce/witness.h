@@ -2,6 +2,7 @@
 
 #include "checkers/roce/roce_checker.h"
 #include "harness/run/case.h"
+#include "suites/roce/nic_site.h"
 
 namespace wireproof {
 
@@ -10,7 +11,7 @@ namespace wireproof {
 class Witness {
  public:
   /// `listed` are the requirements that the case is about. Others are reported only if broken.
-  Witness(CaseContext& context, std::vector<const PortConfig*> ports,
+  Witness(CaseContext& context, const std::vector<const NicSite*>& nics,
           std::vector<std::string> listed);
 
   RoceChecker& checker() { return checker_; }
