@@ -11,17 +11,6 @@ StreamFormat format_on(const StreamSpec& spec, const PortConfig& port) {
   return spec.frame_size ? format.with_frame_size(*spec.frame_size) : format;
 }
 
-void require_port(const PortConfig& port, const StreamFormat& format) {
-  if (!port.ip.contains(format.ip)) {
-    throw Unsupported(fmt::format("the port {} has no IPv{} address", port.name,
-                                  static_cast<unsigned>(format.ip)));
-  }
-  if (format.ip_size() > port.mtu) {
-    throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}",
-                                  port.name, port.mtu, format.ip_size()));
-  }
-}
-
 BoundStream bind(const StreamSpec& spec, const Rig& rig) {
   const auto& from = rig.testbed.port(spec.from);
   const auto& to = rig.testbed.port(spec.to);
@@ -48,6 +37,17 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig) {
 }
 
 }  // namespace
+
+void require_port(const PortConfig& port, const StreamFormat& format) {
+  if (!port.ip.contains(format.ip)) {
+    throw Unsupported(fmt::format("the port {} has no IPv{} address", port.name,
+                                  static_cast<unsigned>(format.ip)));
+  }
+  if (format.ip_size() > port.mtu) {
+    throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}",
+                                  port.name, port.mtu, format.ip_size()));
+  }
+}
 
 void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbed) {
   for (const auto& spec : streams) {

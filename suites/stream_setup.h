@@ -13,6 +13,9 @@ struct BoundStream {
   StreamPlan plan;  ///< still without an id, a seed, phases and a start
 };
 
+/// Throws Unsupported if the port lacks the address or the MTU for such packets.
+void require_port(const PortConfig& port, const StreamFormat& format);
+
 /// Throws Unsupported if the testbed lacks a port, an address or the MTU. It sends nothing.
 void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbed);
 

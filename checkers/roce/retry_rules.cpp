@@ -66,7 +66,7 @@ void check_attempts(RuleContext& context, const Sighting& packet, Duration inter
   const char* excuse = nullptr;
   if (flow.exchange.may_meet_rnr && flow.peer == nullptr) {
     excuse = "the responses, which may be RNR NAKs, are not in the capture";
-  } else if (context.facts.adaptive_retransmission || attempts.longest > 4 * attempts.shortest) {
+  } else if (context.facts.adaptive_retransmission || attempts.longest / 4 > attempts.shortest) {
     excuse = "the retransmission is adaptive";
   }
   if (excuse != nullptr) {
@@ -119,7 +119,6 @@ void check_rewind(RuleContext& context, const Sighting& packet, const SeenReques
     attempts.shortest = std::min(attempts.shortest, interval);
     attempts.longest = std::max(attempts.longest, interval);
   }
-  if (attempts.count == 2) attempts.shortest = Duration::max() / 8;
   if (!context.facts.live) check_attempts(context, packet, interval);
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "harness/wire/stream_format.h"
 #include "suites/roce/dialogue.h"
+#include "suites/stream_setup.h"
 
 namespace wireproof {
 namespace {
@@ -24,11 +24,7 @@ Connection::Connection(Dialogue& dialogue, const ConnectionOptions& options)
   unheard_ = nic_psn(0);
   resend_invited_ = settings_.timeout != ConnectionOptions().settings.timeout;
   const auto& site = dialogue.site_;
-  const auto needed = StreamFormat{Protocol::roce, path_.ip.version(), false, pmtu()}.ip_size();
-  if (needed > site.port.mtu) {
-    throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}",
-                                  site.port.name, site.port.mtu, needed));
-  }
+  require_port(site.port, {Protocol::roce, path_.ip.version(), false, pmtu()});
   handle_ = dialogue.owned_.create(site.host, shape_);
   settings_.hop_limit = site.host.connect(
       {handle_.number, own_qp_, path_.ip.destination.text(), path_.ip.source.text()}, settings_);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/base/nearest.h"
+#include "suites/stream_setup.h"
 
 namespace wireproof {
 namespace {
@@ -29,15 +30,10 @@ Dialogue::Dialogue(CaseContext& context, const DialogueSettings& settings, const
 }
 
 RocePath Dialogue::path(std::optional<IpVersion> wanted) {
-  const bool has_v4 =
-      site_.config.ip.contains(IpVersion::v4) && site_.port.ip.contains(IpVersion::v4);
-  const auto version = wanted.value_or(has_v4 ? IpVersion::v4 : IpVersion::v6);
+  const auto version = wanted.value_or(site_.has(IpVersion::v4) ? IpVersion::v4 : IpVersion::v6);
   const auto& address = site_.address(version);
   const auto& port = site_.port;
-  if (!port.ip.contains(version)) {
-    throw Unsupported(
-        fmt::format("the port {} has no IPv{} address", port.name, static_cast<unsigned>(version)));
-  }
+  require_port(port, {.ip = version});
   if (!next_hops_.contains(version)) {
     attended_.reset();  // the rig reads the port itself
     next_hops_[version] = context_.rig.next_hop(port, address);

@@ -11,6 +11,10 @@ struct NicSite {
 
   /// Throws Unsupported.
   const IpAddress& address(IpVersion version) const;
+  /// Whether both the NIC and its port have an address of this version.
+  bool has(IpVersion version) const {
+    return config.ip.contains(version) && port.ip.contains(version);
+  }
   /// The exponent that the NIC will really use.
   std::uint32_t timeout(std::uint32_t exponent) const {
     return std::max(exponent, config.timeout_floor);

@@ -42,10 +42,10 @@ void message_sizes(Dialogue& t) {
 }
 
 void marks_requests(Dialogue& t) {
-  for (const auto& [version, address] : t.nic().config.ip) {
-    if (!t.nic().port.ip.contains(version)) continue;
-    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&, ip = version] {
-      auto& qp = t.connect_to_requester(marked_options(ip));
+  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
+    if (!t.nic().has(version)) continue;
+    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&] {
+      auto& qp = t.connect_to_requester(marked_options(version));
       qp.post({});
       expect_marking(t, qp, expect_requests(qp, 0, 1, psn_order)[0]);
     });

@@ -23,10 +23,10 @@ void read_sizes(Dialogue& t) {
 }
 
 void marks_responses(Dialogue& t) {
-  for (const auto& [version, address] : t.nic().config.ip) {
-    if (!t.nic().port.ip.contains(version)) continue;
-    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&, ip = version] {
-      auto& qp = t.connect_to_responder(marked_options(ip));
+  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
+    if (!t.nic().has(version)) continue;
+    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&] {
+      auto& qp = t.connect_to_responder(marked_options(version));
       qp.send(WriteOnly{.psn = qp.psn(0)});
       expect_marking(t, qp, qp.expect(Ack{qp.psn(0)}, acknowledges));
     });
@@ -74,8 +74,7 @@ void invalid_packets(Dialogue& t) {
   expect_dropped(t, "a fragment", drops_invalid, {}, [](Connection& qp, const RocePacket& packet) {
     return with_ipv4(qp.path(), packet, [](Buffer& ip) { store<2>(ip, flags_offset, 0x2000); });
   });
-  if (!t.nic().config.ip.contains(IpVersion::v6) || !t.nic().port.ip.contains(IpVersion::v6))
-    return;
+  if (!t.nic().has(IpVersion::v6)) return;
   const auto ipv6 = t.path(IpVersion::v6);
   expect_dropped(t, "IPv6 to an IPv4 queue pair", drops_invalid, IpVersion::v4,
                  [&](Connection& /*qp*/, const RocePacket& packet) {
@@ -106,11 +105,11 @@ void routed_packets(Dialogue& t) {
            {"a CE mark", [](IpHeader&ip, Bth&) { ip.ecn = Ecn::ce; }},
            {"another flow label", [](IpHeader&ip, Bth&) { ip.flow_label = 0xabcde; }},
            {"FECN and BECN", [](IpHeader&, Bth&bth) { bth.congestion = 0xc0; }}}) {
-    for (const auto& [version, address] : t.nic().config.ip) {
-      if (!t.nic().port.ip.contains(version)) continue;
+    for (const auto version : {IpVersion::v4, IpVersion::v6}) {
+      if (!t.nic().has(version)) continue;
       t.part(fmt::format("{} over IPv{}", label, static_cast<unsigned>(version)),
-             [&, ip = version, change = change] {
-               auto& qp = t.connect_to_responder({.ip = ip});
+             [&, change = change] {
+               auto& qp = t.connect_to_responder({.ip = version});
                auto path = qp.path();
                auto packet = qp.packet(WriteOnly{.psn = qp.psn(0)});
                change(path.ip, packet.bth);

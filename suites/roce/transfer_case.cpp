@@ -150,8 +150,9 @@ void run_transfers(const TransferScenario& scenario, CaseContext& context) {
       context.result.conclude(Verdict::inconclusive, error.what());
     }
     witness.conclude();
+    const auto seen = witness.checker().metrics();
     for (const auto* count : {"frames", "retransmitted", "naks"}) {
-      context.result.metrics[count] = witness.checker().metrics()[count];
+      context.result.metrics[count] = seen.at(count);
     }
   });
 }
