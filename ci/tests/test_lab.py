@@ -81,6 +81,21 @@ def test_a_frozen_tester_never_fails_the_device(scenario, tmp_path):
         assert process.wait(300) in (0, 3), output
 
 
+def test_a_frozen_wire_never_fails_the_nics(tmp_path):
+    path = tmp_path / "scenario.yaml"
+    path.write_text("id: site/frozen\nattempts: 1\ntransfers:\n"
+                    "  - {verb: send, size: 8, receive-after: 4s, timeout: 14, retry-count: 1}\n")
+    with start("run", path, "--testbed", "soft-roce", "--out", tmp_path) as process:
+        read_until(process, "site/frozen")
+        tester = children(children(process.pid)[0])[0]
+        subprocess.run(["sleep", "1.5"], check=True)
+        os.kill(tester, signal.SIGSTOP)
+        subprocess.run(["sleep", "1"], check=True)
+        os.kill(tester, signal.SIGCONT)
+        output = process.stdout.read()
+        assert process.wait(300) in (0, 3), output
+
+
 def test_lab_gives_the_command_its_testbed_and_passes_on_its_status():
     done = wireproof("lab", "linux-fabric", "--", "sh", "-c", 'cat "$WIREPROOF_TESTBED"; exit 7')
     assert (done.returncode, done.stdout.splitlines()[0]) == (7, "name: linux-fabric")

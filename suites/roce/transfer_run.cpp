@@ -14,6 +14,12 @@ std::uint32_t seed_of(const WireConnection& connection) {
   return 1 + connection.transfer * 1024 + connection.index;
 }
 
+/// A wire that holds a frame for longer than this uses up the NIC's retries.
+Duration patience_of(const Transfer& transfer) {
+  const auto exponent = transfer.settings.timeout;
+  return exponent == 0 ? Duration::max() : transport_timeout(exponent);
+}
+
 std::string fault_in(const std::vector<Completion>& done, const Transfer& transfer,
                      const char* queue) {
   for (std::uint32_t i = 0; i < done.size(); ++i) {
@@ -183,6 +189,9 @@ bool TransferRun::run() {
         fmt::format("transfer {}, queue pair {}{}: {}", pair.wire.transfer, pair.wire.index,
                     impaired_ ? "" : ", without impairments", fault);
     finding.frames = {pair.wire.last_frame};
+    if (const auto held = figures().longest_delay; held > patience_of(transfer_of(pair))) {
+      finding.leave_undecided("the tester held a frame for " + format_duration(held));
+    }
     witness_.add(finding, pair.wire.ends);
     return false;
   }
@@ -195,6 +204,10 @@ bool TransferRun::run() {
 LossTimes TransferRun::loss_times() const {
   LossTimes times;
   for (const auto& pair : pairs_) times.merge(pair.wire.timer.times());
+  // The packet that shows a loss and the NAK both cross the wire, whose delay is not the NIC's.
+  for (auto* time : {&times.loss_to_nak, &times.nak_to_resend, &times.recovery}) {
+    if (*time) (*time)->low = std::max((*time)->low - 2 * to_seconds(figures().longest_delay), 0.0);
+  }
   return times;
 }
 
