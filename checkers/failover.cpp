@@ -31,7 +31,8 @@ std::string why_undecided(const TrafficRecord& traffic, const FaultEvent& event,
                        format_duration(stall));
   }
   if (outage.flows_affected != 0 || event.kind == FaultKind::link_up) return "";
-  if (event.kind == FaultKind::black_hole) return "the black hole swallowed no packet";
+  if (event.silent || event.kind == FaultKind::black_hole)
+    return "the black hole swallowed no packet";
   if (event.kind == FaultKind::restart && !event.seen_away) {
     return "no packet was lost and the device never stopped answering, so it may not have "
            "restarted";
@@ -78,6 +79,16 @@ Finding judge_reuse(const FaultEvent& event, bool used_again) {
                       used_again ? "the" : "no")};
 }
 
+Finding judge_link_up(const FaultEvent& event, const Estimate& time) {
+  Finding finding{std::string(fabric::link_up_time.id), Verdict::skip, no_limit,
+                  fmt::format("{}: the link came up in {}", event.label, metric(time, "s").text())};
+  if (!event.max_link_up_time) return finding;
+  finding.expected = "a link within " + format_duration(*event.max_link_up_time);
+  finding.verdict = time.at_most(to_seconds(*event.max_link_up_time));
+  if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
+  return finding;
+}
+
 std::vector<Finding> judge_event(const TrafficRecord& traffic, const FaultEvent& event,
                                  const Outage& outage) {
   std::vector findings{judge_recovery(event, outage), judge_outage(event, outage)};
@@ -87,6 +98,7 @@ std::vector<Finding> judge_event(const TrafficRecord& traffic, const FaultEvent&
       if (finding.verdict != Verdict::skip) finding.leave_undecided(why);
     }
   }
+  if (event.link_up_time) findings.push_back(judge_link_up(event, *event.link_up_time));
   return findings;
 }
 
@@ -121,6 +133,7 @@ void judge_faults(const TrafficRecord& traffic, const std::vector<FaultEvent>& e
     const std::string name = event.kind == FaultKind::link_up ? "restoration" : "outage";
     keep_highest(result.metrics, name, outage.worst);
     keep_highest(result.metrics, name + "-median", outage.median);
+    if (event.link_up_time) keep_highest(result.metrics, "link-up-time", *event.link_up_time);
     for (const auto& finding : judge_event(traffic, event, outage)) {
       const Candidate candidate{finding, event.phase, outage};
       auto& kept = worst.try_emplace({event.step, finding.requirement}, candidate).first->second;
@@ -130,7 +143,9 @@ void judge_faults(const TrafficRecord& traffic, const std::vector<FaultEvent>& e
   if (!events.empty()) result.main_metrics = {"outage", "restoration"};
   std::map<std::uint16_t, std::vector<std::size_t>> cited;
   for (auto& [key, kept] : worst) {
-    if (kept.finding.verdict == Verdict::fail && kept.outage.worst_stream != nullptr) {
+    const bool about_loss = key.second != fabric::link_up_time.id;
+    if (kept.finding.verdict == Verdict::fail && about_loss &&
+        kept.outage.worst_stream != nullptr) {
       auto& frames = cited[kept.phase];
       if (frames.empty()) frames = cite_loss(evidence, *kept.outage.worst_stream, {kept.phase});
       kept.finding.frames = frames;

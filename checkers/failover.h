@@ -28,7 +28,10 @@ struct FaultEvent {
   // before the fault, and again after the repair.
   std::optional<bool> was_used;
   std::optional<bool> used_again;
+  bool silent = false;  ///< the link kept its carrier
+  std::optional<Estimate> link_up_time;
   std::optional<Duration> max_outage;
+  std::optional<Duration> max_link_up_time;
   Duration recovery_timeout{};
 };
 

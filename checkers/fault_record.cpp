@@ -62,6 +62,7 @@ FaultRecord record_fault(const TrafficRecord& traffic, const FaultEvent& event,
   record.metrics = count_metrics(traffic.counts({event.phase}));
   record.metrics["outage"] = metric(outage.worst, "s");
   record.metrics["outage-median"] = metric(outage.median, "s");
+  if (event.link_up_time) record.metrics["link-up-time"] = metric(*event.link_up_time, "s");
   record.metrics["flows-affected"] = {static_cast<double>(outage.flows_affected), "flows"};
 
   const auto settled = last_anomaly(traffic, event.phase);

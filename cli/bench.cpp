@@ -34,7 +34,8 @@ double measure_sending(const BenchArguments& arguments, Duration duration) {
       rig.testbed.ports.emplace_back(PortConfig{{"bench", {}, "--port"}, arguments.port});
   config.mtu =
       std::max<std::uint16_t>(1500, std::uint16_t(flood_plan(arguments, {}).format.ip_size()));
-  connect_real(rig);
+  rig.loop = std::make_unique<RealLoop>();
+  connect_ports(rig);
   rig.await_link(config);
   auto& loop = *rig.loop;
   StreamLane lane(flood_plan(arguments, loop.now()), 0, 1);

@@ -9,17 +9,49 @@ namespace wireproof {
 
 // Each command returns its exit status, or throws one of the errors in base/errors.h.
 
-struct RunArguments {
-  std::vector<std::string> suites;
-  std::string testbed;
-  std::string out;
+struct TestbedArguments {
+  std::string name;  ///< or its file
   std::vector<std::string> settings;
   std::vector<std::string> defects;
+  bool dry_run = false;
+};
+
+struct GateArguments {
+  std::optional<std::string> file;
+  std::optional<std::string> baseline;
+  std::vector<std::string> firmware;  ///< DEVICE=VERSION
+  std::string out;                    ///< where the results go
+};
+
+struct RunArguments {
+  std::vector<std::string> suites;
+  TestbedArguments testbed;
+  GateArguments gate;
   std::optional<std::uint32_t> seed;
   std::size_t capture = 0;
+  std::uint64_t repeat = 1;
+  std::optional<std::string> soak;
+  std::optional<std::string> metrics;
   std::vector<std::string> command_line;
 };
 int run_command(const RunArguments& arguments);
+
+int compare_command(const std::string& candidate, const GateArguments& arguments);
+
+/// Without a testbed, it looks at the host alone.
+int doctor_command(const TestbedArguments& arguments);
+
+int restore_command(const TestbedArguments& arguments);
+
+struct FirmwareArguments {
+  TestbedArguments testbed;
+  std::string action;  ///< version, install, activate or rollback
+  std::string device;
+  std::string image;
+  std::string version;
+  std::string restart = "cold";
+};
+int firmware_command(const FirmwareArguments& arguments);
 
 struct CheckArguments {
   std::vector<std::string> files;

@@ -1,29 +1,122 @@
 #include "cli/connect.h"
 
+#include "cli/rehearsal.h"
+#include "cli/results_folder.h"
+#include "fixtures/labs/lab.h"
+#include "fixtures/model/model_rig.h"
+#include "fixtures/model/virtual_loop.h"
+#include "harness/base/nearest.h"
+#include "harness/base/signals.h"
 #include "harness/devices/agent_nic.h"
-#include "harness/devices/command_device.h"
+#include "harness/devices/netconf_driver.h"
+#include "harness/devices/redfish_driver.h"
+#include "harness/devices/shell_driver.h"
 #include "harness/ports/dpdk.h"
+#include "reports/text.h"
 
 namespace wireproof {
+namespace {
 
-void connect_real(Rig& rig) {
+/// A later driver takes over the commands that it has.
+void add_drivers(Device& device, const Testbed& testbed) {
+  const auto& config = device.config();
+  if (!config.netconf.empty()) device.add(make_netconf_driver(config.netconf));
+  device.add(make_shell_driver(config.name, config.scripts));
+  if (config.redfish) device.add(make_redfish_driver(*config.redfish));
+  if (config.power_hook) device.add(make_shell_driver(config.name, *config.power_hook));
+  for (const auto& link : testbed.links) {
+    if (!link.hook || link.ends[0].device != config.name) continue;
+    device.add(make_shell_driver(config.name, *link.hook, link.ends[0].interface));
+  }
+}
+
+void add_devices(Rig& rig) {
+  for (const auto& config : rig.testbed.devices) {
+    add_drivers(rig.devices.try_emplace(config.name, config, *rig.loop).first->second, rig.testbed);
+    if (!config.nic) continue;
+    if (config.nic->agent.empty() && config.nic->serial.empty()) {
+      throw InputError(config.where +
+                       ": 'rdma' needs 'agent' or 'serial', to reach the NIC's host");
+    }
+    rig.nics[config.name] = make_agent_nic(config, *config.nic, *rig.loop);
+  }
+}
+
+}  // namespace
+
+Rig load_rig(const TestbedArguments& arguments) {
+  const auto options = Settings::from_options(arguments.settings);
+  Rig rig{load_testbed(arguments.name, options)};
+  rig.testbed.settings = rig.testbed.settings.merged_with(options);
+  if (!is_model(rig) && !arguments.defects.empty()) {
+    throw InputError("--defect needs a model testbed, and " + rig.testbed.name + " is not one");
+  }
+  return rig;
+}
+
+void require_testbed_settings(const TestbedArguments& arguments) {
+  const auto known = load_testbed(arguments.name, {}).settings;
+  const auto options = Settings::from_options(arguments.settings);
+  for (const auto& [name, value] : options.values()) {
+    if (known.values().contains(name)) continue;
+    value.refuse("the testbed has no such setting" + nearest_hint(name, known.names()));
+  }
+}
+
+void connect_devices(Rig& rig, const TestbedArguments& arguments) {
+  if (is_model(rig)) {
+    connect_model(rig, arguments.defects);
+  } else {
+    if (const auto built_in = built_in_testbed(arguments.name)) {
+      say("Building " + arguments.name + "\n");
+      const auto file = enter_lab(*built_in, rig.testbed.settings);
+      rig.testbed = load_rig({file, arguments.settings}).testbed;
+    }
+    rig.loop = std::make_unique<RealLoop>(rig.testbed.tester.cpus);
+    add_devices(rig);
+  }
+  catch_stop_signals();
+}
+
+void take_testbed(Rig& rig) {
+  if (is_model(rig)) return;
+  rig.lock = std::make_unique<TestbedLock>(rig.testbed);
+  rig.journal = Journal(journal_path(rig.testbed));
+}
+
+void restore_lab(Rig& rig) {
+  for (const auto& entry : rig.journal.entries()) {
+    say(printable("Undoing " + entry.text() + ", which an earlier run left\n"));
+  }
+  try {
+    FaultInjector(rig.testbed, rig.devices, *rig.loop, rig.journal).undo_all();
+  } catch (const RestoreError& error) {
+    throw RestoreError(error.what() +
+                       ("; if you put it right by hand, delete " + rig.journal.path()));
+  }
+}
+
+void connect_ports(Rig& rig) {
+  if (is_model(rig)) return;
   const auto& testbed = rig.testbed;
   for (const auto& port : testbed.ports) {
     if (!port.dpdk.empty()) continue;
     throw InputError(port.where + ": 'dpdk' is missing: give a PCI address or a virtual device");
   }
-  rig.loop = std::make_unique<RealLoop>(testbed.tester.cpus);
-  for (const auto& device : testbed.devices) {
-    rig.devices[device.name] = make_command_device(device, *rig.loop);
-    if (!device.nic) continue;
-    if (device.nic->agent.empty() && device.nic->serial.empty()) {
-      throw InputError(device.where +
-                       ": 'rdma' needs 'agent' or 'serial', to reach the NIC's host");
-    }
-    rig.nics[device.name] = make_agent_nic(device, *device.nic, *rig.loop);
-  }
   start_dpdk(testbed.ports, testbed.tester.eal);
   for (const auto& port : testbed.ports) rig.ports[port.name] = open_dpdk_port(port, *rig.loop);
+}
+
+void connect_rehearsal(Rig& rig, const TestbedArguments& arguments) {
+  if (is_model(rig)) {
+    connect_model(rig, arguments.defects);
+  } else {
+    rig.loop = std::make_unique<VirtualLoop>();
+    add_devices(rig);
+    if (!built_in_testbed(arguments.name)) rig.journal = Journal(journal_path(rig.testbed));
+    rig.journal.detach();
+  }
+  pretend(rig);
 }
 
 }  // namespace wireproof

@@ -1,11 +1,33 @@
 #pragma once
 
+#include "cli/commands.h"
 #include "harness/run/rig.h"
 
 namespace wireproof {
 
-/// Gives the rig the host's clock, DPDK ports, and devices driven by their commands.
-/// Throws InputError or TesterError.
-void connect_real(Rig& rig);
+// A rig is brought to life in this order. Each step throws InputError or TesterError.
+
+/// Its testbed has the settings of the command line too.
+Rig load_rig(const TestbedArguments& arguments);
+
+/// For a command that runs no case: refuses a setting that the testbed does not have.
+void require_testbed_settings(const TestbedArguments& arguments);
+
+inline bool is_model(const Rig& rig) { return rig.testbed.evidence == "model"; }
+
+/// Builds the lab of a built-in testbed, and gives the rig its clock and devices, or for a model
+/// all that it needs. Nothing is contacted yet.
+void connect_devices(Rig& rig, const TestbedArguments& arguments);
+
+/// Takes the testbed's lock, and reads its journal.
+void take_testbed(Rig& rig);
+
+/// Undoes what the journal holds, and says so. Throws RestoreError.
+void restore_lab(Rig& rig);
+
+void connect_ports(Rig& rig);
+
+/// Gives the rig devices that have the real ones' commands, and print them instead.
+void connect_rehearsal(Rig& rig, const TestbedArguments& arguments);
 
 }  // namespace wireproof

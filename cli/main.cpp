@@ -26,6 +26,24 @@ void add_set(CLI::App* command, std::vector<std::string>& settings) {
       ->allow_extra_args(false);
 }
 
+CLI::Option* add_testbed(CLI::App* command, TestbedArguments& testbed) {
+  add_set(command, testbed.settings);
+  return command->add_option("--testbed", testbed.name, "A built-in testbed or a testbed file")
+      ->envname(testbed_variable);
+}
+
+void add_dry_run(CLI::App* command, TestbedArguments& testbed) {
+  command->add_flag("--dry-run", testbed.dry_run, "Print every action, and carry out none");
+}
+
+void add_gate(CLI::App* command, GateArguments& gate) {
+  command->add_option("--gate", gate.file,
+                      "A gate file: what must be exercised, tolerances, waivers");
+  command->add_option("--expect-firmware", gate.firmware, "The version that a device must report")
+      ->type_name("DEVICE=VERSION")
+      ->allow_extra_args(false);
+}
+
 void add_check(CLI::App& app, Action& action, std::vector<std::string> command_line) {
   const auto given = std::make_shared<CheckArguments>();
   given->command_line = std::move(command_line);
@@ -43,16 +61,75 @@ void add_run(CLI::App& app, Action& action, std::vector<std::string> command_lin
   auto* run = app.add_subcommand("run", "Run cases on a testbed, and write the reports");
   run->add_option("SUITE", given->suites, "A case id, a prefix of one, or a scenario file")
       ->required();
-  run->add_option("--testbed", given->testbed, "A built-in testbed or a testbed file")
-      ->envname(testbed_variable)
-      ->required();
-  add_out(run, given->out);
-  add_set(run, given->settings);
-  run->add_option("--defect", given->defects, "Seed a defect in a model")->allow_extra_args(false);
+  add_testbed(run, given->testbed)->required();
+  add_out(run, given->gate.out);
+  add_gate(run, given->gate);
+  add_dry_run(run, given->testbed);
+  run->add_option("--baseline", given->gate.baseline, "Compare with the results of an earlier run");
+  run->add_option("--repeat", given->repeat, "Run the cases N times; the worst verdict stands")
+      ->check(CLI::Range(1, 1'000'000));
+  run->add_option("--soak", given->soak, "Repeat the cases for a time, such as 8h");
+  run->add_option("--metrics", given->metrics,
+                  "Serve Prometheus metrics; on loopback, unless a host is given")
+      ->type_name("[HOST:]PORT");
+  run->add_option("--defect", given->testbed.defects, "Seed a defect in a model")
+      ->allow_extra_args(false);
   run->add_option("--seed", given->seed, "Draw the same flows as an earlier run");
   run->add_option("--capture", given->capture, "Record the first N frames of each queue and case")
       ->check(CLI::Range(0, 1'000'000));
   on(run, action, [given] { return run_command(*given); });
+}
+
+void add_compare(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<std::pair<std::string, GateArguments>>();
+  auto* compare = app.add_subcommand("compare", "Say what changed between two stored runs");
+  compare->add_option("BASELINE", given->second.baseline, "A results folder or its results.json")
+      ->required();
+  compare->add_option("CANDIDATE", given->first, "The same")->required();
+  add_gate(compare, given->second);
+  on(compare, action, [given] { return compare_command(given->first, given->second); });
+}
+
+void add_upkeep(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<TestbedArguments>();
+  auto* doctor = app.add_subcommand("doctor", "Check this host and a testbed, and name each fix");
+  add_testbed(doctor, *given);
+  on(doctor, action, [given] { return doctor_command(*given); });
+  auto* restore = app.add_subcommand("restore", "Undo the faults that a killed run left");
+  add_testbed(restore, *given)->required();
+  add_dry_run(restore, *given);
+  on(restore, action, [given] { return restore_command(*given); });
+}
+
+void add_firmware(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<FirmwareArguments>();
+  auto* firmware = app.add_subcommand("firmware", "Show or change a device's firmware");
+  firmware->require_subcommand(1);
+  for (const auto& [name, purpose] : std::vector<std::pair<std::string, std::string>>{
+           {"version", "Print the running version"},
+           {"install", "Store an image on the device"},
+           {"activate", "Restart into an installed image, and confirm its version"},
+           {"rollback", "Return to an earlier version, and confirm it"}}) {
+    auto* step = firmware->add_subcommand(name, purpose);
+    step->add_option("DEVICE", given->device, "Its name or role")->required();
+    add_testbed(step, given->testbed)->required();
+    on(step, action, [given, chosen = name] {
+      given->action = chosen;
+      return firmware_command(*given);
+    });
+    if (name == "version") continue;
+    add_dry_run(step, given->testbed);
+    step->add_option("--to", given->version, "The version, as the device reports it")
+        ->required()
+        ->check([](const std::string& text) { return text.empty() ? "the version is empty" : ""; });
+    if (name == "install") {
+      step->add_option("--image", given->image, "A path or URL, as the profile wants it")
+          ->required();
+    } else {
+      step->add_option("--restart", given->restart, "The kind of restart")
+          ->check(CLI::IsMember({"cold", "fast", "warm", "power"}));
+    }
+  }
 }
 
 void add_lab(CLI::App& app, Action& action) {
@@ -110,6 +187,9 @@ int dispatch(int argc, char** argv) {
   Action action;
   add_run(app, action, {argv, argv + argc});
   add_check(app, action, {argv, argv + argc});
+  add_compare(app, action);
+  add_upkeep(app, action);
+  add_firmware(app, action);
   add_lab(app, action);
   add_list(app, action);
   add_report(app, action);

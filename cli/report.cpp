@@ -9,8 +9,7 @@ namespace wireproof {
 
 int report_command(const std::string& results, const std::string& out) {
   namespace fs = std::filesystem;
-  const auto file =
-      fs::is_directory(results) ? fs::path(results) / "results.json" : fs::path(results);
+  const fs::path file = results_file(results);
   const auto run = read_results(file);
   const auto source = file.has_parent_path() ? file.parent_path() : ".";
   const auto folder = out.empty() ? source.string() : make_results_folder(out);

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "harness/base/errors.h"
-#include "harness/base/process.h"
 
 namespace wireproof {
 namespace {
@@ -31,6 +30,8 @@ RunResult begin_run(const std::vector<std::string>& command_line) {
           .command = shell_command(command_line)};
 }
 
+std::string today() { return fmt::format("{:%F}", utc_now()); }
+
 std::string make_results_folder(const std::string& out) {
   try {
     const auto folder = out.empty() ? new_folder() : fs::path(out);
@@ -40,12 +41,6 @@ std::string make_results_folder(const std::string& out) {
     throw InputError(fmt::format("cannot make the results folder {}: {}; choose another with --out",
                                  error.path1().string(), error.code().message()));
   }
-}
-
-std::string shell_command(const std::vector<std::string>& words) {
-  std::string command;
-  for (const auto& word : words) command += (command.empty() ? "" : " ") + shell_quote(word);
-  return command;
 }
 
 void say(const std::string& text) {

@@ -6,6 +6,8 @@
 #include "reports/html.h"
 #include "reports/json.h"
 #include "reports/junit.h"
+#include "reports/markdown.h"
+#include "reports/prometheus.h"
 
 namespace wireproof {
 
@@ -17,6 +19,14 @@ void write_reports(const RunResult& run, const std::string& folder) {
 void render_reports(const RunResult& run, const std::string& folder) {
   write_file(folder + "/junit.xml", encode_junit(run));
   write_file(folder + "/report.html", encode_html(run));
+  write_file(folder + "/summary.md", encode_markdown(run));
+  write_file(folder + "/metrics.prom", encode_prometheus(samples_of(run)));
+}
+
+std::string results_file(const std::string& file_or_folder) {
+  std::error_code not_a_folder;
+  if (!std::filesystem::is_directory(file_or_folder, not_a_folder)) return file_or_folder;
+  return std::filesystem::path(file_or_folder) / "results.json";
 }
 
 RunResult read_results(const std::string& file) {

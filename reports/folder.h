@@ -6,11 +6,13 @@
 
 namespace wireproof {
 
-/// Writes results.json, junit.xml and report.html. Throws TesterError.
+/// Writes results.json, and the reports that are made from it. Throws TesterError.
 void write_reports(const RunResult& run, const std::string& folder);
 
-/// Writes junit.xml and report.html alone.
+/// Writes those reports alone.
 void render_reports(const RunResult& run, const std::string& folder);
+
+std::string results_file(const std::string& file_or_folder);
 
 /// Throws InputError.
 RunResult read_results(const std::string& file);

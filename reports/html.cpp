@@ -66,7 +66,7 @@ void set_ladder(data& parent, const Finding& finding) {
   });
 }
 
-data finding_data(const Finding& finding) {
+data finding_data(const Finding& finding, const CaseResult& result) {
   const auto* rule = find_requirement(finding.requirement);
   auto made = object(
       {{"verdict", name(finding.verdict)},
@@ -75,6 +75,9 @@ data finding_data(const Finding& finding) {
        {"basis", rule != nullptr ? fmt::format("{}, {}", name(rule->level), rule->clause) : ""},
        {"expected", finding.expected},
        {"observed", finding.observed},
+       {"waiver", finding.waiver},
+       {"evidence_file", evidence_file(finding, result)},
+       {"evidence_link", url_path(evidence_file(finding, result))},
        {"frames", fmt::format("{}", fmt::join(finding.frames, ", "))}});
   set_ladder(made, finding);
   return made;
@@ -91,6 +94,23 @@ data fault_data(const FaultRecord& fault) {
   return made;
 }
 
+data chart_data(const Chart& chart) {
+  auto made = object({{"title", chart.title}});
+  made.set("svg", plot_chart(chart));
+  std::size_t index = 0;
+  set_list(made, "series", chart.series, [&](const Series& series) {
+    return object({{"name", series.label}, {"class", series_class(chart, index++)}});
+  });
+  return made;
+}
+
+std::string rounds_text(const CaseResult& result) {
+  std::vector<std::string> parts;
+  for (const auto& [verdict, count] : result.rounds)
+    parts.push_back(fmt::format("{} {}", count, verdict));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 data case_data(const CaseResult& result) {
   auto made = object({{"id", result.id},
                       {"title", result.title},
@@ -98,18 +118,20 @@ data case_data(const CaseResult& result) {
                       {"reason", result.reason},
                       {"headline", headline(result)},
                       {"duration", format_quantity(result.duration, "s")},
-                      {"evidence_file", result.evidence_file},
-                      {"evidence_link", url_path(result.evidence_file)},
+                      {"label", verdict_label(result)},
+                      {"rounds", rounds_text(result)},
                       {"capture_file", result.capture_file},
                       {"rerun", result.rerun}});
   auto findings = result.findings;
   std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
-  set_list(made, "findings", findings, [](Finding finding) {
+  set_list(made, "findings", findings, [&](Finding finding) {
     finding.ladder.clear();  // it stands with the breach, further up
-    return finding_data(finding);
+    return finding_data(finding, result);
   });
   std::erase_if(findings, [](const Finding& finding) { return finding.verdict <= Verdict::pass; });
-  set_list(made, "breaches", findings, finding_data);
+  set_list(made, "breaches", findings,
+           [&](const Finding& finding) { return finding_data(finding, result); });
+  set_list(made, "charts", result.charts, chart_data);
   set_list(made, "faults", result.faults, fault_data);
   set_list(made, "notes", result.notes, [](const auto& note) { return object({{"note", note}}); });
   set_list(made, "settings", result.settings, [](const auto& entry) {
@@ -131,7 +153,7 @@ std::vector<CaseResult> problems_of(const RunResult& run) {
 
 std::string encode_html(const RunResult& run) {
   auto page = object({{"verdict", name(run.verdict())},
-                      {"banner", banner(run)},
+                      {"banner", banner(run.verdict())},
                       {"counts", verdict_counts(run)},
                       {"status", std::to_string(run.exit_status())},
                       {"testbed", run.testbed},
@@ -141,6 +163,12 @@ std::string encode_html(const RunResult& run) {
                       {"seed", std::to_string(run.seed)},
                       {"version", run.version}});
   set_list(page, "problems", problems_of(run), case_data);
+  set_list(page, "checks", notable_checks(run.checks), [](const RunCheck& check) {
+    return object({{"verdict", name(check.verdict)}, {"id", check.id}, {"text", check.text}});
+  });
+  set_list(page, "devices", run.devices, [](const DeviceRecord& device) {
+    return object({{"name", device.name}, {"model", device.model}, {"firmware", device.firmware}});
+  });
   set_list(page, "cases", run.cases, case_data);
   page.set("finding", kainjow::mustache::partial([] {
              return embedded_text(reports_files(), "reports/finding.mustache");

@@ -18,11 +18,28 @@ void from_json(const Json& json, Verdict& verdict) {
   verdict = *known;
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metric, value, unit, uncertainty)
+void to_json(Json& json, const Metric& figure) {
+  json = {{"value", figure.value}, {"unit", figure.unit}, {"uncertainty", figure.uncertainty}};
+  if (figure.samples == 1) return;
+  json.update({{"samples", figure.samples}, {"least", figure.least}, {"most", figure.most}});
+}
+
+void from_json(const Json& json, Metric& figure) {
+  figure = {json.at("value"), json.at("unit"), json.at("uncertainty")};
+  if (!json.contains("samples")) return;
+  json.at("samples").get_to(figure.samples);
+  json.at("least").get_to(figure.least);
+  json.at("most").get_to(figure.most);
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Series, label, x, y, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_unit, y_unit, series, bars)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, name, model, firmware)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCheck, id, verdict, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LadderRow, frame, time, from, to, text, note)
 // A key that a stored file lacks takes its default, so that keys can be added.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, expected, observed,
-                                                frames, ladder)
+                                                frames, ladder, evidence_file, waiver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeTimes, sent, confirmed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatePlot, start, step, offered, delivered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, frames, retransmitted, naks)
@@ -45,9 +62,11 @@ void from_json(const Json& json, FaultRecord& fault) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, reason, duration,
                                                 findings, metrics, main_metrics, faults, notes,
-                                                settings, capture_file, evidence_file, rerun)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, version, started, command, testbed, evidence, seed,
-                                   totals, cases)
+                                                settings, capture_file, evidence_file, rerun,
+                                                concluded, devices, charts, rounds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, version, started, command, testbed,
+                                                evidence, seed, totals, cases, devices, checks,
+                                                time_noise)
 
 namespace {
 
@@ -75,6 +94,7 @@ RunResult decode_json(const std::string& text, const std::string& source) {
       throw InputError(
           fmt::format("this release reads format {}, not {:.20}", format, json["format"].dump()));
     }
+    for (const auto* key : {"evidence", "cases"}) json.at(key);
     return json.get<RunResult>();
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{}: not a wireproof result: {}", source, error.what()));

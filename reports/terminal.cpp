@@ -30,9 +30,19 @@ std::string note_lines(const CaseResult& result) {
   return printable(text);
 }
 
+std::string check_lines(const std::vector<RunCheck>& checks) {
+  std::string text;
+  for (const auto& check : notable_checks(checks)) {
+    text += fmt::format("{:<12} {}: {}\n", name(check.verdict), check.id, check.text);
+  }
+  return printable(text);
+}
+
 std::string summary_lines(const RunResult& run, const std::string& report_path) {
-  auto text = fmt::format("\n{}: {} on {}. {}\n", banner(run), verdict_counts(run), run.testbed,
-                          evidence_statement(run));
+  auto text = check_lines(run.checks);
+  if (!text.empty()) text = fmt::format("\n{}", text);
+  text += fmt::format("\n{}: {} on {}. {}\n", banner(run.verdict()), verdict_counts(run),
+                      run.testbed, evidence_statement(run));
   std::set<std::string> unlimited;
   for (const auto& result : run.cases) {
     for (const auto& finding : result.findings) {

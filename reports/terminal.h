@@ -12,6 +12,9 @@ std::string case_lines(const CaseResult& result);
 /// A case's notes, indented.
 std::string note_lines(const CaseResult& result);
 
+/// The notable checks, one to a line.
+std::string check_lines(const std::vector<RunCheck>& checks);
+
 /// The closing lines of a run.
 std::string summary_lines(const RunResult& run, const std::string& report_path);
 

@@ -35,10 +35,28 @@ std::string printable(std::string_view text) {
   return clean;
 }
 
-std::string banner(const RunResult& run) {
-  std::string text(run.verdict() == Verdict::skip ? "nothing judged" : name(run.verdict()));
+std::string banner(Verdict verdict) {
+  std::string text(verdict == Verdict::skip ? "nothing judged" : name(verdict));
   for (auto& letter : text) letter = static_cast<char>(std::toupper(letter));
   return text;
+}
+
+std::string verdict_label(const CaseResult& result) {
+  return result.waived() ? "waived" : std::string(name(result.verdict));
+}
+
+std::vector<RunCheck> notable_checks(std::vector<RunCheck> checks) {
+  std::erase_if(checks, [](const RunCheck& check) {
+    const bool of_waiver = check.id.starts_with("gate/waiver/");
+    return check.verdict == Verdict::skip ||
+           (check.verdict == Verdict::pass && check.id.starts_with("gate/") && !of_waiver);
+  });
+  std::ranges::stable_sort(checks, std::greater(), &RunCheck::verdict);
+  return checks;
+}
+
+const std::string& evidence_file(const Finding& finding, const CaseResult& result) {
+  return finding.evidence_file.empty() ? result.evidence_file : finding.evidence_file;
 }
 
 std::string headline(const CaseResult& result) {
@@ -60,11 +78,13 @@ std::string headline(const CaseResult& result) {
 
 std::string verdict_counts(const RunResult& run) {
   std::vector<std::string> parts;
-  for (const auto verdict : {Verdict::fail, Verdict::error, Verdict::inconclusive, Verdict::warn,
-                             Verdict::pass, Verdict::skip}) {
+  for (const auto verdict : verdicts_by_rank) {
     if (const auto count = run.count(verdict)) {
       parts.push_back(fmt::format("{} {}", count, name(verdict)));
     }
+  }
+  if (const auto waived = std::ranges::count_if(run.cases, &CaseResult::waived)) {
+    parts.front() += fmt::format(" ({} waived)", waived);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -84,10 +104,11 @@ std::string finding_text(const Finding& finding, const CaseResult& result) {
     text += fmt::format(" ({}, {}): {}", name(rule->level), rule->clause, rule->text);
   }
   text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
+  if (!finding.waiver.empty()) text += "  waived:   " + finding.waiver + "\n";
   if (finding.frames.empty()) return text;
-  return text +
-         fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),
-                     result.capture_file.empty() ? result.evidence_file : result.capture_file);
+  return text + fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),
+                            result.capture_file.empty() ? evidence_file(finding, result)
+                                                        : result.capture_file);
 }
 
 }  // namespace wireproof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,20 @@ namespace wireproof {
 /// user or a device wrote. Line feeds and tabs stay.
 std::string printable(std::string_view text);
 
-/// The run's verdict in capitals.
-std::string banner(const RunResult& run);
+inline constexpr std::array verdicts_by_rank{Verdict::fail, Verdict::error, Verdict::inconclusive,
+                                             Verdict::warn, Verdict::pass,  Verdict::skip};
+
+/// A run's verdict in capitals.
+std::string banner(Verdict verdict);
+
+/// A case's verdict, or "waived".
+std::string verdict_label(const CaseResult& result);
+
+/// The checks, the worst first, less those that only confirm what a gate file asks for.
+std::vector<RunCheck> notable_checks(std::vector<RunCheck> checks);
+
+/// The file that holds a finding's frames.
+const std::string& evidence_file(const Finding& finding, const CaseResult& result);
 
 /// A case in one line: what went wrong, or else its main figures.
 std::string headline(const CaseResult& result);

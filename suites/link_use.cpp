@@ -9,7 +9,7 @@ constexpr double packets_in_a_window = 40;
 
 }  // namespace
 
-LinkUse::LinkUse(const Rig& rig, double flow_interval)
+LinkUse::LinkUse(Rig& rig, double flow_interval)
     : rig_(rig), flow_interval_(flow_interval), changed_(rig.loop->now()) {}
 
 void LinkUse::paths_changed(Time time) {
@@ -21,7 +21,7 @@ std::vector<LinkUse::Counter> LinkUse::counters_on(const Links& links) const {
   std::vector<Counter> counters;
   for (const auto* link : links) {
     const auto end = std::ranges::find_if(link->ends, [&](const LinkEnd& candidate) {
-      return !rig_.devices.at(candidate.device)->lacks(Capability::link_counters);
+      return rig_.devices.at(candidate.device).link_packets(candidate.interface).has_value();
     });
     if (end != link->ends.end()) counters.push_back({link, &*end});
   }
@@ -29,7 +29,7 @@ std::vector<LinkUse::Counter> LinkUse::counters_on(const Links& links) const {
 }
 
 std::uint64_t LinkUse::read(const Counter& counter) const {
-  return rig_.devices.at(counter.end->device)->link_packets(counter.end->interface);
+  return rig_.devices.at(counter.end->device).link_packets(counter.end->interface).value_or(0);
 }
 
 bool LinkUse::measure(const std::vector<Counter>& counters) {

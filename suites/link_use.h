@@ -12,7 +12,7 @@ class LinkUse {
   using Links = std::vector<const LinkConfig*>;
 
   /// `flow_interval` is that of the slowest flow, in seconds.
-  LinkUse(const Rig& rig, double flow_interval);
+  LinkUse(Rig& rig, double flow_interval);
 
   /// Paths may have moved at this time, so what the counters held before it says nothing.
   void paths_changed(Time time);
@@ -31,7 +31,7 @@ class LinkUse {
   std::uint64_t read(const Counter& counter) const;
   bool measure(const std::vector<Counter>& counters);
 
-  const Rig& rig_;
+  Rig& rig_;
   double flow_interval_;
   Time changed_;
   std::set<const LinkConfig*> used_;  ///< seen in use since then

@@ -53,7 +53,8 @@ Step read_step(const Node& node) {
                                   {"link-up", FaultKind::link_up},
                                   {"flap", FaultKind::flap},
                                   {"black-hole", FaultKind::black_hole},
-                                  {"restart", FaultKind::restart}}) {
+                                  {"restart", FaultKind::restart},
+                                  {"upgrade", FaultKind::restart}}) {
     if (const auto* target = node.find(key)) {
       step.fault = kind;
       step.target = target->text;
@@ -62,20 +63,29 @@ Step read_step(const Node& node) {
   if (const auto* length = node.find("for")) step.length = positive_duration(*length);
   if (const auto* hold = node.find("hold")) step.hold = positive_duration(*hold);
   if (const auto* count = node.find("count")) step.count = count->number<std::uint16_t>();
+  step.max_link_up_time = node.maybe("max-link-up-time", parse_duration);
+  step.silent = step.fault == FaultKind::black_hole;
+  if (step.silent && step.length == 0s) step.fault = FaultKind::link_down;
+  step.kind = node.text_or("kind", step.kind);
+  step.upgrade = node.find("upgrade") != nullptr;
+  step.image = node.text_or("image", "");
+  step.version = node.text_or("version", "");
   return step;
 }
 
 std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
   std::vector<Step> steps;
-  std::set<std::string> down;
+  std::map<std::string, bool> down;  // whether silently
   for (const auto& node : nodes) {
-    const auto& step = steps.emplace_back(read_step(node));
+    auto& step = steps.emplace_back(read_step(node));
     if (step.fault == FaultKind::link_up) {
-      if (down.erase(step.target) == 0) node.refuse("no earlier step takes this link down");
+      const auto lifted = down.extract(step.target);
+      if (!lifted) node.refuse("no earlier step takes this link down");
+      step.silent = lifted.mapped();
     } else if (step.fault != FaultKind::restart && down.contains(step.target)) {
       node.refuse("an earlier step leaves this link down");
     } else if (step.fault == FaultKind::link_down) {
-      down.insert(step.target);
+      down[step.target] = step.silent;
     }
   }
   return steps;
@@ -114,7 +124,8 @@ void require_bounded(const Scenario& scenario, const Node& root) {
 
 std::vector<std::string> Scenario::requirements() const {
   using namespace fabric;
-  std::set ids{no_duplicates.id, no_corruption.id};
+  std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
+               true_counters.id};
   if (limits.max_loss < 1) ids.insert(no_loss.id);
   if (limits.max_reordered < 1) ids.insert(in_order.id);
   if (limits.latency_asked) ids.insert(latency.id);
@@ -123,6 +134,10 @@ std::vector<std::string> Scenario::requirements() const {
   for (const auto& step : timeline) {
     if (step.fault) ids.insert({recovers.id, outage_rule(*step.fault).id});
     if (step.fault && step.fault != FaultKind::link_down) ids.insert(link_reused.id);
+    const bool raises = step.fault == FaultKind::link_up || step.fault == FaultKind::flap;
+    if (raises && !step.silent) ids.insert(link_up_time.id);
+    if (step.fault == FaultKind::restart) ids.insert(capability.id);
+    if (step.upgrade) ids.insert(upgrades.id);
   }
   return {ids.begin(), ids.end()};
 }

@@ -33,6 +33,15 @@ struct Step {
   std::uint16_t count = 1;
   Duration hold = 1s;
   std::optional<Duration> max_outage;
+  std::optional<Duration> max_link_up_time;
+  bool silent = false;  ///< the link's fault is a black hole
+  std::string kind = "cold";
+  bool upgrade = false;
+  std::string image;
+  std::string version;
+
+  /// Its fault stays in force after it.
+  bool lasts() const { return fault == FaultKind::link_down; }
 };
 
 struct Search {

@@ -8,9 +8,11 @@
 #include "harness/base/files.h"
 #include "harness/base/nearest.h"
 #include "harness/config/yaml.h"
+#include "suites/link_watch.h"
 #include "suites/python/script.h"
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
+#include "suites/step_actions.h"
 #include "suites/throughput_search.h"
 #include "suites/trial.h"
 
@@ -38,19 +40,30 @@ Case case_of(const AnyScenario& scenario, const std::function<void(CaseContext&)
           .run = run};
 }
 
+void run_scenario(const Scenario& scenario, CaseContext& context) {
+  for (const auto& device : context.rig.testbed.devices) {
+    if (!device.nic) context.result.devices.push_back(device.name);
+  }
+  if (scenario.search) return run_search(scenario, *scenario.search, context);
+  run_trials(scenario, context);
+}
+
 Case make_scenario_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
   if (document.find("transfers") != nullptr) {
     const auto scenario = read_transfer_scenario(document, overrides);
     if (testbed != nullptr) require_names(scenario, *testbed);
-    return case_of(scenario,
-                   [scenario](CaseContext& context) { run_transfers(scenario, context); });
+    return case_of(
+        scenario,
+        with_link_watch([scenario](CaseContext& context) { run_transfers(scenario, context); },
+                        false));
   }
   const auto scenario = read_scenario(document, overrides);
   if (testbed != nullptr) require_names(scenario, *testbed);
-  return case_of(scenario, [scenario](CaseContext& context) {
-    if (scenario.search) return run_search(scenario, *scenario.search, context);
-    run_trials(scenario, context);
-  });
+  auto made = case_of(
+      scenario,
+      with_link_watch([scenario](CaseContext& context) { run_scenario(scenario, context); }, true));
+  made.rehearse = [scenario](CaseContext& context) { rehearse(scenario, context); };
+  return made;
 }
 
 Recipe recipe_for(const Node& document) {
@@ -64,7 +77,9 @@ Recipe recipe_for(const Node& document) {
 Recipe recipe_for(const DialogueCase& dialogue, const std::string& where) {
   return {dialogue.id, where, dialogue_settings().names(),
           [dialogue](const Settings& overrides, const Testbed*) {
-            return make_case(dialogue, overrides);
+            auto made = make_case(dialogue, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
           }};
 }
 
@@ -96,7 +111,9 @@ std::vector<Recipe> built_in_recipes() {
       recipes.push_back(recipe_for(parse_yaml(std::string(file.text), std::string(file.path))));
     }
   };
-  add_scenarios("suites/fabric/");
+  for (const auto* folder : {"suites/fabric/", "suites/convergence/", "suites/upgrade/"}) {
+    add_scenarios(folder);
+  }
   const auto dialogues = all_dialogues();
   for (const auto* suite : {"roce/responder/", "roce/requester/"}) {
     for (const auto& dialogue : dialogues) {

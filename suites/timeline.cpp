@@ -2,24 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "suites/step_actions.h"
+
 namespace wireproof {
 namespace {
 
 /// Packets in flight when a fault strikes must belong to its phase.
 constexpr Duration lead_in = 100ms;
-
-LinkFault link_fault(FaultKind kind) {
-  return kind == FaultKind::black_hole ? LinkFault::black_hole : LinkFault::down;
-}
-
-std::string label_of(const Step& step, FaultKind kind, const Testbed& testbed) {
-  if (kind == FaultKind::restart) return "restart of " + testbed.device(step.target).name;
-  const auto& link = testbed.link(step.target).name;
-  if (kind == FaultKind::link_down) return link + " down";
-  if (kind == FaultKind::link_up) return link + " up";
-  return fmt::format("{} {} for {}", link, kind == FaultKind::flap ? "down" : "black-holed",
-                     format_duration(step.length));
-}
 
 LinkUse::Links links_of(const DeviceConfig& device, const Testbed& testbed) {
   LinkUse::Links links;
@@ -30,17 +19,6 @@ LinkUse::Links links_of(const DeviceConfig& device, const Testbed& testbed) {
 }
 
 }  // namespace
-
-void require_faults(const std::vector<Step>& timeline, const CaseContext& context) {
-  const auto& testbed = context.rig.testbed;
-  for (const auto& step : timeline) {
-    if (step.fault == FaultKind::restart) {
-      context.faults.require_restart(testbed.device(step.target));
-    } else if (step.fault) {
-      context.faults.require(link_fault(*step.fault), testbed.link(step.target));
-    }
-  }
-}
 
 Timeline::Timeline(const Scenario& scenario, CaseContext& context, Traffic& traffic)
     : scenario_(scenario),
@@ -59,7 +37,7 @@ void Timeline::play() {
       continue;
     }
     for (unsigned repeat = 1; repeat <= step.count; ++repeat) {
-      auto label = label_of(step, *step.fault, context_.rig.testbed);
+      auto label = label_of(step, context_.rig.testbed);
       if (step.count > 1) label += fmt::format(" ({} of {})", repeat, step.count);
       events_.push_back(run_fault(step, {.kind = *step.fault, .label = label, .step = index}));
       if (!events_.back().recovered) return;
@@ -74,6 +52,8 @@ void Timeline::run_steady(std::uint16_t phase, Duration length) {
 
 FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
   event.max_outage = step.max_outage;
+  event.max_link_up_time = step.max_link_up_time;
+  event.silent = step.silent;
   event.recovery_timeout = scenario_.recovery_timeout;
   context_.progress(event.label);
   if (event.kind == FaultKind::restart) {
@@ -88,7 +68,7 @@ FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
 
 void Timeline::change_link(const Step& step, FaultEvent& event) {
   const auto& link = context_.rig.testbed.link(step.target);
-  const auto fault = link_fault(event.kind);
+  const auto fault = link_fault(step);
   auto& was_used = used_before_down_[&link];
   if (event.kind != FaultKind::link_up) {
     was_used = link_use_.any_used({&link}, scenario_.recovery_timeout);
@@ -97,12 +77,17 @@ void Timeline::change_link(const Step& step, FaultEvent& event) {
   event.phase = traffic_.next_phase();
   loop_.sleep(lead_in);
   auto& faults = context_.faults;
-  event.applied =
-      event.kind == FaultKind::link_up ? faults.undo(fault, link) : faults.apply(fault, link);
+  const auto repair = [&]() -> Change {
+    const auto times = faults.undo(fault, link);
+    const auto [low, high] = std::pair(to_seconds(times.soonest), to_seconds(times.latest));
+    if (!step.silent) event.link_up_time = Estimate{(low + high) / 2, low, high};
+    return times;
+  };
+  event.applied = event.kind == FaultKind::link_up ? repair() : faults.apply(fault, link);
   if (event.kind == FaultKind::flap || event.kind == FaultKind::black_hole) {
     // Both commands take about as long to act, so the fault lasts as long as asked.
     loop_.sleep_until(event.applied.sent + step.length);
-    event.undone = faults.undo(fault, link);
+    event.undone = repair();
   }
   link_use_.paths_changed(loop_.now());
   if (event.kind != FaultKind::link_down && was_used == true) {
@@ -118,7 +103,7 @@ void Timeline::restart_device(const Step& step, FaultEvent& event) {
   event.phase = traffic_.next_phase();
   loop_.sleep(lead_in);
   traffic_.expect_restart(device.name);
-  const auto restart = context_.faults.restart(device);
+  const auto restart = restart_for(step, context_);
   event.applied = restart.down;
   event.undone = restart.back;
   event.seen_away = restart.seen_away;

@@ -5,9 +5,6 @@
 
 namespace wireproof {
 
-/// Throws Unsupported unless the testbed can apply every fault of the timeline.
-void require_faults(const std::vector<Step>& timeline, const CaseContext& context);
-
 /// Plays a scenario's steady traffic and then its steps, each in a phase of its own.
 class Timeline {
  public:

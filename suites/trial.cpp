@@ -7,6 +7,7 @@
 #include "checkers/delivery.h"
 #include "checkers/performance.h"
 #include "harness/run/runner.h"
+#include "suites/step_actions.h"
 #include "suites/timeline.h"
 
 namespace wireproof {
@@ -50,6 +51,10 @@ void run_trial(const Scenario& scenario, CaseContext& context,
     timeline.play();
   } catch (const Interrupted&) {
     throw;
+  } catch (const Unsupported& declined) {
+    // What was judged so far must not make the case a pass.
+    if (timeline.events().empty()) throw;
+    error = std::make_exception_ptr(Inconclusive(declined.what()));
   } catch (const std::runtime_error&) {
     error = std::current_exception();
   }

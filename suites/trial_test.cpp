@@ -9,31 +9,27 @@
 namespace wireproof {
 namespace {
 
-/// Passes everything on to a model switch, but for the commands that a test takes over.
-class Unreliable : public Device {
+/// Takes over some commands of a model switch: it accepts them, does nothing, and claims that its
+/// black hole does as told.
+class Idle final : public Driver {
  public:
-  explicit Unreliable(std::unique_ptr<Device> device) : real_(std::move(device)) {}
+  explicit Idle(std::set<std::string> commands) : commands_(std::move(commands)) {}
 
-  std::optional<std::string> lacks(Capability /*capability*/) const override { return missing; }
-  void set_link(const std::string& interface, bool up) override {
-    if (ignored_state != up) real_->set_link(interface, up);
+  bool has(const Call& call) const override { return commands_.contains(call.command); }
+  std::string describe(const Call& /*call*/) const override { return ""; }
+  std::unique_ptr<Reply> start(const Call& call) override {
+    if (call.command == "black-hole-on" || call.command == "black-hole-off") {
+      claimed_ = call.command.substr(call.command.rfind('-') + 1);
+    }
+    return std::make_unique<KnownReply>(claimed_);
   }
-  bool link_up(const std::string& interface) override { return real_->link_up(interface); }
-  std::uint64_t link_packets(const std::string& name) override { return real_->link_packets(name); }
-  void set_black_hole(const std::string& /*interface*/, bool on) override { claimed_ = on; }
-  bool black_holed(const std::string& /*interface*/) override { return claimed_; }
-  void restart() override {}
-  std::string boot_id() override { return real_->boot_id(); }
-
-  std::optional<std::string> missing;
-  std::optional<bool> ignored_state;
 
  private:
-  std::unique_ptr<Device> real_;
-  bool claimed_ = false;
+  std::set<std::string> commands_;
+  std::string claimed_ = "off";
 };
 
-class OnAModel : public testing::Test, RunObserver {
+class OnAModel : public testing::Test {
  protected:
   void connect(const std::vector<std::string>& settings = {},
                const std::vector<std::string>& defects = {}) {
@@ -46,10 +42,8 @@ class OnAModel : public testing::Test, RunObserver {
     connect_model(rig, defects);
   }
 
-  Unreliable& spoil(const std::string& name) {
-    auto& device = rig.devices.at(name);
-    device = std::make_unique<Unreliable>(std::move(device));
-    return static_cast<Unreliable&>(*device);
+  void spoil(const std::string& name, const std::set<std::string>& commands) {
+    rig.devices.at(name).add(std::make_unique<Idle>(commands));
   }
 
   /// Runs the step in `count` cases, under 8 flows of which each sends every 5 ms.
@@ -60,17 +54,13 @@ class OnAModel : public testing::Test, RunObserver {
         step;
     const auto scenario = read_scenario(parse_yaml(text, "t.yaml"), {});
     const Case test{.id = "t", .run = [&](CaseContext& context) { run_trials(scenario, context); }};
-    run_cases(std::vector(count, test), rig, {}, *this, run);
+    RunObserver silent;
+    run_cases(std::vector(count, test), rig, {}, silent, run);
     return run.cases.front();
   }
 
   Rig rig;
   RunResult run;
-
- private:
-  void case_started(const CaseResult& /*result*/) override {}
-  void progress(const std::string& /*text*/) override {}
-  void case_finished(const CaseResult& /*result*/) override {}
 };
 
 TEST_F(OnAModel, ABlackHoleIsMeasuredExactly) {
@@ -89,14 +79,14 @@ TEST_F(OnAModel, SlowCommandsDoNotCountAsOutage) {
 TEST_F(OnAModel, ALinkThatACaseLeavesDownIsRestored) {
   connect();
   EXPECT_EQ(play("{link-down: uplink, hold: 50ms}").verdict, Verdict::pass);
-  EXPECT_TRUE(rig.devices.at("leaf1")->link_up("spine1"));
+  EXPECT_EQ(rig.devices.at("leaf1").link_up("spine1"), true);
 }
 
 TEST_F(OnAModel, ALinkThatWasDownBeforeIsNeitherUsedNorRaised) {
   connect();
-  rig.devices.at("leaf1")->set_link("spine1", false);
+  rig.devices.at("leaf1").run({"link-down", {"spine1"}});
   EXPECT_THAT(play("{flap: uplink, for: 1s}").reason, HasSubstr("not healthy before"));
-  EXPECT_FALSE(rig.devices.at("leaf1")->link_up("spine1"));
+  EXPECT_EQ(rig.devices.at("leaf1").link_up("spine1"), false);
 }
 
 TEST_F(OnAModel, AFaultOnALinkWithoutTrafficIsInconclusive) {
@@ -106,7 +96,7 @@ TEST_F(OnAModel, AFaultOnALinkWithoutTrafficIsInconclusive) {
 
 TEST_F(OnAModel, FaultsThatDoNotTakeEffectAreInconclusive) {
   connect();
-  spoil("leaf1").ignored_state = false;
+  spoil("leaf1", {"link-down", "restart", "black-hole-on", "black-hole-off", "black-hole-state"});
   for (const auto* step :
        {"{link-down: uplink}", "{restart: leaf1}", "{black-hole: uplink, for: 50ms, hold: 50ms}"}) {
     EXPECT_EQ(play(step).verdict, Verdict::inconclusive) << step;
@@ -115,16 +105,53 @@ TEST_F(OnAModel, FaultsThatDoNotTakeEffectAreInconclusive) {
 
 TEST_F(OnAModel, AFailedUndoStopsTheRun) {
   connect();
-  spoil("leaf1").ignored_state = true;
+  spoil("leaf1", {"link-up"});
   EXPECT_THAT(play("{flap: uplink, for: 50ms}", 2).reason, HasSubstr("could not be restored"));
   EXPECT_THAT(run.cases.at(1).reason, HasSubstr("not run"));
   EXPECT_EQ(run.exit_status(), 3);
 }
 
+TEST_F(OnAModel, AVerdictIsKeptWhenTheLabCannotBeRestored) {
+  connect();
+  spoil("leaf1", {"link-up"});
+  EXPECT_EQ(play("{link-down: uplink, hold: 50ms}").verdict, Verdict::pass);
+  EXPECT_EQ(run.checks.back().id, "lab/restored");
+  EXPECT_EQ(run.exit_status(), 3);
+  EXPECT_EQ(rig.journal.entries().at(0).text(), "link-down on leaf1 spine1");
+}
+
+TEST_F(OnAModel, ARestartThatIsDeclinedFailsOnlyIfItWasDeclared) {
+  connect({}, {"restart-declined"});
+  EXPECT_EQ(play("{restart: spine2}").verdict, Verdict::skip);
+  EXPECT_EQ(play("{restart: spine1}").verdict_on("DEV-CAP-01"), Verdict::fail);
+  EXPECT_THAT(rig.journal.entries(), IsEmpty());
+}
+
+TEST_F(OnAModel, AWarmUpgradeCostsNothingAndIsRolledBack) {
+  connect();
+  const auto result = play("{upgrade: spine, image: x, version: '2.0', kind: warm, hold: 50ms}");
+  EXPECT_EQ(result.verdict_on("FAB-UPG-01"), Verdict::pass);
+  EXPECT_EQ(result.metrics.at("outage").value, 0);
+  EXPECT_EQ(rig.devices.at("spine1").tell("version"), "1.0");
+}
+
+TEST_F(OnAModel, ASilentFailureLastsUntilTheFabricNotices) {
+  connect();
+  EXPECT_DOUBLE_EQ(play("{black-hole: uplink, hold: 50ms}").metrics.at("outage").value, 0.5);
+}
+
+TEST_F(OnAModel, TheTimeToComeUpIsWithinItsUncertainty) {
+  connect({}, {"slow-link-up"});
+  rig.testbed.devices.front().link_timeout = 30s;
+  const auto time = play("{flap: uplink, for: 50ms, hold: 50ms}").metrics.at("link-up-time");
+  EXPECT_NEAR(time.value, 25, time.uncertainty);
+  EXPECT_LT(time.uncertainty, 0.03);
+}
+
 TEST_F(OnAModel, AMissingCapabilityOrRoleSkipsAndIsNamed) {
   connect();
-  spoil("leaf1").missing = "a command";
-  EXPECT_EQ(play("{link-down: uplink}").reason, "the device leaf1 lacks a command");
+  EXPECT_EQ(play("{restart: leaf1, kind: fast}").reason,
+            "the device leaf1 lacks a 'fast-restart' command");
   EXPECT_THAT(play("{restart: core}").reason, HasSubstr("no device with the name or role 'core'"));
   EXPECT_EQ(run.verdict(), Verdict::skip);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace wireproof {
 
@@ -12,6 +13,13 @@ struct InputError : std::runtime_error {
 /// The testbed lacks a role or capability that a case needs. Verdict `skip`.
 struct Unsupported : std::runtime_error {
   using runtime_error::runtime_error;
+};
+
+/// A device lacks what the testbed declares it to have. Verdict `fail`.
+struct MissingCapability : std::runtime_error {
+  MissingCapability(const std::string& device, const std::string& capability,
+                    const std::string& why)
+      : runtime_error(device + " declares " + capability + ", but " + why) {}
 };
 
 /// The situation that a case is about could not be brought about. Verdict `inconclusive`.

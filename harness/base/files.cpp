@@ -1,5 +1,6 @@
 #include "harness/base/files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -28,12 +29,33 @@ std::string read_file(const std::string& path, std::size_t limit) {
   return text;
 }
 
-void write_file(const std::string& path, std::string_view content) {
-  const auto draft = path + ".part";
+namespace {
+
+std::string write_draft(const std::string& path, std::string_view content) {
+  auto draft = path + ".part";
   std::ofstream file(draft, std::ios::binary);
   file << content;
   file.close();
-  check_call(file ? std::rename(draft.c_str(), path.c_str()) : -1, "write " + path);
+  check_call(file ? 0 : -1, "write " + path);
+  return draft;
+}
+
+void sync_to_disk(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + path);
+  check_call(fsync(file.get()), "sync " + path);
+}
+
+}  // namespace
+
+void write_file(const std::string& path, std::string_view content) {
+  check_call(std::rename(write_draft(path, content).c_str(), path.c_str()), "write " + path);
+}
+
+void write_file_durably(const std::string& path, std::string_view content) {
+  const auto draft = write_draft(path, content);
+  sync_to_disk(draft);
+  check_call(std::rename(draft.c_str(), path.c_str()), "write " + path);
+  sync_to_disk(path.substr(0, path.rfind('/') + 1) + ".");
 }
 
 Descriptor::Descriptor(int fd, std::string_view what) : fd_(fd) { check_call(fd, what); }

@@ -12,6 +12,9 @@ std::string read_file(const std::string& path, std::size_t limit);
 /// Replaces the file in one step, so that a reader never sees half of it. Throws TesterError.
 void write_file(const std::string& path, std::string_view content);
 
+/// The same, and the file outlasts a power cut once this returns.
+void write_file_durably(const std::string& path, std::string_view content);
+
 /// Owns a file descriptor.
 class Descriptor {
  public:

@@ -18,6 +18,8 @@ class Task {
   /// Does what is due and returns when more will be: `Time::min()` if it is busy. A frame's arrival
   /// also causes a poll.
   virtual Time poll() = 0;
+  /// If not, it has no use for being polled more often than a condition is.
+  virtual bool reads_ports() const { return true; }
 };
 
 /// Started tasks. Destroying this stops them; after that their state may be read.

@@ -1,5 +1,7 @@
 #include "harness/base/nearest.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -34,6 +36,10 @@ std::string nearest_hint(std::string_view unknown, const std::vector<std::string
     return holds ? 1 : edit_distance(unknown, name);
   };
   return "; the nearest is '" + *std::ranges::min_element(names, {}, distance) + "'";
+}
+
+bool matches(const std::string& text, const std::string& pattern) {
+  return text == pattern || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
 }  // namespace wireproof

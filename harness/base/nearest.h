@@ -9,4 +9,7 @@ namespace wireproof {
 /// The tail of a message about an unknown name: "; the nearest is 'NAME'", or "" with no names.
 std::string nearest_hint(std::string_view unknown, const std::vector<std::string>& names);
 
+/// Whether `text` is what `pattern` names, in which * and ? are wildcards.
+bool matches(const std::string& text, const std::string& pattern);
+
 }  // namespace wireproof

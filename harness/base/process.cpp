@@ -14,6 +14,7 @@
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "harness/base/secrets.h"
 
 namespace wireproof {
 namespace {
@@ -72,7 +73,7 @@ int Child::status() const { return shell_status(status_); }
 
 std::string ProcessResult::describe() const {
   const auto ending = timed_out ? "timed out" : fmt::format("ended with status {}", status);
-  const auto& said = errors.empty() ? output : errors;
+  const auto said = without_secrets(errors.empty() ? output : errors);
   return said.empty() ? ending : ending + ": " + said.substr(0, 500);
 }
 
@@ -101,6 +102,12 @@ std::string shell_quote(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
   return quoted + "'";
+}
+
+std::string shell_command(const std::vector<std::string>& words) {
+  std::string command;
+  for (const auto& word : words) command += (command.empty() ? "" : " ") + shell_quote(word);
+  return command;
 }
 
 std::vector<char*> argument_pointers(const std::vector<std::string>& arguments) {

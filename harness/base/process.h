@@ -63,6 +63,9 @@ ProcessResult run_process(Loop& loop, const std::vector<std::string>& arguments,
 /// One word for a POSIX shell, whatever `text` holds.
 std::string shell_quote(std::string_view text);
 
+/// The words as a shell would take them.
+std::string shell_command(const std::vector<std::string>& words);
+
 /// The list that exec wants. It points into `arguments`.
 std::vector<char*> argument_pointers(const std::vector<std::string>& arguments);
 

@@ -85,7 +85,7 @@ bool RealLoop::run_until(const std::function<bool()>& condition, Time deadline) 
     const auto pause = poll_attended();
     if (condition()) return true;
     if (time >= deadline) return false;
-    if (pause == 0s || (!attended_.empty() && deadline - time < spin_time)) {
+    if (pause == 0s || (pause == attended_period && deadline - time < spin_time)) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::min(pause, deadline - time));
@@ -112,9 +112,9 @@ std::unique_ptr<RunningTasks> RealLoop::attend(Task& task) {
 }
 
 Duration RealLoop::poll_attended() {
-  if (attended_.empty()) return condition_period;
   auto due = never;
   for (auto* task : attended_) due = std::min(due, task->poll());
+  if (std::ranges::none_of(attended_, &Task::reads_ports)) return condition_period;
   const auto time = now();
   if (due <= time + spin_time) last_busy_ = time;
   return time - last_busy_ < spin_time ? 0s : attended_period;

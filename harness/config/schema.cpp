@@ -24,7 +24,7 @@ Context load_modules() {
   ly_ctx* raw = nullptr;
   ly_ctx_new(nullptr, LY_CTX_NO_YANGLIBRARY | LY_CTX_DISABLE_SEARCHDIRS, &raw);
   Context context(raw);
-  for (const auto* name : {"types", "profile", "testbed", "scenario", "transfers"}) {
+  for (const auto* name : {"types", "profile", "testbed", "scenario", "transfers", "gate"}) {
     const auto path = fmt::format("harness/config/yang/wireproof-{}.yang", name);
     const auto text = embedded_text(config_files(), path);
     if (lys_parse_mem(raw, text.c_str(), LYS_IN_YANG, nullptr) != LY_SUCCESS) {
@@ -54,7 +54,8 @@ const lysc_node* schema_for(const Node& entry, const lysc_node* parent) {
     if (entry.key == child->name) return child;
     names.emplace_back(child->name);
   }
-  if (parent->parent == nullptr) names.emplace_back("settings");
+  if (parent->parent == nullptr && parent->name != std::string_view("gate"))
+    names.emplace_back("settings");
   entry.refuse("unknown key" + nearest_hint(entry.key, names));
 }
 

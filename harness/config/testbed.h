@@ -8,18 +8,12 @@
 #include "harness/base/embedded.h"
 #include "harness/base/real_loop.h"
 #include "harness/base/units.h"
+#include "harness/config/device_config.h"
 #include "harness/config/settings.h"
-#include "harness/wire/address.h"
 
 namespace wireproof {
 
 // The fields are described in yang/wireproof-testbed.yang.
-
-struct Named {
-  std::string name;
-  std::vector<std::string> roles;
-  std::string where;  ///< its place in the file, for messages
-};
 
 struct Addressing {
   Prefix address;
@@ -35,34 +29,10 @@ struct PortConfig : Named {
   std::optional<Mac> mac;
   std::optional<Mac> next_hop_mac;
   std::string cabled_to;
+  std::string interface;  ///< of that device; may be empty
   Duration timestamp_error{};
   bool sees_pause = false;
   std::map<IpVersion, Addressing> ip;
-};
-
-struct NicConfig {
-  std::vector<std::string> agent;
-  std::string serial;
-  std::uint32_t baud = 0;
-  std::string device;
-  std::uint32_t port = 1;
-  std::map<IpVersion, IpAddress> ip;
-  bool congestion_control = false;
-  bool selective_repeat = false;
-  bool adaptive_retransmission = false;
-  std::uint32_t timeout_floor = 0;
-  std::optional<Duration> cnp_gap;
-  std::map<std::string, std::string> counters;  ///< the NIC's name for each event
-};
-
-struct DeviceConfig : Named {
-  std::vector<std::string> shell;
-  std::map<std::string, std::string> commands;  ///< the profile's, with the device's own on top
-  Duration counter_age{};
-  Duration command_timeout{};
-  Duration link_timeout{};
-  Duration restart_timeout{};
-  std::optional<NicConfig> nic;
 };
 
 struct LinkEnd {
@@ -73,6 +43,7 @@ struct LinkEnd {
 
 struct LinkConfig : Named {
   std::vector<LinkEnd> ends;  ///< one or two; faults are applied at the first
+  std::optional<Scripts> hook;
 };
 
 struct TesterConfig {
@@ -80,12 +51,14 @@ struct TesterConfig {
   std::vector<std::string> eal;
   double rate_tolerance = 0;
   Duration link_timeout{};
+  std::string state_folder;
 };
 
 struct Testbed {
   std::string name;
   std::string description;
   std::string evidence;
+  Duration time_noise{};
   TesterConfig tester;
   std::vector<PortConfig> ports;
   std::vector<DeviceConfig> devices;

@@ -10,4 +10,10 @@ struct Change {
   Time confirmed;
 };
 
+/// A link came back, at least `soonest` and at most `latest` after its command acted.
+struct Repair : Change {
+  Duration soonest{};
+  Duration latest{};
+};
+
 }  // namespace wireproof

@@ -1,36 +1,66 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
+
+#include "harness/base/loop.h"
+#include "harness/config/device_config.h"
+#include "harness/devices/driver.h"
+#include "harness/wire/link_counters.h"
 
 namespace wireproof {
 
-enum class Capability { link_state, link_control, link_counters, black_hole, restart };
-
-/// Control of one switch. Each call waits in the loop, can take seconds, and throws TesterError
-/// if the device cannot be reached or refuses. That a call returned proves no effect.
+/// Control of one switch or host, through its drivers. Each call waits in the loop, can take
+/// seconds, and throws TesterError if the device cannot be reached, refuses, or takes longer than
+/// its timeout. That a call returned proves no effect.
 class Device {
  public:
-  virtual ~Device() = default;
+  Device(const DeviceConfig& config, Loop& loop) : config_(config), loop_(loop) {}
 
-  /// What it lacks for `capability`, for a message; nothing if it has it.
-  virtual std::optional<std::string> lacks(Capability capability) const = 0;
+  /// It gets the commands that it has, in place of the earlier drivers.
+  void add(std::unique_ptr<Driver> driver) { drivers_.push_back(std::move(driver)); }
 
-  virtual void set_link(const std::string& interface, bool up) = 0;
-  virtual bool link_up(const std::string& interface) = 0;
-  /// Around a link-down, at both ends: for a device that forgets routes when a link goes down.
-  virtual void save_link(const std::string& /*interface*/) {}
-  virtual void restore_link(const std::string& /*interface*/) {}
-  /// Sent plus received.
-  virtual std::uint64_t link_packets(const std::string& interface) = 0;
+  const DeviceConfig& config() const { return config_; }
+  bool has(const std::string& command, const std::string& interface = "") const;
+  std::string describe(const Call& call) const { return driver_for(call).describe(call); }
 
-  virtual void set_black_hole(const std::string& interface, bool on) = 0;
-  virtual bool black_holed(const std::string& interface) = 0;
+  /// Calls `absent` unless it has these commands, which `capability` needs.
+  void require(const std::string& capability, const std::vector<std::string>& commands,
+               const std::string& interface = "") const;
+  /// Throws MissingCapability if the testbed declares the capability, and else Unsupported.
+  [[noreturn]] void absent(const std::string& capability, const std::string& why) const;
 
-  virtual void restart() = 0;
-  /// Text that only a restart changes.
-  virtual std::string boot_id() = 0;
+  /// An interruption waits for the call, since an undo must not overtake its fault.
+  std::string run(const Call& call);
+  /// Does nothing if the device lacks the command.
+  void run_if_any(const std::string& command, const std::string& interface);
+  /// Whether the answer is `yes`. Nothing if the device lacks the command or says "unknown".
+  std::optional<bool> ask(const Call& call, const std::string& yes, const std::string& no);
+  /// The first line of the answer, for the record. Empty if the device lacks the command.
+  std::string tell(const std::string& command);
+
+  std::optional<bool> link_up(const std::string& interface) {
+    return ask({"link-state", {interface}}, "up", "down");
+  }
+  /// Sent plus received. Nothing if the device has no such counters.
+  std::optional<std::uint64_t> link_packets(const std::string& interface);
+
+  using Counters = std::map<std::string, LinkCounters>;  ///< by interface
+  Counters link_counters(const std::vector<std::string>& interfaces);
+  /// The same in two steps, for a caller that cannot wait.
+  std::unique_ptr<Reply> request_counters(const std::vector<std::string>& interfaces);
+  Counters read_counters(const std::string& answer) const;
+
+ private:
+  Driver& driver_for(const Call& call) const;
+  std::string wait_for(Reply& reply, const Call& call);
+  [[noreturn]] void unexpected(const std::string& command, const std::string& output,
+                               const std::string& expected) const;
+
+  const DeviceConfig& config_;
+  Loop& loop_;
+  std::vector<std::unique_ptr<Driver>> drivers_;
 };
+
+using Devices = std::map<std::string, Device>;
 
 }  // namespace wireproof

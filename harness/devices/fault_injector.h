@@ -1,65 +1,83 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-
-#include "harness/base/loop.h"
 #include "harness/config/testbed.h"
 #include "harness/devices/change.h"
 #include "harness/devices/device.h"
+#include "harness/devices/journal.h"
 
 namespace wireproof {
 
-using Devices = std::map<std::string, std::unique_ptr<Device>>;
-
 enum class LinkFault { down, black_hole };
 
-/// Applies faults, confirms that they took effect, and undoes them. A fault that does not show
-/// throws Inconclusive; an undo that does not show throws RestoreError.
+/// The name of the capability for a restart of this `kind`: cold, fast, warm or power.
+std::string restart_capability(const std::string& kind);
+
+/// Applies faults, confirms that they took effect, and undoes them. Each is in the journal before
+/// it is applied, and until its undo is confirmed. A fault that does not show throws Inconclusive;
+/// an undo that does not show throws RestoreError.
 class FaultInjector {
  public:
-  FaultInjector(const Testbed& testbed, Devices& devices, Loop& loop)
-      : testbed_(testbed), devices_(devices), loop_(loop) {}
+  FaultInjector(const Testbed& testbed, Devices& devices, Loop& loop, Journal& journal)
+      : testbed_(testbed), devices_(devices), loop_(loop), journal_(journal) {}
 
-  /// Each throws Unsupported unless the testbed can do it.
+  /// Each throws Unsupported or MissingCapability unless the testbed can do it.
   void require(LinkFault fault, const LinkConfig& link) const;
-  void require_restart(const DeviceConfig& device) const;
+  void require_restart(const DeviceConfig& device, const std::string& kind) const;
+  void require_upgrade(const DeviceConfig& device) const;
 
   /// The link must be healthy: a fault that was there before is neither used nor undone.
   Change apply(LinkFault fault, const LinkConfig& link);
-  Change undo(LinkFault fault, const LinkConfig& link);
+  Repair undo(LinkFault fault, const LinkConfig& link);
 
   struct Restart {
     Change down;             ///< confirmed when the device stops answering, or has a new boot id
     Change back;             ///< from its first answer with a new boot id until its links are up
     bool seen_away = false;  ///< it failed to answer in between
   };
-  Restart restart(const DeviceConfig& device);
+  Restart restart(const DeviceConfig& device, const std::string& kind);
 
-  /// Undoes every fault still in force, the latest first. It tries them all before it throws.
+  /// Installs an image and makes it the next to boot. The undo is a rollback.
+  void stage_upgrade(const DeviceConfig& device, const std::string& image,
+                     const std::string& version);
+  /// Makes `version` the next to boot, and restarts the device unless it runs that one already.
+  void roll_back(const DeviceConfig& device, const std::string& version, const std::string& kind);
+
+  /// Undoes all that is in the journal, the latest first. It tries them all before it throws.
   void undo_all();
 
- private:
-  struct Active {
-    LinkFault fault;
-    const LinkConfig* link;
-    bool operator==(const Active&) const = default;
-  };
+  /// Whether a fault may have touched this interface or its link.
+  bool disturbed(const LinkEnd& end) const;
+  bool restarted(const std::string& device) const { return restarted_.contains(device); }
 
-  Device& device_at(const LinkEnd& end) const { return *devices_.at(end.device); }
-  void require(const std::string& device, Capability capability) const;
-  bool carrier_is(const LinkConfig& link, bool up) const;
+ private:
+  Device& device_at(const LinkEnd& end) const { return devices_.at(end.device); }
+  const LinkConfig& link_at(const LinkEnd& end) const;
+  void replay(const JournalEntry& entry);
+  /// Runs an undo, and takes its entry out of the journal if that works.
+  void settle(const JournalEntry& entry, const std::function<void()>& action);
+
+  // In link_faults.cpp.
+  std::optional<bool> carrier_is(const LinkConfig& link, bool up) const;
   bool in_force(LinkFault fault, const LinkConfig& link) const;
   bool healthy(LinkFault fault, const LinkConfig& link) const;
-  void command(LinkFault fault, const LinkConfig& link, bool on) const;
-  Duration link_timeout(const LinkConfig& link) const;
-  void await_links(const std::vector<const LinkConfig*>& links, const DeviceConfig& device);
+  Repair repair(LinkFault fault, const LinkConfig& link);
+
+  // In device_faults.cpp.
+  std::vector<std::string> links_up_at(const DeviceConfig& device) const;
+  std::string steady_boot_id(Device& device);
+  void cut_power(Device& device, Restart& times);
+  void order_restart(Device& device, const std::string& kind, const JournalEntry& entry);
+  void await_new_boot(Device& device, const JournalEntry& entry, Restart& times);
+  void await_answer(Device& device, const JournalEntry& entry);
+  void await_links(Device& device, const std::vector<std::string>& links);
 
   const Testbed& testbed_;
   Devices& devices_;
   Loop& loop_;
-  std::vector<Active> active_;
+  Journal& journal_;
+  std::vector<JournalEntry> given_up_;  ///< left in the journal, for `restore`
+  std::set<LinkEnd> faulted_;
+  std::set<std::string> restarted_;
 };
 
 }  // namespace wireproof

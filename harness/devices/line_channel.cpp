@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "harness/base/errors.h"
+#include "harness/base/secrets.h"
 
 namespace wireproof {
 namespace {
@@ -43,7 +44,7 @@ LineChannel::LineChannel(const std::string& serial_port, std::uint32_t baud)
 }
 
 void LineChannel::broken(const std::string& how) const {
-  const auto said = errors_ ? errors_->text() : "";
+  const auto said = errors_ ? without_secrets(errors_->text()) : "";
   throw TesterError(said.empty() ? how : how + ": " + said.substr(0, 500));
 }
 

@@ -7,12 +7,16 @@
 namespace wireproof {
 
 std::string Metric::text() const {
-  const auto shown = format_quantity(value, unit);
-  return uncertainty > 0 ? shown + " ± " + format_quantity(uncertainty, unit) : shown;
+  auto shown = format_quantity(value, unit);
+  if (uncertainty > 0) shown += " ± " + format_quantity(uncertainty, unit);
+  if (samples == 1) return shown;
+  return shown + " (" + format_quantity(least, unit) + " to " + format_quantity(most, unit) +
+         " in " + std::to_string(samples) + " rounds)";
 }
 
 void CaseResult::conclude(Verdict least, const std::string& why) {
   verdict = std::max(verdict, least);
+  concluded = std::max(concluded, least);
   reason += reason.empty() ? why : "; " + why;
 }
 
@@ -22,10 +26,30 @@ void CaseResult::add(Finding finding) {
 }
 
 std::string CaseResult::summary() const {
-  const auto first = std::ranges::find(findings, verdict, &Finding::verdict);
+  auto first = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.verdict == verdict && finding.waiver.empty();
+  });
+  if (first == findings.end()) first = std::ranges::find(findings, verdict, &Finding::verdict);
   const bool explained = !reason.empty() && verdict != Verdict::fail;
   if (explained || first == findings.end()) return reason;
   return first->requirement + ": " + first->observed;
+}
+
+Verdict CaseResult::verdict_on(const std::string& requirement) const {
+  auto highest = Verdict::skip;
+  for (const auto& finding : findings) {
+    if (finding.requirement == requirement) highest = std::max(highest, finding.verdict);
+  }
+  return highest;
+}
+
+Verdict CaseResult::standing() const {
+  if (std::ranges::all_of(findings, &std::string::empty, &Finding::waiver)) return verdict;
+  auto highest = std::max(concluded, Verdict::warn);
+  for (const auto& finding : findings) {
+    if (finding.waiver.empty()) highest = std::max(highest, finding.verdict);
+  }
+  return highest;
 }
 
 std::size_t RunResult::count(Verdict verdict) const {
@@ -34,14 +58,18 @@ std::size_t RunResult::count(Verdict verdict) const {
 
 Verdict RunResult::verdict() const {
   auto highest = Verdict::skip;
-  for (const auto& result : cases) highest = std::max(highest, result.verdict);
+  for (const auto& result : cases) highest = std::max(highest, result.standing());
+  for (const auto& check : checks) {
+    const bool counts = check.verdict > Verdict::warn ||
+                        (check.verdict == Verdict::warn && highest != Verdict::skip);
+    if (counts) highest = std::max(highest, check.verdict);
+  }
   return highest;
 }
 
-int RunResult::exit_status() const {
-  const auto highest = verdict();
-  if (highest == Verdict::fail) return 1;
-  return highest == Verdict::pass || highest == Verdict::warn ? 0 : 3;
+int exit_status_for(Verdict verdict) {
+  if (verdict == Verdict::fail) return 1;
+  return is_judged(verdict) ? 0 : 3;
 }
 
 }  // namespace wireproof

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/history/chart.h"
 #include "harness/history/verdict.h"
 
 namespace wireproof {
@@ -14,7 +15,13 @@ struct Metric {
   double value = 0;
   std::string unit;
   double uncertainty = 0;
+  // After several rounds the value is their mean, and these are their range.
+  std::uint64_t samples = 1;
+  double least = 0;
+  double most = 0;
 
+  double lowest() const { return samples > 1 ? least : value; }
+  double highest() const { return samples > 1 ? most : value; }
   /// "12.3 ms ± 1.4 ms"
   std::string text() const;
 };
@@ -42,6 +49,8 @@ struct Finding {
   std::string observed;
   std::vector<std::size_t> frames;  ///< from 1, in the case's capture file or else its evidence
   std::vector<LadderRow> ladder;
+  std::string evidence_file;  ///< if it is from another round than the case's
+  std::string waiver;         ///< why this failure does not close the gate
 
   void leave_undecided(const std::string& why) {
     verdict = Verdict::inconclusive;
@@ -99,16 +108,42 @@ struct CaseResult {
   std::vector<FaultRecord> faults;
   std::vector<std::string> notes;  ///< the method, and what a reader should know of this run
   std::map<std::string, std::string> settings;
-  std::string capture_file;   ///< that was judged, if it was one
-  std::string evidence_file;  ///< from the results folder; empty if there is none
-  std::string rerun;          ///< a command that runs this case again
+  std::string capture_file;           ///< that was judged, if it was one
+  std::string evidence_file;          ///< from the results folder; empty if there is none
+  std::string rerun;                  ///< a command that runs this case again
+  Verdict concluded = Verdict::skip;  ///< the verdict that goes with the reason
+  std::vector<std::string> devices;   ///< those under test
+  std::vector<Chart> charts;
+  std::map<std::string, std::uint64_t>
+      rounds;  ///< how many had each verdict, if there were several
 
   /// Raises the verdict to at least `least`, and adds to the reason.
   void conclude(Verdict least, const std::string& why);
   void add(Finding finding);
   /// The reason, or else what was observed by the first finding that has the case's verdict.
   std::string summary() const;
+  /// The highest among the findings on one requirement.
+  Verdict verdict_on(const std::string& requirement) const;
+  /// The verdict for the gate, to which a waived failure is a warning.
+  Verdict standing() const;
+  bool waived() const { return verdict == Verdict::fail && standing() != Verdict::fail; }
 };
+
+struct DeviceRecord {
+  std::string name;
+  std::string model;
+  std::string firmware;
+};
+
+/// A verdict on the run as a whole. Its id starts with run/, lab/, gate/ or baseline/.
+struct RunCheck {
+  std::string id;
+  Verdict verdict = Verdict::skip;
+  std::string text;
+};
+
+/// 0, 1 for a failure, or 3 if too little was decided.
+int exit_status_for(Verdict verdict);
 
 struct RunResult {
   std::string version;
@@ -119,12 +154,15 @@ struct RunResult {
   std::uint32_t seed = 0;
   Totals totals;
   std::vector<CaseResult> cases;
+  std::vector<DeviceRecord> devices;
+  std::vector<RunCheck> checks;
+  double time_noise = 0;  ///< the testbed's, in seconds
 
   std::size_t count(Verdict verdict) const;
-  /// The highest of the cases' verdicts: `skip` if nothing was judged.
+  /// The highest of the cases' standings and of the checks that object: `skip` if nothing was
+  /// judged.
   Verdict verdict() const;
-  /// The gate: 0, 1 after a failure, or 3 if the run decided too little.
-  int exit_status() const;
+  int exit_status() const { return exit_status_for(verdict()); }
 };
 
 }  // namespace wireproof

@@ -14,6 +14,10 @@ enum class Verdict { skip, pass, warn, inconclusive, error, fail };
 std::string_view name(Verdict verdict);
 std::optional<Verdict> verdict_named(std::string_view text);
 
+constexpr bool is_judged(Verdict verdict) {
+  return verdict == Verdict::pass || verdict == Verdict::warn || verdict == Verdict::fail;
+}
+
 /// What a proven breach of this requirement draws.
 constexpr Verdict breach_of(const Requirement& requirement) {
   return requirement.level == Level::should ? Verdict::warn : Verdict::fail;

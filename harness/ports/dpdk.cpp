@@ -92,6 +92,14 @@ class DpdkPort final : public Port {
   }
   PortQueue& queue(std::size_t index) override { return *queues_.at(index); }
 
+  PortCounts counts() const override {
+    PortCounts sum;
+    for (const auto& queue : queues_) {
+      sum = {sum.sent + queue->frames_sent(), sum.read + queue->frames_read()};
+    }
+    return sum;
+  }
+
   PortLosses settle() override {
     if (interface_) return hidden_losses();
     drain();
@@ -106,8 +114,7 @@ class DpdkPort final : public Port {
   /// The kernel's counts and the queues' at one moment.
   struct Counts {
     KernelInterface::State kernel;
-    std::uint64_t read = 0;
-    std::uint64_t sent = 0;
+    PortCounts own;
   };
 
   std::uint16_t id() const { return device_.id(); }
@@ -153,17 +160,13 @@ class DpdkPort final : public Port {
 
   /// Tries for a moment at which no frame is between the kernel's counter and the queues.
   Counts quiet_counts() {
-    Counts counts{interface_->state()};
+    auto kernel = interface_->state();
     for (int tries = 0; tries < 100; ++tries) {
       drain();
-      const auto before = std::exchange(counts.kernel, interface_->state());
-      if (before.received == counts.kernel.received && before.sent == counts.kernel.sent) break;
+      const auto before = std::exchange(kernel, interface_->state());
+      if (before.received == kernel.received && before.sent == kernel.sent) break;
     }
-    for (const auto& queue : queues_) {
-      counts.read += queue->frames_read();
-      counts.sent += queue->frames_sent();
-    }
-    return counts;
+    return {kernel, counts()};
   }
 
   /// These devices count no drops, so compare with the kernel. They also read what others send on
@@ -171,10 +174,10 @@ class DpdkPort final : public Port {
   PortLosses hidden_losses() {
     const auto now = quiet_counts();
     const auto before = std::exchange(last_, now);
-    const auto by_others =
-        static_cast<std::int32_t>(now.kernel.sent - before.kernel.sent - (now.sent - before.sent));
+    const auto by_others = static_cast<std::int32_t>(now.kernel.sent - before.kernel.sent -
+                                                     (now.own.sent - before.own.sent));
     const auto not_read = static_cast<std::int32_t>(now.kernel.received - before.kernel.received -
-                                                    (now.read - before.read));
+                                                    (now.own.read - before.own.read));
     losses_.unsent += std::max(-by_others, 0);
     losses_.unread += std::max(not_read + std::max(by_others, 0), 0);
     return losses_;

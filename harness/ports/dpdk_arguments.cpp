@@ -53,6 +53,10 @@ std::size_t buffer_size(const PortConfig& port) {
   return (af_packet_frame_size(port) + 1023) / 1024 * 1024;
 }
 
+std::size_t memory_for(const PortConfig& port) {
+  return port.queues * (buffer_size(port) + 512) * 2 * (rx_ring_size + tx_ring_size);
+}
+
 std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
                                        const std::vector<std::string>& extra, unsigned main_cpu) {
   std::vector<std::string> arguments{"wireproof", fmt::format("--lcores=0@{}", main_cpu),
@@ -60,7 +64,7 @@ std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
   std::size_t bytes = 0;
   for (const auto& port : ports) {
     if (is_pci(port.dpdk)) arguments.insert(arguments.end(), {"-a", port.dpdk});
-    bytes += port.queues * (buffer_size(port) + 512) * 2 * (rx_ring_size + tx_ring_size);
+    bytes += memory_for(port);
   }
   if (std::ranges::any_of(ports, is_pci, &PortConfig::dpdk)) {
     arguments.emplace_back("--in-memory");

@@ -24,6 +24,9 @@ std::string device_arguments(const PortConfig& port);
 /// The bytes that one packet buffer of this port must hold.
 std::size_t buffer_size(const PortConfig& port);
 
+/// The bytes that all its buffers take.
+std::size_t memory_for(const PortConfig& port);
+
 /// DPDK's command line. Huge pages and PCI are left out unless a port needs them.
 std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
                                        const std::vector<std::string>& extra, unsigned main_cpu);

@@ -21,6 +21,11 @@ rte_mempool* make_pool(const std::string& name, unsigned ring, std::size_t buffe
   return pool;
 }
 
+/// With one writer, no locked instruction is needed.
+void count_up(std::atomic<std::uint64_t>& counter, std::uint64_t frames) {
+  counter.store(counter.load(std::memory_order_relaxed) + frames, std::memory_order_relaxed);
+}
+
 /// How many queues this thread polls. It needs a DPDK core id for the pools' caches.
 thread_local unsigned attached_queues = 0;
 
@@ -80,7 +85,7 @@ std::size_t DpdkQueue::transmit() {
   const auto taken = rte_eth_tx_burst(port_, index_, outgoing_.data(), reserved_);
   if (taken < reserved_) rte_pktmbuf_free_bulk(&outgoing_[taken], reserved_ - taken);
   reserved_ = 0;
-  frames_sent_ += taken;
+  count_up(frames_sent_, taken);
   return taken;
 }
 
@@ -100,7 +105,7 @@ std::span<const RxFrame> DpdkQueue::receive() {
   // The earlier reading of the clock is the one known to come before the poll that found nothing.
   if (held_ == 0) last_empty_ = last_poll_;
   last_poll_ = now;
-  frames_read_ += held_;
+  count_up(frames_read_, held_);
   return {frames_.data(), held_};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 
 #include "harness/ports/port.h"
@@ -55,8 +56,8 @@ class DpdkQueue final : public PortQueue {
   std::uint16_t held_ = 0;
   Time last_poll_;
   Time last_empty_;  ///< whatever is read next arrived after this
-  std::uint64_t frames_sent_ = 0;
-  std::uint64_t frames_read_ = 0;
+  std::atomic<std::uint64_t> frames_sent_ = 0;
+  std::atomic<std::uint64_t> frames_read_ = 0;
 };
 
 }  // namespace wireproof

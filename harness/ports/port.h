@@ -42,6 +42,12 @@ struct PortLosses {
   std::uint64_t unsent = 0;   ///< were taken by the port, but never left
 };
 
+/// The frames that a port's queues have taken and handed over since it was opened.
+struct PortCounts {
+  std::uint64_t sent = 0;
+  std::uint64_t read = 0;
+};
+
 class Port {
  public:
   virtual ~Port() = default;
@@ -50,6 +56,8 @@ class Port {
   virtual bool link_up() const = 0;
   virtual BitRate speed() const = 0;
   virtual PortQueue& queue(std::size_t index) = 0;
+  /// Safe while other threads use the queues.
+  virtual PortCounts counts() const = 0;
   /// Discards waiting frames and counts the losses. No other thread may be using the queues.
   virtual PortLosses settle() = 0;
 };

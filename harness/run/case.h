@@ -20,6 +20,7 @@ struct CaseContext {
   Totals& totals;
   std::mt19937 random;  ///< depends on the run's seed and the case's id alone
   std::function<void(const std::string&)> progress;
+  std::function<void(const LinkEnd&, const LinkCounters&)> counted;
 };
 
 struct Case {
@@ -28,9 +29,11 @@ struct Case {
   std::string suite;  ///< what names it on a command line: its id, or its file
   std::vector<std::string> requirements;
   std::map<std::string, std::string> settings;
-  std::string rerun;
+  std::string rerun;  ///< without a seed
   /// Adds findings, or throws one of the errors in base/errors.h.
   std::function<void(CaseContext&)> run;
+  /// Applies the same faults, and sends nothing. Empty if the case has none.
+  std::function<void(CaseContext&)> rehearse;
 };
 
 }  // namespace wireproof

@@ -15,20 +15,6 @@ IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination)
                                destination.text()));
 }
 
-/// Answers what has arrived on one port, and returns the replies among it.
-std::vector<Neighbour> serve(const Rig& rig, const PortConfig& config) {
-  std::vector<Neighbour> replies;
-  const auto endpoint = rig.neighbour(config);
-  for (std::size_t index = 0; index < config.queues; ++index) {
-    auto& queue = rig.port(config).queue(index);
-    for (const auto& frame : queue.receive()) {
-      if (const auto answer = endpoint.answer(frame.bytes)) queue.send(*answer);
-      if (const auto reply = endpoint.learn(frame.bytes)) replies.push_back(*reply);
-    }
-  }
-  return replies;
-}
-
 }  // namespace
 
 NeighbourEndpoint Rig::neighbour(const PortConfig& config) const {
@@ -36,6 +22,32 @@ NeighbourEndpoint Rig::neighbour(const PortConfig& config) const {
   if (config.vlan) endpoint.vlan = Vlan{*config.vlan};
   for (const auto& entry : config.ip) endpoint.addresses.push_back(entry.second.address.address);
   return endpoint;
+}
+
+std::map<std::string, std::vector<std::string>> Rig::counted_interfaces() const {
+  std::map<std::string, std::vector<std::string>> interfaces;
+  const auto add = [&](const std::string& device, const std::string& interface) {
+    if (interface.empty() || !devices.at(device).has("link-counters")) return;
+    interfaces[device].push_back(interface);
+  };
+  for (const auto& port : testbed.ports) add(port.cabled_to, port.interface);
+  for (const auto& link : testbed.links) {
+    for (const auto& end : link.ends) add(end.device, end.interface);
+  }
+  return interfaces;
+}
+
+void Rig::serve(const std::function<void(const PortConfig&, const RxFrame&)>& watch) const {
+  for (const auto& config : testbed.ports) {
+    const auto endpoint = neighbour(config);
+    for (std::size_t index = 0; index < config.queues; ++index) {
+      auto& queue = port(config).queue(index);
+      for (const auto& frame : queue.receive()) {
+        if (const auto answer = endpoint.answer(frame.bytes)) queue.send(*answer);
+        watch(config, frame);
+      }
+    }
+  }
 }
 
 void Rig::await_link(const PortConfig& config) const {
@@ -51,11 +63,11 @@ Mac Rig::next_hop(const PortConfig& from, const IpAddress& destination) const {
   const auto request = neighbour(from).request(from.ip.at(hop.version()).address.address, hop);
   std::optional<Mac> found;
   const auto answered = [&] {
-    for (const auto& config : testbed.ports) {
-      for (const auto& reply : serve(*this, config)) {
-        if (config.name == from.name && reply.address == hop) found = reply.mac;
-      }
-    }
+    serve([&](const PortConfig& config, const RxFrame& frame) {
+      const auto reply =
+          config.name == from.name ? neighbour(from).learn(frame.bytes) : std::nullopt;
+      if (reply && reply->address == hop) found = reply->mac;
+    });
     return found.has_value();
   };
   const auto ask = [&] {

@@ -5,6 +5,7 @@
 
 #include "harness/devices/fault_injector.h"
 #include "harness/devices/nic.h"
+#include "harness/devices/testbed_lock.h"
 #include "harness/ports/port.h"
 #include "harness/wire/neighbour.h"
 
@@ -13,6 +14,8 @@ namespace wireproof {
 /// A testbed brought to life. Cases know models, labs and hardware only through this.
 struct Rig {
   Testbed testbed;
+  std::unique_ptr<TestbedLock> lock;
+  Journal journal;
   std::unique_ptr<Loop> loop;
   std::map<std::string, std::unique_ptr<Port>> ports;
   Devices devices;
@@ -21,8 +24,14 @@ struct Rig {
   Port& port(const PortConfig& config) const { return *ports.at(config.name); }
   NeighbourEndpoint neighbour(const PortConfig& config) const;
 
+  /// The interfaces that the testbed declares, for each device that has counters.
+  std::map<std::string, std::vector<std::string>> counted_interfaces() const;
+
   /// Throws Inconclusive if the link does not come up.
   void await_link(const PortConfig& config) const;
+
+  /// Reads every port once, answers its neighbours, and shows each frame to `watch`.
+  void serve(const std::function<void(const PortConfig&, const RxFrame&)>& watch) const;
 
   /// The MAC address to which `from` sends packets for `destination`. Meanwhile every port answers
   /// its neighbours. Throws Inconclusive if none replies.

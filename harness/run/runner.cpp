@@ -1,15 +1,22 @@
 #include "harness/run/runner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/base/files.h"
+#include "harness/history/rounds.h"
 #include "harness/ports/pcapng.h"
+#include "harness/spec/fabric.h"
 
 namespace wireproof {
 namespace {
 
-CaseResult blank_result(const Case& test) {
-  return {.id = test.id, .title = test.title, .settings = test.settings, .rerun = test.rerun};
+CaseResult blank_result(const Case& test, std::uint32_t seed) {
+  return {.id = test.id,
+          .title = test.title,
+          .settings = test.settings,
+          .rerun = fmt::format("{} --seed {}", test.rerun, seed)};
 }
 
 std::mt19937 random_for(const Case& test, std::uint32_t seed) {
@@ -19,68 +26,133 @@ std::mt19937 random_for(const Case& test, std::uint32_t seed) {
   return std::mt19937(sequence);
 }
 
-/// Turns what `step` throws into a verdict, and into a reason to stop the run if it is one.
-void guard(const std::function<void()>& step, CaseResult& result, std::string& stop) {
-  try {
-    step();
-  } catch (const Unsupported& error) {
-    result.conclude(Verdict::skip, error.what());
-  } catch (const Inconclusive& error) {
-    result.conclude(Verdict::inconclusive, error.what());
-  } catch (const Interrupted& error) {
-    result.conclude(Verdict::error, stop = error.what());
-  } catch (const RestoreError& error) {
-    stop = "the lab could not be restored";
-    result.conclude(Verdict::error, stop + ": " + error.what());
-  } catch (const std::exception& error) {
-    result.conclude(Verdict::error, error.what());
-  }
-}
-
 std::string evidence_stem(std::string id) {
   std::ranges::replace(id, '/', '.');
   return "evidence/" + id;
 }
 
-void save_frames(const CaseContext& context, const std::string& folder) {
-  if (folder.empty()) return;
-  const auto epoch = std::chrono::system_clock::now().time_since_epoch() -
-                     context.rig.loop->now().time_since_epoch();
-  context.recorder.save(folder + "/" + evidence_stem(context.result.id), epoch);
-  save_evidence(context.evidence, folder, epoch, context.result);
-}
+class Runner {
+ public:
+  Runner(Rig& rig, const RunOptions& options, RunObserver& observer, RunResult& run)
+      : rig_(rig), options_(options), observer_(observer), run_(run) {}
 
-CaseResult run_case(const Case& test, Rig& rig, const RunOptions& options, RunObserver& observer,
-                    RunResult& run, std::string& stop) {
-  auto result = blank_result(test);
-  observer.case_started(result);
-  FaultInjector faults(rig.testbed, rig.devices, *rig.loop);
-  Recorder recorder(options.capture);
-  Evidence evidence;
-  CaseContext context{rig,
-                      faults,
-                      recorder,
-                      evidence,
-                      result,
-                      run.totals,
-                      random_for(test, run.seed),
-                      [&](const std::string& text) { observer.progress(text); }};
-  const auto start = rig.loop->now();
-  guard([&] { test.run(context); }, result, stop);
-  guard([&] { faults.undo_all(); }, result, stop);
-  guard([&] { save_frames(context, options.folder); }, result, stop);
-  result.duration = to_seconds(rig.loop->now() - start);
-  if (result.verdict == Verdict::skip && result.reason.empty())
-    result.reason = "nothing was judged";
-  return result;
-}
+  /// Returns why it stopped early, or "".
+  std::string run(const std::vector<Case>& cases) {
+    const auto end = rig_.loop->now() + options_.soak;
+    const auto is_due = [&](std::uint64_t round) {
+      if (round > 0 && run_.count(Verdict::skip) == cases.size()) return false;
+      return round < options_.rounds || rig_.loop->now() < end;
+    };
+    for (std::uint64_t round = 0; stop_.empty() && is_due(round); ++round) {
+      for (std::size_t i = 0; i < cases.size(); ++i) {
+        if (stop_.empty()) {
+          run_case(cases[i], round, run_.cases[i]);
+        } else if (round == 0) {
+          run_.cases[i].reason = "not run: " + stop_;
+        }
+      }
+    }
+    return stop_;
+  }
+
+ private:
+  /// Turns what `step` throws into a verdict, and into a reason to stop the run if it is one.
+  void guard(const std::function<void()>& step, CaseResult& result) {
+    try {
+      step();
+    } catch (const Unsupported& error) {
+      result.conclude(Verdict::skip, error.what());
+    } catch (const MissingCapability& error) {
+      result.add({std::string(fabric::capability.id), Verdict::fail,
+                  "every capability that the testbed declares", error.what()});
+    } catch (const Inconclusive& error) {
+      result.conclude(Verdict::inconclusive, error.what());
+    } catch (const Interrupted& error) {
+      result.conclude(Verdict::error, stop_ = error.what());
+    } catch (const RestoreError& error) {
+      report_unrestored(error);
+      result.conclude(Verdict::error, "it was cut short, since " + stop_);
+    } catch (const std::exception& error) {
+      result.conclude(Verdict::error, error.what());
+    }
+  }
+
+  void report_unrestored(const RestoreError& error) {
+    stop_ = "the lab could not be restored";
+    if (run_.checks.back().id == "lab/restored") {
+      run_.checks.back().text += std::string("; ") + error.what();
+    } else {
+      run_.checks.push_back({"lab/restored", Verdict::error, error.what()});
+    }
+  }
+
+  /// The case is over, so its verdict stands whatever happens here.
+  void restore(FaultInjector& faults) {
+    try {
+      faults.undo_all();
+    } catch (const RestoreError& error) {
+      report_unrestored(error);
+    } catch (const Interrupted& error) {
+      stop_ = error.what();
+    }
+  }
+
+  void save_frames(const CaseContext& context, std::uint64_t round) const {
+    if (options_.folder.empty()) return;
+    const auto epoch =
+        std::chrono::system_clock::now().time_since_epoch() - rig_.loop->now().time_since_epoch();
+    context.recorder.save(options_.folder + "/" + evidence_stem(context.result.id), epoch);
+    save_evidence(context.evidence, options_.folder, epoch, context.result, round);
+  }
+
+  void run_case(const Case& test, std::uint64_t round, CaseResult& kept) {
+    const auto seed = static_cast<std::uint32_t>(run_.seed + round);
+    auto result = blank_result(test, seed);
+    observer_.case_started(result, round);
+    FaultInjector faults(rig_.testbed, rig_.devices, *rig_.loop, rig_.journal);
+    Recorder recorder(round == 0 ? options_.capture : 0);
+    Evidence evidence;
+    CaseContext context{
+        rig_,
+        faults,
+        recorder,
+        evidence,
+        result,
+        run_.totals,
+        random_for(test, seed),
+        [&](const std::string& text) { observer_.progress(text); },
+        [&](const LinkEnd& end, const LinkCounters& now) { observer_.counted(end, now); }};
+    const auto start = rig_.loop->now();
+    guard([&] { test.run(context); }, result);
+    restore(faults);
+    if (round == 0 || brings_news(kept, result))
+      guard([&] { save_frames(context, round); }, result);
+    result.duration = to_seconds(rig_.loop->now() - start);
+    if (result.verdict == Verdict::skip && result.reason.empty()) {
+      result.reason = "nothing was judged";
+    }
+    if (round == 0) {
+      kept = result;
+    } else {
+      merge_round(kept, result);
+    }
+    observer_.case_finished(result);
+  }
+
+  Rig& rig_;
+  const RunOptions& options_;
+  RunObserver& observer_;
+  RunResult& run_;
+  std::string stop_;
+};
 
 }  // namespace
 
 void save_evidence(const Evidence& evidence, const std::string& folder, Duration epoch,
-                   CaseResult& result) {
+                   CaseResult& result, std::uint64_t round) {
   if (evidence.frames().empty()) return;
-  const auto file = evidence_stem(result.id) + ".pcapng";
+  const auto suffix = round == 0 ? "" : fmt::format("+round{}", round + 1);
+  const auto file = evidence_stem(result.id) + suffix + ".pcapng";
   write_file(folder + "/" + file, encode_pcapng(evidence, epoch));
   result.evidence_file = file;
 }
@@ -104,22 +176,22 @@ void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run) {
   run.cases.clear();
   for (const auto& test : cases) {
-    run.cases.emplace_back(blank_result(test)).conclude(Verdict::error, "not run: " + why);
+    run.cases.emplace_back(blank_result(test, run.seed))
+        .conclude(Verdict::error, "not run: " + why);
   }
 }
 
-void run_cases(const std::vector<Case>& cases, Rig& rig, const RunOptions& options,
+bool run_cases(const std::vector<Case>& cases, Rig& rig, const RunOptions& options,
                RunObserver& observer, RunResult& run) {
   list_as_not_run(cases, "the run did not get this far", run);
-  std::string stop;
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    if (stop.empty()) {
-      run.cases[i] = run_case(cases[i], rig, options, observer, run, stop);
-      observer.case_finished(run.cases[i]);
-    } else {
-      run.cases[i].reason = "not run: " + stop;
-    }
+  run.checks = {{unfinished_check, Verdict::error, "the run has not ended"}};
+  const auto stop = Runner(rig, options, observer, run).run(cases);
+  if (stop.empty()) {
+    run.checks.clear();
+  } else {
+    run.checks.front().text = "it stopped early: " + stop;
   }
+  return stop.empty();
 }
 
 }  // namespace wireproof

@@ -6,24 +6,31 @@
 
 namespace wireproof {
 
+/// The check that keeps a run from being green until it has ended.
+inline constexpr const char* unfinished_check = "run/finished";
+
 /// Is told how a run goes.
 class RunObserver {
  public:
   virtual ~RunObserver() = default;
-  virtual void case_started(const CaseResult& result) = 0;
-  virtual void progress(const std::string& text) = 0;
-  virtual void case_finished(const CaseResult& result) = 0;
+  virtual void case_started(const CaseResult& /*result*/, std::uint64_t /*round*/) {}
+  virtual void progress(const std::string& /*text*/) {}
+  virtual void counted(const LinkEnd& /*end*/, const LinkCounters& /*counters*/) {}
+  /// With this round's result, which the run has taken in.
+  virtual void case_finished(const CaseResult& /*result*/) {}
 };
 
 struct RunOptions {
   std::string folder;       ///< evidence goes below it; empty keeps none
-  std::size_t capture = 0;  ///< frames to record on each queue in each case
+  std::size_t capture = 0;  ///< frames to record on each queue in each case's first round
+  std::uint64_t rounds = 1;
+  Duration soak{};  ///< more rounds are begun for this long
 };
 
 /// Writes a case's evidence file, if it has frames. `epoch` is when, since 1970, their clock read
 /// zero.
 void save_evidence(const Evidence& evidence, const std::string& folder, Duration epoch,
-                   CaseResult& result);
+                   CaseResult& result, std::uint64_t round = 0);
 
 /// Runs a trial again, from the result as it was before, while the tester cannot tell.
 void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
@@ -33,9 +40,10 @@ void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
 /// a run that was killed are never green.
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run);
 
-/// Runs the cases in order, and undoes their faults however they end. It stops early if it is
-/// interrupted or cannot restore the lab.
-void run_cases(const std::vector<Case>& cases, Rig& rig, const RunOptions& options,
+/// Runs the cases in order, round after round, each round with the next seed. It undoes their
+/// faults however they end. Returns false if it stopped early, because it was interrupted or could
+/// not restore the lab.
+bool run_cases(const std::vector<Case>& cases, Rig& rig, const RunOptions& options,
                RunObserver& observer, RunResult& run);
 
 }  // namespace wireproof

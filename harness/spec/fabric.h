@@ -32,9 +32,23 @@ inline constexpr Requirement restart_outage{
     "When a switch restarts, no flow's outage exceeds the limit"};
 inline constexpr Requirement link_reused{"FAB-FAIL-05", Level::should, "method of RFC 6413",
                                          "A repaired link or switch carries traffic again"};
+inline constexpr Requirement clean_links{
+    "FAB-LINK-01", Level::should, "counters of IEEE 802.3 §30",
+    "A link with no fault on it has no FCS error and no uncorrected FEC codeword"};
+inline constexpr Requirement steady_links{"FAB-LINK-02", Level::must, "counters of IEEE 802.3 §30",
+                                          "A link with no fault on it keeps its carrier"};
+inline constexpr Requirement link_up_time{"FAB-LINK-03", Level::policy, "the operator's limit",
+                                          "A link that is enabled again comes up within the limit"};
+inline constexpr Requirement true_counters{"FAB-CNT-01", Level::should, "counters of RFC 8343",
+                                           "An interface's packet counters agree with the wire"};
+inline constexpr Requirement upgrades{"FAB-UPG-01", Level::must, "the operator's image",
+                                      "After an upgrade, the device runs the new version"};
+inline constexpr Requirement capability{"DEV-CAP-01", Level::policy, "the testbed's declaration",
+                                        "A device has each capability that is declared for it"};
 
-inline constexpr std::array all{no_loss,     no_duplicates, no_corruption,  in_order,
-                                bandwidth,   throughput,    latency,        recovers,
-                                link_outage, restoration,   restart_outage, link_reused};
+inline constexpr std::array all{
+    no_loss,     no_duplicates, no_corruption, in_order,      bandwidth,      throughput,
+    latency,     recovers,      link_outage,   restoration,   restart_outage, link_reused,
+    clean_links, steady_links,  link_up_time,  true_counters, upgrades,       capability};
 
 }  // namespace wireproof::fabric

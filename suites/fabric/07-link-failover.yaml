@@ -9,6 +9,7 @@ settings:
   hold: 1s
   max-reordered: 0%
   max-outage:
+  max-link-up-time:
   max-restoration-outage:
 duration: 500ms
 delay-threshold: $delay-threshold
@@ -18,6 +19,9 @@ streams:
   - {from: host2, to: host1, rate: $rate, flows: $flows, payload: $payload}
 timeline:
   - {link-down: uplink, hold: $hold, max-outage: $max-outage}
-  - {link-up: uplink, hold: $hold, max-outage: $max-restoration-outage}
+  - link-up: uplink
+    hold: $hold
+    max-outage: $max-restoration-outage
+    max-link-up-time: $max-link-up-time
 limits:
   max-reordered: $max-reordered

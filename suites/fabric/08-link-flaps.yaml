@@ -11,6 +11,7 @@ settings:
   flaps: 5
   flap-length: 1s
   max-outage:
+  max-link-up-time:
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout
@@ -18,6 +19,11 @@ streams:
   - {from: host1, to: host2, rate: $rate, flows: $flows, payload: $payload}
   - {from: host2, to: host1, rate: $rate, flows: $flows, payload: $payload}
 timeline:
-  - {flap: uplink, for: $flap-length, count: $flaps, hold: $hold, max-outage: $max-outage}
+  - flap: uplink
+    for: $flap-length
+    count: $flaps
+    hold: $hold
+    max-outage: $max-outage
+    max-link-up-time: $max-link-up-time
 limits:
   max-reordered: $max-reordered

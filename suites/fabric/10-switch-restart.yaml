@@ -8,6 +8,7 @@ settings:
   recovery-timeout: 120s
   hold: 1s
   max-reordered: 0%
+  restart-kind: cold
   max-restart-outage:
 duration: 500ms
 delay-threshold: $delay-threshold
@@ -16,6 +17,6 @@ streams:
   - {from: host1, to: host2, rate: $rate, flows: $flows, payload: $payload}
   - {from: host2, to: host1, rate: $rate, flows: $flows, payload: $payload}
 timeline:
-  - {restart: spine, hold: $hold, max-outage: $max-restart-outage}
+  - {restart: spine, kind: $restart-kind, hold: $hold, max-outage: $max-restart-outage}
 limits:
   max-reordered: $max-reordered

@@ -33,6 +33,11 @@ const IpAddress& NicSite::address(IpVersion version) const {
       fmt::format("the NIC {} has no IPv{} address", device.name, static_cast<unsigned>(version)));
 }
 
+void NicSite::require_declared() const {
+  if (!config.atomics || host.info().atomics) return;
+  throw MissingCapability(device.name, "atomics", "its host reports none");
+}
+
 std::string NicSite::description() const {
   const auto found = host.info();
   auto text = fmt::format("{} is {} with firmware {}, on {}", device.name, found.device,

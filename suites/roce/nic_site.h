@@ -21,6 +21,8 @@ struct NicSite {
   }
   /// Its name, firmware and declared variations, for the report.
   std::string description() const;
+  /// Throws MissingCapability if the host reports less than the testbed declares.
+  void require_declared() const;
 
   const DeviceConfig& device;
   const NicConfig& config;

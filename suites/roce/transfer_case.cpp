@@ -17,6 +17,7 @@ void require_abilities(const TransferScenario& scenario, const NicSite& site) {
   if (scenario.needs_congestion_control && !site.config.congestion_control)
     lacks("congestion-control");
   for (const auto& transfer : scenario.transfers) {
+    site.require_declared();
     if (is_atomic(transfer.verb) && !site.host.info().atomics) lacks("atomics");
     if (transfer.ip) site.address(*transfer.ip);
     const StreamFormat largest{Protocol::roce, IpVersion::v6, false, transfer.settings.pmtu};

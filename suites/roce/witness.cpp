@@ -17,6 +17,9 @@ Witness::Witness(CaseContext& context, const std::vector<const NicSite*>& nics,
                  std::vector<std::string> listed)
     : context_(context), listed_(std::move(listed)), checker_(facts_of(nics)) {
   for (const auto* nic : nics) {
+    auto& devices = context.result.devices;
+    if (std::ranges::count(devices, nic->device.name) == 0) devices.push_back(nic->device.name);
+    nic->require_declared();
     ports_.push_back(&nic->port);
     context.rig.await_link(nic->port);
     losses_before_.push_back(context.rig.port(nic->port).settle());

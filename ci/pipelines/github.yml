@@ -1,0 +1,34 @@
+# Copy to .github/workflows/, and qualify.sh to lab/. It needs a runner on the tester's host.
+name: qualify firmware
+on:
+  workflow_dispatch:
+    inputs:
+      image: {description: The image's path or URL, required: true}
+      version: {description: What the device reports when it runs that image, required: true}
+permissions:
+  contents: read
+concurrency:
+  group: wireproof-lab
+  cancel-in-progress: false
+jobs:
+  qualify:
+    runs-on: [self-hosted, linux]
+    timeout-minutes: 360
+    env:
+      TESTBED: lab/testbed.yaml
+      GATE: lab/gate.yaml
+      DEVICE: spine1
+      IMAGE: ${{ inputs.image }}
+      VERSION: ${{ inputs.version }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: sh lab/qualify.sh
+      - name: Undo what a killed job left
+        if: always()
+        run: wireproof restore --testbed "$TESTBED"
+      - name: Show the summary
+        if: always()
+        run: test ! -e results/summary.md || cat results/summary.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: {name: wireproof, path: results}

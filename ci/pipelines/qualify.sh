@@ -1,0 +1,42 @@
+#!/bin/sh
+# Qualifies one image on one device: installs it, confirms its version, runs the suites through the
+# gate, and rolls back unless all of that worked. The pipelines beside this file call it.
+#
+#   TESTBED, GATE   the files
+#   DEVICE          its name in the testbed
+#   IMAGE, VERSION  what to install, and what the device must then report
+#   SUITES          by default, fabric
+#   BASELINE        results to compare with, if any
+#   OUT             by default, results
+#
+# Its exit status is that of the step that failed, or 3 if the rollback failed too.
+set -eu
+: "${TESTBED:?}" "${GATE:?}" "${DEVICE:?}" "${IMAGE:?}" "${VERSION:?}"
+out=${OUT:-results}
+export WIREPROOF_TESTBED="$TESTBED"
+
+# The reports of an earlier job must not be taken for this one's.
+[ -z "${BASELINE-}" ] || [ "$(realpath -m "${BASELINE%/results.json}")" != "$(realpath -m "$out")" ] ||
+  { echo "OUT would overwrite BASELINE" >&2 && exit 2; }
+rm -f "$out/results.json" "$out/junit.xml" "$out/report.html" "$out/summary.md" "$out/metrics.prom"
+
+wireproof restore
+wireproof doctor
+previous=$(wireproof firmware version "$DEVICE")
+
+roll_back() {
+  status=$?
+  trap '' INT TERM HUP
+  [ $status = 0 ] || wireproof firmware rollback "$DEVICE" --to "$previous" || status=3
+  exit $status
+}
+trap roll_back EXIT
+trap 'exit 3' INT TERM HUP
+
+if [ "$previous" != "$VERSION" ]; then
+  wireproof firmware install "$DEVICE" --image "$IMAGE" --to "$VERSION"
+  wireproof firmware activate "$DEVICE" --to "$VERSION"
+fi
+# shellcheck disable=SC2086 # SUITES is a list
+wireproof run ${SUITES:-fabric} --gate "$GATE" --expect-firmware "$DEVICE=$VERSION" --out "$out" \
+  ${BASELINE:+--baseline "$BASELINE"}

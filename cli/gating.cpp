@@ -1,0 +1,52 @@
+#include "cli/gating.h"
+
+#include <filesystem>
+
+#include "cli/results_folder.h"
+#include "harness/config/yaml.h"
+#include "harness/run/comparison.h"
+#include "reports/folder.h"
+#include "reports/terminal.h"
+#include "reports/text.h"
+
+namespace wireproof {
+
+Gating::Gating(const GateArguments& arguments) {
+  if (arguments.file) gate_ = read_gate(load_yaml(*arguments.file));
+  for (const auto& assignment : arguments.firmware) {
+    const auto sign = assignment.find('=');
+    if (sign == std::string::npos || sign == 0 || sign + 1 == assignment.size()) {
+      throw InputError("--expect-firmware takes DEVICE=VERSION, not '" + assignment + "'");
+    }
+    gate_.firmware[assignment.substr(0, sign)] = assignment.substr(sign + 1);
+  }
+  if (!arguments.baseline) return;
+  const auto file = results_file(*arguments.baseline);
+  baseline_ = read_results(file);
+  std::error_code absent;
+  if (!arguments.out.empty() &&
+      std::filesystem::equivalent(file, arguments.out + "/results.json", absent)) {
+    throw InputError("--out would overwrite the baseline");
+  }
+}
+
+void Gating::judge(RunResult& run) const {
+  apply_gate(gate_, today(), run);
+  std::erase_if(run.checks,
+                [](const RunCheck& check) { return check.id.starts_with("baseline/"); });
+  if (!baseline_) return;
+  for (const auto& check : compare_runs(*baseline_, run, gate_.tolerances))
+    run.checks.push_back(check);
+}
+
+int compare_command(const std::string& candidate, const GateArguments& arguments) {
+  const Gating gating(arguments);
+  auto run = read_results(results_file(candidate));
+  gating.judge(run);
+  auto verdict = Verdict::pass;
+  for (const auto& check : run.checks) verdict = std::max(verdict, check.verdict);
+  say(check_lines(run.checks) + "\n" + banner(verdict) + "\n");
+  return exit_status_for(verdict);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,150 @@
+#include "cli/rehearsal.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "cli/connect.h"
+#include "cli/results_folder.h"
+#include "harness/run/runner.h"
+#include "reports/text.h"
+
+namespace wireproof {
+namespace {
+
+/// Indents all but the first line further.
+void say_action(const std::string& text) {
+  std::string lines = "    ";
+  for (const char c : text.substr(0, text.find_last_not_of('\n') + 1)) {
+    lines += c == '\n' ? "\n        " : std::string(1, c);
+  }
+  say(printable(lines + "\n"));
+}
+
+class PretendDriver final : public Driver {
+ public:
+  PretendDriver(Device real, const Testbed& testbed, std::shared_ptr<std::set<LinkEnd>> down)
+      : real_(std::move(real)), testbed_(testbed), down_(std::move(down)) {}
+
+  bool has(const Call& call) const override { return real_.has(call.command, call.interface()); }
+  std::string describe(const Call& call) const override { return real_.describe(call); }
+
+  std::unique_ptr<Reply> start(const Call& call) override {
+    const auto answer = answer_to(call);
+    if (!answer) carry_out(call);
+    if (!answer || asked_.emplace(call.command, call.interface()).second) {
+      say_action(fmt::format("{}: {} {}", real_.config().name, call.command, describe(call)));
+    }
+    return std::make_unique<KnownReply>(answer.value_or(""));
+  }
+
+ private:
+  LinkEnd end(const Call& call) const { return {real_.config().name, call.interface()}; }
+
+  bool is_down(const LinkEnd& own) const {
+    return std::ranges::any_of(testbed_.links, [&](const LinkConfig& link) {
+      return std::ranges::count(link.ends, own) != 0 && down_->contains(link.ends[0]);
+    });
+  }
+
+  /// Nothing if the call is not a question.
+  std::optional<std::string> answer_to(const Call& call) const {
+    const std::map<std::string, std::string> answers{
+        {"link-state", is_down(end(call)) ? "down" : "up"},
+        {"black-hole-state", black_holes_.contains(call.interface()) ? "on" : "off"},
+        {"power-state", powered_ ? "on" : "off"},
+        {"boot-id", std::to_string(boots_)},
+        {"ready", "yes"},
+        {"version", version_},
+        {"model", ""},
+        {"link-counters", ""},
+        {"link-packets", "0"}};
+    return answers.contains(call.command) ? std::optional(answers.at(call.command)) : std::nullopt;
+  }
+
+  void carry_out(const Call& call) {
+    const auto& command = call.command;
+    if (command == "link-down") down_->insert(end(call));
+    if (command == "link-up") down_->erase(end(call));
+    if (command == "black-hole-on") black_holes_.insert(call.interface());
+    if (command == "black-hole-off") black_holes_.erase(call.interface());
+    if (command == "activate" || command == "rollback")
+      next_version_ = call.variables.at("version");
+    if (command.starts_with("power-")) powered_ = command == "power-on";
+    if (command.ends_with("restart") || command == "power-on") {
+      ++boots_;
+      version_ = next_version_;
+    }
+  }
+
+  Device real_;
+  const Testbed& testbed_;
+  std::shared_ptr<std::set<LinkEnd>> down_;
+  std::set<std::string> black_holes_;
+  std::set<std::pair<std::string, std::string>> asked_;
+  bool powered_ = true;
+  unsigned boots_ = 0;
+  std::string version_ = "RUNNING-VERSION";
+  std::string next_version_ = version_;
+};
+
+class Narrator final : public RunObserver {
+ public:
+  void case_started(const CaseResult& result, std::uint64_t /*round*/) override {
+    say(printable(result.id + "\n"));
+  }
+  void progress(const std::string& text) override { say(printable("  " + text + "\n")); }
+  void case_finished(const CaseResult& result) override {
+    if (result.verdict > Verdict::pass) return progress("would end early: " + result.summary());
+    if (result.verdict == Verdict::skip) progress("would be skipped: " + result.reason);
+  }
+};
+
+void rehearse_nic_case(CaseContext& context) {
+  if (context.rig.nics.empty()) throw Unsupported("the testbed has no NIC");
+  context.progress("makes queue pairs through the agents, exchanges RoCE packets, and frees them");
+}
+
+void tell_of_start(Rig& rig) {
+  say("Before the cases\n");
+  restore_lab(rig);
+  for (auto& [name, device] : rig.devices) {
+    for (const auto* question : {"version", "model"}) device.tell(question);
+    const auto& nic = device.config().nic;
+    if (!nic || is_model(rig)) continue;
+    say_action(name + ": reaches the agent through " + nic->serial + shell_command(nic->agent));
+  }
+  for (const auto& port : rig.testbed.ports)
+    say_action("opens the port " + port.name + " " + port.dpdk);
+  say("Around each case, and each second under streams\n");
+  for (const auto& [name, interfaces] : rig.counted_interfaces()) {
+    rig.devices.at(name).link_counters(interfaces);
+  }
+}
+
+}  // namespace
+
+void pretend(Rig& rig) {
+  const auto down = std::make_shared<std::set<LinkEnd>>();
+  auto real = std::exchange(rig.devices, {});
+  for (auto& [name, device] : real) {
+    auto& stand_in = rig.devices.try_emplace(name, device.config(), *rig.loop).first->second;
+    stand_in.add(std::make_unique<PretendDriver>(std::move(device), rig.testbed, down));
+  }
+}
+
+void rehearse_run(std::vector<Case> cases, Rig& rig) {
+  tell_of_start(rig);
+  for (auto& test : cases) {
+    test.run = [body = test.rehearse ? test.rehearse : rehearse_nic_case](CaseContext& context) {
+      body(context);
+      context.result.conclude(Verdict::pass, "rehearsed");
+    };
+  }
+  Narrator narrator;
+  RunResult unused;
+  run_cases(cases, rig, {}, narrator, unused);
+  say("This was a dry run: nothing was sent, and nothing was judged.\n");
+}
+
+}  // namespace wireproof

@@ -1,0 +1,58 @@
+#include "harness/base/secrets.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "harness/base/errors.h"
+#include "harness/base/files.h"
+#include "harness/base/process.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t largest_secret = 1 << 20;
+
+/// The longest first, since one may hold another.
+std::vector<std::string> hidden;
+
+void hide(const std::string& text) {
+  hidden.push_back(text);
+  std::ranges::sort(hidden, std::greater(), &std::string::size);
+}
+
+std::string stored_text(const SecretSource& source) {
+  if (source.variable.empty()) return read_file(source.file, largest_secret);
+  const char* value = std::getenv(source.variable.c_str());
+  if (value == nullptr) throw InputError("the variable " + source.variable + " is not set");
+  return value;
+}
+
+}  // namespace
+
+std::string read_secret(const SecretSource& source) {
+  try {
+    auto secret = stored_text(source);
+    secret.erase(secret.find_last_not_of("\r\n") + 1);
+    if (secret.starts_with("\xef\xbb\xbf")) secret.erase(0, 3);
+    if (secret.empty()) throw InputError(source.variable + source.file + " is empty");
+    hide(secret);
+    hide(shell_quote(secret));  // as a shell's trace shows it
+    return secret;
+  } catch (const InputError& error) {
+    throw InputError(source.where + ": cannot read the secret: " + error.what());
+  }
+}
+
+std::string without_secrets(std::string text) {
+  const std::string mask = "***";
+  for (const auto& secret : hidden) {
+    for (auto at = text.find(secret); at != std::string::npos;
+         at = text.find(secret, at + mask.size())) {
+      text.replace(at, secret.size(), mask);
+    }
+  }
+  return text;
+}
+
+}  // namespace wireproof

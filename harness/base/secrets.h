@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+namespace wireproof {
+
+/// Where a secret is kept: in an environment variable or a file.
+struct SecretSource {
+  std::string variable;
+  std::string file;
+  std::string where;  ///< the place that names it, for messages
+};
+
+/// Reads a secret, which `without_secrets` hides from then on. Throws InputError.
+std::string read_secret(const SecretSource& source);
+
+/// For text from a device, before it is cut, shown or stored. Safe on any thread once the secrets
+/// have been read.
+std::string without_secrets(std::string text);
+
+}  // namespace wireproof

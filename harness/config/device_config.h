@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/base/secrets.h"
+#include "harness/base/time.h"
+#include "harness/wire/address.h"
+
+namespace wireproof {
+
+// The fields are described in yang/wireproof-testbed.yang.
+
+struct Named {
+  std::string name;
+  std::vector<std::string> roles;
+  std::string where;  ///< its place in the file, for messages
+};
+
+struct NicConfig {
+  std::vector<std::string> agent;
+  std::string serial;
+  std::uint32_t baud = 0;
+  std::string device;
+  std::uint32_t port = 1;
+  std::map<IpVersion, IpAddress> ip;
+  bool congestion_control = false;
+  bool selective_repeat = false;
+  bool adaptive_retransmission = false;
+  bool atomics = false;
+  std::uint32_t timeout_floor = 0;
+  std::optional<Duration> cnp_gap;
+  std::map<std::string, std::string> counters;  ///< the NIC's name for each event
+};
+
+/// Scripts by command name, and the shell that runs them.
+struct Scripts {
+  std::vector<std::string> shell;
+  std::string prelude;
+  std::map<std::string, std::string> commands;
+  std::map<std::string, std::string> variables;
+  std::map<std::string, SecretSource> secrets;  ///< by the variable that is to hold each
+};
+
+struct RedfishConfig {
+  std::string url;  ///< with no path
+  std::string system;
+  std::string user;
+  SecretSource password;
+  std::string ca_file;
+  std::string pinned_key;
+};
+
+struct DeviceConfig : Named {
+  std::string model;
+  std::set<std::string> capabilities;
+  Scripts scripts;                   ///< the profile's, with the device's own on top
+  std::vector<std::string> netconf;  ///< a command whose standard streams speak it
+  std::optional<Scripts> power_hook;
+  std::optional<RedfishConfig> redfish;
+  Duration power_off_time{};
+  Duration counter_age{};
+  Duration command_timeout{};
+  Duration link_timeout{};
+  Duration restart_timeout{};
+  Duration install_timeout{};
+  std::optional<NicConfig> nic;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,177 @@
+#include "harness/config/device_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/base/nearest.h"
+#include "harness/config/schema.h"
+#include "harness/config/yaml.h"
+
+namespace wireproof {
+namespace {
+
+NicConfig read_nic(const Node& node) {
+  const auto capabilities = node.texts("capabilities");
+  const auto has = [&](const char* name) { return std::ranges::count(capabilities, name) != 0; };
+  NicConfig nic{.agent = node.texts("agent"),
+                .serial = node.text_or("serial", ""),
+                .baud = node["baud"].number(),
+                .device = node.text_or("device", ""),
+                .port = node["port"].number(),
+                .congestion_control = has("congestion-control"),
+                .selective_repeat = has("selective-repeat"),
+                .adaptive_retransmission = has("adaptive-retransmission"),
+                .atomics = has("atomics"),
+                .timeout_floor = node["timeout-floor"].number(),
+                .cnp_gap = node.maybe("cnp-gap", parse_duration)};
+  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
+    const auto* text = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6");
+    if (text == nullptr) continue;
+    nic.ip[version] = text->as([](std::string_view address) {
+      return IpAddress::parse(address.substr(0, address.find('/')));
+    });
+    if (nic.ip[version].version() != version) text->refuse("is of the other IP version");
+  }
+  if (nic.ip.empty()) node.refuse("give the NIC's ipv4 or ipv6 address");
+  if (nic.cnp_gap == 0s) node["cnp-gap"].refuse("must be above zero");
+  for (const auto& counter : node.items("counters")) nic.counters[counter.key] = counter.text;
+  return nic;
+}
+
+Node built_in_profile(const Node& name, EmbeddedFiles files) {
+  std::vector<std::string> names;
+  for (const auto& file : files) {
+    const std::filesystem::path path(file.path);
+    if (path.parent_path().filename() != "profiles") continue;
+    if (path.stem() == name.text) return parse_yaml(std::string(file.text), path.string());
+    names.push_back(path.stem().string());
+  }
+  name.refuse(fmt::format("no built-in profile is called '{}'{}", name.text,
+                          nearest_hint(name.text, names)));
+}
+
+/// The user's own ssh, which must never stop to ask. Of an option given twice, the first counts.
+std::vector<std::string> ssh_command(const Node& device, std::vector<std::string> options,
+                                     const std::vector<std::string>& remote) {
+  const auto& own = device.texts("ssh-options");
+  options.insert(options.begin(), "ssh");
+  options.insert(options.end(), own.begin(), own.end());
+  options.insert(options.end(), {"-T", "-oBatchMode=yes", "--", device["ssh"].text});
+  options.insert(options.end(), remote.begin(), remote.end());
+  return options;
+}
+
+std::vector<std::string> netconf_command(const Node& device, const Node& netconf) {
+  if (netconf.find("command") != nullptr) return netconf.texts("command");
+  if (device.find("ssh") == nullptr) netconf.refuse("needs the device's 'ssh', or a 'command'");
+  std::vector<std::string> options{"-s"};
+  if (const auto* port = netconf.find("port")) options.push_back("-oPort=" + port->text);
+  return ssh_command(device, options, {"netconf"});
+}
+
+void add_commands(Scripts& scripts, const Node& holder) {
+  for (const auto& command : holder.items("commands")) scripts.commands[command.key] = command.text;
+}
+
+}  // namespace
+
+Named read_named(const Node& node) { return {node["name"].text, node.texts("roles"), node.where}; }
+
+std::string DeviceReader::path(const std::string& text) const {
+  return text.empty() ? "" : (std::filesystem::path(context_.folder) / text).string();
+}
+
+const Node& DeviceReader::profile(const Node& name) {
+  if (!profiles_.contains(name.text)) {
+    const auto load = [&](const std::string& file) { return load_yaml(path(file)); };
+    const bool is_file = name.text.find_first_of("./") != std::string::npos;
+    profiles_[name.text] =
+        validate(is_file ? name.as(load) : built_in_profile(name, context_.profiles), "profile");
+  }
+  return profiles_[name.text];
+}
+
+SecretSource DeviceReader::secret(const Node& node) const {
+  return {node.text_or("env", ""), path(node.text_or("file", "")), node.where};
+}
+
+std::map<std::string, SecretSource> DeviceReader::secrets(const Node& node) const {
+  std::map<std::string, SecretSource> all;
+  for (const auto& entry : node.items("secrets")) all[entry["name"].text] = secret(entry);
+  return all;
+}
+
+Scripts DeviceReader::scripts(const Node& node) {
+  Scripts scripts{.shell = node.texts("shell"),
+                  .variables = {{"address", node.text_or("address", node["name"].text)}},
+                  .secrets = secrets(node)};
+  std::vector<std::string> remote{"sh"};
+  bool is_local = false;
+  if (const auto* name = node.find("profile")) {
+    const auto& base = profile(*name);
+    add_commands(scripts, base);
+    scripts.prelude = base.text_or("prelude", "");
+    if (base.find("shell") != nullptr) remote = base.texts("shell");
+    is_local = base["local"].text == "true";
+  }
+  add_commands(scripts, node);
+  std::erase_if(scripts.commands, [](const auto& command) { return command.second.empty(); });
+  if (!scripts.shell.empty() || scripts.commands.empty()) return scripts;
+  if (node.find("ssh") == nullptr && !is_local) {
+    node.refuse("'ssh' or 'shell' is missing: it says how to reach the device");
+  }
+  scripts.shell = node.find("ssh") != nullptr ? ssh_command(node, {}, remote) : remote;
+  return scripts;
+}
+
+Scripts DeviceReader::hook(const Node& node, const std::string& off, const std::string& on,
+                           const std::string& state) const {
+  Scripts scripts{.shell = node.texts("shell"),
+                  .commands = {{off, node["off"].text}, {on, node["on"].text}},
+                  .secrets = secrets(node)};
+  if (const auto* script = node.find("state")) scripts.commands[state] = script->text;
+  if (scripts.shell.empty()) scripts.shell = {"sh"};
+  return scripts;
+}
+
+RedfishConfig DeviceReader::redfish(const Node& node) const {
+  auto url = node["url"].text;
+  // The message must not repeat the value, which may hold a password.
+  if (url.ends_with('/')) url.pop_back();
+  const std::string scheme = "https://";
+  if (!url.starts_with(scheme) || url.find_first_of("@/?# ", scheme.size()) != std::string::npos) {
+    node["url"].refuse("must be https://HOST or https://HOST:PORT, with no login and no path");
+  }
+  return {url,
+          node.text_or("system", ""),
+          node["user"].text,
+          secret(node["password"]),
+          path(node.text_or("ca-file", "")),
+          node.text_or("pinned-key", "")};
+}
+
+DeviceConfig DeviceReader::device(const Node& node) {
+  DeviceConfig device{read_named(node), node.text_or("model", "")};
+  for (const auto& name : node.texts("capabilities")) device.capabilities.insert(name);
+  device.scripts = scripts(node);
+  if (const auto* netconf = node.find("netconf")) device.netconf = netconf_command(node, *netconf);
+  if (const auto* power = node.find("power")) {
+    device.power_off_time = (*power)["off-time"].as(parse_duration);
+    if (const auto* bmc = power->find("redfish")) device.redfish = redfish(*bmc);
+    if (const auto* pdu = power->find("hook")) {
+      device.power_hook = hook(*pdu, "power-off", "power-on", "power-state");
+    }
+  }
+  device.counter_age = node["counter-age"].as(parse_duration);
+  const auto& timeouts = node["timeouts"];
+  device.command_timeout = timeouts["command"].as(parse_duration);
+  device.link_timeout = timeouts["link"].as(parse_duration);
+  device.restart_timeout = timeouts["restart"].as(parse_duration);
+  device.install_timeout = timeouts["install"].as(parse_duration);
+  if (const auto* rdma = node.find("rdma")) device.nic = read_nic(*rdma);
+  return device;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace wireproof {
+
+/// A change to the lab that has to be undone. It holds names only: the commands, and so the
+/// secrets, come from the testbed file.
+struct JournalEntry {
+  std::string change;  ///< link-down, black-hole, restart, power-off or upgrade
+  std::string device;
+  std::string interface;
+  std::string before;              ///< the boot id before a restart; the version before an upgrade
+  std::vector<std::string> links;  ///< that were up before a restart
+
+  /// "link-down on leaf1 swp1"
+  std::string text() const;
+  bool operator==(const JournalEntry&) const = default;
+};
+
+/// The changes in force, oldest first. With a file, each is on disk when `add` returns.
+class Journal {
+ public:
+  /// One that is kept in memory alone.
+  Journal() = default;
+  /// Reads what an earlier run left. Throws InputError if the file is damaged.
+  explicit Journal(std::string path);
+
+  const std::string& path() const { return path_; }
+  const std::vector<JournalEntry>& entries() const { return entries_; }
+
+  // Each throws TesterError if the file cannot be written.
+  void add(const JournalEntry& entry);
+  void remove(const JournalEntry& entry);
+
+  /// From here on the file is left as it is.
+  void detach() { path_.clear(); }
+
+ private:
+  void store(std::vector<JournalEntry> entries);
+
+  std::string path_;
+  std::vector<JournalEntry> entries_;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace wireproof {
+
+struct Series {
+  std::string label;
+  std::vector<double> x;
+  std::vector<double> y;
+  std::vector<double> low;  ///< with `high`, the range of each y; may be empty
+  std::vector<double> high;
+};
+
+/// Lines, or with `bars` one bar for the first y of each series. Units are as for a Metric.
+struct Chart {
+  std::string title;
+  std::string x_unit;
+  std::string y_unit;
+  std::vector<Series> series;
+  bool bars = false;
+};
+
+}  // namespace wireproof

@@ -1,0 +1,21 @@
+id: convergence/restart
+title: A spine restarts, and its routes are learnt again
+settings:
+  rate: 10%
+  flows: 64
+  payload: 1024
+  delay-threshold: 2s
+  recovery-timeout: 120s
+  hold: 1s
+  max-reordered: 0%
+  restart-kind: cold
+  max-restart-outage:
+duration: 500ms
+delay-threshold: $delay-threshold
+recovery-timeout: $recovery-timeout
+streams:
+  - {from: host1, to: host2, rate: $rate, flows: $flows, payload: $payload}
+timeline:
+  - {restart: spine, kind: $restart-kind, hold: $hold, max-outage: $max-restart-outage}
+limits:
+  max-reordered: $max-reordered
