@@ -90,11 +90,15 @@ void add_compare(CLI::App& app, Action& action) {
   on(compare, action, [given] { return compare_command(given->first, given->second); });
 }
 
-void add_upkeep(CLI::App& app, Action& action) {
+void add_doctor(CLI::App& app, Action& action) {
   const auto given = std::make_shared<TestbedArguments>();
   auto* doctor = app.add_subcommand("doctor", "Check this host and a testbed, and name each fix");
   add_testbed(doctor, *given);
   on(doctor, action, [given] { return doctor_command(*given); });
+}
+
+void add_restore(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<TestbedArguments>();
   auto* restore = app.add_subcommand("restore", "Undo the faults that a killed run left");
   add_testbed(restore, *given)->required();
   add_dry_run(restore, *given);
@@ -102,7 +106,6 @@ void add_upkeep(CLI::App& app, Action& action) {
 }
 
 void add_firmware(CLI::App& app, Action& action) {
-  const auto given = std::make_shared<FirmwareArguments>();
   auto* firmware = app.add_subcommand("firmware", "Show or change a device's firmware");
   firmware->require_subcommand(1);
   for (const auto& [name, purpose] : std::vector<std::pair<std::string, std::string>>{
@@ -110,13 +113,11 @@ void add_firmware(CLI::App& app, Action& action) {
            {"install", "Store an image on the device"},
            {"activate", "Restart into an installed image, and confirm its version"},
            {"rollback", "Return to an earlier version, and confirm it"}}) {
+    const auto given = std::make_shared<FirmwareArguments>(FirmwareArguments{.action = name});
     auto* step = firmware->add_subcommand(name, purpose);
     step->add_option("DEVICE", given->device, "Its name or role")->required();
     add_testbed(step, given->testbed)->required();
-    on(step, action, [given, chosen = name] {
-      given->action = chosen;
-      return firmware_command(*given);
-    });
+    on(step, action, [given] { return firmware_command(*given); });
     if (name == "version") continue;
     add_dry_run(step, given->testbed);
     step->add_option("--to", given->version, "The version, as the device reports it")
@@ -181,14 +182,16 @@ int complain(const std::exception& error, int status) {
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Conformance tests for AI fabrics", "wireproof");
-  app.footer("Exit status: 0 passed, 1 a device failed, 2 bad usage or input, 3 undecided.");
+  app.footer(
+      "Exit status: 0 passed, 1 a device or the gate failed, 2 bad usage or input, 3 undecided.");
   app.set_version_flag("--version", "wireproof " WIREPROOF_VERSION);
   app.require_subcommand(1);
   Action action;
   add_run(app, action, {argv, argv + argc});
   add_check(app, action, {argv, argv + argc});
   add_compare(app, action);
-  add_upkeep(app, action);
+  add_doctor(app, action);
+  add_restore(app, action);
   add_firmware(app, action);
   add_lab(app, action);
   add_list(app, action);

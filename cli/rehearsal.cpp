@@ -31,9 +31,13 @@ class PretendDriver final : public Driver {
 
   std::unique_ptr<Reply> start(const Call& call) override {
     const auto answer = answer_to(call);
-    if (!answer) carry_out(call);
-    if (!answer || asked_.emplace(call.command, call.interface()).second) {
-      say_action(fmt::format("{}: {} {}", real_.config().name, call.command, describe(call)));
+    const auto& device = real_.config().name;
+    if (!answer) {
+      carry_out(call);
+      say_action(fmt::format("{}: {} {}", device, call.command, describe(call)));
+    } else if (asked_.emplace(call.command, call.interface()).second) {
+      say_action(
+          fmt::format("{}: reads {} {}", device, call.command, fmt::join(call.interfaces, " ")));
     }
     return std::make_unique<KnownReply>(answer.value_or(""));
   }

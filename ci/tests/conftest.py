@@ -14,6 +14,14 @@ def wireproof(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
 
 
+def in_lab(name, script, folder, *options):
+    """Runs a shell script, which must succeed, inside a lab. Returns all that it printed."""
+    done = wireproof("lab", name, *options, "--", "sh", "-ec",
+                     f'PATH="{ROOT}/build:$PATH"\n{script}', cwd=folder)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
 def listed(kind):
     return json.loads(wireproof("list", kind, "--json").stdout)
 
@@ -43,6 +51,7 @@ class Run:
         self.results = json.loads((folder / "results.json").read_text())
         self.cases = self.results["cases"]
         self.case = self.cases[0]
+        self.checks = {check["id"]: check["verdict"] for check in self.results["checks"]}
 
     def verdicts(self, requirement):
         findings = [finding for case in self.cases for finding in case["findings"]]
@@ -50,6 +59,11 @@ class Run:
 
     def __repr__(self):
         return self.output
+
+
+@pytest.fixture(autouse=True)
+def state_folder(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("WIREPROOF_STATE", str(tmp_path_factory.mktemp("state")))
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ TOO_LARGE = "rate: 1%, protocol: udp, frame-size: 9000"
     (["run", "fabric", *MODEL, "--defect", "reorder"], "nearest is 'reordering'"),
     (["run", "fabric", "--testbed", "linux-fabric", "--defect", "reordering"], "needs a model"),
     (["run", "fabric"], "--testbed is required"),
-    (["lab", "model-fabric", "--", "true"], "the labs are: linux-fabric, soft-roce"),
+    (["lab", "model-fabric", "--", "true"], "the labs are: frr-fabric, linux-fabric, soft-roce"),
     (["report", "missing"], "No such file"),
 ])
 def test_bad_usage_gives_2_and_writes_nothing(tmp_path, arguments, message):
@@ -71,7 +71,7 @@ def test_report_renders_a_stored_run_as_it_was(run, tmp_path):
     for name in "report.html", "junit.xml", done.case["evidence_file"]:
         assert (tmp_path / "again" / name).read_bytes() == (done.folder / name).read_bytes()
     html = (done.folder / "report.html").read_text()
-    assert html.count("<svg") == 2
+    assert html.count("<svg") == 3
     assert not re.search(r"<script|https?:|src=", html)
 
 
@@ -120,3 +120,10 @@ def test_the_folder_check_bites(tmp_path):
     (tmp_path / "checkers/x.h").write_text('#include "generators/pacer.h"\n')
     command = [sys.executable, ROOT / "ci/check_layers.py", tmp_path]
     assert subprocess.run(command, capture_output=True).returncode == 1
+
+
+@pytest.mark.parametrize("testbed, suite", [("sonic-rack", "convergence"), ("nic-pair", "roce")])
+def test_the_examples_can_be_rehearsed(testbed, suite):
+    done = wireproof("run", suite, "--testbed", ROOT / f"examples/{testbed}.yaml", "--dry-run",
+                     "--gate", ROOT / "examples/gate.yaml")
+    assert done.returncode == 0 and "would end early" not in done.stdout

@@ -85,12 +85,11 @@ def test_faults_leave_routes_addresses_and_neighbours_as_they_were(scenario, tmp
     path = scenario(
         "duration: 100ms\ntimeline:\n  - {flap: uplink, for: 100ms, hold: 100ms}\n"
         "  - {restart: spine2, hold: 100ms}\n  - {restart: leaf2, hold: 100ms}\n"
-        "  - {link-down: spine-side, hold: 100ms}", f"rate: 4kpps, flows: 32, ip: {ip}")
+        "  - {link-down: downlink, hold: 100ms}", f"rate: 4kpps, flows: 32, ip: {ip}")
     testbed = tmp_path / "testbed.yaml"
     testbed.write_text(TESTBED.replace(
         "a: {device: leaf2, interface: spine1}\n    b: {device: spine1, interface: leaf2}",
-        "b: {device: leaf2, interface: spine1}\n    a: {device: spine1, interface: leaf2}\n"
-        "    roles: [spine-side]"))
+        "b: {device: leaf2, interface: spine1}\n    a: {device: spine1, interface: leaf2}"))
     script = """
         state() {
           for router in leaf1 leaf2 spine1 spine2; do

@@ -6,6 +6,7 @@ from conftest import listed
 LEVELS = {rule["id"]: rule["level"] for rule in listed("requirements")}
 CASES = listed("cases")
 DEFECTS = listed("defects")
+IMAGE = ["image=new", "image-version=2.0"]
 
 
 def defects_of(testbed):
@@ -35,7 +36,8 @@ def test_every_requirement_has_a_case_and_a_defect():
 @pytest.mark.parametrize("command_time", ["10ms", "2s"])
 def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
     assert_all_listed_pass(
-        run("fabric", testbed="model-fabric", settings=[f"model.command-time={command_time}"]))
+        run("fabric", "convergence", "upgrade", testbed="model-fabric",
+            settings=[f"model.command-time={command_time}", *IMAGE]))
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -56,7 +58,7 @@ def test_a_fabric_defect_draws_the_worst_verdict_of_its_level(run, defect, comma
     [rule] = defect["requirements"]
     case = next(case["id"] for case in CASES if rule in case["requirements"])
     done = run(case, "--defect", defect["id"], testbed=defect["testbed"],
-               settings=[f"model.command-time={command_time}"])
+               settings=[f"model.command-time={command_time}", *IMAGE])
     assert_caught(done, rule)
 
 
@@ -75,3 +77,10 @@ def test_a_sender_that_is_only_a_little_slow_decides_nothing(run, case, setting)
     done = run(f"fabric/{case}", testbed="model-fabric",
                settings=["model.sender-speed=99.1%", setting])
     assert done.case["verdict"] == "inconclusive"
+
+
+def test_a_tester_that_stalls_in_a_dialogue_blames_no_nic(run):
+    done = run("roce/requester", testbed="model-roce",
+               settings=["model.receiver-stall=600ms", "timeout=12"])
+    assert "left a frame unread" in done.output
+    assert done.status == 3

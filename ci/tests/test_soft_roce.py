@@ -1,8 +1,9 @@
 """The suite on Linux's Soft-RoCE, through the real verbs agent."""
 
 import json
+import re
 
-from conftest import ROOT, WIREPROOF, Run, wireproof
+from conftest import ROOT, WIREPROOF, Run, in_lab, wireproof
 
 TESTBED = (ROOT / "fixtures/testbeds/soft-roce.yaml").read_text()
 
@@ -52,3 +53,13 @@ def test_an_agent_that_cannot_work_is_an_error_that_says_why(run, tmp_path):
                                                  "ipv4": "198.18.0.1"}}]}))
         done = run("roce/responder/zero-length", testbed=testbed)
         assert done.case["verdict"] == "error" and reason in done.case["reason"]
+
+
+def test_a_kernel_is_installed_tested_and_rolled_back(tmp_path):
+    output = in_lab("soft-roce", """
+        old=$(wireproof firmware version nic1)
+        wireproof firmware install nic1 --image 6.1 --to '6.1.*'
+        wireproof firmware activate nic1 --to '6.1.*'
+        wireproof run roce/pair/atomics --expect-firmware 'nic1=6.1.*'
+        wireproof firmware rollback nic1 --to "$old" """, tmp_path, "--set", "lab.spare-kernel=6.1")
+    assert re.findall(r"nic1 runs (\d+\.\d+)", output) == ["6.12", "6.1", "6.12"]

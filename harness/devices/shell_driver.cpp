@@ -49,27 +49,31 @@ class ShellDriver final : public Driver {
   std::unique_ptr<Reply> start(const Call& call) override {
     // The braces make the shell read the whole script before a command in it can eat the rest.
     return std::make_unique<ShellReply>(
-        scripts_.shell, fmt::format("set -e\n{}{{\n{}\n{}\n}} </dev/null\n", exports_,
-                                    scripts_.prelude, body(call)));
+        scripts_.shell, fmt::format("set -e\n{}{}{{\n{}\n{}\n}} </dev/null\n", exports_,
+                                    assignments(call), scripts_.prelude, body(call)));
   }
 
   std::string describe(const Call& call) const override {
-    return fmt::format("through {}\n{}", shell_command(scripts_.shell), body(call));
+    return fmt::format("through {}\n{}{}", shell_command(scripts_.shell), assignments(call),
+                       body(call));
   }
 
  private:
   /// Names reach a script only as quoted values of its variables.
-  std::string body(const Call& call) const {
+  std::string assignments(const Call& call) const {
     auto variables = call.variables;
     variables.insert(scripts_.variables.begin(), scripts_.variables.end());
     variables["interface"] = call.interface();
     std::string text;
     for (const auto& [name, value] : variables) text += name + "=" + shell_quote(value) + " ";
     text.back() = '\n';
+    return text;
+  }
+
+  std::string body(const Call& call) const {
     const auto& script = scripts_.commands.at(call.command);
-    if (call.command != "link-counters") return text + script;
-    return text +
-           fmt::format("for interface in {}; do\necho \"{} $interface\"\n(\n{}\n)\necho\ndone",
+    if (call.command != "link-counters") return script;
+    return fmt::format("for interface in {}; do\necho \"{} $interface\"\n(\n{}\n)\necho\ndone",
                        shell_command(call.interfaces), interface_heading, script);
   }
 

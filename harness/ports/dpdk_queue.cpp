@@ -99,6 +99,8 @@ std::span<const RxFrame> DpdkQueue::receive() {
   held_ = rte_eth_rx_burst(port_, index_, incoming_.data(), burst_size);
   const auto now = clock_.now();
   for (std::size_t i = 0; i < held_; ++i) {
+    // Some NICs use only a part of each buffer, and chain several.
+    if (incoming_[i]->nb_segs > 1) rte_pktmbuf_linearize(incoming_[i]);
     const Bytes bytes(rte_pktmbuf_mtod(incoming_[i], std::uint8_t*), incoming_[i]->data_len);
     frames_[i] = {bytes, now, now - last_empty_};
   }

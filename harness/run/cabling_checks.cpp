@@ -29,7 +29,11 @@ class Prober {
 
   Diagnosis check_cable(const PortConfig& port) {
     const auto subject = "port " + port.name;
-    const auto ends = find_far_ends(port);
+    auto ends = find_far_ends(port);
+    if (ends.empty()) {
+      rig_.loop->sleep(1s);  // a link that has just come up may pass nothing yet
+      ends = find_far_ends(port);
+    }
     const auto declared = port.cabled_to + (port.interface.empty() ? "" : " " + port.interface);
     const bool can_see = interfaces_.contains(port.cabled_to) && !port.interface.empty();
     if (std::ranges::count(ends, declared) != 0) {
@@ -140,7 +144,7 @@ bool check_port(Rig& rig, Prober& prober, const PortConfig& port, const Diagnose
   const auto subject = "port " + port.name;
   const char* fix = "check the cable, its speed and FEC mode, and that the far end is enabled";
   try {
-    rig.await_link(port);
+    if (!rig.port(port).link_up()) throw Inconclusive("it has no link");
     report(prober.check_cable(port));
     fix = "correct the port's addresses and VLAN, or the device's";
     if (const auto address = neighbour_of(port, rig.testbed)) {
@@ -159,6 +163,10 @@ bool check_port(Rig& rig, Prober& prober, const PortConfig& port, const Diagnose
 }  // namespace
 
 void check_cabling(Rig& rig, const std::set<std::string>& silent, const Diagnose& report) {
+  const auto all_up = [&] {
+    return std::ranges::all_of(rig.ports, [](const auto& port) { return port.second->link_up(); });
+  };
+  rig.loop->ask_until(all_up, rig.testbed.tester.link_timeout, 10ms);
   Prober prober(rig, silent);
   std::vector<const PortConfig*> switched;
   for (const auto& port : rig.testbed.ports) {

@@ -56,6 +56,10 @@ Diagnosis check_link(Rig& rig, const LinkConfig& link, const std::set<std::strin
     return {Verdict::error, subject, error.what(), "check the interfaces' names at " + link.where};
   }
   if (known) return {Verdict::pass, subject, "it is up"};
+  const auto is_silent = [&](const LinkEnd& end) { return silent.contains(end.device); };
+  if (std::ranges::any_of(link.ends, is_silent)) {
+    return {Verdict::warn, subject, "its state could not be read", "see its devices, above"};
+  }
   return {Verdict::warn, subject, "no end reports its state, so no fault on it can be confirmed",
           "declare an end whose device answers 'link-state'"};
 }

@@ -25,7 +25,7 @@ Dialogue::Dialogue(CaseContext& context, const DialogueSettings& settings, const
       settings_(settings),
       site_(context.rig, role),
       witness_(context, {&site_}, listed),
-      link_(context, site_, witness_) {
+      link_(context, site_, witness_, 2 * transport_timeout(settings.timeout)) {
   for (const auto& [version, own] : site_.port.ip) witness_.checker().exempt(own.address.address);
 }
 

@@ -8,11 +8,12 @@ constexpr std::size_t most_kept = 100'000;
 
 }  // namespace
 
-NicLink::NicLink(CaseContext& context, const NicSite& site, Witness& witness)
+NicLink::NicLink(CaseContext& context, const NicSite& site, Witness& witness, Duration patience)
     : loop_(*context.rig.loop),
       site_(site),
       port_(context.rig.port(site.port)),
       witness_(witness),
+      patience_(patience),
       log_(context.recorder.log(site.port, 0)),
       neighbour_(context.rig.neighbour(site.port)),
       peer_(port_.speed(), {}) {}
@@ -51,6 +52,9 @@ void NicLink::take(const RxFrame& frame, PortQueue& queue) {
   const Moment moment{witness_.record(frame.bytes, frame.time), frame.time, frame.slack};
   // Vendors' own congestion control sends probes, which are no answer to anything.
   if (!mailboxes_.contains(qp) || service_of(view->headers.bth.opcode) == Service::vendor) return;
+  if (frame.slack > patience_) {
+    witness_.doubt_failures("the tester left a frame unread for " + format_duration(frame.slack));
+  }
   auto& box = mailboxes_[qp];
   if (box.packets.size() + box.cnps.size() + box.requests.size() >= most_kept) {
     return witness_.doubt("the NIC sent more packets than a dialogue keeps");

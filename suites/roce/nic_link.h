@@ -34,7 +34,8 @@ struct Mailbox {
 /// The tester's end of the cable to a NIC. It works whenever the case waits.
 class NicLink final : public Task {
  public:
-  NicLink(CaseContext& context, const NicSite& site, Witness& witness);
+  /// A frame that waits for longer than `patience` may have cost the NIC a retry.
+  NicLink(CaseContext& context, const NicSite& site, Witness& witness, Duration patience);
 
   Time poll() override;
 
@@ -59,6 +60,7 @@ class NicLink final : public Task {
   const NicSite& site_;
   Port& port_;
   Witness& witness_;
+  Duration patience_;
   FrameLog* log_;
   NeighbourEndpoint neighbour_;
   RocePeer peer_;

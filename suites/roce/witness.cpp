@@ -76,6 +76,7 @@ void Witness::conclude() {
   auto findings = merged_findings();
   for (auto& [finding, surroundings] : findings) {
     if (!doubt_.empty() && finding.verdict != Verdict::skip) finding.leave_undecided(doubt_);
+    if (!excuse_.empty() && finding.verdict == Verdict::fail) finding.leave_undecided(excuse_);
   }
   publish(findings, FrameNumbers::of_evidence_file, context_.result, context_.evidence);
   if (!doubt_.empty()) context_.result.conclude(Verdict::inconclusive, doubt_);

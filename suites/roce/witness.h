@@ -24,6 +24,9 @@ class Witness {
   /// For a way in which the tester fell short.
   void doubt(const std::string& why) { doubt_ = why; }
 
+  /// The same, where it can explain a failure and takes nothing from a pass.
+  void doubt_failures(const std::string& why) { excuse_ = why; }
+
   /// Puts all into the case's result. If the tester lost frames, nothing is decided.
   void conclude();
 
@@ -38,6 +41,7 @@ class Witness {
   std::size_t frames_ = 0;
   std::vector<CitedFinding> findings_;
   std::string doubt_;
+  std::string excuse_;
 };
 
 }  // namespace wireproof
