@@ -13,6 +13,9 @@ option(WIREPROOF_SANITIZE "Build with ASan and UBSan" OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# With CMAKE_UNITY_BUILD, which ci/build sets, files are compiled in batches. Their private names
+# must therefore differ within a folder.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

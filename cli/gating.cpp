@@ -8,11 +8,15 @@
 #include "reports/folder.h"
 #include "reports/terminal.h"
 #include "reports/text.h"
+#include "suites/selection.h"
 
 namespace wireproof {
 
 Gating::Gating(const GateArguments& arguments) {
   if (arguments.file) gate_ = read_gate(load_yaml(*arguments.file));
+  if (!gate_.cases.empty()) {
+    for (const auto& test : built_in_cases()) gate_.built_in_cases.push_back(test.id);
+  }
   for (const auto& assignment : arguments.firmware) {
     const auto sign = assignment.find('=');
     if (sign == std::string::npos || sign == 0 || sign + 1 == assignment.size()) {

@@ -18,7 +18,7 @@ void say_action(const std::string& text) {
   for (const char c : text.substr(0, text.find_last_not_of('\n') + 1)) {
     lines += c == '\n' ? "\n        " : std::string(1, c);
   }
-  say(printable(lines + "\n"));
+  say(printable(without_secrets(lines) + "\n"));
 }
 
 class PretendDriver final : public Driver {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "harness/base/errors.h"
+#include "harness/base/secrets.h"
 
 namespace wireproof {
 namespace {
@@ -27,7 +28,7 @@ fs::path new_folder() {
 RunResult begin_run(const std::vector<std::string>& command_line) {
   return {.version = WIREPROOF_VERSION,
           .started = fmt::format("{:%FT%TZ}", utc_now()),
-          .command = shell_command(command_line)};
+          .command = without_secrets(shell_command(command_line))};
 }
 
 std::string today() { return fmt::format("{:%F}", utc_now()); }

@@ -96,7 +96,10 @@ int run_command(const RunArguments& arguments) {
   run.evidence = rig.testbed.evidence;
   run.time_noise = to_seconds(rig.testbed.time_noise);
   run.seed = arguments.seed.value_or(is_model(rig) ? 1 : std::random_device()());
-  for (auto& test : cases) test.rerun = rerun_command(arguments.testbed, test);
+  for (auto& test : cases) {
+    test.rerun = without_secrets(rerun_command(arguments.testbed, test));
+    for (auto& setting : test.settings) setting.second = without_secrets(setting.second);
+  }
   options.folder = make_results_folder(arguments.gate.out);
   Reporter reporter(run, rig, options.folder, endpoint.get());
   list_as_not_run(cases, "the run did not get this far", run);

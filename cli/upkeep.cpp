@@ -28,7 +28,7 @@ auto as_asked(Action action) {
 int show_version(Rig& rig, const FirmwareArguments& arguments) {
   connect_devices(rig, arguments.testbed);
   const auto record = identify(rig, rig.testbed.device(arguments.device));
-  if (record.firmware.empty()) throw InputError(record.name + " has no 'version' command");
+  if (record.firmware.empty()) throw InputError(record.name + " reports no version");
   say(printable(record.firmware + "\n"));
   return 0;
 }
@@ -40,16 +40,21 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
   auto& device = rig.devices.at(config.name);
   FaultInjector faults(rig.testbed, rig.devices, *rig.loop, rig.journal);
   device.require("upgrade", {action, "version"});
+  if (action == "activate") device.require("upgrade", {"rollback"});
   if (action != "install") faults.require_restart(config, restart);
   if (action == "rollback") {
     // First, since what could not be undone may be the new firmware's doing.
     faults.roll_back(config, version, restart);
-    restore_lab(rig);
-  } else {
-    restore_lab(rig);
-    device.run({action, {}, {{"image", image}, {"version", version}}});
   }
-  if (action == "activate") faults.restart(config, restart);
+  restore_lab(rig);
+  try {
+    if (action == "install") device.run({action, {}, {{"image", image}, {"version", version}}});
+    if (action == "activate") faults.activate(config, version, restart);
+  } catch (const std::runtime_error& error) {
+    say(printable(fmt::format("{} failed: {}\n", action, error.what())));
+    faults.undo_all();
+    return 3;
+  }
   const auto running = device.tell("version");
   if (!testbed.dry_run) say(printable(fmt::format("{} runs {}\n", config.name, running)));
   return action == "install" || matches(running, version) ? 0 : 1;

@@ -9,8 +9,9 @@
 namespace wireproof {
 namespace {
 
+using Json = nlohmann::json;
+
 std::string valid_utf8(std::string_view text) {
-  using Json = nlohmann::json;
   return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 

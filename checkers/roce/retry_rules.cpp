@@ -10,7 +10,7 @@ namespace wireproof {
 namespace {
 
 /// Two transmissions this close are one, which a mirror or the network has copied.
-constexpr Duration copy_window = 100us;
+constexpr Duration echo_window = 100us;
 constexpr Duration shortest_usual_timeout = 30ms;
 constexpr unsigned largest_retry_count = 7;
 
@@ -99,7 +99,7 @@ void check_rewind(RuleContext& context, const Sighting& packet, const SeenReques
   const bool waiting = nak && !nak->answered && nak->aeth.is_rnr();
   if (waiting && packet.psn() != nak->psn) return;
   const bool asked = nak && !nak->answered && packet.psn() - nak->psn <= 0;
-  if (interval < copy_window && (!asked || (waiting && rnr_wait(nak->aeth.code()) > copy_window)))
+  if (interval < echo_window && (!asked || (waiting && rnr_wait(nak->aeth.code()) > copy_window)))
     return;
   if (!exchange.recovering && first != nullptr) exchange.recovering = {packet.psn(), first->time};
   if (!again) attempts = {packet.psn(), 1};

@@ -17,6 +17,8 @@ jobs:
     env:
       TESTBED: lab/testbed.yaml
       GATE: lab/gate.yaml
+      BASELINE: lab/baseline
+      SUITES: fabric convergence
       DEVICE: spine1
       IMAGE: ${{ inputs.image }}
       VERSION: ${{ inputs.version }}

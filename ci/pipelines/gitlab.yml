@@ -2,6 +2,8 @@
 variables:
   TESTBED: lab/testbed.yaml
   GATE: lab/gate.yaml
+  BASELINE: lab/baseline
+  SUITES: fabric convergence
   DEVICE: spine1
   IMAGE: {value: "", description: The image's path or URL}
   VERSION: {value: "", description: What the device reports when it runs that image}

@@ -20,6 +20,13 @@ export WIREPROOF_TESTBED="$TESTBED"
   { echo "OUT would overwrite BASELINE" >&2 && exit 2; }
 rm -f "$out/results.json" "$out/junit.xml" "$out/report.html" "$out/summary.md" "$out/metrics.prom"
 
+qualify() {
+  # shellcheck disable=SC2086 # SUITES is a list
+  wireproof run ${SUITES:-fabric} --gate "$GATE" --expect-firmware "$DEVICE=$VERSION" --out "$out" \
+    ${BASELINE:+--baseline "$BASELINE"} "$@"
+}
+
+qualify --dry-run >/dev/null # a mistake in a file must not cost an upgrade
 wireproof restore
 wireproof doctor
 previous=$(wireproof firmware version "$DEVICE")
@@ -37,6 +44,4 @@ if [ "$previous" != "$VERSION" ]; then
   wireproof firmware install "$DEVICE" --image "$IMAGE" --to "$VERSION"
   wireproof firmware activate "$DEVICE" --to "$VERSION"
 fi
-# shellcheck disable=SC2086 # SUITES is a list
-wireproof run ${SUITES:-fabric} --gate "$GATE" --expect-firmware "$DEVICE=$VERSION" --out "$out" \
-  ${BASELINE:+--baseline "$BASELINE"}
+qualify

@@ -66,7 +66,7 @@ def nvue_link():
 def gnmi_counters():
     counters = {"in-pkts": PACKETS + 7, "out-pkts": PACKETS, "in-fcs-errors": 5,
                 "carrier-transitions": 3}
-    return "\n".join(f"interfaces/interface[name=Eth1]/state/counters/openconfig-interfaces:{k}: {v}"
+    return "\n".join(f"interfaces/interface[name=Eth1]/state/counters/oc-if:{k}: {v}"
                      for k, v in counters.items())
 
 

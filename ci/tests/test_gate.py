@@ -145,10 +145,10 @@ def test_a_run_never_overwrites_its_baseline(run):
 def test_a_failure_in_one_round_stands_and_can_be_run_again(run, scenario):
     # So few packets that the defect, at one in 997, strikes in some rounds only.
     path = scenario("duration: 100ms", "rate: 500pps")
-    done = run(path, "--repeat", 30, "--seed", 5, "--defect", "silent-loss", testbed="model-fabric")
+    done = run(path, "--repeat", 60, "--seed", 5, "--defect", "silent-loss", testbed="model-fabric")
     assert done.status == 1
     assert done.case["rounds"]["pass"] > 0 and done.case["rounds"]["fail"] > 0
-    assert done.case["metrics"]["lost"]["samples"] == 30
+    assert done.case["metrics"]["lost"]["samples"] == 60
     assert done.case["rerun"].split()[-2:] != ["--seed", "5"]
     assert (done.folder / done.case["evidence_file"]).exists()
 
@@ -182,3 +182,23 @@ def test_names_stay_text_in_every_report(run, tmp_path):
     assert "<b>\"x" not in (folder / "report.html").read_text()
     assert "| `a¦'<b>\"x\\` |" in (folder / "summary.md").read_text()
     assert 'model="a|`<b>\\"x\\\\"' in (folder / "metrics.prom").read_text()
+
+
+def test_a_suite_in_a_gate_means_all_of_it(run, gate):
+    done = run("fabric/ordering", *gate({"cases": ["fabric"]}), testbed="model-fabric")
+    assert done.status == 1 and "was not run" in done.output
+
+
+def test_a_waiver_ends_when_one_device_leaves_its_range(run, gate):
+    done = run(FAILOVER, *SLOW, testbed="model-fabric")
+    good = run(FAILOVER, testbed="model-fabric")
+    assert wireproof("compare", good.folder, done.folder, *gate(waiver())).returncode == 0
+    done.results["devices"][2]["firmware"] = "2.0"
+    (done.folder / "results.json").write_text(json.dumps(done.results))
+    assert wireproof("compare", good.folder, done.folder, *gate(waiver())).returncode == 1
+
+
+def test_a_token_in_an_image_url_reaches_no_report(run):
+    done = run("upgrade", testbed="model-fabric",
+               settings=["image=https://u:t0ken@images.example/x?sig=t0ken", "image-version=2"])
+    assert not any("t0ken" in file.read_text() for file in done.folder.glob("*.*"))

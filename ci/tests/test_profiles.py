@@ -135,3 +135,10 @@ def test_a_device_that_hangs_times_out(tmp_path, device):
     write_testbed(tmp_path, {"name": "sw", "timeouts": {"command": "300ms"}, **device})
     done = firmware(tmp_path, "version", "sw")
     assert done.returncode == 3 and "sw: 'version' timed out after 300 ms" in done.stderr
+
+
+def test_an_image_that_cannot_be_restarted_into_is_not_left_armed(tmp_path):
+    switch = Switch(tmp_path, "sonic")
+    switch("firmware", "install", "sw", "--image", "new.swi", "--to", "SONiC.2.0")
+    done = switch("firmware", "activate", "sw", "--to", "SONiC.2.0", "--restart", "fast")
+    assert (done.returncode, switch["next"]) == (3, "1.0")

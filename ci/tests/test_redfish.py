@@ -63,7 +63,8 @@ def power_cycle(bmc, folder, password="s3cret", **trust):
                "password": {"env": "BMC"}, **trust}
     write_testbed(folder, {
         "name": "sw", "shell": ["sh"], "power": {"off-time": "10ms", "redfish": redfish},
-        "commands": {"boot-id": f"cat {bmc.boot_id}", "version": "echo 1", "activate": ":"}})
+        "commands": {"boot-id": f"cat {bmc.boot_id}", "version": "echo 1", "activate": ":",
+                     "rollback": ":"}})
     return firmware(folder, "activate", "sw", "--to", "1", "--restart", "power",
                     env={"PATH": os.environ["PATH"], "BMC": password})
 
@@ -83,12 +84,12 @@ def test_the_power_is_cut_and_given_back(bmc, tmp_path, key):
 def test_an_unknown_certificate_gets_no_password(bmc, tmp_path, trust):
     done = power_cycle(bmc, tmp_path, **trust)
     assert (done.returncode, bmc.logins) == (3, [])
-    assert "SSL" in done.stderr
+    assert "SSL" in done.stdout
 
 
 def test_a_refused_login_is_named(bmc, tmp_path):
     done = power_cycle(bmc, tmp_path, "wrong", **{"ca-file": "bmc.pem"})
-    assert done.returncode == 3 and "the login was refused" in done.stderr
+    assert done.returncode == 3 and "the login was refused" in done.stdout
 
 
 def test_a_password_in_the_url_is_refused_and_not_shown(bmc, tmp_path):

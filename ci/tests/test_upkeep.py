@@ -107,3 +107,16 @@ def test_a_device_that_never_returns_stops_the_run(run, scenario, tmp_path):
     assert "spine1 was not back within 1 s" in done.output
     assert done.verdicts("FAB-FWD-01") == {"pass"}
     assert "not run" in done.cases[1]["reason"]
+
+
+def test_a_command_that_outlives_its_run_is_still_undone(long_flap, tmp_path):
+    late = 'touch sent; sleep 2; ip link set dev "$interface" down; touch acted'
+    (tmp_path / "late.yaml").write_text(
+        TESTBED.replace("    commands:\n", f"    commands:\n      link-down: {late}\n"))
+    in_lab("linux-fabric", """
+        wireproof run scenario.yaml --testbed late.yaml & run=$!
+        until [ -e sent ]; do kill -0 $run; sleep 0.05; done
+        kill -KILL $run; wait $run || true
+        wireproof restore --testbed late.yaml
+        until [ -e acted ]; do sleep 0.05; done
+        ip -n leaf1 link show spine1 | grep LOWER_UP""", tmp_path)

@@ -11,6 +11,7 @@
 namespace wireproof {
 namespace {
 
+constexpr std::string_view mask = "***";
 constexpr std::size_t largest_secret = 1 << 20;
 
 /// The longest first, since one may hold another.
@@ -19,6 +20,20 @@ std::vector<std::string> hidden;
 void hide(const std::string& text) {
   hidden.push_back(text);
   std::ranges::sort(hidden, std::greater(), &std::string::size);
+}
+
+/// A URL's login and query often hold a token.
+void mask_urls(std::string& text) {
+  for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
+    at += 3;
+    const auto end = std::min(text.find_first_of(" \t\n'\"", at), text.size());
+    const auto url = text.substr(at, end - at);
+    if (const auto query = url.find('?'); query != std::string::npos) {
+      text.replace(at + query + 1, url.size() - query - 1, mask);
+    }
+    const auto login = url.substr(0, url.find_first_of("/?")).rfind('@');
+    if (login != std::string::npos) text.replace(at, login, mask);
+  }
 }
 
 std::string stored_text(const SecretSource& source) {
@@ -37,6 +52,9 @@ std::string read_secret(const SecretSource& source) {
     if (secret.starts_with("\xef\xbb\xbf")) secret.erase(0, 3);
     if (secret.empty()) throw InputError(source.variable + source.file + " is empty");
     hide(secret);
+    const auto first = secret.find_first_not_of(" \t");
+    if (first != std::string::npos)
+      hide(secret.substr(first, secret.find_last_not_of(" \t") + 1 - first));
     hide(shell_quote(secret));  // as a shell's trace shows it
     return secret;
   } catch (const InputError& error) {
@@ -45,13 +63,13 @@ std::string read_secret(const SecretSource& source) {
 }
 
 std::string without_secrets(std::string text) {
-  const std::string mask = "***";
   for (const auto& secret : hidden) {
     for (auto at = text.find(secret); at != std::string::npos;
          at = text.find(secret, at + mask.size())) {
       text.replace(at, secret.size(), mask);
     }
   }
+  mask_urls(text);
   return text;
 }
 

@@ -14,8 +14,8 @@ struct SecretSource {
 /// Reads a secret, which `without_secrets` hides from then on. Throws InputError.
 std::string read_secret(const SecretSource& source);
 
-/// For text from a device, before it is cut, shown or stored. Safe on any thread once the secrets
-/// have been read.
+/// For text from a device, before it is cut, shown or stored. It also hides the logins and queries
+/// of URLs. Safe on any thread once the secrets have been read.
 std::string without_secrets(std::string text);
 
 }  // namespace wireproof

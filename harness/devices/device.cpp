@@ -54,6 +54,9 @@ std::string Device::wait_for(Reply& reply, const Call& call) {
   try {
     if (!wait()) throw Disconnected("timed out after " + format_duration(timeout));
   } catch (const Interrupted&) {
+    if (!loop_.run_until([&] { return reply.ready(); }, std::min(deadline, loop_.now() + 2s))) {
+      fmt::print(stderr, "Stopping once '{}' has ended\n", call.command);
+    }
     wait();
     throw;
   }

@@ -159,15 +159,31 @@ void FaultInjector::await_links(Device& device, const std::vector<std::string>& 
   }
 }
 
+/// After several upgrades, the version to go back to is the first.
+JournalEntry FaultInjector::note_upgrade(Device& device) {
+  JournalEntry entry{
+      .change = "upgrade", .device = device.config().name, .before = device.tell("version")};
+  if (entry.before.empty()) throw TesterError(entry.device + ": 'version' printed nothing");
+  if (std::ranges::count(journal_.entries(), entry) == 0) journal_.add(entry);
+  return entry;
+}
+
+void FaultInjector::activate(const DeviceConfig& config, const std::string& version,
+                             const std::string& kind) {
+  auto& device = devices_.at(config.name);
+  const auto entry = note_upgrade(device);
+  device.run({"activate", {}, {{"version", version}}});
+  restart(config, kind);
+  journal_.remove(entry);
+}
+
 void FaultInjector::stage_upgrade(const DeviceConfig& config, const std::string& image,
                                   const std::string& version) {
   auto& device = devices_.at(config.name);
-  const auto running = device.tell("version");
-  if (running.empty()) throw TesterError(config.name + ": 'version' printed nothing");
-  if (matches(running, version)) {
+  if (const auto running = device.tell("version"); matches(running, version)) {
     throw Inconclusive(fmt::format("{} runs {} already", config.name, running));
   }
-  journal_.add({.change = "upgrade", .device = config.name, .before = running});
+  note_upgrade(device);
   try {
     for (const auto* command : {"install", "activate"}) {
       device.run({command, {}, {{"image", image}, {"version", version}}});

@@ -43,7 +43,7 @@ void FaultInjector::replay(const JournalEntry& entry) {
   auto& device = devices_.at(entry.device);
   if (entry.change == "link-down" || entry.change == "black-hole") {
     repair(entry.change == "link-down" ? LinkFault::down : LinkFault::black_hole,
-           link_at({entry.device, entry.interface}));
+           link_at({entry.device, entry.interface}), entry);
   } else if (entry.change == "upgrade") {
     roll_back(device.config(), entry.before, "cold");
   } else if (entry.change == "restart" || entry.change == "power-off") {

@@ -39,6 +39,9 @@ class FaultInjector {
   /// Installs an image and makes it the next to boot. The undo is a rollback.
   void stage_upgrade(const DeviceConfig& device, const std::string& image,
                      const std::string& version);
+  /// Restarts the device into an installed image, for good. Until it is back, the undo is a
+  /// rollback.
+  void activate(const DeviceConfig& device, const std::string& version, const std::string& kind);
   /// Makes `version` the next to boot, and restarts the device unless it runs that one already.
   void roll_back(const DeviceConfig& device, const std::string& version, const std::string& kind);
 
@@ -59,12 +62,13 @@ class FaultInjector {
   // In link_faults.cpp.
   std::optional<bool> carrier_is(const LinkConfig& link, bool up) const;
   bool in_force(LinkFault fault, const LinkConfig& link) const;
-  bool healthy(LinkFault fault, const LinkConfig& link) const;
-  Repair repair(LinkFault fault, const LinkConfig& link);
+  Repair repair(LinkFault fault, const LinkConfig& link, const JournalEntry& entry);
+  void order_fault(LinkFault fault, const LinkConfig& link, JournalEntry entry);
 
   // In device_faults.cpp.
   std::vector<std::string> links_up_at(const DeviceConfig& device) const;
   std::string steady_boot_id(Device& device);
+  JournalEntry note_upgrade(Device& device);
   void cut_power(Device& device, Restart& times);
   void order_restart(Device& device, const std::string& kind, const JournalEntry& entry);
   void await_new_boot(Device& device, const JournalEntry& entry, Restart& times);

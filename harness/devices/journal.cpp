@@ -10,7 +10,8 @@
 
 namespace wireproof {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JournalEntry, change, device, interface, before, links)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, change, device, interface, before,
+                                                links, under_way)
 
 namespace {
 
@@ -41,6 +42,7 @@ Journal::Journal(std::string path) : path_(std::move(path)) {
 
 void Journal::add(const JournalEntry& entry) {
   auto more = entries_;
+  std::erase(more, entry);
   more.push_back(entry);
   store(std::move(more));
 }

@@ -11,12 +11,15 @@ struct JournalEntry {
   std::string change;  ///< link-down, black-hole, restart, power-off or upgrade
   std::string device;
   std::string interface;
-  std::string before;              ///< the boot id before a restart; the version before an upgrade
+  std::string before;              ///< the link's state, the boot id or the version
   std::vector<std::string> links;  ///< that were up before a restart
+  bool under_way = false;          ///< its command has not returned, and may yet act
 
   /// "link-down on leaf1 swp1"
   std::string text() const;
-  bool operator==(const JournalEntry&) const = default;
+  bool operator==(const JournalEntry& other) const {
+    return change == other.change && device == other.device && interface == other.interface;
+  }
 };
 
 /// The changes in force, oldest first. With a file, each is on disk when `add` returns.
@@ -31,6 +34,7 @@ class Journal {
   const std::vector<JournalEntry>& entries() const { return entries_; }
 
   // Each throws TesterError if the file cannot be written.
+  /// It replaces an entry for the same change.
   void add(const JournalEntry& entry);
   void remove(const JournalEntry& entry);
 

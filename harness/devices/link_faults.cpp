@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/devices/fault_injector.h"
 
 namespace wireproof {
@@ -50,28 +52,40 @@ bool FaultInjector::in_force(LinkFault fault, const LinkConfig& link) const {
   return device_at(end).ask({"black-hole-state", {end.interface}}, "on", "off") == true;
 }
 
-bool FaultInjector::healthy(LinkFault fault, const LinkConfig& link) const {
-  return carrier_is(link, true) != false && (fault == LinkFault::down || !in_force(fault, link));
+/// A command that fails may still have acted, and one that is cut off may act later.
+void FaultInjector::order_fault(LinkFault fault, const LinkConfig& link, JournalEntry entry) {
+  auto& device = device_at(link.ends[0]);
+  entry.under_way = false;
+  try {
+    device.run(call_for(fault, link, true));
+  } catch (const Disconnected&) {
+    throw;
+  } catch (const Declined& error) {
+    in_force(fault, link) ? journal_.add(entry) : journal_.remove(entry);
+    device.absent(capability_for(fault), error.what());
+  } catch (const TesterError&) {
+    journal_.add(entry);
+    throw;
+  }
+  journal_.add(entry);
 }
 
 Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
-  if (!healthy(fault, link)) {
+  const auto was_up = carrier_is(link, true);
+  if (was_up == false || (fault == LinkFault::black_hole && in_force(fault, link))) {
     throw Inconclusive(fmt::format("the link {} was not healthy before the fault", link.name));
   }
   for (const auto& end : link.ends) {
     if (fault == LinkFault::down) device_at(end).run_if_any("link-save", end.interface);
   }
-  const auto entry = entry_for(fault, link);
-  journal_.add(entry);  // first: a command that fails may still have acted
+  auto entry = entry_for(fault, link);
+  entry.before = was_up ? "up" : "unknown";
+  entry.under_way = true;
+  journal_.add(entry);
   faulted_.insert(link.ends[0]);
-  auto& device = device_at(link.ends[0]);
   const auto sent = loop_.now();
-  try {
-    device.run(call_for(fault, link, true));
-  } catch (const Declined& error) {
-    if (healthy(fault, link)) journal_.remove(entry);
-    device.absent(capability_for(fault), error.what());
-  }
+  order_fault(fault, link, entry);
+  auto& device = device_at(link.ends[0]);
   const auto timeout = device.config().link_timeout;
   if (!loop_.ask_until([&] { return in_force(fault, link); }, timeout, link_poll)) {
     throw Inconclusive(
@@ -81,13 +95,16 @@ Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
   return {sent, loop_.now()};
 }
 
-Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link) {
+Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link, const JournalEntry& entry) {
   const auto at_both_ends = [&](const char* command) {
     for (const auto& end : link.ends) {
       if (fault == LinkFault::down) device_at(end).run_if_any(command, end.interface);
     }
   };
   auto& device = device_at(link.ends[0]);
+  if (entry.under_way) {
+    loop_.ask_until([&] { return in_force(fault, link); }, device.config().command_timeout, 100ms);
+  }
   Repair times{{loop_.now()}};
   device.run(call_for(fault, link, false));
   auto acted = loop_.now();  // by now at the latest
@@ -99,7 +116,8 @@ Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link) {
       next_clear = loop_.now() + clear_period;
     }
     const auto asked = loop_.now();
-    if (healthy(fault, link)) return true;
+    const auto is_up = carrier_is(link, true).value_or(entry.before == "unknown");
+    if (is_up && (fault == LinkFault::down || !in_force(fault, link))) return true;
     times.soonest = asked - acted;
     return false;
   };
@@ -116,7 +134,9 @@ Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link) {
 
 Repair FaultInjector::undo(LinkFault fault, const LinkConfig& link) {
   Repair times;
-  settle(entry_for(fault, link), [&] { times = repair(fault, link); });
+  const auto found = std::ranges::find(journal_.entries(), entry_for(fault, link));
+  const auto entry = found == journal_.entries().end() ? entry_for(fault, link) : *found;
+  settle(entry, [&] { times = repair(fault, link, entry); });
   return times;
 }
 

@@ -84,7 +84,7 @@ class Prober {
   /// Adds the tester ports that hear a frame with `mark`.
   void listen(const Buffer& mark, Duration time, std::set<std::string>& ports) {
     const auto watch = [&](const PortConfig& port, const RxFrame& frame) {
-      if (!std::ranges::search(frame.bytes, mark).empty()) ports.insert(port.name);
+      if (!from_first(frame.bytes, mark).empty()) ports.insert(port.name);
     };
     rig_.loop->run_for([&] { return rig_.serve(watch), false; }, time);
   }

@@ -16,6 +16,18 @@ constexpr double tolerance_without_spread = 1;
 
 bool is_rate(const Metric& figure) { return figure.unit.ends_with("/s"); }
 
+/// Whether the limit on this figure is one whose failure is waived.
+bool is_waived(const std::string& metric, const CaseResult& result) {
+  static const std::map<std::string, std::string> figures{
+      {"FAB-FAIL-02", "outage"},      {"FAB-FAIL-03", "restoration"}, {"FAB-FAIL-04", "outage"},
+      {"FAB-LAT-01", "latency"},      {"FAB-BW-01", "bandwidth"},     {"FAB-BW-02", "throughput"},
+      {"FAB-LINK-03", "link-up-time"}};
+  return std::ranges::any_of(result.findings, [&](const Finding& finding) {
+    const auto figure = figures.find(finding.requirement);
+    return !finding.waiver.empty() && figure != figures.end() && metric.starts_with(figure->second);
+  });
+}
+
 class Comparison {
  public:
   Comparison(const RunResult& baseline, const RunResult& candidate,
@@ -33,6 +45,10 @@ class Comparison {
     }
     for (const auto& [id, before] : earlier) {
       if (is_judged(before->verdict)) add(id, Verdict::fail, "lost: it no longer runs");
+    }
+    for (std::size_t i = 0; i < tolerances_.size(); ++i) {
+      if (used_.contains(&tolerances_[i])) continue;
+      add(fmt::format("tolerance/{}", i + 1), Verdict::warn, "it matches no figure");
     }
     if (checks_.empty()) add("changes", Verdict::pass, "nothing changed");
     return checks_;
@@ -77,6 +93,10 @@ class Comparison {
     }
     for (const auto& id : ids) compare_requirement(id, before, now);
     if (!is_judged(before.verdict) || !is_judged(now.verdict)) return;
+    for (const auto& name : before.main_metrics) {
+      if (!before.metrics.contains(name) || now.metrics.contains(name)) continue;
+      add(now.id + "/" + name, Verdict::warn, "it is no longer measured");
+    }
     for (const auto& [name, figure] : now.metrics) {
       const auto old = before.metrics.find(name);
       if (old == before.metrics.end() || old->second.unit != figure.unit) continue;
@@ -106,7 +126,7 @@ class Comparison {
 
   /// Nothing if the metric is not one that is compared.
   std::optional<Tolerance> tolerance_for(const CaseResult& result, const std::string& name,
-                                         const Metric& old) const {
+                                         const Metric& old) {
     const bool is_time = old.unit == "s";
     const bool is_main =
         std::ranges::count(result.main_metrics, name) != 0 && (is_time || is_rate(old));
@@ -116,15 +136,14 @@ class Comparison {
       found = Tolerance{.share = spread_known ? usual_tolerance : tolerance_without_spread};
     for (const auto& tolerance : tolerances_) {
       const bool names_it = tolerance.metric.empty() ? is_main : matches(name, tolerance.metric);
-      const bool its_case =
-          matches(result.id, tolerance.test) || matches(result.id, tolerance.test + "/*");
-      if (names_it && its_case) found = tolerance;
+      if (!names_it || !names_case(tolerance.test, result.id)) continue;
+      found = tolerance;
+      used_.insert(&tolerance);
     }
     return found;
   }
 
-  /// A figure has moved if the two ranges, each widened by its uncertainty, lie further apart than
-  /// the tolerance.
+  /// A figure has moved if its mean lies outside the baseline's range by more than is allowed.
   void compare_metric(const std::string& name, const Metric& old, const Metric& figure,
                       const CaseResult& before, const CaseResult& now) {
     const auto tolerance = tolerance_for(now, name, old);
@@ -133,19 +152,30 @@ class Comparison {
     if (old.unit == "s") {
       allowed += tolerance->margin + std::max(baseline_.time_noise, candidate_.time_noise);
     }
-    const bool rose = figure.lowest() - old.highest() > allowed;
-    if (!rose && old.lowest() - figure.highest() <= allowed) return;
-    const bool worse = rose != (is_rate(old) || old.unit == "%");
-    add(now.id + "/" + name, worse ? Verdict::fail : Verdict::pass,
-        fmt::format("{}: {} {} from {} to {}; {} is allowed{}",
-                    worse ? "regression" : "improvement", name, rose ? "rose" : "fell", old.text(),
-                    figure.text(), format_quantity(allowed, old.unit),
-                    before.settings == now.settings ? "" : "; the case's settings differ"));
+    const auto [ceiling, floor] = std::pair(old.highest() + allowed, old.lowest() - allowed);
+    const bool better_high = is_rate(old) || old.unit == "%";
+    const auto report = [&](Verdict verdict, const char* kind, bool rose) {
+      add(now.id + "/" + name, verdict,
+          fmt::format("{}: {} {} from {} to {}; {} is allowed{}", kind, name,
+                      rose ? "rose" : "fell", old.text(), figure.text(),
+                      format_quantity(allowed, old.unit),
+                      before.settings == now.settings ? "" : "; the case's settings differ"));
+    };
+    if (better_high ? figure.value < floor : figure.value > ceiling) {
+      const bool waived = is_waived(name, now);
+      report(waived ? Verdict::warn : Verdict::fail, waived ? "waived regression" : "regression",
+             !better_high);
+    } else if (better_high ? figure.lowest() < floor : figure.highest() > ceiling) {
+      report(Verdict::warn, "in some rounds", !better_high);
+    } else if (figure.value < floor || figure.value > ceiling) {
+      report(Verdict::pass, "improvement", better_high);
+    }
   }
 
   const RunResult& baseline_;
   const RunResult& candidate_;
   const std::vector<Tolerance>& tolerances_;
+  std::set<const Tolerance*> used_;
   std::vector<RunCheck> checks_;
 };
 

@@ -31,6 +31,7 @@ bool regresses(const RunResult& baseline, const RunResult& candidate,
 TEST(Comparison, AMoveMustExceedSpreadUncertaintyAndTolerance) {
   EXPECT_FALSE(regresses(run_of({8, 12}), run_of({12.9})));
   EXPECT_TRUE(regresses(run_of({8, 12}), run_of({13.1})));
+  EXPECT_TRUE(regresses(run_of({8, 12}), run_of({10, 40, 40})));
   EXPECT_FALSE(regresses(run_of({8, 12}, "s", 0.1), run_of({13.1}, "s", 0.1)));
 }
 

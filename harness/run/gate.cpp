@@ -10,10 +10,6 @@
 namespace wireproof {
 namespace {
 
-bool names_case(const std::string& pattern, const std::string& id) {
-  return matches(id, pattern) || matches(id, pattern + "/*");
-}
-
 /// If the tester could not tell, what is missing is not held against the device.
 Verdict verdict_for_a_gap(const RunResult& run) {
   const bool undecided = run.count(Verdict::inconclusive) + run.count(Verdict::error) != 0;
@@ -35,8 +31,13 @@ RunCheck check_requirement(const std::string& id, const RunResult& run) {
   return check;
 }
 
-RunCheck check_cases(const std::string& pattern, const RunResult& run) {
+RunCheck check_cases(const std::string& pattern, const Gate& gate, const RunResult& run) {
   RunCheck check{"gate/case/" + pattern, Verdict::fail, "no such case was run"};
+  for (const auto& id : gate.built_in_cases) {
+    if (!names_case(pattern, id) || std::ranges::count(run.cases, id, &CaseResult::id) != 0)
+      continue;
+    return {check.id, Verdict::fail, id + " was not run"};
+  }
   for (const auto& result : run.cases) {
     if (!names_case(pattern, result.id)) continue;
     if (result.verdict == Verdict::skip) {
@@ -51,16 +52,23 @@ RunCheck check_cases(const std::string& pattern, const RunResult& run) {
   return check;
 }
 
-bool covers(const Waiver& waiver, const DeviceRecord& device) {
-  return matches(device.model, waiver.model) && !device.firmware.empty() &&
-         version_within(device.firmware, waiver.from, waiver.to);
+bool is_about(const Waiver& waiver, const DeviceRecord& device) {
+  return matches(device.model, waiver.model) && matches(device.name, waiver.device);
 }
 
+bool in_range(const Waiver& waiver, const DeviceRecord& device) {
+  return !device.firmware.empty() && version_within(device.firmware, waiver.from, waiver.to);
+}
+
+/// Any of a case's devices may be the one that fails, so all that it is about must be in range.
 bool applies(const Waiver& waiver, const CaseResult& result, const RunResult& run) {
-  return names_case(waiver.test, result.id) &&
-         std::ranges::any_of(run.devices, [&](const DeviceRecord& device) {
-           return std::ranges::count(result.devices, device.name) != 0 && covers(waiver, device);
-         });
+  bool any = false;
+  for (const auto& device : run.devices) {
+    if (std::ranges::count(result.devices, device.name) == 0 || !is_about(waiver, device)) continue;
+    if (!in_range(waiver, device)) return false;
+    any = true;
+  }
+  return any && names_case(waiver.test, result.id);
 }
 
 /// Returns the highest verdict on its requirement where it applies.
@@ -86,10 +94,8 @@ RunCheck check_waiver(const Waiver& waiver, std::string id, const std::string& t
   const auto highest = waive(waiver, run);
   if (highest == Verdict::fail) return check(Verdict::pass, "in use until " + waiver.expires);
   if (is_judged(highest)) return check(Verdict::warn, "it is no longer needed, as nothing failed");
-  const auto is_covered = [&](const DeviceRecord& device) { return covers(waiver, device); };
   for (const auto& device : run.devices) {
-    if (!matches(device.model, waiver.model) || std::ranges::any_of(run.devices, is_covered))
-      continue;
+    if (!is_about(waiver, device) || in_range(waiver, device)) continue;
     return check(Verdict::warn, fmt::format("it does not cover {}, which runs '{}'", device.name,
                                             device.firmware));
   }
@@ -97,6 +103,10 @@ RunCheck check_waiver(const Waiver& waiver, std::string id, const std::string& t
 }
 
 }  // namespace
+
+bool names_case(const std::string& pattern, const std::string& id) {
+  return matches(id, pattern) || matches(id, pattern + "/*");
+}
 
 bool version_within(const std::string& version, const std::string& from, const std::string& to) {
   const bool starts_as_last =
@@ -134,7 +144,7 @@ void apply_gate(const Gate& gate, const std::string& today, RunResult& run) {
                       fmt::format("it is {}, and {} is expected", run.evidence, gate.evidence)});
   }
   for (const auto& id : gate.requirements) checks.push_back(check_requirement(id, run));
-  for (const auto& pattern : gate.cases) checks.push_back(check_cases(pattern, run));
+  for (const auto& pattern : gate.cases) checks.push_back(check_cases(pattern, gate, run));
   std::size_t number = 0;
   for (const auto& waiver : gate.waivers) {
     const auto id = fmt::format("gate/waiver/{}/{}", ++number, waiver.requirement);

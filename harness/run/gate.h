@@ -22,6 +22,7 @@ struct Waiver {
   std::string to;
   std::string reason;
   std::string expires;  ///< YYYY-MM-DD
+  std::string device;
 };
 
 struct Gate {
@@ -31,7 +32,12 @@ struct Gate {
   std::map<std::string, std::string> firmware;  ///< a pattern for each device
   std::vector<Tolerance> tolerances;
   std::vector<Waiver> waivers;
+  std::vector<std::string>
+      built_in_cases;  ///< which `cases` may name, though a run has left them out
 };
+
+/// Whether `pattern` names the case, or a suite that it is in.
+bool names_case(const std::string& pattern, const std::string& id);
 
 /// Throws InputError.
 Gate read_gate(const Node& document);

@@ -57,7 +57,8 @@ Waiver read_waiver(const Node& node) {
                 range["from"].text,
                 range["to"].text,
                 node["reason"].text,
-                node["expires"].as(parse_date)};
+                node["expires"].as(parse_date),
+                node["device"].text};
   if (!version_within(waiver.from, waiver.from, waiver.to)) range.refuse("'from' is after 'to'");
   if (waiver.reason.find_first_not_of(" \t\n") == std::string::npos) {
     node["reason"].refuse("is empty");

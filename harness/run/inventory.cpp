@@ -7,6 +7,9 @@ namespace wireproof {
 DeviceRecord identify(Rig& rig, const DeviceConfig& device) {
   auto& control = rig.devices.at(device.name);
   DeviceRecord record{device.name, device.model, control.tell("version")};
+  if (record.firmware.empty() && device.scripts.commands.contains("version")) {
+    throw TesterError(device.name + ": 'version' printed nothing");
+  }
   if (record.model.empty()) record.model = control.tell("model");
   if (!device.nic) return record;
   if (record.firmware.empty()) record.firmware = rig.nics.at(device.name)->info().firmware;

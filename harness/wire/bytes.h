@@ -37,4 +37,7 @@ void append(Buffer& buffer, std::uint64_t value) {
 
 void append(Buffer& buffer, Bytes bytes);
 
+/// `bytes` from the first place where they hold `part`; empty if they never do.
+Bytes from_first(Bytes bytes, Bytes part);
+
 }  // namespace wireproof

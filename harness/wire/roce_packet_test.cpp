@@ -7,7 +7,7 @@
 namespace wireproof {
 namespace {
 
-const RocePath path{{}, {IpAddress::parse("198.18.0.1"), IpAddress::parse("198.18.0.2")}};
+const RocePath sample_path{{}, {IpAddress::parse("198.18.0.1"), IpAddress::parse("198.18.0.2")}};
 
 /// With values only in the headers that its opcode has.
 RocePacket any_packet() {
@@ -29,7 +29,7 @@ RocePacket any_packet() {
 
 RC_GTEST_PROP(RocePacket, ReadsBackAsWrittenWhateverFollowsIt, ()) {
   const auto packet = any_packet();
-  auto frame = encode_roce_frame(path, packet);
+  auto frame = encode_roce_frame(sample_path, packet);
   frame.resize(frame.size() + any_in(0, 16), 0xee);  // an FCS, or a tap's timestamp
   const auto view = decode_roce_frame(frame).value();
   RC_ASSERT(view.packet() == packet);
@@ -38,7 +38,7 @@ RC_GTEST_PROP(RocePacket, ReadsBackAsWrittenWhateverFollowsIt, ()) {
 
 RC_GTEST_PROP(RocePacket, ACutOneKeepsItsSizeAndIsNeverFaulted, ()) {
   const auto packet = any_packet();
-  const auto whole = encode_roce_frame(path, packet);
+  const auto whole = encode_roce_frame(sample_path, packet);
   const Buffer frame(whole.begin(), whole.begin() + any_in(54, 57));
   const auto view = decode_roce_frame(frame).value();
   RC_ASSERT(view.payload_size == packet.payload.size());
@@ -55,7 +55,7 @@ TEST(RocePacket, ReadsAConnectXAck) {
 
 TEST(RocePacket, HasTheSizesOfTheAnnex) {
   const auto size_of = [](Opcode opcode, std::size_t payload) {
-    return encode_roce_frame(path, {{.bth = {.opcode = opcode}}, Buffer(payload)}).size();
+    return encode_roce_frame(sample_path, {{.bth = {.opcode = opcode}}, Buffer(payload)}).size();
   };
   EXPECT_EQ(size_of(Opcode::acknowledge, 0), 62);
   EXPECT_EQ(size_of(Opcode::cnp, 16), 74);
@@ -77,7 +77,7 @@ TEST(Psn, DistancesTakeTheShorterWayRound) {
 }
 
 TEST(LinkLayers, TwoTagsAreLookedThrough) {
-  auto frame = encode_roce_frame(path, {});
+  auto frame = encode_roce_frame(sample_path, {});
   frame.insert(frame.begin() + 12, {0x88, 0xa8, 0, 1, 0x81, 0, 0, 2});
   const auto packet = unwrap_link(LinkType::ethernet, frame).value();
   EXPECT_TRUE(decode_roce(packet.type, packet.payload).value().icrc_ok());
