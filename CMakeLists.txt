@@ -68,7 +68,8 @@ wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pug
                  PkgConfig::PROMETHEUS EMBED *.mustache)
 wireproof_folder(fixtures PUBLIC generators checkers EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
 wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed
-                 EMBED fabric/*.yaml convergence/*.yaml upgrade/*.yaml roce/pair/*.yaml python/*.py)
+                 EMBED fabric/*.yaml convergence/*.yaml upgrade/*.yaml roce/pair/*.yaml srv6/*.yaml
+                       python/*.py)
 target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
 wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")

@@ -27,7 +27,8 @@ void StreamReceiver::take(std::span<const RxFrame> frames) {
   for (const auto& frame : frames) {
     const auto link = decode_ethernet(frame.bytes);
     if (!link || link->header.destination != mac_ || link->header.vlan_id() != vlan_id_) continue;
-    const auto packet = decode_ip(*link);
+    auto packet = decode_ip(*link);
+    if (packet && packet->header.protocol != IpProtocol::udp) packet = tunnelled_packet(*packet);
     const auto datagram = packet ? decode_udp(*packet) : std::nullopt;
     if (datagram) sort(frame, *packet, *datagram);
   }

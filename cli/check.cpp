@@ -31,8 +31,14 @@ int check_command(const CheckArguments& arguments) {
   run.testbed = run.evidence = "capture";
   std::vector<Evidence> evidence;
   std::set<std::string> ids;
-  for (const auto& path : arguments.files) {
+  const auto& files = arguments.files;
+  if (arguments.hop && (files.size() % 2 != 0 || !arguments.settings.empty())) {
+    throw InputError("--hop takes files in pairs, BEFORE AFTER, and no settings");
+  }
+  for (std::size_t i = arguments.hop ? 1 : 0; i < files.size(); i += arguments.hop ? 2 : 1) {
+    const auto& path = files[i];
     std::vector<std::string> again{"wireproof", "check", path};
+    if (arguments.hop) again.insert(again.begin() + 2, {"--hop", files[i - 1]});
     for (const auto& setting : arguments.settings) again.insert(again.end(), {"--set", setting});
     auto& result = run.cases.emplace_back(CaseResult{.id = case_id(path, ids),
                                                      .title = path,
@@ -40,7 +46,11 @@ int check_command(const CheckArguments& arguments) {
                                                      .capture_file = path,
                                                      .rerun = shell_command(again)});
     const auto start = std::chrono::steady_clock::now();
-    check_capture(path, facts, result, evidence.emplace_back(), run.totals);
+    if (arguments.hop) {
+      check_hop(files[i - 1], path, result, evidence.emplace_back(), run.totals);
+    } else {
+      check_capture(path, facts, result, evidence.emplace_back(), run.totals);
+    }
     result.duration = to_seconds(std::chrono::steady_clock::now() - start);
     say(case_lines(result) + note_lines(result));
   }

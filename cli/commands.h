@@ -41,6 +41,8 @@ int compare_command(const std::string& candidate, const GateArguments& arguments
 /// Without a testbed, it looks at the host alone.
 int doctor_command(const TestbedArguments& arguments);
 
+int configuration_command(const std::vector<std::string>& suites,
+                          const TestbedArguments& arguments);
 int restore_command(const TestbedArguments& arguments);
 
 struct FirmwareArguments {
@@ -55,6 +57,7 @@ int firmware_command(const FirmwareArguments& arguments);
 
 struct CheckArguments {
   std::vector<std::string> files;
+  bool hop = false;
   std::string out;
   std::vector<std::string> settings;
   std::vector<std::string> command_line;

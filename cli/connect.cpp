@@ -63,6 +63,22 @@ void require_testbed_settings(const TestbedArguments& arguments) {
   }
 }
 
+void require_known_settings(const TestbedArguments& arguments, std::set<std::string> known) {
+  const auto testbed = load_testbed(arguments.name, {});
+  known.insert(testbed.own_settings.begin(), testbed.own_settings.end());
+  for (const auto& name : testbed.settings.names()) {
+    if (name.starts_with("site.") || name.starts_with("lab.")) known.insert(name);
+  }
+  for (const auto& name : model_settings()) {
+    if (testbed.evidence == "model") known.insert(name);
+  }
+  const auto given = testbed.settings.merged_with(Settings::from_options(arguments.settings));
+  for (const auto& [name, value] : given.values()) {
+    if (known.contains(name)) continue;
+    value.refuse("no case has this setting" + nearest_hint(name, {known.begin(), known.end()}));
+  }
+}
+
 void connect_devices(Rig& rig, const TestbedArguments& arguments) {
   if (is_model(rig)) {
     connect_model(rig, arguments.defects);

@@ -13,6 +13,9 @@ Rig load_rig(const TestbedArguments& arguments);
 /// For a command that runs no case: refuses a setting that the testbed does not have.
 void require_testbed_settings(const TestbedArguments& arguments);
 
+/// A limit with a misspelt name would go unjudged, so every setting must be one that is used.
+void require_known_settings(const TestbedArguments& arguments, std::set<std::string> known);
+
 inline bool is_model(const Rig& rig) { return rig.testbed.evidence == "model"; }
 
 /// Builds the lab of a built-in testbed, and gives the rig its clock and devices, or for a model

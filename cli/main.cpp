@@ -47,9 +47,11 @@ void add_gate(CLI::App* command, GateArguments& gate) {
 void add_check(CLI::App& app, Action& action, std::vector<std::string> command_line) {
   const auto given = std::make_shared<CheckArguments>();
   given->command_line = std::move(command_line);
-  auto* check = app.add_subcommand("check", "Judge the RoCE in captures, and write the reports");
+  auto* check =
+      app.add_subcommand("check", "Judge RoCE, SRv6 and PFC in captures, and write the reports");
   check->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
       ->required();
+  check->add_flag("--hop", given->hop, "Take the files in pairs: before and after one SRv6 node");
   add_out(check, given->out);
   add_set(check, given->settings);
   on(check, action, [given] { return check_command(*given); });
@@ -95,6 +97,15 @@ void add_doctor(CLI::App& app, Action& action) {
   auto* doctor = app.add_subcommand("doctor", "Check this host and a testbed, and name each fix");
   add_testbed(doctor, *given);
   on(doctor, action, [given] { return doctor_command(*given); });
+}
+
+void add_configuration(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<std::pair<std::vector<std::string>, TestbedArguments>>();
+  auto* command = app.add_subcommand("configuration", "Print what cases need to be configured");
+  command->add_option("SUITE", given->first, "A case id, a prefix of one, or a scenario file")
+      ->required();
+  add_testbed(command, given->second)->required();
+  on(command, action, [given] { return configuration_command(given->first, given->second); });
 }
 
 void add_restore(CLI::App& app, Action& action) {
@@ -191,6 +202,7 @@ int dispatch(int argc, char** argv) {
   add_check(app, action, {argv, argv + argc});
   add_compare(app, action);
   add_doctor(app, action);
+  add_configuration(app, action);
   add_restore(app, action);
   add_firmware(app, action);
   add_lab(app, action);

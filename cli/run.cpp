@@ -5,7 +5,6 @@
 #include "cli/rehearsal.h"
 #include "cli/reporter.h"
 #include "cli/results_folder.h"
-#include "fixtures/model/model_rig.h"
 #include "fixtures/testbeds.h"
 #include "harness/base/nearest.h"
 #include "harness/run/inventory.h"
@@ -14,23 +13,6 @@
 
 namespace wireproof {
 namespace {
-
-/// A limit with a misspelt name would go unjudged, so every setting must be one that is used.
-void require_known(const TestbedArguments& arguments, std::set<std::string> known) {
-  const auto testbed = load_testbed(arguments.name, {});
-  known.insert(testbed.own_settings.begin(), testbed.own_settings.end());
-  for (const auto& name : testbed.settings.names()) {
-    if (name.starts_with("site.") || name.starts_with("lab.")) known.insert(name);
-  }
-  for (const auto& name : model_settings()) {
-    if (testbed.evidence == "model") known.insert(name);
-  }
-  const auto given = testbed.settings.merged_with(Settings::from_options(arguments.settings));
-  for (const auto& [name, value] : given.values()) {
-    if (known.contains(name)) continue;
-    value.refuse("no case has this setting" + nearest_hint(name, {known.begin(), known.end()}));
-  }
-}
 
 void require_devices(const Gate& gate, const Testbed& testbed) {
   std::vector<std::string> names;
@@ -78,7 +60,7 @@ void prepare(Rig& rig, const TestbedArguments& arguments, const Gate& gate, RunR
 int run_command(const RunArguments& arguments) {
   auto rig = load_rig(arguments.testbed);
   auto [cases, known_settings] = select_cases(arguments.suites, rig.testbed);
-  require_known(arguments.testbed, known_settings);
+  require_known_settings(arguments.testbed, known_settings);
   const Gating gating(arguments.gate);
   require_devices(gating.gate(), rig.testbed);
   RunOptions options{"", arguments.capture, arguments.repeat, soak_time(arguments)};

@@ -13,6 +13,10 @@ std::uint64_t new_mark() {
   return ++last;
 }
 
+void store_flow_label(MutableBytes packet, std::uint32_t label) {
+  store<3>(packet, 1, (packet[1] & 0xf0U) << 16 | label);
+}
+
 void add_range(std::vector<std::size_t>& offsets, std::size_t first, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) offsets.push_back(first + i);
 }
@@ -50,7 +54,11 @@ void StreamWriter::write(TxSlot& slot, const Tag& tag) const {
   slot.size = sample_.size();
   const auto packet = slot.buffer.subspan(format_.ip_offset(), format_.ip_size());
   const auto flow = flow_identity(seed_, tag.flow);
-  if (format_.ip == IpVersion::v6) store<3>(packet, 1, (packet[1] & 0xf0U) << 16 | flow.flow_label);
+  if (format_.ip == IpVersion::v6) store_flow_label(packet, flow.flow_label);
+  if (format_.outer_size != 0) {
+    store_flow_label(slot.buffer.subspan(format_.ip_offset() - format_.outer_size),
+                     flow.flow_label);
+  }
   store<2>(packet, udp_, flow.source_port);
   const auto tag_bytes = packet.subspan(tag_, tag_size);
   encode_tag(tag, tag_bytes);

@@ -72,7 +72,9 @@ std::string headline(const CaseResult& result) {
   }
   if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
   for (const auto& finding : result.findings) {
-    if (finding.verdict == Verdict::pass) parts.push_back(finding.requirement);
+    if (finding.verdict != Verdict::pass || std::ranges::count(parts, finding.requirement) != 0)
+      continue;
+    parts.push_back(finding.requirement);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "checkers/roce/roce_checker.h"
+#include "checkers/srv6/hop_checker.h"
+#include "checkers/switch_frames.h"
 #include "harness/base/nearest.h"
 #include "harness/base/units.h"
 #include "harness/ports/capture_file.h"
@@ -33,62 +35,125 @@ void add_unexercised(std::vector<CitedFinding>& findings, bool both_directions) 
   std::ranges::sort(findings, {}, [](const auto& cited) { return cited.finding.requirement; });
 }
 
+/// The packets of a capture file, whatever their link layer.
+class PacketFile {
+ public:
+  explicit PacketFile(const std::string& path) : reader_(path), link_(reader_.link_type()) {}
+
+  /// Valid until the next call. Nothing at the end.
+  std::optional<NetworkPacket> next() {
+    while (const auto frame = reader_.next()) {
+      ++number;
+      time = Time(frame->time);
+      if (const auto packet = unwrap_link(link_, frame->bytes)) return packet;
+    }
+    return std::nullopt;
+  }
+  std::optional<CapturedPacket> next_ip(const char* side) {
+    while (const auto packet = next()) {
+      if (decode_ip({.type = packet->type, .payload = packet->payload}))
+        return CapturedPacket(number, time, *packet, side);
+    }
+    return std::nullopt;
+  }
+  void note_end(CaseResult& result, const char* name) const {
+    if (reader_.cut_off())
+      result.notes.push_back(fmt::format("{} ends inside frame {}.", name, number + 1));
+  }
+
+  std::size_t number = 0;
+  Time time;
+
+ private:
+  CaptureReader reader_;
+  LinkType link_;
+};
+
+using SettingReader = std::function<void(const Node&, CaptureFacts&)>;
+
+std::uint32_t count_in(const Node& value, std::uint32_t most) {
+  return value.as([&](std::string_view text) { return parse_count(text, most); });
+}
+
+void read_pmtu(const Node& value, CaptureFacts& facts) {
+  facts.roce.pmtu = count_in(value, largest_pmtu);
+  if (!is_pmtu(*facts.roce.pmtu)) value.refuse("a PMTU is 256, 512, 1024, 2048 or 4096");
+}
+
+const std::map<std::string, SettingReader> capture_settings{
+    {"pmtu", read_pmtu},
+    {"timeout", [](auto& value, auto& facts) { facts.roce.timeout = count_in(value, 31); }},
+    {"retry-count", [](auto& value, auto& facts) { facts.roce.retry_count = count_in(value, 7); }},
+    {"rnr-retry", [](auto& value, auto& facts) { facts.roce.rnr_retry = count_in(value, 7); }},
+    {"adaptive-retransmission",
+     [](auto& value, auto& facts) {
+       facts.roce.adaptive_retransmission = value.as(parse_boolean);
+     }},
+    {"selective-repeat",
+     [](auto& value, auto& facts) { facts.roce.selective_repeat = value.as(parse_boolean); }},
+    {"speed", [](auto& value, auto& facts) { facts.speed = value.as(parse_bit_rate); }}};
+
+void publish_roce(RoceChecker& checker, CaseResult& result, Evidence& evidence) {
+  result.metrics.merge(checker.metrics());
+  result.main_metrics.insert(result.main_metrics.begin(),
+                             {"frames", "retransmitted", "naks", "recovery"});
+  for (const auto& note : checker.notes()) result.notes.push_back(note);
+  auto findings = checker.finish();
+  add_unexercised(findings, result.metrics["connections"].value > 0);
+  publish(findings, FrameNumbers::of_capture, result, evidence);
+}
+
 }  // namespace
 
-RoceFacts read_capture_settings(const Settings& settings) {
-  RoceFacts facts;
+CaptureFacts read_capture_settings(const Settings& settings) {
+  CaptureFacts facts;
+  std::vector<std::string> names;
+  names.reserve(capture_settings.size());
+  for (const auto& entry : capture_settings) names.push_back(entry.first);
   for (const auto& [name, value] : settings.values()) {
-    const auto number = [&node = value](std::uint32_t most) {
-      return node.as([&](std::string_view text) { return parse_count(text, most); });
-    };
-    if (name == "pmtu") {
-      facts.pmtu = number(largest_pmtu);
-      if (!is_pmtu(*facts.pmtu)) value.refuse("a PMTU is 256, 512, 1024, 2048 or 4096");
-    } else if (name == "timeout") {
-      facts.timeout = number(31);
-    } else if (name == "retry-count") {
-      facts.retry_count = number(7);
-    } else if (name == "rnr-retry") {
-      facts.rnr_retry = number(7);
-    } else if (name == "adaptive-retransmission" || name == "selective-repeat") {
-      if (value.text != "true" && value.text != "false") value.refuse("expected true or false");
-      (name == "selective-repeat" ? facts.selective_repeat : facts.adaptive_retransmission) =
-          value.text == "true";
-    } else {
-      value.refuse("check has no such setting" +
-                   nearest_hint(name, {"pmtu", "timeout", "retry-count", "rnr-retry",
-                                       "adaptive-retransmission", "selective-repeat"}));
-    }
+    if (!capture_settings.contains(name))
+      value.refuse("check has no such setting" + nearest_hint(name, names));
+    capture_settings.at(name)(value, facts);
   }
   return facts;
 }
 
-void check_capture(const std::string& path, const RoceFacts& facts, CaseResult& result,
+void check_capture(const std::string& path, const CaptureFacts& facts, CaseResult& result,
                    Evidence& evidence, Totals& totals) {
-  CaptureReader reader(path);
-  const auto link = reader.link_type();
-  RoceChecker checker(facts);
-  std::size_t number = 0;
-  while (const auto frame = reader.next()) {
-    ++number;
-    if (const auto packet = unwrap_link(link, frame->bytes)) {
-      checker.add(number, Time(frame->time), *packet);
-    }
+  PacketFile file(path);
+  SwitchFrameChecker switching(facts.speed);
+  RoceChecker roce(facts.roce);
+  while (const auto packet = file.next())
+    roce.add(file.number, file.time, switching.add(file.number, file.time, *packet));
+
+  auto own = roce.totals();
+  own.frames += switching.frames();
+  totals += own;
+  result.metrics = switching.metrics();
+  result.metrics["frames"] = {static_cast<double>(own.frames), "frames"};
+  result.main_metrics = {"srv6", "pauses"};
+  if (roce.totals().frames != 0) publish_roce(roce, result, evidence);
+  switching.book().publish(result, evidence);
+  file.note_end(result, "The file");
+  if (own.frames == 0) {
+    result.conclude(Verdict::skip,
+                    fmt::format("none of its {} frames is RoCE, SRv6 or PFC", file.number));
+  } else if (result.verdict == Verdict::skip) {
+    result.reason = "no rule applies to its packets";
   }
-  totals += checker.totals();
-  result.metrics = checker.metrics();
-  result.main_metrics = {"frames", "retransmitted", "naks", "recovery"};
-  result.notes = checker.notes();
-  if (reader.cut_off()) {
-    result.notes.push_back(fmt::format("The file ends inside frame {}.", number + 1));
-  }
-  if (checker.totals().frames == 0) {
-    return result.conclude(Verdict::skip, fmt::format("none of its {} frames is RoCE", number));
-  }
-  auto findings = checker.finish();
-  add_unexercised(findings, result.metrics["connections"].value > 0);
-  publish(findings, FrameNumbers::of_capture, result, evidence);
-  if (result.verdict == Verdict::skip) result.reason = "no rule applies to its packets";
+}
+
+void check_hop(const std::string& before, const std::string& after, CaseResult& result,
+               Evidence& evidence, Totals& totals) {
+  PacketFile entered(before);
+  PacketFile left(after);
+  HopChecker checker([&] { return entered.next_ip("before"); });
+  while (const auto packet = left.next_ip("after")) checker.add_after(*packet);
+  checker.finish(result, evidence);
+  totals.frames += static_cast<std::uint64_t>(result.metrics["paired"].value);
+  entered.note_end(result, "The first file");
+  left.note_end(result, "The second file");
+  if (result.verdict == Verdict::skip) result.reason = "no SRv6 packet is whole in both files";
 }
 
 }  // namespace wireproof

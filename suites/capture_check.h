@@ -1,15 +1,26 @@
 #pragma once
 
 #include "checkers/roce/rule_context.h"
+#include "harness/base/units.h"
 #include "harness/config/settings.h"
 
 namespace wireproof {
 
+/// What the user knows and a capture does not show.
+struct CaptureFacts {
+  RoceFacts roce;
+  std::optional<BitRate> speed;
+};
+
 /// Throws InputError for an unknown name or a bad value.
-RoceFacts read_capture_settings(const Settings& settings);
+CaptureFacts read_capture_settings(const Settings& settings);
 
 /// Judges a capture file, or standard input for "-". Throws InputError if it cannot be read.
-void check_capture(const std::string& path, const RoceFacts& facts, CaseResult& result,
+void check_capture(const std::string& path, const CaptureFacts& facts, CaseResult& result,
                    Evidence& evidence, Totals& totals);
+
+/// Judges an SRv6 node by captures of what entered it and what left it.
+void check_hop(const std::string& before, const std::string& after, CaseResult& result,
+               Evidence& evidence, Totals& totals);
 
 }  // namespace wireproof

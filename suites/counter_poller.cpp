@@ -1,5 +1,7 @@
 #include "suites/counter_poller.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 namespace wireproof {
@@ -48,7 +50,7 @@ void CounterPoller::take(Source& source, Time now) {
   for (const auto& [interface, counters] : source.device->read_counters(reply->text())) {
     context_.counted({device, interface}, counters);
     if (!counters.contains("tx-packets")) continue;
-    interfaces_[device + " " + interface].add(time, counters.at("tx-packets"));
+    interfaces_[fmt::format("{} {}", device, interface)].add(time, counters.at("tx-packets"));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "suites/link_watch.h"
 
 #include "checkers/link_health.h"
+#include "harness/spec/fabric.h"
 #include "suites/counter_poller.h"
 
 namespace wireproof {
@@ -78,7 +79,10 @@ CaseBody with_link_watch(CaseBody body, bool streams) {
     const auto records = records_of(context, before, take_reading(context));
     const auto seconds = to_seconds(context.rig.loop->now() - before.time);
     for (const auto& finding : judge_link_health(records, seconds)) {
-      if (streams || finding.verdict > Verdict::pass) result.add(finding);
+      // Devices differ in how they count pause frames and crafted packets.
+      const bool objects =
+          finding.verdict > Verdict::pass && finding.requirement != fabric::true_counters.id;
+      if (streams || objects) result.add(finding);
     }
     result.metrics.merge(link_health_metrics(records));
   };

@@ -43,6 +43,16 @@ StreamSpec read_stream(const Node& node) {
   stream.priority = node["priority"].number<std::uint8_t>();
   if (node["ecn"].text != "ect0")
     stream.ecn = node["ecn"].text == "ect1" ? Ecn::ect1 : Ecn::not_ect;
+  for (const auto& segment : node.items("segments")) {
+    if (stream.segments.emplace_back(segment.as(IpAddress::parse)).version() != IpVersion::v6) {
+      segment.refuse("a segment is an IPv6 address");
+    }
+  }
+  if (node["srh"].text == "full") stream.srh = SrhForm::full;
+  if (!stream.segments.empty()) {
+    const auto listed = stream.segments.size() - (stream.srh == SrhForm::reduced ? 1 : 0);
+    format.outer_size = 40 + (listed == 0 ? 0 : 8 + 16 * listed);
+  }
   return stream;
 }
 
@@ -178,6 +188,7 @@ Scenario read_scenario(Node document, const Settings& overrides) {
   scenario.id = root["id"].text;
   scenario.title = root.text_or("title", "");
   for (const auto& node : root.items("streams")) scenario.streams.push_back(read_stream(node));
+  scenario.needs = root.texts("needs");
   scenario.duration = positive_duration(root["duration"]);
   scenario.delay_threshold = positive_duration(root["delay-threshold"]);
   if (scenario.delay_threshold > 5min) root["delay-threshold"].refuse("must be at most 5min");

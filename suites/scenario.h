@@ -23,6 +23,8 @@ struct StreamSpec {
   std::uint8_t dscp = 0;
   std::uint8_t priority = 0;
   Ecn ecn = Ecn::ect0;
+  std::vector<IpAddress> segments;
+  SrhForm srh = SrhForm::reduced;
 };
 
 struct Step {
@@ -71,6 +73,7 @@ struct Scenario {
   std::string where;
   Settings settings;
   std::vector<StreamSpec> streams;
+  std::vector<std::string> needs;
   Duration duration{};
   Duration delay_threshold{};
   Duration recovery_timeout{};

@@ -13,6 +13,8 @@
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
 #include "suites/step_actions.h"
+#include "suites/switch/features.h"
+#include "suites/switch/switch_cases.h"
 #include "suites/throughput_search.h"
 #include "suites/trial.h"
 
@@ -59,10 +61,19 @@ Case make_scenario_case(const Node& document, const Settings& overrides, const T
   }
   const auto scenario = read_scenario(document, overrides);
   if (testbed != nullptr) require_names(scenario, *testbed);
-  auto made = case_of(
-      scenario,
-      with_link_watch([scenario](CaseContext& context) { run_scenario(scenario, context); }, true));
-  made.rehearse = [scenario](CaseContext& context) { rehearse(scenario, context); };
+  const auto settings = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
+  const auto pieces = [=](const Testbed& on) {
+    return configuration_for(scenario.needs, on, settings);
+  };
+  const auto configured = [=](void (*body)(const Scenario&, CaseContext&)) {
+    return [=](CaseContext& context) {
+      configure(context, pieces(context.rig.testbed), settings.settle_time);
+      body(scenario, context);
+    };
+  };
+  auto made = case_of(scenario, with_link_watch(configured(run_scenario), true));
+  made.rehearse = configured(rehearse);
+  made.configuration = pieces;
   return made;
 }
 
@@ -81,6 +92,26 @@ Recipe recipe_for(const DialogueCase& dialogue, const std::string& where) {
             made.run = with_link_watch(made.run, false);
             return made;
           }};
+}
+
+Recipe recipe_for(const SwitchCase& test) {
+  return {test.id, "a built-in case", switch_settings().names(),
+          [test](const Settings& overrides, const Testbed*) {
+            auto made = make_case(test, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
+          }};
+}
+
+SwitchCases all_switch_cases() {
+  SwitchCases all;
+  for (const auto& some :
+       {srv6_endpoint_cases(), srv6_usid_cases(), srv6_tunnel_cases(), srv6_load_cases(),
+        marking_cases(), pause_cases(), lossless_cases(), buffer_cases(), watchdog_cases(),
+        trimming_cases(), ecmp_cases(), placement_cases()}) {
+    for (const auto& test : some) all.push_back(test);
+  }
+  return all;
 }
 
 std::function<void(Dialogue&)> script_in(const std::string& source, const std::string& path) {
@@ -122,6 +153,14 @@ std::vector<Recipe> built_in_recipes() {
     }
   }
   add_scenarios("suites/roce/pair/");
+  add_scenarios("suites/srv6/");
+  const auto switch_cases = all_switch_cases();
+  for (const auto* suite :
+       {"srv6/", "switch/ecn/", "switch/pfc/", "switch/trim/", "switch/paths/"}) {
+    for (const auto& test : switch_cases) {
+      if (test.id.starts_with(suite)) recipes.push_back(recipe_for(test));
+    }
+  }
   return recipes;
 }
 

@@ -16,18 +16,19 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig) {
   const auto& to = rig.testbed.port(spec.to);
   rig.await_link(from);
   rig.await_link(to);
-  const auto line_rate = rig.port(from).speed();
-  if (line_rate.bps <= 0) {
-    throw InputError(
-        fmt::format("{}: the port {} reports no speed; give it one, as in speed: 10Gb/s",
-                    from.where, from.name));
-  }
+  const auto line_rate = rig.line_rate(from);
   StreamPlan plan{.format = format_on(spec, from), .flows = spec.flows, .burst = spec.burst};
   plan.ip = {.source = from.ip.at(plan.format.ip).address.address,
              .destination = to.ip.at(plan.format.ip).address.address,
              .dscp = spec.dscp,
              .ecn = spec.ecn};
-  plan.link = {rig.next_hop(from, plan.ip.destination), rig.port(from).mac()};
+  if (!spec.segments.empty()) {
+    plan.tunnel = encapsulate(from.ip.at(IpVersion::v6).address.address, spec.segments, spec.srh,
+                              encode_ip(plan.ip, {}));
+    plan.tunnel->payload.clear();
+  }
+  plan.link = {rig.next_hop(from, plan.tunnel ? spec.segments.front() : plan.ip.destination),
+               rig.port(from).mac()};
   if (from.vlan) plan.link.vlan = Vlan{*from.vlan, spec.priority};
   plan.packets_per_second = spec.rate.packets_per_second(line_rate, plan.format.frame_size());
   if (plan.packets_per_second < 1) {
@@ -43,9 +44,10 @@ void require_port(const PortConfig& port, const StreamFormat& format) {
     throw Unsupported(fmt::format("the port {} has no IPv{} address", port.name,
                                   static_cast<unsigned>(format.ip)));
   }
-  if (format.ip_size() > port.mtu) {
+  if (format.outer_size != 0) require_port(port, {.ip = IpVersion::v6, .payload_size = 0});
+  if (const auto size = format.outer_size + format.ip_size(); size > port.mtu) {
     throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}",
-                                  port.name, port.mtu, format.ip_size()));
+                                  port.name, port.mtu, size));
   }
 }
 

@@ -22,7 +22,8 @@ std::string describe(const BoundStream& stream) {
                      static_cast<unsigned>(plan.format.ip), plan.flows, plan.format.frame_size(),
                      format_quantity(plan.rate().bps, "b/s"),
                      format_quantity(plan.packets_per_second, "packets/s"),
-                     plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "");
+                     plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "") +
+         (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 
 void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,

@@ -9,8 +9,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t recent_packets = 16384;
-constexpr Duration longest_forwarding = 1s;
 constexpr std::size_t most_requests = 8192;
 
 }  // namespace
@@ -22,22 +20,12 @@ Ends RoceChecker::declare(const FlowKey& key, std::uint32_t source_qp, std::uint
   return context_.flows.find(key, last_frame_).ends();
 }
 
-/// `tcpdump -i any` shows a packet again on each interface that it crosses. A retransmission shows
-/// in a place where the packet has already been.
 bool RoceChecker::is_copy(const RoceView& view, std::uint32_t place, Time time) {
   const auto& ip = view.ip;
-  const auto transport = ip.payload.first(std::min<std::size_t>(ip.payload.size(), 64));
   const auto ip_id = ip.header.version() == IpVersion::v4 ? load<std::size_t, 2>(ip.bytes, 4) : 0;
-  const auto digest = std::hash<std::string_view>()(
-                          {reinterpret_cast<const char*>(transport.data()), transport.size()}) +
-                      FlowKey{ip.header.source, ip.header.destination}.path_hash() + ip_id;
-  recent_.resize(recent_packets);
-  auto& recent = recent_[digest % recent_packets];
-  const auto bit = std::uint64_t{1} << place % 61;
-  const bool copy = recent.digest == digest && time - recent.time < longest_forwarding &&
-                    (recent.places & bit) == 0;
-  recent = {digest, time, copy ? recent.places | bit : bit};
-  return copy;
+  return copies_.is_copy(ip.payload,
+                         FlowKey{ip.header.source, ip.header.destination}.path_hash() + ip_id,
+                         place, time);
 }
 
 void RoceChecker::update(Flow& flow, Time time, std::uint16_t vlan) const {

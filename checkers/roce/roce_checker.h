@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/cooked_copies.h"
 #include "checkers/roce/framing_rules.h"
 #include "checkers/roce/rule_context.h"
 
@@ -29,12 +30,6 @@ class RoceChecker {
   std::vector<std::string> notes() const;
 
  private:
-  /// A recent packet of a cooked capture, and the places where it was seen.
-  struct Recent {
-    std::size_t digest = 0;
-    Time time;
-    std::uint64_t places = 0;
-  };
   struct Counts {
     std::array<std::uint64_t, 256> opcodes{};
     std::array<std::uint64_t, 256> naks{};
@@ -58,7 +53,7 @@ class RoceChecker {
   RuleContext context_;
   FramingRules framing_{context_.book};
   std::set<IpAddress> exempt_;
-  std::vector<Recent> recent_;
+  CookedCopies copies_;
   /// Connection requests that await their reply, by sender and id: the queue pair and PMTU.
   std::map<std::pair<IpAddress, std::uint32_t>, std::pair<std::uint32_t, std::uint32_t>> requested_;
   Totals totals_;

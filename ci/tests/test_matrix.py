@@ -23,9 +23,11 @@ def assert_all_listed_pass(done):
 
 
 def assert_caught(done, rule):
-    verdict, status = ("warn", 0) if LEVELS[rule] == "SHOULD" else ("fail", 1)
+    verdict, status = {"SHOULD": ("warn", 0), "MAY": ("skip", done.status)}.get(
+        LEVELS[rule], ("fail", 1))
     assert verdict in done.verdicts(rule)
     assert done.status == status
+    assert LEVELS[rule] != "MAY" or "fail" not in {case["verdict"] for case in done.cases}
 
 
 def test_every_requirement_has_a_case_and_a_defect():
@@ -50,6 +52,20 @@ def test_a_nic_defect_draws_the_worst_verdict_of_its_level(run, defect):
     [rule] = defect["requirements"]
     cases = [case["id"] for case in CASES if rule in case["requirements"]]
     assert_caught(run(*cases, "--defect", defect["id"], testbed="model-roce"), rule)
+
+
+@pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "10ms"), (3, "2s")])
+def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_time):
+    assert_all_listed_pass(run("srv6", "switch", "--seed", seed, testbed="model-switch",
+                               settings=[f"model.command-time={command_time}"]))
+
+
+@defects_of("model-switch")
+def test_a_switch_defect_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    cases = [case["id"] for case in CASES
+             if rule in case["requirements"] and case["id"].startswith(("srv6/", "switch/"))]
+    assert_caught(run(*cases, "--defect", defect["id"], testbed="model-switch"), rule)
 
 
 @pytest.mark.parametrize("command_time", ["10ms", "2s"])

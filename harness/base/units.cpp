@@ -136,10 +136,16 @@ std::uint32_t parse_count(std::string_view text, std::uint32_t most) {
   return static_cast<std::uint32_t>(*count);
 }
 
+bool parse_boolean(std::string_view text) {
+  if (text != "true" && text != "false") throw InputError("expected true or false");
+  return text == "true";
+}
+
 std::string format_quantity(double value, std::string_view unit) {
   constexpr std::array<Unit, 4> times{{{"", 1}, {"m", 1e-3}, {"\u00b5", 1e-6}, {"n", 1e-9}}};
   constexpr std::array<Unit, 4> rates{{{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3}}};
   if (unit == "%") return fmt::format("{:.4g}%", value);
+  if (unit == "B" && value >= 1024) return fmt::format("{:.4g} KiB", value / 1024);
   if (unit == "s" || unit == "b/s") {
     for (const auto& [prefix, factor] : unit == "s" ? times : rates) {
       if (value >= factor * 0.99995) {

@@ -57,6 +57,7 @@ struct RedfishConfig {
 struct DeviceConfig : Named {
   std::string model;
   std::set<std::string> capabilities;
+  std::set<std::string> configured;
   Scripts scripts;                   ///< the profile's, with the device's own on top
   std::vector<std::string> netconf;  ///< a command whose standard streams speak it
   std::optional<Scripts> power_hook;

@@ -73,6 +73,10 @@ std::vector<std::string> netconf_command(const Node& device, const Node& netconf
 
 void add_commands(Scripts& scripts, const Node& holder) {
   for (const auto& command : holder.items("commands")) scripts.commands[command.key] = command.text;
+  for (const auto& piece : holder.items("configurations")) {
+    scripts.commands["apply-" + piece["kind"].text] = piece["apply"].text;
+    scripts.commands["undo-" + piece["kind"].text] = piece["undo"].text;
+  }
 }
 
 }  // namespace
@@ -155,6 +159,7 @@ RedfishConfig DeviceReader::redfish(const Node& node) const {
 DeviceConfig DeviceReader::device(const Node& node) {
   DeviceConfig device{read_named(node), node.text_or("model", "")};
   for (const auto& name : node.texts("capabilities")) device.capabilities.insert(name);
+  for (const auto& name : node.texts("configured")) device.configured.insert(name);
   device.scripts = scripts(node);
   if (const auto* netconf = node.find("netconf")) device.netconf = netconf_command(node, *netconf);
   if (const auto* power = node.find("power")) {

@@ -64,14 +64,26 @@ const lysc_type* type_of(const lysc_node* term) {
                                     : reinterpret_cast<const lysc_node_leaflist*>(term)->type;
 }
 
+/// Of an enumeration or a union of them; none for another type.
+std::vector<std::string> choices_of(const lysc_type* type) {
+  std::vector<std::string> names;
+  if (type->basetype == LY_TYPE_ENUM) {
+    const auto* choices = reinterpret_cast<const lysc_type_enum*>(type)->enums;
+    for (std::size_t i = 0; i < LY_ARRAY_COUNT(choices); ++i) names.emplace_back(choices[i].name);
+  } else if (type->basetype == LY_TYPE_UNION) {
+    auto* const* members = reinterpret_cast<const lysc_type_union*>(type)->types;
+    for (std::size_t i = 0; i < LY_ARRAY_COUNT(members); ++i) {
+      for (const auto& name : choices_of(members[i])) names.push_back(name);
+    }
+  }
+  return names;
+}
+
 [[noreturn]] void refuse_value(const Node& value, const lysc_node* schema) {
-  const auto* type = type_of(schema);
-  if (type->basetype != LY_TYPE_ENUM) {
+  const auto names = choices_of(type_of(schema));
+  if (names.empty()) {
     value.refuse(fmt::format("'{:.80}' is not valid: {:.200}", value.text, ly_errmsg(context())));
   }
-  const auto* choices = reinterpret_cast<const lysc_type_enum*>(type)->enums;
-  std::vector<std::string> names(LY_ARRAY_COUNT(choices));
-  for (std::size_t i = 0; i < names.size(); ++i) names[i] = choices[i].name;
   value.refuse(fmt::format("'{:.80}' is not one of {}{}", value.text, fmt::join(names, ", "),
                            nearest_hint(value.text, names)));
 }

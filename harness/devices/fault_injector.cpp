@@ -44,6 +44,8 @@ void FaultInjector::replay(const JournalEntry& entry) {
   if (entry.change == "link-down" || entry.change == "black-hole") {
     repair(entry.change == "link-down" ? LinkFault::down : LinkFault::black_hole,
            link_at({entry.device, entry.interface}), entry);
+  } else if (entry.change == "configuration") {
+    device.run({"undo-" + entry.before, {}, entry.variables});
   } else if (entry.change == "upgrade") {
     roll_back(device.config(), entry.before, "cold");
   } else if (entry.change == "restart" || entry.change == "power-off") {
@@ -55,11 +57,12 @@ void FaultInjector::replay(const JournalEntry& entry) {
   }
 }
 
-void FaultInjector::undo_all() {
+void FaultInjector::undo_each(bool with_configuration) {
   std::vector<std::string> problems;
   bool interrupted = false;
   const auto is_due = [&](const JournalEntry& entry) {
-    return std::ranges::count(given_up_, entry) == 0;
+    return std::ranges::count(given_up_, entry) == 0 &&
+           (with_configuration || entry.change != "configuration");
   };
   for (;;) {
     const auto entries = journal_.entries();

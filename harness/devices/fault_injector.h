@@ -2,6 +2,7 @@
 
 #include "harness/config/testbed.h"
 #include "harness/devices/change.h"
+#include "harness/devices/configuration.h"
 #include "harness/devices/device.h"
 #include "harness/devices/journal.h"
 
@@ -24,6 +25,13 @@ class FaultInjector {
   void require(LinkFault fault, const LinkConfig& link) const;
   void require_restart(const DeviceConfig& device, const std::string& kind) const;
   void require_upgrade(const DeviceConfig& device) const;
+  void require(const Configuration& piece) const;
+
+  /// Whether it is for the profile to apply, since the testbed does not declare it to be in place.
+  bool applies(const Configuration& piece) const;
+  /// These do nothing for a piece that is declared.
+  void configure(const Configuration& piece);
+  void unconfigure(const Configuration& piece);
 
   /// The link must be healthy: a fault that was there before is neither used nor undone.
   Change apply(LinkFault fault, const LinkConfig& link);
@@ -46,7 +54,9 @@ class FaultInjector {
   void roll_back(const DeviceConfig& device, const std::string& version, const std::string& kind);
 
   /// Undoes all that is in the journal, the latest first. It tries them all before it throws.
-  void undo_all();
+  void undo_all() { undo_each(true); }
+  /// The same, but for the configuration.
+  void undo_faults() { undo_each(false); }
 
   /// Whether a fault may have touched this interface or its link.
   bool disturbed(const LinkEnd& end) const;
@@ -55,6 +65,7 @@ class FaultInjector {
  private:
   Device& device_at(const LinkEnd& end) const { return devices_.at(end.device); }
   const LinkConfig& link_at(const LinkEnd& end) const;
+  void undo_each(bool with_configuration);
   void replay(const JournalEntry& entry);
   /// Runs an undo, and takes its entry out of the journal if that works.
   void settle(const JournalEntry& entry, const std::function<void()>& action);

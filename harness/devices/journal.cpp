@@ -11,7 +11,7 @@
 namespace wireproof {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, change, device, interface, before,
-                                                links, under_way)
+                                                links, under_way, variables)
 
 namespace {
 

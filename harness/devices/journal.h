@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,12 +9,13 @@ namespace wireproof {
 /// A change to the lab that has to be undone. It holds names only: the commands, and so the
 /// secrets, come from the testbed file.
 struct JournalEntry {
-  std::string change;  ///< link-down, black-hole, restart, power-off or upgrade
+  std::string change;  ///< link-down, black-hole, restart, power-off, upgrade or configuration
   std::string device;
   std::string interface;
-  std::string before;              ///< the link's state, the boot id or the version
+  std::string before;  ///< the link's state, the boot id, the version, or the kind of configuration
   std::vector<std::string> links;  ///< that were up before a restart
   bool under_way = false;          ///< its command has not returned, and may yet act
+  std::map<std::string, std::string> variables;
 
   /// "link-down on leaf1 swp1"
   std::string text() const;

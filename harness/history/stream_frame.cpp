@@ -26,7 +26,12 @@ Buffer encode_stream_frame(const StreamPlan& plan, const Tag& tag) {
   Buffer payload(tag_size);
   encode_tag(tag, payload);
   append(payload, payload_fill(plan.format.payload_size));
-  return encode_ethernet(plan.link, ether_type(plan.format.ip), encode_packet(plan, tag, payload));
+  auto packet = encode_packet(plan, tag, payload);
+  if (!plan.tunnel) return encode_ethernet(plan.link, ether_type(plan.format.ip), packet);
+  auto outer = *plan.tunnel;
+  outer.ip.flow_label = flow_identity(plan.seed, tag.flow).flow_label;
+  outer.payload = std::move(packet);
+  return encode_ethernet(plan.link, EtherType::ipv6, encode_srv6(outer));
 }
 
 }  // namespace wireproof

@@ -5,6 +5,7 @@
 
 #include "harness/base/units.h"
 #include "harness/history/rate_series.h"
+#include "harness/wire/srv6.h"
 #include "harness/wire/stream_format.h"
 
 namespace wireproof {
@@ -15,8 +16,9 @@ struct StreamPlan {
   StreamFormat format;
   EthernetHeader link;  ///< as sent
   IpHeader ip;
-  std::uint32_t flows = 1;  ///< served in turn
-  std::uint32_t burst = 1;  ///< packets sent back to back
+  std::optional<SegmentPacket> tunnel;  ///< with no payload
+  std::uint32_t flows = 1;              ///< served in turn
+  std::uint32_t burst = 1;              ///< packets sent back to back
   double packets_per_second = 0;
   std::uint32_t seed = 0;  ///< draws the source ports and first PSNs
   std::uint16_t phases = 1;

@@ -20,6 +20,7 @@ constexpr bool is_judged(Verdict verdict) {
 
 /// What a proven breach of this requirement draws.
 constexpr Verdict breach_of(const Requirement& requirement) {
+  if (requirement.level == Level::may) return Verdict::skip;
   return requirement.level == Level::should ? Verdict::warn : Verdict::fail;
 }
 
@@ -41,6 +42,12 @@ struct Estimate {
     return Estimate{-value, -high, -low}.at_most(-limit);
   }
 };
+
+template <class Number>
+constexpr Estimate exactly(Number number) {
+  const auto value = static_cast<double>(number);
+  return {value, value, value};
+}
 
 /// The larger of two uncertain values.
 constexpr Estimate highest(const Estimate& a, const Estimate& b) {

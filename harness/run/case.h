@@ -34,6 +34,8 @@ struct Case {
   std::function<void(CaseContext&)> run;
   /// Applies the same faults, and sends nothing. Empty if the case has none.
   std::function<void(CaseContext&)> rehearse;
+  /// What it needs on the devices. Empty if it needs nothing. Throws Unsupported.
+  std::function<std::vector<Configuration>(const Testbed&)> configuration;
 };
 
 }  // namespace wireproof

@@ -17,6 +17,13 @@ IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination)
 
 }  // namespace
 
+BitRate Rig::line_rate(const PortConfig& config) const {
+  const auto speed = port(config).speed();
+  if (speed.bps > 0) return speed;
+  throw InputError(fmt::format("{}: the port {} reports no speed; give it one, as in speed: 10Gb/s",
+                               config.where, config.name));
+}
+
 NeighbourEndpoint Rig::neighbour(const PortConfig& config) const {
   NeighbourEndpoint endpoint{port(config).mac()};
   if (config.vlan) endpoint.vlan = Vlan{*config.vlan};

@@ -22,6 +22,8 @@ struct Rig {
   std::map<std::string, std::unique_ptr<Nic>> nics;
 
   Port& port(const PortConfig& config) const { return *ports.at(config.name); }
+  /// Throws InputError if the port has no speed.
+  BitRate line_rate(const PortConfig& config) const;
   NeighbourEndpoint neighbour(const PortConfig& config) const;
 
   /// The interfaces that the testbed declares, for each device that has counters.

@@ -130,6 +130,7 @@ class Runner {
     result.duration = to_seconds(rig_.loop->now() - start);
     if (result.verdict == Verdict::skip && result.reason.empty()) {
       result.reason = "nothing was judged";
+      if (!result.findings.empty()) result.reason += ": " + result.findings.front().observed;
     }
     if (round == 0) {
       kept = result;
@@ -167,7 +168,7 @@ void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
     fresh.notes.push_back("Attempt " + std::to_string(attempt) +
                           " was inconclusive and was repeated: " + result.summary() + ".");
     context.progress(fresh.notes.back());
-    context.faults.undo_all();
+    context.faults.undo_faults();
     context.evidence = {};
     result = fresh;
   }

@@ -6,11 +6,13 @@
 
 #include "harness/spec/fabric.h"
 #include "harness/spec/roce.h"
+#include "harness/spec/srv6.h"
+#include "harness/spec/switching.h"
 
 namespace wireproof {
 
 std::string_view name(Level level) {
-  constexpr std::array names{"MUST", "SHOULD", "POLICY"};
+  constexpr std::array names{"MUST", "SHOULD", "POLICY", "MAY"};
   return names.at(static_cast<std::size_t>(level));
 }
 
@@ -18,6 +20,8 @@ std::span<const Requirement> requirements() {
   static const auto all = [] {
     std::vector<Requirement> joined(fabric::all.begin(), fabric::all.end());
     joined.insert(joined.end(), roce::all.begin(), roce::all.end());
+    joined.insert(joined.end(), switching::all.begin(), switching::all.end());
+    joined.insert(joined.end(), srv6::all.begin(), srv6::all.end());
     return joined;
   }();
   return all;

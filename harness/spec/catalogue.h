@@ -9,6 +9,7 @@ enum class Level {
   must,    ///< a breach fails
   should,  ///< a breach warns
   policy,  ///< a breach of the value that the operator declared fails
+  may,     ///< is only observed
 };
 
 std::string_view name(Level level);

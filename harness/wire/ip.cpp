@@ -10,7 +10,7 @@ constexpr std::size_t ipv4_checksum_offset = 10;
 
 std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
 
-void set_traffic_class(IpHeader& header, unsigned traffic_class) {
+void read_traffic_class(IpHeader& header, unsigned traffic_class) {
   header.dscp = static_cast<std::uint8_t>(traffic_class >> 2 & 0x3f);
   header.ecn = static_cast<Ecn>(traffic_class & 3);
 }
@@ -29,7 +29,7 @@ std::optional<IpPacket> decode_ipv4(Bytes bytes) {
                   .destination = IpAddress(bytes.subspan(16, 4)),
                   .protocol = load<IpProtocol>(bytes, 9),
                   .hop_limit = bytes[8]};
-  set_traffic_class(header, bytes[1]);
+  read_traffic_class(header, bytes[1]);
   return delimit(header, bytes, header_size, size);
 }
 
@@ -41,7 +41,7 @@ std::optional<IpPacket> decode_ipv6(Bytes bytes) {
                   .protocol = load<IpProtocol>(bytes, 6),
                   .hop_limit = bytes[7],
                   .flow_label = first_word & 0xfffff};
-  set_traffic_class(header, first_word >> 20);
+  read_traffic_class(header, first_word >> 20);
   return delimit(header, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
 }
 
@@ -74,6 +74,10 @@ std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
   return std::nullopt;
 }
 
+std::optional<IpPacket> decode_ip_packet(Bytes packet) {
+  return !packet.empty() && packet[0] >> 4 == 4 ? decode_ipv4(packet) : decode_ipv6(packet);
+}
+
 bool header_checksum_ok(const IpPacket& packet) {
   return packet.header.version() == IpVersion::v6 ||
          ones_sum(packet.bytes.first(ipv4_header_size(packet.bytes))) == 0xffff;
@@ -82,6 +86,16 @@ bool header_checksum_ok(const IpPacket& packet) {
 void set_ipv4_checksum(MutableBytes header) {
   store<2>(header, ipv4_checksum_offset, 0);
   store<2>(header, ipv4_checksum_offset, ~ones_sum(header));
+}
+
+void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn) {
+  const unsigned traffic_class = dscp << 2 | static_cast<unsigned>(ecn);
+  if (packet[0] >> 4 == 4) {
+    packet[1] = static_cast<std::uint8_t>(traffic_class);
+    set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
+  } else {
+    store<2>(packet, 0, (load<std::uint16_t>(packet, 0) & 0xf00fU) | traffic_class << 4);
+  }
 }
 
 bool mark_congestion(MutableBytes packet) {

@@ -6,7 +6,15 @@
 
 namespace wireproof {
 
-enum class IpProtocol : std::uint8_t { udp = 17, gre = 47, icmpv6 = 58 };
+enum class IpProtocol : std::uint8_t {
+  icmp = 1,
+  ipv4 = 4,
+  udp = 17,
+  ipv6 = 41,
+  routing = 43,
+  gre = 47,
+  icmpv6 = 58
+};
 enum class Ecn : std::uint8_t { not_ect = 0, ect1 = 1, ect0 = 2, ce = 3 };
 
 /// IPv4 or IPv6, by the addresses. IPv4 is encoded with DF set and without options.
@@ -40,12 +48,16 @@ constexpr EtherType ether_type(IpVersion version) {
 
 Buffer encode_ip(const IpHeader& header, Bytes payload);
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
+/// By the version in its first byte.
+std::optional<IpPacket> decode_ip_packet(Bytes packet);
 
 /// True for IPv6, which has none.
 bool header_checksum_ok(const IpPacket& packet);
 
 /// For an IPv4 header, after it was changed.
 void set_ipv4_checksum(MutableBytes header);
+
+void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn);
 
 /// Sets the ECN bits to CE, as a congested router does. False if the packet is Not-ECT.
 bool mark_congestion(MutableBytes packet);

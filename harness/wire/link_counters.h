@@ -10,8 +10,8 @@ namespace wireproof {
 /// Those of `link_counter_names` that a device reports for one interface.
 using LinkCounters = std::map<std::string, std::uint64_t>;
 
-inline constexpr std::array link_counter_names{"rx-packets",      "tx-packets",     "rx-drops",
-                                               "tx-drops",        "fcs-errors",     "fec-corrected",
-                                               "fec-uncorrected", "carrier-changes"};
+inline constexpr std::array link_counter_names{
+    "rx-packets",      "tx-packets",      "rx-drops",   "tx-drops",  "fcs-errors", "fec-corrected",
+    "fec-uncorrected", "carrier-changes", "ecn-marked", "rx-pauses", "tx-pauses"};
 
 }  // namespace wireproof

@@ -16,6 +16,7 @@ struct StreamFormat {
   IpVersion ip = IpVersion::v4;
   bool tagged = false;  ///< has a VLAN tag
   std::size_t payload_size = 1024;
+  std::size_t outer_size = 0;  ///< of the IPv6 header and SRH around the packet, if it has them
 
   constexpr bool is_roce() const { return protocol == Protocol::roce; }
   constexpr std::uint16_t destination_port() const {
@@ -24,7 +25,7 @@ struct StreamFormat {
 
   /// The transport headers between the UDP header and the payload.
   constexpr std::size_t transport_size() const { return is_roce() ? bth_size + reth_size : 0; }
-  constexpr std::size_t ip_offset() const { return tagged ? 18 : 14; }
+  constexpr std::size_t ip_offset() const { return (tagged ? 18 : 14) + outer_size; }
   constexpr std::size_t ip_size() const {
     return ip_header_size(ip) + udp_header_size + transport_size() + payload_size +
            (is_roce() ? pad_for(payload_size) + icrc_size : 0);

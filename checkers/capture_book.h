@@ -1,0 +1,43 @@
+#pragma once
+
+#include "harness/history/evidence.h"
+#include "harness/history/results.h"
+#include "harness/wire/link_layers.h"
+
+namespace wireproof {
+
+/// A packet of a capture, kept for as long as a rule may cite it.
+struct CapturedPacket {
+  std::size_t frame = 0;
+  Time time;
+  Buffer ethernet;  ///< with made-up addresses if the capture has none
+  std::size_t ip_offset = 0;
+  const char* side = "capture";
+
+  CapturedPacket(std::size_t number, Time at, const NetworkPacket& packet, const char* from);
+  Bytes ip() const { return Bytes(ethernet).subspan(ip_offset); }
+};
+
+/// Counts how often each rule was exercised in a capture, and keeps its first worst breach.
+class CaptureBook {
+ public:
+  void kept(const Requirement& rule) { ++pages_[rule.id].exercised; }
+  /// The last of the packets is the one at fault.
+  void broken(const Requirement& rule, Verdict verdict, const std::string& text,
+              const std::vector<const CapturedPacket*>& packets);
+
+  void publish(CaseResult& result, Evidence& evidence) const;
+
+ private:
+  struct Page {
+    std::uint64_t exercised = 0;
+    std::uint64_t breaches = 0;
+    Verdict verdict = Verdict::pass;
+    std::string text;
+    std::vector<CapturedPacket> packets;
+  };
+
+  std::map<std::string_view, Page> pages_;
+};
+
+}  // namespace wireproof

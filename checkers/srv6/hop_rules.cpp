@@ -1,0 +1,179 @@
+#include "checkers/srv6/hop_rules.h"
+
+#include <fmt/core.h>
+
+#include "checkers/srv6/behaviours.h"
+#include "harness/spec/srv6.h"
+
+namespace wireproof {
+namespace {
+
+/// Those that RFC 9800 names, the usual one first.
+constexpr std::array<SidLayout, 5> sid_layouts{{{4, 2}, {6, 2}, {4, 4}, {2, 2}, {8, 2}}};
+constexpr unsigned most_local_sids = 8;
+
+Ruling ruling(const Requirement& rule, const std::string& fault, Verdict breach = Verdict::fail) {
+  return {&rule, fault.empty() ? Verdict::pass : breach, fault};
+}
+
+std::size_t tunnel_depth(std::optional<IpPacket> packet) {
+  std::size_t depth = 0;
+  while (packet && (packet = tunnelled_packet(*packet))) ++depth;
+  return depth;
+}
+
+HopJudgement judge_decapsulation(const SegmentPacket& before, Bytes after) {
+  HopJudgement hop{
+      "decapsulation", true, {ruling(srv6::decapsulates, inner_difference(before.payload, after))}};
+  if (before.segments_left() != 0) {
+    hop.rulings.push_back(ruling(
+        srv6::last_segment_only,
+        "it was decapsulated with a segment left, which is right only if that one is local too",
+        Verdict::warn));
+  }
+  const auto inner = decode_ip_packet(before.payload).value().header.ecn;
+  const auto seen = decode_ip_packet(after).value().header.ecn;
+  const auto wanted = ecn_after_decapsulation(inner, before.ip.ecn);
+  const bool marked_here = seen == Ecn::ce && inner != Ecn::not_ect;
+  if (wanted == seen || marked_here) {
+    if (before.ip.ecn != inner) hop.rulings.push_back({&srv6::ecn_inward});
+    return hop;
+  }
+  const bool older_rule = wanted == Ecn::ect1 && seen == Ecn::ect0 && inner == seen;
+  hop.rulings.push_back(ruling(
+      srv6::ecn_inward,
+      fmt::format("{} in an outer {} came out as {}", name(inner), name(before.ip.ecn), name(seen)),
+      older_rule ? Verdict::warn : Verdict::fail));
+  return hop;
+}
+
+HopJudgement judge_encapsulation(Bytes before, const SegmentPacket& after) {
+  const auto& srh = after.srh;
+  const auto& rule =
+      !srh || srh->segments_left > srh->last_entry ? srv6::encaps_reduced : srv6::encaps;
+  auto fault = srh ? srh_fault(*srh) : "";
+  if (fault.empty()) fault = inner_difference(before, after.payload);
+  HopJudgement hop{"encapsulation", true, {ruling(rule, fault)}};
+  const auto sent = decode_ip_packet(before).value().header;
+  const auto inner = decode_ip_packet(after.payload).value().header;
+  if (inner.hop_limit + 1 != sent.hop_limit) {
+    hop.rulings.push_back(ruling(srv6::encaps, fmt::format("the inner hop limit went from {} to {}",
+                                                           sent.hop_limit, inner.hop_limit)));
+  }
+  const bool copied =
+      after.ip.ecn == sent.ecn || (after.ip.ecn == Ecn::ce && sent.ecn != Ecn::not_ect);
+  // Compatibility mode sends Not-ECT, and RFC 3168 turned CE into ECT(0).
+  const bool legal = after.ip.ecn == Ecn::not_ect || sent.ecn == Ecn::ce;
+  hop.rulings.push_back(
+      ruling(srv6::ecn_outward,
+             copied ? "" : fmt::format("{} got an outer {}", name(sent.ecn), name(after.ip.ecn)),
+             legal ? Verdict::warn : Verdict::fail));
+  return hop;
+}
+
+/// Where a packet stands after some of the node's own SIDs.
+struct Progress {
+  SegmentPacket packet;
+  const char* behaviour = "transit";
+  const Requirement* rule = &srv6::transit;
+};
+
+/// Every state that a series of local SIDs could lead to, the shortest series first.
+std::vector<Progress> legal_states(const SegmentPacket& before) {
+  std::vector<Progress> states{{before}};
+  for (std::size_t i = 0; i < states.size() && states.size() < 8 * most_local_sids; ++i) {
+    const auto packet = states[i].packet;
+    if (packet.segments_left() != 0 && !packet.srh->malformed()) {
+      const bool reduced = packet.segments_left() > packet.srh->last_entry;
+      states.push_back(
+          {after_end(packet, false), "End", reduced ? &srv6::reduced_srh : &srv6::end});
+      if (packet.segments_left() == 1)
+        states.push_back({after_end(packet, true), "End with PSP", &srv6::psp});
+    }
+    for (const auto layout : sid_layouts) {
+      const bool is_usual = layout.block == SidLayout().block && layout.sid == SidLayout().sid;
+      if ((i != 0 && !is_usual) || !has_argument(packet.ip.destination, layout)) continue;
+      states.push_back({after_shift(packet, layout), "shift",
+                        packet.srh ? &srv6::shift_keeps_srh : &srv6::shift});
+    }
+  }
+  return states;
+}
+
+/// A node may take several SIDs for one decrement, and a bridge takes none.
+std::string fault_against(const Progress& state, const SegmentPacket& before,
+                          const SegmentPacket& after) {
+  auto wanted = state.packet;
+  const int lowered = before.ip.hop_limit - after.ip.hop_limit;
+  const int most = std::max<std::uint8_t>(before.ip.hop_limit - wanted.ip.hop_limit, 1);
+  const int least = state.rule == &srv6::transit ? 0 : 1;
+  wanted.ip.hop_limit = lowered >= least && lowered <= most
+                            ? after.ip.hop_limit
+                            : static_cast<std::uint8_t>(before.ip.hop_limit - 1);
+  // A node may change a TLV whose type allows it.
+  if (wanted.srh && after.srh && wanted.srh->tlvs.size() == after.srh->tlvs.size()) {
+    if (std::ranges::any_of(wanted.srh->tlvs, [](std::uint8_t byte) { return byte >= 128; })) {
+      wanted.srh->tlvs = after.srh->tlvs;
+    }
+  }
+  return difference(wanted, after);
+}
+
+HopJudgement judge_forwarding(const SegmentPacket& before, const SegmentPacket& after) {
+  std::optional<HopJudgement> nearest;
+  for (const auto& state : legal_states(before)) {
+    if (state.packet.ip.destination != after.ip.destination) continue;
+    const auto fault = fault_against(state, before, after);
+    if (!nearest || fault.empty()) nearest = {state.behaviour, true, {ruling(*state.rule, fault)}};
+    if (fault.empty()) break;
+  }
+  const bool advanced = after.segments_left() != before.segments_left();
+  if (!nearest) {
+    const bool malformed = before.srh && before.srh->malformed();
+    const auto& rule = !advanced ? srv6::shift : malformed ? srv6::malformed_srh : srv6::end;
+    return {"unknown",
+            false,
+            {ruling(rule, fmt::format("no behaviour turns {} into {}", before.ip.destination.text(),
+                                      after.ip.destination.text()))}};
+  }
+  if (before.ip.hop_limit <= 1 && before.ip.destination != after.ip.destination) {
+    nearest->rulings.push_back(ruling(advanced ? srv6::end_hop_limit : srv6::shift_hop_limit,
+                                      "it was forwarded with its hop limit used up"));
+  }
+  if (before.ip.ecn == Ecn::ce || after.ip.ecn != before.ip.ecn) {
+    const bool kept = after.ip.ecn == Ecn::ce && before.ip.ecn != Ecn::not_ect;
+    nearest->rulings.push_back(
+        ruling(srv6::ecn_on_the_way,
+               kept ? "" : fmt::format("{} became {}", name(before.ip.ecn), name(after.ip.ecn))));
+  }
+  return *nearest;
+}
+
+}  // namespace
+
+Verdict HopJudgement::verdict() const {
+  auto highest = Verdict::skip;
+  for (const auto& one : rulings) highest = std::max(highest, one.verdict);
+  return highest;
+}
+
+HopJudgement judge_hop(Bytes before, Bytes after) {
+  const auto outer_before = decode_srv6(before);
+  const auto outer_after = decode_srv6(after);
+  const auto depth_before = tunnel_depth(decode_ip_packet(before));
+  const auto depth_after = tunnel_depth(decode_ip_packet(after));
+  if (outer_before && depth_before == depth_after + 1)
+    return judge_decapsulation(*outer_before, after);
+  if (outer_after && depth_after == depth_before + 1)
+    return judge_encapsulation(before, *outer_after);
+  const bool is_srv6 = outer_before && (outer_before->srh || outer_before->holds_ip());
+  if (!is_srv6 || !outer_after || depth_before != depth_after) return {"other", true};
+  // A node that ends one tunnel and begins another is a new source.
+  if (outer_before->ip.source != outer_after->ip.source &&
+      outer_before->ip.destination != outer_after->ip.destination) {
+    return {"other", true};
+  }
+  return judge_forwarding(*outer_before, *outer_after);
+}
+
+}  // namespace wireproof

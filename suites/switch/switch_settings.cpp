@@ -1,0 +1,148 @@
+#include "suites/switch/switch_settings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+class SettingsReader {
+ public:
+  explicit SettingsReader(Settings settings) : settings_(std::move(settings)) {}
+
+  const Node& operator[](const char* name) const { return settings_.values().at(name); }
+  bool has(const char* name) const { return (*this)[name].kind != Node::Kind::null; }
+
+  std::uint32_t count(const char* name, std::uint32_t most) const {
+    return (*this)[name].as([&](std::string_view text) { return parse_count(text, most); });
+  }
+  std::uint8_t dscp(const char* name) const { return static_cast<std::uint8_t>(count(name, 63)); }
+  double bytes(const char* name) const { return static_cast<double>((*this)[name].as(parse_size)); }
+  Duration time(const char* name, Duration least, Duration most) const {
+    const auto value = (*this)[name].as(parse_duration);
+    if (value >= least && value <= most) return value;
+    (*this)[name].refuse(
+        fmt::format("must be {} to {}", format_duration(least), format_duration(most)));
+  }
+  bool is(const char* name, const char* yes, const char* no) const {
+    const auto& text = (*this)[name].text;
+    if (text != yes && text != no) (*this)[name].refuse(fmt::format("expected {} or {}", yes, no));
+    return text == yes;
+  }
+  std::optional<bool> uniform(const char* name) const {
+    return has(name) ? std::optional(is(name, "uniform", "pipe")) : std::nullopt;
+  }
+
+ private:
+  Settings settings_;
+};
+
+SwitchSettings::Marking read_marking(const SettingsReader& given) {
+  const SwitchSettings::Marking marking{given.bytes("marking-low"), given.bytes("marking-high"),
+                                        given["marking-probability"].as(parse_share)};
+  if (marking.low < 8192)
+    given["marking-low"].refuse("must be at least 8KiB, for the tester to stay below it");
+  if (marking.high <= marking.low || marking.high > (64 << 20)) {
+    given["marking-high"].refuse("must be above marking-low, and at most 64MiB");
+  }
+  return marking;
+}
+
+std::set<std::string> read_hashed_fields(const Node& list) {
+  if (list.kind != Node::Kind::list)
+    list.refuse("expected a list such as [source-address, source-port]");
+  std::set<std::string> fields;
+  for (const auto& item : list.children) {
+    if (std::ranges::count(hashable_fields, item.text) == 0) {
+      item.refuse(
+          fmt::format("'{}' is not one of {}", item.text, fmt::join(hashable_fields, ", ")));
+    }
+    fields.insert(item.text);
+  }
+  return fields;
+}
+
+std::map<std::string, double> read_switch_limits(const SettingsReader& given) {
+  std::map<std::string, double> limits;
+  for (const auto* name : {"min-buffer", "min-headroom"}) {
+    if (given.has(name)) limits[name] = given.bytes(name);
+  }
+  for (const auto* name : {"min-fairness", "max-imbalance", "max-polarisation"}) {
+    if (given.has(name)) limits[name] = 100 * given[name].as(parse_share);
+  }
+  for (const auto* name : {"max-outage", "max-churn-outage", "max-warm-restart-outage"}) {
+    if (given.has(name)) limits[name] = to_seconds(given[name].as(parse_duration));
+  }
+  return limits;
+}
+
+}  // namespace
+
+Settings switch_settings() {
+  return Settings::from_options({"reply-timeout=1s",
+                                 "quiet-time=100ms",
+                                 "settle-time=1s",
+                                 "recovery-timeout=30s",
+                                 "bottleneck-rate=100Mb/s",
+                                 "max-burst=128MiB",
+                                 "lossless-priority=3",
+                                 "lossless-dscp=26",
+                                 "lossy-dscp=10",
+                                 "control-dscp=48",
+                                 "trimmable-dscp=4",
+                                 "no-trim-dscp=0",
+                                 "trimmed-dscp=49",
+                                 "last-hop-dscp=50",
+                                 "marking-low=20KiB",
+                                 "marking-high=100KiB",
+                                 "marking-probability=50%",
+                                 "watchdog-detection=200ms",
+                                 "watchdog-restoration=200ms",
+                                 "watchdog-slack=200ms",
+                                 "icmp-errors=expected",
+                                 "ecn-mode=normal",
+                                 "dscp-mode=",
+                                 "hop-limit-mode=",
+                                 "most-segments=5",
+                                 "hashed-fields=",
+                                 "min-buffer=",
+                                 "min-headroom=",
+                                 "min-fairness=",
+                                 "max-imbalance=",
+                                 "max-polarisation=",
+                                 "max-outage=",
+                                 "max-churn-outage=",
+                                 "max-warm-restart-outage="});
+}
+
+SwitchSettings read_switch_settings(const Settings& overrides) {
+  const SettingsReader given(switch_settings().overridden_by(overrides));
+  SwitchSettings read{
+      .reply_timeout = given.time("reply-timeout", 1ms, 10s),
+      .quiet_time = given.time("quiet-time", 1ms, 10s),
+      .settle_time = given.time("settle-time", 0s, 10min),
+      .recovery_timeout = given.time("recovery-timeout", 1ms, 720h),
+      .bottleneck = given["bottleneck-rate"].as(parse_bit_rate),
+      .max_burst = given.bytes("max-burst"),
+      .dscp = {given.count("lossless-priority", 7), given.dscp("lossless-dscp"),
+               given.dscp("lossy-dscp"), given.dscp("control-dscp"), given.dscp("trimmable-dscp"),
+               given.dscp("no-trim-dscp"), given.dscp("trimmed-dscp"), given.dscp("last-hop-dscp")},
+      .marking = read_marking(given),
+      .watchdog = {given.time("watchdog-detection", 20ms, 10s),
+                   given.time("watchdog-restoration", 20ms, 10s),
+                   given.time("watchdog-slack", 1ms, 10s)},
+      .tunnels = {given.is("icmp-errors", "required", "expected"),
+                  given.is("ecn-mode", "normal", "compatibility"), given.uniform("dscp-mode"),
+                  given.uniform("hop-limit-mode"), given.count("most-segments", 32)},
+      .limits = read_switch_limits(given)};
+  if (read.tunnels.most_segments < 3) given["most-segments"].refuse("must be 3 to 32");
+  if (read.max_burst < (1 << 20) || read.max_burst > (1 << 30))
+    given["max-burst"].refuse("must be 1MiB to 1024MiB");
+  if (read.bottleneck.bps < 1e6) given["bottleneck-rate"].refuse("must be at least 1Mb/s");
+  if (given.has("hashed-fields")) read.hashed_fields = read_hashed_fields(given["hashed-fields"]);
+  return read;
+}
+
+}  // namespace wireproof
