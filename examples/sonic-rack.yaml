@@ -23,6 +23,7 @@ ports:
     ipv4: {address: 198.18.1.2/24, gateway: 198.18.1.1}
     ipv6: {address: "2001:2:0:1::2/64", gateway: "2001:2:0:1::1"}
   - name: host2
+    roles: [far-host]
     dpdk: "0000:3b:00.1"
     queues: 4
     cabled-to: leaf2

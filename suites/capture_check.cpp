@@ -130,7 +130,7 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
   own.frames += switching.frames();
   totals += own;
   result.metrics = switching.metrics();
-  result.metrics["frames"] = {static_cast<double>(own.frames), "frames"};
+  result.metrics["frames"] = {static_cast<double>(own.frames), "packets"};
   result.main_metrics = {"srv6", "pauses"};
   if (roce.totals().frames != 0) publish_roce(roce, result, evidence);
   switching.book().publish(result, evidence);

@@ -135,7 +135,7 @@ void HopChecker::finish(CaseResult& result, Evidence& evidence) {
   counts_["not-seen-after"] = counts_["entered"] - counts_["paired"];
   for (const auto& [name, count] : counts_) {
     if (name.starts_with("as ")) {
-      result.notes.push_back(fmt::format("{} packets passed {}.", count, name));
+      result.notes.push_back(fmt::format("Packets that passed {}: {}.", name, count));
     } else {
       result.metrics[name] = {static_cast<double>(count), "packets"};
     }

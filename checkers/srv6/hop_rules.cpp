@@ -10,7 +10,7 @@ namespace {
 
 /// Those that RFC 9800 names, the usual one first.
 constexpr std::array<SidLayout, 5> sid_layouts{{{4, 2}, {6, 2}, {4, 4}, {2, 2}, {8, 2}}};
-constexpr unsigned most_local_sids = 8;
+constexpr std::size_t most_states = 2048;
 
 Ruling ruling(const Requirement& rule, const std::string& fault, Verdict breach = Verdict::fail) {
   return {&rule, fault.empty() ? Verdict::pass : breach, fault};
@@ -78,26 +78,21 @@ struct Progress {
   const Requirement* rule = &srv6::transit;
 };
 
-/// Every state that a series of local SIDs could lead to, the shortest series first.
-std::vector<Progress> legal_states(const SegmentPacket& before) {
-  std::vector<Progress> states{{before}};
-  for (std::size_t i = 0; i < states.size() && states.size() < 8 * most_local_sids; ++i) {
-    const auto packet = states[i].packet;
-    if (packet.segments_left() != 0 && !packet.srh->malformed()) {
-      const bool reduced = packet.segments_left() > packet.srh->last_entry;
-      states.push_back(
-          {after_end(packet, false), "End", reduced ? &srv6::reduced_srh : &srv6::end});
-      if (packet.segments_left() == 1)
-        states.push_back({after_end(packet, true), "End with PSP", &srv6::psp});
-    }
-    for (const auto layout : sid_layouts) {
-      const bool is_usual = layout.block == SidLayout().block && layout.sid == SidLayout().sid;
-      if ((i != 0 && !is_usual) || !has_argument(packet.ip.destination, layout)) continue;
-      states.push_back({after_shift(packet, layout), "shift",
-                        packet.srh ? &srv6::shift_keeps_srh : &srv6::shift});
-    }
+/// Adds the states to which one more local SID could take the `i`th.
+void add_next_states(std::vector<Progress>& states, std::size_t i) {
+  const auto packet = states[i].packet;
+  if (packet.segments_left() != 0 && !packet.srh->malformed()) {
+    const bool reduced = packet.segments_left() > packet.srh->last_entry;
+    states.push_back({after_end(packet, false), "End", reduced ? &srv6::reduced_srh : &srv6::end});
+    if (packet.segments_left() == 1)
+      states.push_back({after_end(packet, true), "End with PSP", &srv6::psp});
   }
-  return states;
+  for (const auto layout : sid_layouts) {
+    const bool is_usual = layout.block == SidLayout().block && layout.sid == SidLayout().sid;
+    if ((i != 0 && !is_usual) || !has_argument(packet.ip.destination, layout)) continue;
+    states.push_back(
+        {after_shift(packet, layout), "shift", packet.srh ? &srv6::shift_keeps_srh : &srv6::shift});
+  }
 }
 
 /// A node may take several SIDs for one decrement, and a bridge takes none.
@@ -121,7 +116,10 @@ std::string fault_against(const Progress& state, const SegmentPacket& before,
 
 HopJudgement judge_forwarding(const SegmentPacket& before, const SegmentPacket& after) {
   std::optional<HopJudgement> nearest;
-  for (const auto& state : legal_states(before)) {
+  // Every series of local SIDs, the shortest first.
+  std::vector<Progress> states{{before}};
+  for (std::size_t i = 0; i < std::min(states.size(), most_states); add_next_states(states, i++)) {
+    const auto& state = states[i];
     if (state.packet.ip.destination != after.ip.destination) continue;
     const auto fault = fault_against(state, before, after);
     if (!nearest || fault.empty()) nearest = {state.behaviour, true, {ruling(*state.rule, fault)}};

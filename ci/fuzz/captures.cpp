@@ -1,7 +1,9 @@
-// A libFuzzer target for the decoders and the RoCE checker. An input is a series of frames, each
+// A libFuzzer target for the decoders and the checkers. An input is a series of frames, each
 // after a byte of flags and a byte with its size in words.
 
 #include "checkers/roce/roce_checker.h"
+#include "checkers/srv6/hop_rules.h"
+#include "checkers/switch_frames.h"
 #include "harness/wire/neighbour.h"
 
 namespace wireproof {
@@ -35,6 +37,8 @@ Buffer expand(Bytes form) {
 
 void judge(Bytes input) {
   RoceChecker checker(input.size() % 2 == 0 ? RoceFacts() : RoceFacts{{}, 10, 2, 2});
+  SwitchFrameChecker switching(BitRate{1e9});
+  Buffer previous;
   Time now;
   for (std::size_t number = 1; input.size() >= 10; ++number) {
     const auto flags = input[0];
@@ -46,7 +50,12 @@ void judge(Bytes input) {
     if ((flags & 8) != 0) repair_icrc(frame, link);
     now += (flags >> 4 == 15 ? -1 : 1) * 1us * (1 << 3 * (flags >> 4) / 2);
     NeighbourEndpoint().answer(frame);
-    if (const auto packet = unwrap_link(link, frame)) checker.add(number, now, *packet);
+    if (const auto packet = unwrap_link(link, frame)) {
+      checker.add(number, now, switching.add(number, now, *packet));
+      const Buffer bytes(packet->payload.begin(), packet->payload.end());
+      if (decode_ip_packet(bytes) && decode_ip_packet(previous)) judge_hop(previous, bytes);
+      previous = bytes;
+    }
     input = input.subspan(2 + body.size());
   }
   CaseResult result;

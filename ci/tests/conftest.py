@@ -7,6 +7,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 WIREPROOF = str(ROOT / "build" / "wireproof")
+FOREIGN = ROOT.parent / "shared" / "captures"
+needs_foreign = pytest.mark.skipif(not FOREIGN.is_dir(), reason="no foreign captures are here")
 
 
 def wireproof(*arguments, **options):
@@ -84,6 +86,15 @@ def run(tmp_path):
         return Run(done.returncode, done.stdout + done.stderr, folder)
 
     return start
+
+
+@pytest.fixture
+def check(tmp_path):
+    def judge(*arguments, **options):
+        done = wireproof("check", *arguments, "--out", tmp_path / "out", **options)
+        return Run(done.returncode, done.stdout + done.stderr, tmp_path / "out")
+
+    return judge
 
 
 @pytest.fixture

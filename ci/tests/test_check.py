@@ -7,25 +7,14 @@ import struct
 import subprocess
 
 import pytest
-from conftest import ROOT, WIREPROOF, Run, tshark, wireproof
+from conftest import FOREIGN, ROOT, WIREPROOF, needs_foreign, tshark, wireproof
 from scapy.all import GRE, IP, CookedLinux, Dot1AD, Dot1Q, Ether, Raw, raw, rdpcap, wrpcap
 from scapy.contrib.erspan import ERSPAN_II, ERSPAN_III
 from scapy.contrib.roce import BTH
 
-FOREIGN = ROOT.parent / "shared" / "captures"
-needs_foreign = pytest.mark.skipif(not FOREIGN.is_dir(), reason="no foreign captures are here")
 # Written by Soft-RoCE in the soft-roce lab: two WRITEs of 16 packets, of which one is lost.
 OWN = ROOT / "ci/tests/data/write-loss.pcap"
 LINK = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
-
-
-@pytest.fixture
-def check(tmp_path):
-    def judge(*arguments, **options):
-        done = wireproof("check", *arguments, "--out", tmp_path / "out", **options)
-        return Run(done.returncode, done.stdout + done.stderr, tmp_path / "out")
-
-    return judge
 
 
 def rows(folder):

@@ -58,8 +58,7 @@ Frames first_breach(const BenchFlow& flow, const std::vector<const Seen*>& packe
 bool has_ce(const Seen& packet) { return packet.ip().header.ecn == Ecn::ce; }
 
 void congestion_marks_the_outer(SwitchTrial& t) {
-  const auto held =
-      hold_queue(t, roce_in_container(t, "fcbb:bb00:100:300::"), certain_depth(t), 100);
+  const auto held = hold_above_threshold(t, roce_in_container(t, "fcbb:bb00:100:300::"), 100);
   const auto unmarked = first_breach(held.flow, held.samples, has_ce);
   t.require(
       srv6::ecn_on_the_way, unmarked.empty(), "an outer CE above the high threshold",
@@ -85,7 +84,7 @@ void judge_roce(SwitchTrial& t, const BenchFlow& flow, const std::string& what) 
 void roce_survives_congestion(SwitchTrial& t) {
   auto plan = roce_in_container(t, "fcbb:bb00:100:fe06::");
   require_forwarded(t, "uN with uDT6 after it", plan.packet);
-  const auto held = hold_queue(t, plan, certain_depth(t), 100);
+  const auto held = hold_above_threshold(t, plan, 100);
   judge_roce(t, held.flow, "RoCE through a congested queue");
   const auto unmarked = first_breach(held.flow, held.samples, has_ce);
   t.require(srv6::carries_roce, unmarked.empty(), "CE from the last switch's queue",

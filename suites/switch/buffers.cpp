@@ -15,7 +15,8 @@ constexpr std::size_t incast_packets = 2000;
 
 Estimate in_bytes(const Estimate& packets, const BenchFlow& flow) {
   const auto size = static_cast<double>(flow.frame_size);
-  return {packets.value * size, std::max(packets.low, 0.0) * size,
+  // A switch may or may not keep the FCS.
+  return {packets.value * size, std::max(packets.low, 0.0) * (size - fcs_size),
           flow.lost() != 0 ? packets.high * size : INFINITY};
 }
 

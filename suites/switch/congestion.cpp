@@ -9,6 +9,8 @@
 namespace wireproof {
 namespace {
 
+constexpr std::size_t most_rounds = 6;
+
 /// The packets that joined the queue after a window's worth, and before another, had found it full.
 /// So it does not matter whether the switch averages, nor whether it marks on entry or on exit.
 std::vector<const Seen*> steady_samples(const BenchFlow& flow, std::uint32_t dip) {
@@ -29,36 +31,45 @@ std::vector<const Seen*> steady_samples(const BenchFlow& flow, std::uint32_t dip
 
 }  // namespace
 
-HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples) {
+HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples,
+                     double least) {
   const auto size = static_cast<double>(plan.packet.encode({}).size() + 18);
-  const auto window = static_cast<std::uint32_t>(bytes / size) + 2;
-  const auto dip = std::max(window / 16, 1U);
-  plan.window = window;
+  const auto window = plan.window = static_cast<std::uint32_t>(bytes / size) + 2;
   plan.rate = t.settings.times_bottleneck(10);
   auto& flow = t.bench.start(plan);
-  const auto round = samples + 3 * window + 64;
-  for (std::size_t rounds = 1; rounds <= 5 && steady_samples(flow, dip).size() < samples;
-       ++rounds) {
-    if (!t.await(flow, [&] { return flow.sent.size() >= rounds * round; })) break;
+  const auto packets_on_path = [&] {
+    return to_seconds(flow.least_latency()) * t.settings.bottleneck.bps /
+           wire_bits(flow.frame_size);
+  };
+  // A tester that stalls lets the queue dip. Each round allows more of that, and knows less.
+  std::uint32_t dip = 0;
+  for (std::size_t round = 1; round <= most_rounds && steady_samples(flow, dip).size() < samples;
+       ++round) {
+    if (!t.await(flow, [&] { return flow.sent.size() >= round * (samples + 3 * window + 64); }))
+      break;
+    const auto most_dip = std::max(window - 2 - packets_on_path() - least / size, 0.0);
+    dip = std::min(std::max(window / 16, 1U) << 2 * (round - 1),
+                   least > 0 ? static_cast<std::uint32_t>(most_dip) : window);
   }
   t.finish(flow);
   auto steady = steady_samples(flow, dip);
-  const auto path =
-      to_seconds(flow.least_latency()) * t.settings.bottleneck.bps / wire_bits(flow.frame_size);
-  if (steady.size() < samples / 2 || path > window / 2.0) {
+  const auto path = packets_on_path();
+  const auto in_bytes = [&](double count) { return std::max(count, 0.0) * size; };
+  const Estimate depth{in_bytes(window - 1 - path), in_bytes(window - 2.0 - dip - path),
+                       in_bytes(window)};
+  if (steady.size() < samples / 2 || path > window / 2.0 || depth.low < least) {
     throw Inconclusive(fmt::format(
         "the tester could not keep {} queued towards host3; is that port shaped to {}?",
         format_quantity(bytes, "B"), format_quantity(t.settings.bottleneck.bps, "b/s")));
   }
-  const auto packets = [&](double count) {
-    return std::max(count, 0.0) * static_cast<double>(flow.frame_size);
-  };
-  return {flow,
-          {packets(window - 1 - path), packets(window - 2 - dip - path), packets(window)},
-          std::move(steady)};
+  return {flow, depth, std::move(steady)};
 }
 
-double certain_depth(const SwitchTrial& t) { return 1.25 * t.settings.marking.high + 8192; }
+HeldQueue hold_above_threshold(SwitchTrial& t, const FlowPlan& plan, std::size_t samples,
+                               double factor) {
+  const auto high = t.settings.marking.high;
+  return hold_queue(t, plan, factor * (1.5 * high + 8192), samples, factor * 1.05 * high);
+}
 
 FlowPlan lossless_flow(const SwitchTrial& t, const std::string& from, const std::string& to) {
   auto plan = t.flow(from, to, t.settings.dscp.lossless);

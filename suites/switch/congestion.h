@@ -12,10 +12,12 @@ struct HeldQueue {
   Estimate depth;                    ///< in bytes
   std::vector<const Seen*> samples;  ///< packets that met this depth and no other
 };
-/// Throws Inconclusive if the queue does not build, or the tester cannot keep it steady.
-HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples);
-/// A depth at which every packet must be marked.
-double certain_depth(const SwitchTrial& t);
+/// Throws Inconclusive if the queue does not build, or the tester cannot keep it above `least`.
+HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples,
+                     double least = 0);
+/// At a depth where every packet must be marked, times `factor`.
+HeldQueue hold_above_threshold(SwitchTrial& t, const FlowPlan& plan, std::size_t samples,
+                               double factor = 1);
 
 /// A flow of the lossless class that obeys its pauses.
 FlowPlan lossless_flow(const SwitchTrial& t, const std::string& from, const std::string& to);

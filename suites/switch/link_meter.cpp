@@ -42,10 +42,9 @@ void LinkMeter::forget() { last_ = read(); }
 
 std::vector<double> LinkMeter::loads(const FlowPlan& plan, double least_share) {
   auto& flow = trial_.bench.start(plan);
-  const bool arrives = plan.packet.ip.hop_limit > 2;
-  if (arrives) trial_.drain(flow);
-  if (!arrives) trial_.loop.sleep(flow.interval * plan.count + trial_.settings.quiet_time);
-  flow.stop();
+  trial_.await_sent(flow);
+  const bool expires = plan.packet.ip.hop_limit <= 2;
+  expires ? trial_.loop.sleep(trial_.settings.quiet_time) : void(trial_.drain(flow));
   const auto before = std::exchange(last_, read());
   std::vector<double> rises;
   for (std::size_t i = 0; i < size(); ++i) rises.push_back(std::max(last_[i] - before[i], 0.0));

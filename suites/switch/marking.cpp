@@ -39,12 +39,14 @@ struct CurvePoint {
   }
 };
 
-CurvePoint measure_depth(SwitchTrial& t, double bytes) {
+/// With no depth, above the high threshold.
+CurvePoint measure_depth(SwitchTrial& t, std::optional<double> bytes) {
   auto plan = t.flow("host1", "host3", t.settings.dscp.lossless);
   plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
     packet.ip.ecn = sequence % 2 == 0 ? Ecn::ect0 : Ecn::ect1;
   };
-  const auto held = hold_queue(t, plan, bytes, samples_per_depth);
+  const auto held = bytes ? hold_queue(t, plan, *bytes, samples_per_depth)
+                          : hold_above_threshold(t, plan, samples_per_depth);
   CurvePoint point{held.depth, 0, held.samples.size()};
   for (const auto* packet : held.samples) {
     point.marked += is_marked(*packet) ? 1 : 0;
@@ -106,7 +108,7 @@ void marks_follow_the_curve(SwitchTrial& t) {
   std::vector points{measure_depth(t, marking.low / 2)};
   for (const auto share : {0.15, 0.35, 0.55, 0.75, 0.9})
     points.push_back(measure_depth(t, std::lerp(marking.low, marking.high, share)));
-  points.push_back(measure_depth(t, certain_depth(t)));
+  points.push_back(measure_depth(t, {}));
   std::size_t marked = 0;
   for (const auto& point : points) {
     judge_point(t, point);
@@ -154,7 +156,7 @@ void marks_are_clean(SwitchTrial& t) {
       packet.ip.ecn = static_cast<Ecn>(sequence % 4);
     };
     // A third more, in case it drops Not-ECT.
-    const auto held = hold_queue(t, plan, certain_depth(t) * 4 / 3, 100);
+    const auto held = hold_above_threshold(t, plan, 100, 4.0 / 3);
     const auto was_marked = [](const Seen* packet) {
       return packet->sequence % 4 == 2 && is_marked(*packet);
     };

@@ -86,7 +86,7 @@ bool SwitchTrial::await(const BenchFlow& flow, const std::function<bool()>& cond
   }
 }
 
-BenchFlow& SwitchTrial::drain(BenchFlow& flow) {
+void SwitchTrial::await_sent(BenchFlow& flow) {
   while (!flow.done()) {
     const auto before = flow.sent.size();
     if (loop.run_for([&] { return flow.done(); }, settings.recovery_timeout) ||
@@ -96,6 +96,10 @@ BenchFlow& SwitchTrial::drain(BenchFlow& flow) {
     throw Inconclusive(fmt::format("the tester port {} could send nothing for {}", flow.from->name,
                                    format_duration(settings.recovery_timeout)));
   }
+}
+
+BenchFlow& SwitchTrial::drain(BenchFlow& flow) {
+  await_sent(flow);
   await(flow, [&] { return flow.arrived.size() >= flow.sent.size(); });
   return flow;
 }

@@ -43,6 +43,7 @@ class SwitchTrial {
   void warm_up(Duration timeout);
   /// Waits for a condition for as long as the flow's packets keep arriving.
   bool await(const BenchFlow& flow, const std::function<bool()>& condition);
+  void await_sent(BenchFlow& flow);
   /// Waits until the flow is sent, and all that will arrive has.
   BenchFlow& drain(BenchFlow& flow);
   BenchFlow& finish(BenchFlow& flow);
