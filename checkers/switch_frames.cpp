@@ -5,7 +5,6 @@
 #include "checkers/srv6/behaviours.h"
 #include "harness/spec/srv6.h"
 #include "harness/spec/switching.h"
-#include "harness/wire/roce_packet.h"
 
 namespace wireproof {
 namespace {
@@ -41,7 +40,7 @@ NetworkPacket SwitchFrameChecker::add(std::size_t frame, Time time, const Networ
     return carried;
   ++srv6_;
   with_srh_ += outer->srh ? 1 : 0;
-  with_roce_ += decode_roce(carried.type, carried.payload) ? 1 : 0;
+
   marked_ += outer->ip.ecn == Ecn::ce ? 1 : 0;
   return carried;
 }

@@ -17,8 +17,7 @@ class SwitchFrameChecker {
   /// Returns the packet inside an SRv6 frame, and any other packet as it is.
   NetworkPacket add(std::size_t frame, Time time, const NetworkPacket& packet);
 
-  /// Those that hold no RoCE.
-  std::uint64_t frames() const { return srv6_ - with_roce_ + pauses_; }
+  std::uint64_t frames() const { return srv6_ + pauses_; }
   Metrics metrics() const;
   const CaptureBook& book() const { return book_; }
 
@@ -38,7 +37,7 @@ class SwitchFrameChecker {
   std::map<Mac, std::array<Silence, priorities>> silences_;  ///< by who asked for them
   CookedCopies copies_;
   std::uint64_t srv6_ = 0;
-  std::uint64_t with_roce_ = 0;
+
   std::uint64_t with_srh_ = 0;
   std::uint64_t pauses_ = 0;
   std::uint64_t marked_ = 0;

@@ -8,6 +8,7 @@
 #include "harness/base/nearest.h"
 #include "harness/base/signals.h"
 #include "harness/devices/agent_nic.h"
+#include "harness/devices/fixed_nic.h"
 #include "harness/devices/netconf_driver.h"
 #include "harness/devices/redfish_driver.h"
 #include "harness/devices/shell_driver.h"
@@ -34,6 +35,10 @@ void add_devices(Rig& rig) {
   for (const auto& config : rig.testbed.devices) {
     add_drivers(rig.devices.try_emplace(config.name, config, *rig.loop).first->second, rig.testbed);
     if (!config.nic) continue;
+    if (config.nic->mrc && config.nic->mrc->fixed) {
+      rig.nics[config.name] = make_fixed_nic(config, *rig.loop);
+      continue;
+    }
     if (config.nic->agent.empty() && config.nic->serial.empty()) {
       throw InputError(config.where +
                        ": 'rdma' needs 'agent' or 'serial', to reach the NIC's host");

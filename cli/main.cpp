@@ -47,8 +47,8 @@ void add_gate(CLI::App* command, GateArguments& gate) {
 void add_check(CLI::App& app, Action& action, std::vector<std::string> command_line) {
   const auto given = std::make_shared<CheckArguments>();
   given->command_line = std::move(command_line);
-  auto* check =
-      app.add_subcommand("check", "Judge RoCE, SRv6 and PFC in captures, and write the reports");
+  auto* check = app.add_subcommand(
+      "check", "Judge RoCE, MRC, SRv6 and PFC in captures, and write the reports");
   check->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
       ->required();
   check->add_flag("--hop", given->hop, "Take the files in pairs: before and after one SRv6 node");

@@ -106,7 +106,7 @@ class Narrator final : public RunObserver {
 
 void rehearse_nic_case(CaseContext& context) {
   if (context.rig.nics.empty()) throw Unsupported("the testbed has no NIC");
-  context.progress("makes queue pairs through the agents, exchanges RoCE packets, and frees them");
+  context.progress("makes queue pairs through the agents, exchanges packets, and frees them");
 }
 
 void tell_of_start(Rig& rig) {
@@ -115,7 +115,7 @@ void tell_of_start(Rig& rig) {
   for (auto& [name, device] : rig.devices) {
     for (const auto* question : {"version", "model"}) device.tell(question);
     const auto& nic = device.config().nic;
-    if (!nic || is_model(rig)) continue;
+    if (!nic || is_model(rig) || (nic->mrc && nic->mrc->fixed)) continue;
     say_action(name + ": reaches the agent through " + nic->serial + shell_command(nic->agent));
   }
   for (const auto& port : rig.testbed.ports)

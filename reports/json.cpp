@@ -32,7 +32,7 @@ void from_json(const Json& json, Metric& figure) {
   json.at("most").get_to(figure.most);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Series, label, x, y, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, label, x, y, low, high, until)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_unit, y_unit, series, bars)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, name, model, firmware)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCheck, id, verdict, text)

@@ -22,7 +22,18 @@ std::string mark(const Canvas& canvas, double sent, double confirmed, const char
                      Canvas::bottom - Canvas::top, from, Canvas::top - 6, label);
 }
 
+std::string spans(const Canvas& canvas, const Series& series, const std::string& kind) {
+  std::string path;
+  for (std::size_t i = 0; i < std::min({series.x.size(), series.y.size(), series.until.size()});
+       ++i) {
+    path += "M" + canvas.point(series.x[i], series.y[i]) +
+            fmt::format("H{:.1f}", canvas.x(series.until[i]));
+  }
+  return fmt::format(R"(<path class="{}" d="{}"/>)", kind, path);
+}
+
 std::string line(const Canvas& canvas, const Series& series, const std::string& kind) {
+  if (!series.until.empty()) return spans(canvas, series, kind);
   std::string points;
   std::string ranges;
   for (std::size_t i = 0; i < std::min(series.x.size(), series.y.size()); ++i) {
@@ -81,7 +92,7 @@ std::string plot_chart(const Chart& chart) {
   double last_x = 0;
   double highest_y = 0;
   for (const auto& series : chart.series) {
-    last_x = std::max(last_x, highest(series.x));
+    last_x = std::max({last_x, highest(series.x), highest(series.until)});
     highest_y = std::max({highest_y, highest(series.y), highest(series.high)});
   }
   if (chart.bars) return plot_bars(chart, highest_y);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_checker.h"
 #include "checkers/switch_frames.h"
@@ -45,6 +46,7 @@ class PacketFile {
     while (const auto frame = reader_.next()) {
       ++number;
       time = Time(frame->time);
+      snapped = frame->bytes.size() < frame->length;
       if (const auto packet = unwrap_link(link_, frame->bytes)) return packet;
     }
     return std::nullopt;
@@ -63,6 +65,7 @@ class PacketFile {
 
   std::size_t number = 0;
   Time time;
+  bool snapped = false;
 
  private:
   CaptureReader reader_;
@@ -91,15 +94,37 @@ const std::map<std::string, SettingReader> capture_settings{
      }},
     {"selective-repeat",
      [](auto& value, auto& facts) { facts.roce.selective_repeat = value.as(parse_boolean); }},
+    {"mpr", [](auto& value, auto& facts) { facts.mrc.mpr = count_in(value, 255); }},
+    {"mrc-timeout", [](auto& value, auto& facts) { facts.mrc.timeout = count_in(value, 24); }},
+    {"mrc-port",
+     [](auto& value, auto& facts) {
+       facts.mrc.port = static_cast<std::uint16_t>(count_in(value, 65535));
+     }},
+    {"service-time",
+     [](auto& value, auto& facts) { facts.mrc.service_time = value.as(parse_boolean); }},
     {"speed", [](auto& value, auto& facts) { facts.speed = value.as(parse_bit_rate); }}};
 
-void publish_roce(RoceChecker& checker, CaseResult& result, Evidence& evidence) {
-  result.metrics.merge(checker.metrics());
-  result.main_metrics.insert(result.main_metrics.begin(),
-                             {"frames", "retransmitted", "naks", "recovery"});
+template <class Checker>
+void add_figures(const Checker& checker, CaseResult& result) {
+  for (const auto& [name, figure] : checker.metrics()) {
+    const auto [kept, is_new] = result.metrics.emplace(name, figure);
+    if (!is_new) kept->second.value += figure.value;
+  }
   for (const auto& note : checker.notes()) result.notes.push_back(note);
-  auto findings = checker.finish();
-  add_unexercised(findings, result.metrics["connections"].value > 0);
+}
+
+void publish_transports(RoceChecker& roce, MrcChecker& mrc, CaseResult& result,
+                        Evidence& evidence) {
+  std::vector<CitedFinding> findings;
+  if (roce.totals().frames != 0) {
+    add_figures(roce, result);
+    findings = roce.finish();
+    add_unexercised(findings, result.metrics["connections"].value > 0);
+  }
+  if (mrc.totals().frames != 0) {
+    for (auto& finding : mrc.finish()) findings.push_back(std::move(finding));
+    add_figures(mrc, result);
+  }
   publish(findings, FrameNumbers::of_capture, result, evidence);
 }
 
@@ -123,21 +148,32 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
   PacketFile file(path);
   SwitchFrameChecker switching(facts.speed);
   RoceChecker roce(facts.roce);
-  while (const auto packet = file.next())
-    roce.add(file.number, file.time, switching.add(file.number, file.time, *packet));
+  MrcChecker mrc(roce.trail(), facts.mrc);
+  const auto counted = [&] {
+    return switching.frames() + roce.totals().frames + mrc.totals().frames;
+  };
+  std::uint64_t frames = 0;
+  while (const auto packet = file.next()) {
+    const auto before = counted();
+    const auto inner = switching.add(file.number, file.time, *packet);
+    if (!mrc.add(file.number, file.time, *packet, file.snapped))
+      roce.add(file.number, file.time, inner);
+    frames += counted() != before ? 1 : 0;
+  }
 
   auto own = roce.totals();
-  own.frames += switching.frames();
+  own += mrc.totals();
+  own.frames = frames;
   totals += own;
   result.metrics = switching.metrics();
-  result.metrics["frames"] = {static_cast<double>(own.frames), "packets"};
-  result.main_metrics = {"srv6", "pauses"};
-  if (roce.totals().frames != 0) publish_roce(roce, result, evidence);
+  result.main_metrics = {"frames", "retransmitted", "naks", "recovery", "srv6", "pauses"};
+  publish_transports(roce, mrc, result, evidence);
+  result.metrics["frames"] = {static_cast<double>(frames), "packets"};
   switching.book().publish(result, evidence);
   file.note_end(result, "The file");
   if (own.frames == 0) {
     result.conclude(Verdict::skip,
-                    fmt::format("none of its {} frames is RoCE, SRv6 or PFC", file.number));
+                    fmt::format("none of its {} frames is RoCE, MRC, SRv6 or PFC", file.number));
   } else if (result.verdict == Verdict::skip) {
     result.reason = "no rule applies to its packets";
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/mrc/mrc_flow.h"
 #include "checkers/roce/rule_context.h"
 #include "harness/base/units.h"
 #include "harness/config/settings.h"
@@ -9,6 +10,7 @@ namespace wireproof {
 /// What the user knows and a capture does not show.
 struct CaptureFacts {
   RoceFacts roce;
+  MrcFacts mrc;
   std::optional<BitRate> speed;
 };
 

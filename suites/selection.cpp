@@ -9,6 +9,7 @@
 #include "harness/base/nearest.h"
 #include "harness/config/yaml.h"
 #include "suites/link_watch.h"
+#include "suites/mrc/pair.h"
 #include "suites/python/script.h"
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
@@ -134,6 +135,31 @@ DialogueCases all_dialogues() {
   return all;
 }
 
+/// For cases that are made together.
+void add_recipes(std::vector<Recipe>& recipes, const Settings& settings,
+                 std::vector<Case> (*make)(const Settings&)) {
+  const auto cases = make({});
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    recipes.push_back(
+        {cases[i].id, "a built-in case", settings.names(),
+         [=](const Settings& overrides, const Testbed*) { return make(overrides)[i]; }});
+  }
+}
+
+void add_mrc_recipes(std::vector<Recipe>& recipes) {
+  for (const auto& some :
+       {mrc_placement_cases(), mrc_error_cases(), mrc_sack_cases(), mrc_control_cases(),
+        mrc_sending_cases(), mrc_resending_cases(), mrc_window_cases(), mrc_entropy_cases()}) {
+    for (const auto& test : some) {
+      recipes.push_back({test.id, "a built-in case", mrc_settings().names(),
+                         [test](const Settings& overrides, const Testbed*) {
+                           return make_case(test, overrides);
+                         }});
+    }
+  }
+  add_recipes(recipes, mrc_settings(), mrc_pair_cases);
+}
+
 std::vector<Recipe> built_in_recipes() {
   std::vector<Recipe> recipes;
   const auto add_scenarios = [&](std::string_view folder) {
@@ -161,6 +187,7 @@ std::vector<Recipe> built_in_recipes() {
       if (test.id.starts_with(suite)) recipes.push_back(recipe_for(test));
     }
   }
+  add_mrc_recipes(recipes);
   return recipes;
 }
 

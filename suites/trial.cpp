@@ -42,6 +42,19 @@ void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limi
   if (!traffic.doubt.empty()) result.conclude(Verdict::inconclusive, traffic.doubt);
 }
 
+/// No switch can deliver more than the receiving port takes.
+void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
+  std::map<const PortConfig*, double> load;
+  for (const auto& stream : streams) {
+    const auto bps = load[stream.to] += stream.plan.rate().bps;
+    const auto speed = rig.port(*stream.to).speed().bps;
+    if (speed <= 0 || bps <= speed * (1 + 1e-9)) continue;
+    throw Inconclusive(fmt::format("the port {} cannot take {}: its line rate is {}",
+                                   stream.to->name, format_quantity(bps, "b/s"),
+                                   format_quantity(speed, "b/s")));
+  }
+}
+
 /// What a fault that goes wrong has not spoiled is judged before its error is passed on.
 void run_trial(const Scenario& scenario, CaseContext& context,
                const std::vector<BoundStream>& streams) {
@@ -109,6 +122,7 @@ void run_trials(const Scenario& scenario, CaseContext& context) {
   require_faults(scenario.timeline, context);
   auto& result = context.result;
   const auto streams = bind_streams(scenario.streams, context.rig);
+  if (scenario.limits.max_loss == 0) require_room(streams, context.rig);
   note_method(scenario, streams, result);
   repeat_while_inconclusive(context, scenario.attempts,
                             [&] { run_trial(scenario, context, streams); });

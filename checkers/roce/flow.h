@@ -8,6 +8,9 @@
 
 namespace wireproof {
 
+/// One repeat of a NAK this soon may be a copy that a mirror or the network made.
+inline constexpr Duration copy_window = 200us;
+
 /// One direction of a connection. No RC packet names the queue pair that sent it.
 struct FlowKey {
   IpAddress source;

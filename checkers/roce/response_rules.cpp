@@ -8,9 +8,6 @@
 namespace wireproof {
 namespace {
 
-/// One repeat of a NAK this soon may be a copy that a mirror or the network made.
-constexpr Duration copy_window = 200us;
-
 /// A response, with the flow whose requests it answers.
 class Response {
  public:

@@ -27,8 +27,8 @@ RuleBook::Charge RuleBook::charge(const Sighting& packet, const Breach& breach) 
 
 void RuleBook::breach(const Sighting& packet, const Requirement& rule, const Breach& breach) {
   const auto verdict = breach.certain ? breach_of(rule) : Verdict::warn;
-  const bool is_first = verdict > page(rule).verdict;
-  enter(rule, verdict, is_first ? charge(packet, breach) : Charge{.frames = {packet.frame}});
+  enter(rule, verdict,
+        is_first(rule, verdict) ? charge(packet, breach) : Charge{.frames = {packet.frame}});
 }
 
 void RuleBook::enter(const Requirement& rule, Verdict verdict, const Charge& charge) {

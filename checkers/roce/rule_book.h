@@ -44,6 +44,9 @@ class RuleBook {
     if (!kept) breach(packet, rule, explain());
   }
 
+  void exercise(const Requirement& rule) { ++page(rule).exercised; }
+  /// Whether a breach with this verdict would be the one that the finding describes.
+  bool is_first(const Requirement& rule, Verdict verdict) { return verdict > page(rule).verdict; }
   Charge charge(const Sighting& packet, const Breach& breach);
   void enter(const Requirement& rule, Verdict verdict, const Charge& charge);
   /// Why the rule could not be judged, for the case that it never is.

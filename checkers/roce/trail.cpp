@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/wire/mrc_datagram.h"
 #include "harness/wire/roce_packet.h"
 
 namespace wireproof {
@@ -19,6 +20,17 @@ bool has(const Ends& ends, std::uint64_t end) { return end == ends[0] || end == 
 LadderRow ladder_row(std::size_t number, const EvidenceFrame& frame, Time origin) {
   LadderRow row{.frame = number, .time = to_seconds(frame.time - origin), .note = frame.comment};
   const auto packet = unwrap_link(LinkType::ethernet, frame.bytes);
+  if (const auto mrc = packet ? decode_mrc(packet->type, packet->payload) : std::nullopt;
+      mrc && mrc->is_known()) {
+    row.from = mrc->ip.source.text();
+    row.to = mrc->ip.destination.text();
+    row.text = fmt::format("{}, port {}{}{}", describe(*mrc), mrc->source_port,
+                           mrc->outer().ecn == Ecn::ce ? ", CE" : "",
+                           mrc->is_short    ? ", cut"
+                           : mrc->icrc_ok() ? ""
+                                            : ", bad iCRC");
+    return row;
+  }
   const auto view = packet ? decode_roce(packet->type, packet->payload) : std::nullopt;
   if (!view) return row;
   row.from = view->ip.header.source.text();

@@ -23,7 +23,7 @@ struct CitedFinding {
 /// The two ends of a connection, each a number that stands for an address and a queue pair.
 using Ends = std::array<std::uint64_t, 2>;
 
-/// A ring of the latest RoCE frames, from which the surroundings of a finding are taken.
+/// A ring of the latest RoCE and MRC frames, from which the surroundings of a finding are taken.
 class Trail {
  public:
   void add(std::size_t number, Time time, const NetworkPacket& packet, std::size_t missing,

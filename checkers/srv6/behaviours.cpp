@@ -117,6 +117,16 @@ std::string inner_difference(Bytes wanted, Bytes seen) {
   return found.first;
 }
 
+std::string inner_class_difference(Bytes sent, Bytes seen) {
+  const auto before = decode_ip_packet(sent);
+  const auto after = decode_ip_packet(seen);
+  if (!before || !after) return "it holds no IP packet";
+  const auto& [was, is] = std::tie(before->header, after->header);
+  if (is.ecn != was.ecn && (is.ecn != Ecn::ce || was.ecn == Ecn::not_ect))
+    return fmt::format("the inner {} became {}", name(was.ecn), name(is.ecn));
+  return is.dscp == was.dscp ? "" : fmt::format("the inner DSCP is {}, not {}", is.dscp, was.dscp);
+}
+
 std::string srh_fault(const Srh& srh) {
   if (srh.last_entry >= srh.segments.size()) {
     return fmt::format("Last Entry is {}, and the SRH has room for {} segments", srh.last_entry,

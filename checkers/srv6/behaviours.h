@@ -32,6 +32,8 @@ std::string difference(const SegmentPacket& wanted, const SegmentPacket& seen);
 /// The same for a packet that a tunnel has carried, whose hop limit is left aside too.
 std::string inner_difference(Bytes wanted, Bytes seen);
 
+/// A headend leaves the inner DSCP and ECN bits alone, though its queue may mark.
+std::string inner_class_difference(Bytes sent, Bytes seen);
 /// What is wrong with the SRH that a headend built, or "".
 std::string srh_fault(const Srh& srh);
 

@@ -135,13 +135,22 @@ void HopChecker::finish(CaseResult& result, Evidence& evidence) {
   counts_["not-seen-after"] = counts_["entered"] - counts_["paired"];
   for (const auto& [name, count] : counts_) {
     if (name.starts_with("as ")) {
-      result.notes.push_back(fmt::format("Packets that passed {}: {}.", name, count));
+      result.notes.push_back(fmt::format("Packets that were taken {}: {}.", name, count));
     } else {
       result.metrics[name] = {static_cast<double>(count), "packets"};
     }
   }
   result.main_metrics = {"paired", "not-seen-after", "unpaired", "icmp-errors"};
   book_.publish(result, evidence);
+  // Damage can hide a packet from its pair, and then looks like traffic of other links.
+  const auto tunnels = counts_[fmt::format("as {}", new_tunnel)];
+  const auto unjudged = std::min(counts_["unpaired"], counts_["not-seen-after"]) + tunnels;
+  if (unjudged > counts_["paired"] - tunnels && result.verdict != Verdict::skip) {
+    result.conclude(Verdict::inconclusive,
+                    fmt::format("{} packets left that match none that entered, or with other outer "
+                                "addresses; capture only this node's traffic",
+                                unjudged));
+  }
 }
 
 }  // namespace wireproof

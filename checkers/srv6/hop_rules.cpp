@@ -31,6 +31,12 @@ HopJudgement judge_decapsulation(const SegmentPacket& before, Bytes after) {
         "it was decapsulated with a segment left, which is right only if that one is local too",
         Verdict::warn));
   }
+  const auto hop_limit = decode_ip_packet(after).value().header.hop_limit;
+  const auto most =
+      std::max(decode_ip_packet(before.payload).value().header.hop_limit, before.ip.hop_limit);
+  if (hop_limit == 0 || hop_limit > most)
+    hop.rulings.push_back(
+        ruling(srv6::decapsulates, fmt::format("it came out with a hop limit of {}", hop_limit)));
   const auto inner = decode_ip_packet(before.payload).value().header.ecn;
   const auto seen = decode_ip_packet(after).value().header.ecn;
   const auto wanted = ecn_after_decapsulation(inner, before.ip.ecn);
@@ -47,13 +53,37 @@ HopJudgement judge_decapsulation(const SegmentPacket& before, Bytes after) {
   return hop;
 }
 
+/// In a full SRH the active segment is the destination, which the headend may have shifted itself.
+std::string active_segment_fault(const SegmentPacket& packet) {
+  const auto& srh = packet.srh.value();
+  if (srh.segments_left > srh.last_entry) return "";
+  const auto& active = srh.segments[srh.segments_left];
+  for (const auto layout : sid_layouts) {
+    for (auto address = active;; address = shifted(address, layout)) {
+      if (address == packet.ip.destination) return "";
+      if (!has_argument(address, layout)) break;
+    }
+  }
+  return fmt::format("its destination is {}, and its active segment {}",
+                     packet.ip.destination.text(), active.text());
+}
+
+/// A change of the DSCP may be the operator's policy.
+Ruling inner_class_ruling(Bytes before, Bytes after) {
+  const auto fault = inner_class_difference(before, after);
+  return fault.find("DSCP") != std::string::npos ? ruling(srv6::encaps, fault, Verdict::warn)
+                                                 : ruling(srv6::ecn_outward, fault);
+}
+
 HopJudgement judge_encapsulation(Bytes before, const SegmentPacket& after) {
   const auto& srh = after.srh;
   const auto& rule =
       !srh || srh->segments_left > srh->last_entry ? srv6::encaps_reduced : srv6::encaps;
   auto fault = srh ? srh_fault(*srh) : "";
+  if (fault.empty() && srh) fault = active_segment_fault(after);
   if (fault.empty()) fault = inner_difference(before, after.payload);
-  HopJudgement hop{"encapsulation", true, {ruling(rule, fault)}};
+  HopJudgement hop{
+      "encapsulation", true, {ruling(rule, fault), inner_class_ruling(before, after.payload)}};
   const auto sent = decode_ip_packet(before).value().header;
   const auto inner = decode_ip_packet(after.payload).value().header;
   if (inner.hop_limit + 1 != sent.hop_limit) {
@@ -76,22 +106,25 @@ struct Progress {
   SegmentPacket packet;
   const char* behaviour = "transit";
   const Requirement* rule = &srv6::transit;
+  const SidLayout* layout = nullptr;  ///< once it has shifted
 };
 
 /// Adds the states to which one more local SID could take the `i`th.
 void add_next_states(std::vector<Progress>& states, std::size_t i) {
   const auto packet = states[i].packet;
+  const auto* chosen = states[i].layout;
   if (packet.segments_left() != 0 && !packet.srh->malformed()) {
     const bool reduced = packet.segments_left() > packet.srh->last_entry;
-    states.push_back({after_end(packet, false), "End", reduced ? &srv6::reduced_srh : &srv6::end});
-    if (packet.segments_left() == 1)
-      states.push_back({after_end(packet, true), "End with PSP", &srv6::psp});
-  }
-  for (const auto layout : sid_layouts) {
-    const bool is_usual = layout.block == SidLayout().block && layout.sid == SidLayout().sid;
-    if ((i != 0 && !is_usual) || !has_argument(packet.ip.destination, layout)) continue;
     states.push_back(
-        {after_shift(packet, layout), "shift", packet.srh ? &srv6::shift_keeps_srh : &srv6::shift});
+        {after_end(packet, false), "End", reduced ? &srv6::reduced_srh : &srv6::end, chosen});
+    if (packet.segments_left() == 1)
+      states.push_back({after_end(packet, true), "End with PSP", &srv6::psp, chosen});
+  }
+  for (const auto& layout : sid_layouts) {
+    if ((chosen != nullptr && chosen != &layout) || !has_argument(packet.ip.destination, layout))
+      continue;
+    states.push_back({after_shift(packet, layout), "shift",
+                      packet.srh ? &srv6::shift_keeps_srh : &srv6::shift, &layout});
   }
 }
 
@@ -134,7 +167,14 @@ HopJudgement judge_forwarding(const SegmentPacket& before, const SegmentPacket& 
             {ruling(rule, fmt::format("no behaviour turns {} into {}", before.ip.destination.text(),
                                       after.ip.destination.text()))}};
   }
-  if (before.ip.hop_limit <= 1 && before.ip.destination != after.ip.destination) {
+  if (after.ip.dscp != before.ip.dscp) {
+    const auto text = fmt::format("its DSCP went from {} to {}", before.ip.dscp, after.ip.dscp);
+    nearest->rulings.push_back(ruling(*nearest->rulings.front().rule, text, Verdict::warn));
+  }
+  if (after.ip.hop_limit == 0 && before.ip.destination == after.ip.destination) {
+    nearest->rulings.push_back(
+        ruling(srv6::transit, "it was forwarded with its hop limit used up"));
+  } else if (before.ip.hop_limit <= 1 && before.ip.destination != after.ip.destination) {
     nearest->rulings.push_back(ruling(advanced ? srv6::end_hop_limit : srv6::shift_hop_limit,
                                       "it was forwarded with its hop limit used up"));
   }
@@ -145,6 +185,25 @@ HopJudgement judge_forwarding(const SegmentPacket& before, const SegmentPacket& 
                kept ? "" : fmt::format("{} became {}", name(before.ip.ecn), name(after.ip.ecn))));
   }
   return *nearest;
+}
+
+/// A switch that trims cuts the payload and gives it another DSCP.
+SegmentPacket trimmed_like(SegmentPacket before, const SegmentPacket& after) {
+  if (after.ip.dscp == before.ip.dscp || after.payload.size() >= before.payload.size())
+    return before;
+  before.payload.resize(after.payload.size());
+  before.ip.dscp = after.ip.dscp;
+  return before;
+}
+
+/// A binding SID is an End, and then an encapsulation of what that gives.
+std::optional<HopJudgement> judge_binding(const SegmentPacket& before, const SegmentPacket& after) {
+  const auto inner = decode_srv6(after.payload);
+  if (!inner || inner->ip.destination == before.ip.destination) return std::nullopt;
+  auto hop = judge_forwarding(before, *inner);
+  hop.behaviour = "a binding SID";
+  if (after.srh) hop.rulings.push_back(ruling(srv6::encaps, srh_fault(*after.srh)));
+  return hop.explained ? std::optional(hop) : std::nullopt;
 }
 
 }  // namespace
@@ -162,16 +221,18 @@ HopJudgement judge_hop(Bytes before, Bytes after) {
   const auto depth_after = tunnel_depth(decode_ip_packet(after));
   if (outer_before && depth_before == depth_after + 1)
     return judge_decapsulation(*outer_before, after);
-  if (outer_after && depth_after == depth_before + 1)
-    return judge_encapsulation(before, *outer_after);
+  if (outer_after && depth_after == depth_before + 1) {
+    const auto binding = outer_before ? judge_binding(*outer_before, *outer_after) : std::nullopt;
+    return binding ? *binding : judge_encapsulation(before, *outer_after);
+  }
   const bool is_srv6 = outer_before && (outer_before->srh || outer_before->holds_ip());
   if (!is_srv6 || !outer_after || depth_before != depth_after) return {"other", true};
   // A node that ends one tunnel and begins another is a new source.
   if (outer_before->ip.source != outer_after->ip.source &&
       outer_before->ip.destination != outer_after->ip.destination) {
-    return {"other", true};
+    return {new_tunnel, true};
   }
-  return judge_forwarding(*outer_before, *outer_after);
+  return judge_forwarding(trimmed_like(*outer_before, *outer_after), *outer_after);
 }
 
 }  // namespace wireproof

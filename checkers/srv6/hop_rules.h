@@ -12,6 +12,10 @@ struct Ruling {
   std::string text;  ///< what is wrong
 };
 
+/// The behaviour of a node that gives a packet another outer source and destination. It is not
+/// judged.
+inline constexpr const char* new_tunnel = "a new tunnel";
+
 /// What a node did with a packet, as far as the packet before and after it shows.
 struct HopJudgement {
   const char* behaviour = "";

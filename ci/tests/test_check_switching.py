@@ -80,3 +80,52 @@ def test_traffic_is_held_to_its_pauses(check, tmp_path, delay, verdict):
 
 def test_a_pause_to_the_wrong_address_warns(check, tmp_path):
     assert check(saved(tmp_path / "pfc.pcap", (1, pause(HOST)))).case["verdict"] == "warn"
+
+
+def inner(number, hop_limit=64, tc=2, fill=b"x"):
+    return (IPv6(src="2001:db8::1", dst="2001:db8::9", hlim=hop_limit, tc=tc) / UDP()
+            / Raw(b"%04d" % number + fill * 300))
+
+
+def outer(destination, hop_limit=64, tc=2):
+    return IPv6(src="2001:db8::1", dst=destination, hlim=hop_limit, tc=tc)
+
+
+def srh(left, *segments):
+    return IPv6ExtHdrSegmentRouting(addresses=list(segments), segleft=left)
+
+
+def trimmed(packet):
+    return IPv6(bytes(packet)[:4] + (160).to_bytes(2, "big") + bytes(packet)[6:200])
+
+
+UN, NEXT = "fcbb:bb00:100:200::", "fcbb:bb00:200::"
+CRAFTED = {
+    "a trim": (lambda n: outer(UN) / inner(n),
+               lambda n: trimmed(outer(NEXT, 63, 49 << 2 | 2) / inner(n)), "pass"),
+    "two uSIDs in a 48-bit block": (lambda n: outer("fcbb:bb00:1:100:200:300::") / inner(n),
+                                    lambda n: outer("fcbb:bb00:1:300::", 63) / inner(n), "pass"),
+    "a binding SID": (lambda n: outer("a::1") / srh(1, "f::1", "a::1") / inner(n),
+                      lambda n: outer("b::1") / outer("f::1", 63) / srh(0, "f::1", "a::1")
+                      / inner(n), "pass"),
+    "a new DSCP": (lambda n: outer(UN, tc=26 << 2 | 2) / inner(n),
+                   lambda n: outer(NEXT, 63) / inner(n), "warn"),
+    "damage to most": (lambda n: outer(UN) / inner(n),
+                       lambda n: outer(NEXT, 63) / inner(n, fill=b"y" if n else b"x"),
+                       "inconclusive"),
+    "a wrong active segment": (inner, lambda n: outer("dead::1") / srh(1, "f::2", "f::1")
+                               / inner(n, 63), "fail"),
+    "a lost inner mark": (lambda n: inner(n, tc=3),
+                          lambda n: outer("f::1", tc=3) / inner(n, 63), "fail"),
+    "a hop limit that rises": (lambda n: outer(UN) / inner(n), lambda n: inner(n, 255), "fail"),
+    "a hop limit of 0": (lambda n: outer(UN, 1) / inner(n),
+                         lambda n: outer(UN, 0) / inner(n), "fail")}
+
+
+@pytest.mark.parametrize("name", CRAFTED)
+def test_a_crafted_hop_gets_its_verdict(check, tmp_path, name):
+    *makers, verdict = CRAFTED[name]
+    files = [saved(tmp_path / f"{side}.pcap", *((n + side / 1e4, Ether(src=HOST, dst=SWITCH)
+                                                 / make(n)) for n in range(10)))
+             for side, make in enumerate(makers)]
+    assert check("--hop", *files).case["verdict"] == verdict

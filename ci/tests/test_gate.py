@@ -202,3 +202,11 @@ def test_a_token_in_an_image_url_reaches_no_report(run):
     done = run("upgrade", testbed="model-fabric",
                settings=["image=https://u:t0ken@images.example/x?sig=t0ken", "image-version=2"])
     assert not any("t0ken" in file.read_text() for file in done.folder.glob("*.*"))
+
+
+def test_a_gate_can_forbid_a_warning(run, gate):
+    strict = gate({"no-warnings": ["ROCE-PFC-*"]})
+    assert run("switch/pfc/lossless", *strict, testbed="model-switch").status == 0
+    done = run("switch/pfc/lossless", *strict, "--defect", "leaks-when-paused",
+               testbed="model-switch")
+    assert (done.status, done.checks) == (1, {"gate/no-warnings": "fail"})

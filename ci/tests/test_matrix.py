@@ -1,5 +1,7 @@
 """Every check is known to bite."""
 
+import re
+
 import pytest
 from conftest import listed
 
@@ -45,6 +47,26 @@ def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_correct_nic_passes_all_that_each_case_lists(run, seed):
     assert_all_listed_pass(run("roce", "--seed", seed, testbed="model-roce"))
+
+
+@pytest.mark.parametrize("seed, readings", [(1, []), (2, []), (3, range(1, 15)),
+                                            (4, range(1, 15, 2)), (5, [1, 2, 3, 6, 7, 10, 11])])
+def test_the_correct_mrc_nic_passes_under_either_reading(run, seed, readings):
+    other = ",".join(f"d{point}" for point in readings)
+    done = run("mrc/responder", "mrc/requester", "mrc/pair", "--seed", seed, testbed="model-mrc",
+               settings=[f"model.readings=[{other}]"])
+    assert_all_listed_pass(done)
+    notes = " ".join(note for case in done.cases for note in case["notes"])
+    shown = {int(point) for point in re.findall(r"D(\d+) \(", notes)}
+    assert shown == set(readings) - {13}  # that one is a switch's to choose
+
+
+@defects_of("model-mrc")
+def test_an_mrc_defect_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    cases = [case["id"] for case in CASES
+             if rule in case["requirements"] and not case["id"].startswith("mrc/pair")]
+    assert_caught(run(*cases, "--defect", defect["id"], testbed="model-mrc"), rule)
 
 
 @defects_of("model-roce")

@@ -89,7 +89,7 @@ def test_encapsulated_streams_read_right_in_tshark(run):
     done = run("srv6/streams", "--capture", 50, testbed="model-switch")
     sent = tshark(done.folder / "evidence/srv6.streams.host2.pcap", "ipv6.dst",
                   "ipv6.routing.segleft", "infiniband.bth.opcode", where="infiniband")
-    assert {tuple(row) for row in sent} == {("2001:db8:a::1,2001:2:0:3::2", "1", "10"),
+    assert {tuple(row) for row in sent} == {("2001:db8:f::1,2001:2:0:2::2", "0", "10"),
                                             ("fcbb:bb00:200::,2001:2:0:2::2", "", "10")}
 
 
@@ -136,3 +136,16 @@ def test_the_configuration_of_a_killed_run_is_undone(tmp_path):
         wireproof restore
         [ "$(state)" = "$before" ]""", tmp_path)
     assert "Undoing configuration on leaf1 pins" in output
+
+
+@pytest.mark.parametrize("high, verdicts", [("200KiB", {"pass"}), ("1MiB", {"inconclusive"})])
+def test_a_queue_that_the_tester_overflows_blames_no_switch(run, high, verdicts):
+    done = run("switch/ecn/marking-curve", "switch/ecn/clean-marks", "srv6/roce-congestion",
+               testbed="model-switch", settings=[f"marking-high={high}"])
+    assert {case["verdict"] for case in done.cases} == verdicts
+
+
+@pytest.mark.parametrize("defect, status", [((), 0), (("--defect", "flat-marking"), 1)])
+def test_a_gentle_curve_is_judged_too(run, defect, status):
+    assert run("switch/ecn/marking-curve", *defect, testbed="model-switch",
+               settings=["marking-probability=1%"]).status == status

@@ -49,6 +49,25 @@ struct QpSettings {
   std::uint32_t hop_limit = 64;
 };
 
+/// As in mrc_modify_qp. Each "peer" field is what the other end has.
+struct MrcSettings {
+  std::uint32_t pmtu = 1024;
+  std::uint32_t send_psn = 0;
+  std::uint32_t receive_psn = 0;
+  std::uint32_t timeout = 22;
+  std::uint32_t linear_retries = 3;
+  std::uint32_t exponential_retries = 4;
+  std::uint32_t mpr = 2;
+  std::uint32_t peer_mpr = 2;
+  std::uint32_t immediates = 8;  ///< WriteIMMs that it holds at once
+  std::uint32_t peer_immediates = 8;
+  bool dynamic_mpr = false;
+  bool trim_nack = true;
+  bool service_time = false;
+  std::uint64_t ev_profile = 0;
+  std::uint64_t cc_profile = 0;
+};
+
 struct QpRoute {
   std::uint32_t qp = 0;
   std::uint32_t remote_qp = 0;

@@ -13,6 +13,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpShape, memory, seed, depth, remote_write)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpHandle, number, address, r_key)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpSettings, pmtu, send_psn, receive_psn, timeout, retry_count,
                                    rnr_retry, rnr_timer, read_depth, traffic_class, hop_limit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MrcSettings, pmtu, send_psn, receive_psn, timeout,
+                                   linear_retries, exponential_retries, mpr, peer_mpr, immediates,
+                                   peer_immediates, dynamic_mpr, trim_nack, service_time,
+                                   ev_profile, cc_profile)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QpRoute, qp, remote_qp, address, remote_address)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, verb, size, count, offset, qp, remote_address, r_key,
                                    operand, compare)

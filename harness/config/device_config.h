@@ -8,7 +8,7 @@
 
 #include "harness/base/secrets.h"
 #include "harness/base/time.h"
-#include "harness/wire/address.h"
+#include "harness/config/mrc_config.h"
 
 namespace wireproof {
 
@@ -34,6 +34,7 @@ struct NicConfig {
   std::uint32_t timeout_floor = 0;
   std::optional<Duration> cnp_gap;
   std::map<std::string, std::string> counters;  ///< the NIC's name for each event
+  std::optional<MrcConfig> mrc;
 };
 
 /// Scripts by command name, and the shell that runs them.

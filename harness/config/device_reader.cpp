@@ -37,6 +37,7 @@ NicConfig read_nic(const Node& node) {
   if (nic.ip.empty()) node.refuse("give the NIC's ipv4 or ipv6 address");
   if (nic.cnp_gap == 0s) node["cnp-gap"].refuse("must be above zero");
   for (const auto& counter : node.items("counters")) nic.counters[counter.key] = counter.text;
+  if (const auto* mrc = node.find("mrc")) nic.mrc = read_mrc(*mrc);
   return nic;
 }
 

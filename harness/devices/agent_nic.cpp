@@ -25,6 +25,9 @@ class AgentNic final : public Nic {
   std::uint32_t connect(const QpRoute& route, const QpSettings& settings) override {
     return call<std::uint32_t>("connect", {{"route", route}, {"settings", settings}});
   }
+  void connect_mrc(const QpRoute& route, const MrcSettings& settings, bool /*will_send*/) override {
+    call<Json>("connect-mrc", {{"route", route}, {"settings", settings}});
+  }
   void destroy(std::uint32_t qp) override {
     if (info_) call<Json>("destroy", qp);  // otherwise the next greeting frees it
   }

@@ -18,6 +18,8 @@ class Nic {
   /// Returns the hop limit that the queue pair got. Linux puts its route's in place of the one
   /// asked for, whatever the NIC.
   virtual std::uint32_t connect(const QpRoute& route, const QpSettings& settings) = 0;
+  /// `will_send`: the NIC is to be the requester, which matters to an endpoint with no agent.
+  virtual void connect_mrc(const QpRoute& route, const MrcSettings& settings, bool will_send) = 0;
   virtual void destroy(std::uint32_t qp) = 0;
 
   /// Posts all of it at once.

@@ -11,6 +11,7 @@ struct Series {
   std::vector<double> y;
   std::vector<double> low;  ///< with `high`, the range of each y; may be empty
   std::vector<double> high;
+  std::vector<double> until;  ///< if not empty, each point is a level span from its x to this
 };
 
 /// Lines, or with `bars` one bar for the first y of each series. Units are as for a Metric.

@@ -31,6 +31,18 @@ RunCheck check_requirement(const std::string& id, const RunResult& run) {
   return check;
 }
 
+RunCheck check_warnings(const std::vector<std::string>& ids, const RunResult& run) {
+  for (const auto& result : run.cases) {
+    for (const auto& finding : result.findings) {
+      if (finding.verdict != Verdict::warn || std::ranges::count(ids, finding.requirement) == 0)
+        continue;
+      return {"gate/no-warnings", Verdict::fail,
+              fmt::format("{} warns of {}: {}", result.id, finding.requirement, finding.observed)};
+    }
+  }
+  return {"gate/no-warnings", Verdict::pass, "none of those requirements warns"};
+}
+
 RunCheck check_cases(const std::string& pattern, const Gate& gate, const RunResult& run) {
   RunCheck check{"gate/case/" + pattern, Verdict::fail, "no such case was run"};
   for (const auto& id : gate.built_in_cases) {
@@ -144,6 +156,7 @@ void apply_gate(const Gate& gate, const std::string& today, RunResult& run) {
                       fmt::format("it is {}, and {} is expected", run.evidence, gate.evidence)});
   }
   for (const auto& id : gate.requirements) checks.push_back(check_requirement(id, run));
+  if (!gate.no_warnings.empty()) checks.push_back(check_warnings(gate.no_warnings, run));
   for (const auto& pattern : gate.cases) checks.push_back(check_cases(pattern, gate, run));
   std::size_t number = 0;
   for (const auto& waiver : gate.waivers) {

@@ -29,6 +29,7 @@ struct Gate {
   std::string evidence;
   std::vector<std::string> requirements;  ///< ids
   std::vector<std::string> cases;
+  std::vector<std::string> no_warnings;         ///< ids
   std::map<std::string, std::string> firmware;  ///< a pattern for each device
   std::vector<Tolerance> tolerances;
   std::vector<Waiver> waivers;

@@ -76,6 +76,9 @@ Gate read_gate(const Node& document) {
       if (std::ranges::count(gate.requirements, id) == 0) gate.requirements.push_back(id);
     }
   }
+  for (const auto& pattern : root.items("no-warnings")) {
+    for (const auto& id : requirements_matching(pattern)) gate.no_warnings.push_back(id);
+  }
   for (const auto& node : root.items("firmware")) {
     gate.firmware[node["device"].text] = node["version"].text;
   }

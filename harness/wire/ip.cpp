@@ -98,6 +98,14 @@ void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn) {
   }
 }
 
+void trim_packet(Buffer& packet, std::size_t size, std::uint8_t dscp, bool keeps_length) {
+  const auto header = decode_ip_packet(packet).value().header;
+  const bool v4 = header.version() == IpVersion::v4;
+  packet.resize(std::min(packet.size(), size));
+  if (!keeps_length) store<2>(packet, v4 ? 2 : 4, packet.size() - (v4 ? 0 : 40));
+  set_traffic_class(packet, dscp, header.ecn);
+}
+
 bool mark_congestion(MutableBytes packet) {
   const bool v4 = packet[0] >> 4 == 4;
   const std::uint8_t ecn_bits = v4 ? 0x03 : 0x30;

@@ -59,6 +59,8 @@ void set_ipv4_checksum(MutableBytes header);
 
 void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn);
 
+/// Cuts a packet to at most `size` bytes and gives it another DSCP, as a trimming switch does.
+void trim_packet(Buffer& packet, std::size_t size, std::uint8_t dscp, bool keeps_length);
 /// Sets the ECN bits to CE, as a congested router does. False if the packet is Not-ECT.
 bool mark_congestion(MutableBytes packet);
 

@@ -25,7 +25,11 @@ NicSite::NicSite(const Rig& rig, const std::string& role)
     : device(rig.testbed.device(role)),
       config(config_of(device)),
       port(port_of(device, rig.testbed)),
-      host(*rig.nics.at(device.name)) {}
+      host(*rig.nics.at(device.name)) {
+  for (const auto& each : rig.testbed.ports) {
+    if (each.cabled_to == device.name && (config.mrc || &each == &port)) ports.push_back(&each);
+  }
+}
 
 const IpAddress& NicSite::address(IpVersion version) const {
   if (config.ip.contains(version)) return config.ip.at(version);

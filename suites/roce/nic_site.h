@@ -28,6 +28,7 @@ struct NicSite {
   const NicConfig& config;
   const PortConfig& port;
   Nic& host;
+  std::vector<const PortConfig*> ports;  ///< with MRC, one for each plane
 };
 
 /// Queue pairs that are destroyed with this object. One that is left would keep resending.

@@ -11,31 +11,43 @@ RoceFacts facts_of(const std::vector<const NicSite*>& nics) {
   return {.selective_repeat = std::ranges::any_of(nics, repeats_selectively), .live = true};
 }
 
+MrcFacts mrc_facts_of(const NicSite& nic) {
+  return {.port = nic.config.mrc ? nic.config.mrc->port.value_or(roce_port) : roce_port,
+          .live = true};
+}
+
 }  // namespace
 
 Witness::Witness(CaseContext& context, const std::vector<const NicSite*>& nics,
                  std::vector<std::string> listed)
-    : context_(context), listed_(std::move(listed)), checker_(facts_of(nics)) {
+    : context_(context),
+      listed_(std::move(listed)),
+      checker_(facts_of(nics)),
+      mrc_(checker_.trail(), mrc_facts_of(*nics.front())),
+      speaks_mrc_(nics.front()->config.mrc) {
   for (const auto* nic : nics) {
     auto& devices = context.result.devices;
     if (std::ranges::count(devices, nic->device.name) == 0) devices.push_back(nic->device.name);
     nic->require_declared();
-    ports_.push_back(&nic->port);
-    context.rig.await_link(nic->port);
-    losses_before_.push_back(context.rig.port(nic->port).settle());
+    for (const auto* port : nic->ports) {
+      ports_.push_back(port);
+      context.rig.await_link(*port);
+      losses_before_.push_back(context.rig.port(*port).settle());
+    }
   }
 }
 
-std::size_t Witness::record(Bytes frame, Time time) {
+std::size_t Witness::record(Bytes frame, Time time, bool trimmed) {
   ++frames_;
-  if (const auto packet = unwrap_link(LinkType::ethernet, frame))
+  const auto packet = unwrap_link(LinkType::ethernet, frame);
+  if (packet && !(speaks_mrc_ && mrc_.add(frames_, time, *packet, false, trimmed)))
     checker_.add(frames_, time, *packet);
   return frames_;
 }
 
 void Witness::add(Finding finding, const Ends& ends) {
   const bool on_the_way = !listed_.empty() && std::ranges::count(listed_, finding.requirement) == 0;
-  if (on_the_way && finding.verdict == Verdict::pass) return;
+  if (on_the_way && finding.verdict <= Verdict::pass) return;
   const bool cites = finding.verdict > Verdict::pass && !finding.frames.empty();
   auto surroundings = cites ? checker_.trail().around(finding.frames.back(), ends) : nullptr;
   findings_.push_back({std::move(finding), std::move(surroundings)});
@@ -43,7 +55,9 @@ void Witness::add(Finding finding, const Ends& ends) {
 
 /// Every breach, and for a requirement without one its first pass or skip.
 std::vector<CitedFinding> Witness::merged_findings() {
-  for (auto& cited : checker_.finish()) {
+  auto seen = checker_.finish();
+  for (auto& cited : mrc_.finish()) seen.push_back(std::move(cited));
+  for (auto& cited : seen) {
     const auto& [requirement, verdict] = std::tie(cited.finding.requirement, cited.finding.verdict);
     const auto found_already = [&id = requirement](const CitedFinding& own) {
       return own.finding.requirement == id && own.finding.verdict == Verdict::fail;
@@ -81,6 +95,7 @@ void Witness::conclude() {
   publish(findings, FrameNumbers::of_evidence_file, context_.result, context_.evidence);
   if (!doubt_.empty()) context_.result.conclude(Verdict::inconclusive, doubt_);
   context_.totals += checker_.totals();
+  context_.totals += mrc_.totals();
 }
 
 }  // namespace wireproof

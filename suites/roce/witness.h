@@ -1,12 +1,13 @@
 #pragma once
 
+#include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "harness/run/case.h"
 #include "suites/roce/nic_site.h"
 
 namespace wireproof {
 
-/// Sees every frame of a live RoCE case, holds it to the rules that a capture can show, and
+/// Sees every frame of a live RoCE or MRC case, holds it to the rules that a capture can show, and
 /// gathers the case's own findings beside those.
 class Witness {
  public:
@@ -15,8 +16,9 @@ class Witness {
           std::vector<std::string> listed);
 
   RoceChecker& checker() { return checker_; }
-  /// Returns the frame's number.
-  std::size_t record(Bytes frame, Time time);
+  MrcChecker& mrc() { return mrc_; }
+  /// Returns the frame's number. `trimmed`: it has a trim's DSCP.
+  std::size_t record(Bytes frame, Time time, bool trimmed = false);
   std::size_t last_frame() const { return frames_; }
 
   /// Unless it passes, the finding gets the frames to `ends` around those that it cites.
@@ -38,6 +40,8 @@ class Witness {
   std::vector<PortLosses> losses_before_;
   std::vector<std::string> listed_;
   RoceChecker checker_;
+  MrcChecker mrc_;
+  bool speaks_mrc_;
   std::size_t frames_ = 0;
   std::vector<CitedFinding> findings_;
   std::string doubt_;

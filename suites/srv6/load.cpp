@@ -43,7 +43,6 @@ void labels_pick_the_path(SwitchTrial& t) {
 FlowPlan roce_in_container(const SwitchTrial& t, const char* container) {
   auto packet = tunnelled(t, path({container}), SrhForm::reduced);
   packet.payload_size = 1024;
-  packet.ip.dscp = packet.tunnel->ip.dscp = t.settings.dscp.lossless;
   return {.from = "host1", .packet = packet};
 }
 

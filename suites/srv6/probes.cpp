@@ -25,6 +25,7 @@ std::vector<IpAddress> path(std::initializer_list<const char*> segments) {
 TestPacket tenant_packet(const SwitchTrial& t, IpVersion version) {
   return {.ip = {.source = plan::address(t.port("host1"), version),
                  .destination = plan::tenant(version),
+                 .dscp = t.settings.dscp.lossless,
                  .ecn = Ecn::ect0},
           .payload_size = 64};
 }
@@ -60,12 +61,21 @@ Inspection becomes(const std::function<SegmentPacket(SegmentPacket)>& change) {
     const auto packet = decode_srv6(seen);
     if (!packet) return "it is no whole IPv6 packet";
     if (decode_ip_packet(seen).value().missing != 0) return "its Payload Length is too large";
-    return difference(change(decode_srv6(sent).value()), *packet);
+    const auto wanted = change(decode_srv6(sent).value());
+    if (packet->ip.dscp != wanted.ip.dscp)
+      return fmt::format("the DSCP is {}, not {}", packet->ip.dscp, wanted.ip.dscp);
+    return difference(wanted, *packet);
   };
 }
 
 Inspection ended(bool pops) {
   return becomes([pops](SegmentPacket packet) { return after_end(std::move(packet), pops); });
+}
+
+Inspection ended_either_way() {
+  return [](Bytes sent, Bytes seen) {
+    return ended(true)(sent, seen).empty() ? "" : ended()(sent, seen);
+  };
 }
 
 Inspection shifted_once() {

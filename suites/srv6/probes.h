@@ -31,6 +31,8 @@ using Inspection = std::function<std::string(Bytes sent, Bytes seen)>;
 /// It must equal what this makes of the packet that was sent.
 Inspection becomes(const std::function<SegmentPacket(SegmentPacket)>& change);
 Inspection ended(bool pops = false);
+/// For a uN, which on many switches always has PSP.
+Inspection ended_either_way();
 Inspection shifted_once();
 Inspection decapsulated();
 

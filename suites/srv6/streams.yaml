@@ -17,9 +17,9 @@ streams:
     rate: $rate
     flows: $flows
     payload: $payload
-  - from: host2
-    to: host3
-    segments: ["2001:db8:a::1", "fcbb:bb00:300::"]
+  - from: host1
+    to: host2
+    segments: ["2001:db8:a::1", "2001:db8:f::1"]
     srh: full
     ip: ipv6
     rate: $rate

@@ -30,7 +30,8 @@ Inspection encapsulated(SrhForm form, std::size_t length) {
     wanted.ip.hop_limit = outer->ip.hop_limit;
     wanted.ip.flow_label = outer->ip.flow_label;
     wanted.payload = outer->payload;
-    const auto fault = difference(wanted, *outer);
+    auto fault = difference(wanted, *outer);
+    if (fault.empty()) fault = inner_class_difference(sent, outer->payload);
     return fault.empty() ? inner_difference(sent, outer->payload) : fault;
   };
 }
@@ -185,6 +186,19 @@ void each_flow_has_a_label(SwitchTrial& t) {
             {cite(flow.arrived.front()), cite(flow.arrived.back())});
 }
 
+void full_headend(SwitchTrial& t) { headend_builds_the_srh(t, srv6::encaps, SrhForm::full); }
+void reduced_headend(SwitchTrial& t) {
+  headend_builds_the_srh(t, srv6::encaps_reduced, SrhForm::reduced);
+}
+void dt6_carries_ecn(SwitchTrial& t) { ecn_is_carried_inwards(t, plan::dt6, IpVersion::v6); }
+void dt4_carries_ecn(SwitchTrial& t) { ecn_is_carried_inwards(t, plan::dt4, IpVersion::v4); }
+void shift_keeps_ecn(SwitchTrial& t) {
+  mark_survives(t, "a shift", tunnelled(t, path({"fcbb:bb00:100:200::"}), SrhForm::reduced));
+}
+void psp_keeps_ecn(SwitchTrial& t) {
+  mark_survives(t, "PSP", tunnelled(t, path({plan::psp, "2001:db8:f::1"})));
+}
+
 }  // namespace
 
 SwitchCases srv6_tunnel_cases() {
@@ -196,13 +210,13 @@ SwitchCases srv6_tunnel_cases() {
            {encaps},
            ports,
            headend,
-           [](SwitchTrial& t) { headend_builds_the_srh(t, encaps, SrhForm::full); }},
+           full_headend},
           {"srv6/encaps-red",
            "H.Encaps.Red leaves the first segment out",
            {encaps_reduced},
            ports,
            {"srv6-transit", "srv6-encaps-red"},
-           [](SwitchTrial& t) { headend_builds_the_srh(t, encaps_reduced, SrhForm::reduced); }},
+           reduced_headend},
           {"srv6/flow-labels",
            "The headend gives each inner flow a label of its own",
            {sets_label},
@@ -220,30 +234,25 @@ SwitchCases srv6_tunnel_cases() {
            {ecn_inward},
            ports,
            {"srv6-transit", "srv6-dt6"},
-           [](SwitchTrial& t) { ecn_is_carried_inwards(t, plan::dt6, IpVersion::v6); }},
+           dt6_carries_ecn},
           {"srv6/ecn-dt4",
            "End.DT4 carries a congestion mark inwards",
            {ecn_inward},
            ports,
            {"srv6-transit", "srv6-dt4"},
-           [](SwitchTrial& t) { ecn_is_carried_inwards(t, plan::dt4, IpVersion::v4); }},
+           dt4_carries_ecn},
           {"srv6/ecn-shift",
            "The ECN bits survive a shift",
            {ecn_on_the_way},
            ports,
            {"srv6-transit", "srv6-un"},
-           [](SwitchTrial& t) {
-             mark_survives(t, "a shift",
-                           tunnelled(t, path({"fcbb:bb00:100:200::"}), SrhForm::reduced));
-           }},
+           shift_keeps_ecn},
           {"srv6/ecn-psp",
            "The ECN bits survive PSP",
            {ecn_on_the_way},
            ports,
            {"srv6-transit", "srv6-psp"},
-           [](SwitchTrial& t) {
-             mark_survives(t, "PSP", tunnelled(t, path({plan::psp, "2001:db8:f::1"})));
-           }},
+           psp_keeps_ecn},
           {"srv6/tunnel-modes",
            "DSCP and hop limit follow the configured model",
            {tunnel_modes},

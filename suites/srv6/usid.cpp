@@ -28,7 +28,7 @@ void un_shifts(SwitchTrial& t) {
                    form == SrhForm::full ? "the end of a container"
                                          : "the end of a container, with a reduced SRH",
                    tunnelled(t, path({"fcbb:bb00:100::", "fcbb:bb00:200:300::"}), form), "host2",
-                   ended());
+                   ended_either_way());
   }
   if (t.has_failed()) return;
   auto expiring = in_container(t, "fcbb:bb00:100:200::");
@@ -101,7 +101,8 @@ void mrc_follows_its_containers(SwitchTrial& t) {
   expect("MRC with a copy of its container in an SRH",
          tunnelled(t, path({"fcbb:bb00:100:200:300::"})), shifted_once());
   expect("MRC at the end of its first container",
-         tunnelled(t, path({"fcbb:bb00:100::", "fcbb:bb00:200:300::"}), SrhForm::reduced), ended());
+         tunnelled(t, path({"fcbb:bb00:100::", "fcbb:bb00:200:300::"}), SrhForm::reduced),
+         ended_either_way());
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ Storm& Bench::start_storm(const PortConfig& port, unsigned priority_mask) {
   return storms_.emplace_back(Storm{&port, pause, time, time});
 }
 
-void Bench::end(Storm& storm) {
+void Bench::end_storm(Storm& storm) {
   storm.raging = false;
   const auto time = send_pause(*storm.port, Pause::of(storm.pause.enabled, 0));
   storm.longest_gap = std::max(storm.longest_gap, time - storm.last);

@@ -64,8 +64,9 @@ class Bench final : public Task {
   Time send_pause(const PortConfig& port, const Pause& pause);
   Storm& start_storm(const PortConfig& port, unsigned priority_mask);
   /// Ends a storm with a pause of no time.
-  void end(Storm& storm);
+  void end_storm(Storm& storm);
 
+  const std::deque<BenchFlow>& flows() const { return flows_; }
   /// The pause frames that a port has had since a time.
   std::vector<const Seen*> pauses(const PortConfig& port, Time since) const;
   /// How many pause frames have asked a port to stop this priority.

@@ -29,10 +29,25 @@ std::vector<const Seen*> steady_samples(const BenchFlow& flow, std::uint32_t dip
   return samples;
 }
 
+/// A queue that has dropped a packet which it could have marked held less than the window.
+bool overflowed(const BenchFlow& flow) {
+  const auto delivered = flow.delivered();
+  for (std::uint32_t i = 0; i < delivered.size(); ++i) {
+    if (!delivered[i] && decode_ip_packet(flow.packet(i)).value().header.ecn != Ecn::not_ect)
+      return true;
+  }
+  return false;
+}
+
+struct Overflowed : Inconclusive {
+  using Inconclusive::Inconclusive;
+};
+
 }  // namespace
 
 HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples,
                      double least) {
+  plan.obeys = t.settings.dscp.priority;
   const auto size = static_cast<double>(plan.packet.encode({}).size() + 18);
   const auto window = plan.window = static_cast<std::uint32_t>(bytes / size) + 2;
   plan.rate = t.settings.times_bottleneck(10);
@@ -52,6 +67,12 @@ HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t sa
                    least > 0 ? static_cast<std::uint32_t>(most_dip) : window);
   }
   t.finish(flow);
+  if (overflowed(flow)) {
+    throw Overflowed(
+        fmt::format("{} packets were lost with at most {} queued towards host3; the queue must "
+                    "hold more than marking-high",
+                    flow.lost(), format_quantity(bytes, "B")));
+  }
   auto steady = steady_samples(flow, dip);
   const auto path = packets_on_path();
   const auto in_bytes = [&](double count) { return std::max(count, 0.0) * size; };
@@ -68,7 +89,11 @@ HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t sa
 HeldQueue hold_above_threshold(SwitchTrial& t, const FlowPlan& plan, std::size_t samples,
                                double factor) {
   const auto high = t.settings.marking.high;
-  return hold_queue(t, plan, factor * (1.5 * high + 8192), samples, factor * 1.05 * high);
+  try {
+    return hold_queue(t, plan, factor * (1.5 * high + 8192), samples, factor * 1.05 * high);
+  } catch (const Overflowed&) {
+    return hold_queue(t, plan, factor * (1.12 * high + 4096), samples, factor * 1.05 * high);
+  }
 }
 
 FlowPlan lossless_flow(const SwitchTrial& t, const std::string& from, const std::string& to) {

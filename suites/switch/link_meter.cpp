@@ -45,6 +45,11 @@ std::vector<double> LinkMeter::loads(const FlowPlan& plan, double least_share) {
   trial_.await_sent(flow);
   const bool expires = plan.packet.ip.hop_limit <= 2;
   expires ? trial_.loop.sleep(trial_.settings.quiet_time) : void(trial_.drain(flow));
+  if (!expires && flow.lost() > plan.count / 100) {
+    throw Inconclusive(
+        fmt::format("{} of {} packets did not reach far-host, so a path loses packets", flow.lost(),
+                    plan.count));
+  }
   const auto before = std::exchange(last_, read());
   std::vector<double> rises;
   for (std::size_t i = 0; i < size(); ++i) rises.push_back(std::max(last_[i] - before[i], 0.0));

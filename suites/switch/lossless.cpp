@@ -70,7 +70,7 @@ void lossless_while_blocked(SwitchTrial& t) {
   for (int i = 0; i < blockages; ++i) {
     auto& storm = t.bench.start_storm(t.port("host2"), 1U << t.settings.dscp.priority);
     t.loop.sleep(t.settings.watchdog.detection / 4);
-    t.bench.end(storm);
+    t.bench.end_storm(storm);
     t.loop.sleep(t.settings.watchdog.detection / 4);
   }
   const auto sent = flow.sent.size();

@@ -13,6 +13,7 @@
 namespace wireproof {
 namespace {
 
+/// For a curve that rises to 50%. A gentler one takes more, up to 50 times as many.
 constexpr std::size_t samples_per_depth = 400;
 /// A switch that counts cells finds a queue this much deeper than its bytes, or a little shallower.
 constexpr double cell_overhead = 1.25;
@@ -29,7 +30,6 @@ struct CurvePoint {
   Estimate depth;
   std::size_t marked = 0;
   std::size_t samples = 0;
-  std::size_t marked_in_all = 0;  ///< with the packets that filled and drained the queue
   Frames first_marked;
   Frames first_unmarked;
 
@@ -45,15 +45,20 @@ CurvePoint measure_depth(SwitchTrial& t, std::optional<double> bytes) {
   plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
     packet.ip.ecn = sequence % 2 == 0 ? Ecn::ect0 : Ecn::ect1;
   };
-  const auto held = bytes ? hold_queue(t, plan, *bytes, samples_per_depth)
-                          : hold_above_threshold(t, plan, samples_per_depth);
+  plan.kept_bytes = 160;
+  const auto gentleness = bytes > t.settings.marking.low
+                              ? std::clamp(0.5 / t.settings.marking.probability, 1.0, 50.0)
+                              : 1;
+  const auto held =
+      bytes ? hold_queue(t, plan, *bytes, static_cast<std::size_t>(samples_per_depth * gentleness))
+            : hold_above_threshold(t, plan, samples_per_depth);
   CurvePoint point{held.depth, 0, held.samples.size()};
   for (const auto* packet : held.samples) {
     point.marked += is_marked(*packet) ? 1 : 0;
     auto& example = is_marked(*packet) ? point.first_marked : point.first_unmarked;
     if (example.empty()) example = cite_both(held.flow, *packet);
   }
-  point.marked_in_all = std::ranges::count_if(held.flow.arrived, is_marked);
+
   return point;
 }
 
@@ -97,7 +102,10 @@ void judge_thresholds(SwitchTrial& t, const std::vector<CurvePoint>& points) {
            configured_chance(t.settings.marking, points[i].depth.low * threshold_rounding);
     marked += points[i].marked;
   }
-  if (marked == 0 && due < 10) return;  // so gentle a slope may draw none by chance
+  if (t.settings.marking.probability == 0) return;
+  if (due < 20)
+    return t.judge(switching::marking_curve, Verdict::inconclusive, "marks between the thresholds",
+                   "the slope is too gentle to measure");
   t.require(rule, marked != 0, "marks between the thresholds",
             fmt::format("{} were marked between the thresholds", marked));
 }
@@ -110,10 +118,8 @@ void marks_follow_the_curve(SwitchTrial& t) {
     points.push_back(measure_depth(t, std::lerp(marking.low, marking.high, share)));
   points.push_back(measure_depth(t, {}));
   std::size_t marked = 0;
-  for (const auto& point : points) {
-    judge_point(t, point);
-    marked += point.marked_in_all;
-  }
+  for (const auto& flow : t.bench.flows()) marked += std::ranges::count_if(flow.arrived, is_marked);
+  for (const auto& point : points) judge_point(t, point);
   judge_thresholds(t, points);
   t.context.result.charts.push_back(curve_chart(marking, points));
   t.measure("marked", exactly(marked), "packets");
@@ -127,13 +133,17 @@ void marks_follow_the_curve(SwitchTrial& t) {
             fmt::format("it rose by {}", *counted));
 }
 
-/// Judges the first packet that `is_wrong`, among those that were sent with this ECN value.
+Ecn ecn_of(std::uint32_t sequence) {
+  return sequence % 16 == 0 ? Ecn::not_ect : static_cast<Ecn>(1 + sequence % 3);
+}
+
+/// Judges the first packet that has a `fault`, among those that were sent with this ECN value.
 void require_of_all(SwitchTrial& t, const Requirement& rule, const HeldQueue& held, Ecn sent,
                     const std::string& expected,
                     const std::function<const char*(const Seen&)>& fault) {
   std::size_t count = 0;
   for (const auto* packet : held.samples) {
-    if (static_cast<Ecn>(packet->sequence % 4) != sent) continue;
+    if (ecn_of(packet->sequence) != sent) continue;
     ++count;
     if (const auto* wrong = fault(*packet))
       return void(t.require(rule, false, expected, wrong, cite_both(held.flow, *packet)));
@@ -153,12 +163,12 @@ void marks_are_clean(SwitchTrial& t) {
   for (const auto version : t.versions()) {
     auto plan = t.flow("host1", "host3", t.settings.dscp.lossless, version);
     plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
-      packet.ip.ecn = static_cast<Ecn>(sequence % 4);
+      packet.ip.ecn = ecn_of(sequence);
     };
-    // A third more, in case it drops Not-ECT.
-    const auto held = hold_above_threshold(t, plan, 100, 4.0 / 3);
+    // A sixteenth more, in case it drops Not-ECT.
+    const auto held = hold_above_threshold(t, plan, 200, 16.0 / 15);
     const auto was_marked = [](const Seen* packet) {
-      return packet->sequence % 4 == 2 && is_marked(*packet);
+      return ecn_of(packet->sequence) == Ecn::ect0 && is_marked(*packet);
     };
     if (std::ranges::none_of(held.samples, was_marked))
       throw Inconclusive("the switch marked nothing above its high threshold");

@@ -50,6 +50,18 @@ SwitchSettings::Marking read_marking(const SettingsReader& given) {
   return marking;
 }
 
+/// NO_TRIM may share the lossy class, and the last hop's trims the usual DSCP.
+void require_distinct_classes(const SettingsReader& given) {
+  std::map<std::uint8_t, std::string> taken;
+  for (const auto* name : {"lossless-dscp", "control-dscp", "trimmable-dscp", "trimmed-dscp",
+                           "lossy-dscp", "no-trim-dscp"}) {
+    const auto [first, is_new] = taken.emplace(given.dscp(name), name);
+    if (!is_new && first->second != "lossy-dscp")
+      throw InputError(
+          fmt::format("the settings {} and {} are both {}", first->second, name, first->first));
+  }
+}
+
 std::set<std::string> read_hashed_fields(const Node& list) {
   if (list.kind != Node::Kind::list)
     list.refuse("expected a list such as [source-address, source-port]");
@@ -137,6 +149,7 @@ SwitchSettings read_switch_settings(const Settings& overrides) {
                   given.is("ecn-mode", "normal", "compatibility"), given.uniform("dscp-mode"),
                   given.uniform("hop-limit-mode"), given.count("most-segments", 32)},
       .limits = read_switch_limits(given)};
+  require_distinct_classes(given);
   if (read.tunnels.most_segments < 3) given["most-segments"].refuse("must be 3 to 32");
   if (read.max_burst < (1 << 20) || read.max_burst > (1 << 30))
     given["max-burst"].refuse("must be 1MiB to 1024MiB");

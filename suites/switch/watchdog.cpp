@@ -38,7 +38,7 @@ StormRecord weather(
       pause_episodes(t.bench.pauses(t.port("host1"), storm.first), t.settings.dscp.priority,
                      t.speed("host1"), t.settings.watchdog.detection / 4);
   before_end();
-  t.bench.end(storm);
+  t.bench.end_storm(storm);
   if (storm.longest_gap >= pause_time(longest_pause, t.speed("host2"))) {
     throw Inconclusive("the tester left a gap of " + format_duration(storm.longest_gap) +
                        " in its storm, which let the pause run out");

@@ -1,0 +1,150 @@
+// What feedback must repeat of the packet that drew it.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "checkers/mrc/mrc_flow.h"
+#include "harness/spec/mrc.h"
+
+namespace wireproof {
+namespace {
+
+void check_ids(const MrcSighting& packet) {
+  const auto& view = packet.view;
+  const auto requester = static_cast<std::uint16_t>(view.qp);
+  const auto responder = packet.flow.responder_id;
+  const bool usual = view.source_id == requester && view.destination_id == responder;
+  const bool other = view.source_id == responder && view.destination_id == requester;
+  packet.check(mrc::names_queue_pairs, usual || other, [&] {
+    return fmt::format("has the ids {:#x} and {:#x}, which are not its two queue pairs",
+                       view.source_id, view.destination_id);
+  });
+  if (usual != other) packet.infer(Disputed::id_order, other);
+}
+
+/// The transmission whose entropy the packet has, of those with its rtx bit if there are several.
+const Transmission* check_entropy(const MrcSighting& packet, const Requirement& rule,
+                                  std::span<const Transmission> sent) {
+  const auto& view = packet.view;
+  const Transmission* found = nullptr;
+  for (const auto& one : sent) {
+    if (one.halves_swapped(view.entropy) && (found == nullptr || one.retransmit == view.retransmit))
+      found = &one;
+  }
+  if (found == nullptr && sent.size() >= 8) return nullptr;  // there were more than are kept
+  const auto explain = [&] {
+    return fmt::format("has the entropy {:#010x}, which is not that of the packet it answers",
+                       view.entropy);
+  };
+  const bool is_the_first = !view.retransmit && !sent.front().retransmit;
+  is_the_first ? packet.check(rule, found != nullptr, explain)
+               : packet.check_if_complete(rule, found != nullptr, explain);
+  if (found != nullptr && found->label != found->source_port)
+    packet.infer(Disputed::entropy_halves, *found->halves_swapped(view.entropy));
+  return found;
+}
+
+void check_timestamp(const MrcSighting& packet, const Transmission& sent) {
+  const auto echoed = packet.view.timestamp;
+  if (!sent.timestamp || (echoed != sent.timestamp && packet.facts.service_time != false)) return;
+  // A responder that takes no timestamps sends 0.
+  if (echoed != 0 || sent.timestamp == 0) {
+    packet.check(mrc::echoes_timestamp, echoed == sent.timestamp, [&] {
+      return fmt::format("has the timestamp {}, not {}", echoed, *sent.timestamp);
+    });
+  }
+}
+
+void check_answer_to_data(const MrcSighting& packet) {
+  const auto& view = packet.view;
+  packet.check(mrc::names_trigger, view.psn == view.cack,
+               [&] { return fmt::format("has the PSN {} in its BTH", view.psn.value()); });
+  const auto* record = packet.flow.find(view.trigger());
+  if (record == nullptr || record->transmissions.empty()) return;
+  const auto* sent = check_entropy(packet, mrc::echoes_entropy, record->transmissions);
+  if (sent == nullptr || record->transmissions.size() > 2) return;
+  if (sent->marked)
+    packet.check(
+        mrc::sacks_marks, view.mark != PathMark::none,
+        [] { return "does not report the CE mark of its trigger"; }, record->frame);
+  const bool all_resent = std::ranges::all_of(record->transmissions, [&](const auto& one) {
+    return one.retransmit || !one.halves_swapped(view.entropy);
+  });
+  if (all_resent)
+    packet.check_if_complete(mrc::sacks_resends, view.retransmit,
+                             [] { return "lacks the rtx of its trigger"; });
+  if (record->transmissions.size() == 1) check_timestamp(packet, *sent);
+}
+
+void check_answer_to_probe(const MrcSighting& packet) {
+  const auto& probes = packet.flow.probes;
+  const auto found = probes.find(static_cast<std::uint16_t>(packet.view.trigger_offset));
+  if (probes.empty()) return;
+  packet.check_if_complete(mrc::answers_probes, found != probes.end(),
+                           [] { return "answers a probe that was not sent"; });
+  if (found == probes.end()) return;
+  // A requester may use an id again, so a probe that the capture missed could be the one.
+  const auto swapped = found->second.halves_swapped(packet.view.entropy);
+  packet.check_if_complete(mrc::echoes_entropy, swapped.has_value(), [&] {
+    return fmt::format("has the entropy {:#010x}, which is not its probe's", packet.view.entropy);
+  });
+  if (swapped) check_timestamp(packet, found->second);
+}
+
+}  // namespace
+
+void check_sack(const MrcSighting& packet) {
+  const auto& view = packet.view;
+  auto& flow = packet.flow;
+  check_ids(packet);
+  view.answers_probe ? check_answer_to_probe(packet) : check_answer_to_data(packet);
+  const bool states_mpr = view.mpr != 0;
+  if (flow.states_mpr)
+    packet.check(mrc::states_window, states_mpr == *flow.states_mpr, [&] {
+      return fmt::format("has an mpr of {}, unlike the SACK before it", view.mpr);
+    });
+  flow.states_mpr = states_mpr;
+  flow.largest_mpr = std::max<std::uint32_t>(flow.largest_mpr, view.mpr);
+  if (!states_mpr) packet.infer(Disputed::static_mpr, false);
+  check_claims(packet);
+}
+
+void check_ack(const MrcSighting& packet) {
+  const auto& aeth = packet.view.aeth;
+  packet.check(aeth.is_rnr() ? mrc::no_receive : mrc::plain_syndrome,
+               aeth.syndrome == ack_without_credits || aeth.is_fatal(), [&] {
+                 return fmt::format("has the syndrome {:#04x}, which MRC lacks", aeth.syndrome);
+               });
+  if (aeth.is_ack()) check_claims(packet);
+}
+
+void check_nack(const MrcSighting& packet) {
+  const auto& view = packet.view;
+  check_ids(packet);
+  if (view.reason == NackReason::beyond_window) packet.infer(Disputed::beyond_window, true);
+  auto* record = packet.flow.find(view.nack_psn);
+  const bool was_sent = record != nullptr && !record->transmissions.empty();
+  if (was_sent) record->nacked = true;
+  if (!view.is_trim_nack()) return;
+  packet.check(mrc::nacks_trims, view.psn == view.nack_psn,
+               [&] { return fmt::format("has the PSN {} in its BTH", view.psn.value()); });
+  const auto& from = packet.flow.judged_from;
+  if (!was_sent && from && view.nack_psn - *from >= 0 && view.nack_psn - packet.flow.base >= 0) {
+    packet.check_if_complete(mrc::nacks_trims, false,
+                             [] { return "is for a packet that had not come"; });
+  }
+  if (!was_sent) return;
+  check_entropy(packet, mrc::nacks_trims, record->transmissions);
+  // A resend may gain or lose a timestamp, and so change its length.
+  const auto slack = record->transmissions.size() > 1 || view.retransmit ? 4 : 0;
+  packet.check(
+      mrc::nack_states_length, std::abs(view.udp_length.value() - record->udp_length) <= slack,
+      [&] {
+        return fmt::format("has the UDP length {}, where the trimmed packet had {}",
+                           *view.udp_length, record->udp_length);
+      },
+      record->frame);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,265 @@
+#include "checkers/mrc/mrc_checker.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/spec/mrc.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t most_mrc_flows = 2048;
+constexpr std::size_t most_ids = 65536;
+constexpr std::size_t most_probes = 1024;
+constexpr std::size_t most_listed_ports = 8;
+/// A queue pair that has been quiet for this long may have been connected anew.
+constexpr Duration time_to_reconnect = 100ms;
+
+}  // namespace
+
+std::uint64_t MrcChecker::end_of(const IpAddress& address, std::uint32_t qp) {
+  return std::uint64_t{ones_sum(address.bytes())} << 32 | 1U << 31 | (qp & 0xffff);
+}
+
+MrcFlow& MrcChecker::open_flow(const Key& key) {
+  if (flows_.size() >= most_mrc_flows && !flows_.contains(key)) {
+    std::vector<std::size_t> ages;
+    for (const auto& entry : flows_) ages.push_back(entry.second.last_frame);
+    std::ranges::sort(ages);
+    for (auto each = flows_.begin(); each != flows_.end();) {
+      const bool is_old = each->second.last_frame <= ages[ages.size() / 2];
+      if (is_old) partial_flows_ += close_flow(each->second, book_) ? 1 : 0;
+      each = is_old ? flows_.erase(each) : std::next(each);
+    }
+  }
+  auto& flow = flows_[key];
+  flow.responder_id = static_cast<std::uint16_t>(std::get<2>(key));
+  flow.ends[0] = end_of(std::get<1>(key), flow.responder_id);
+  return flow;
+}
+
+/// Null for an unknown opcode on no MRC connection, which may be a vendor's own in RoCE.
+MrcFlow* MrcChecker::flow_of(const MrcView& view) {
+  const auto& [source, destination] = std::tie(view.ip.source, view.ip.destination);
+  if (view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response))
+    return &unconnected_;
+  if (view.is_data() || view.is(MrcOpcode::probe))
+    return &open_flow({source, destination, view.qp & 0xffff});
+  const Key requester{destination, source, view.qp};
+  if (!view.is_known()) {
+    const bool connected =
+        responders_.contains(requester) || flows_.contains({source, destination, view.qp & 0xffff});
+    return connected ? &unconnected_ : nullptr;
+  }
+  if (!responders_.contains(requester)) {
+    const auto any = flows_.lower_bound({destination, source, 0});
+    const bool is_sent_to = any != flows_.end() && std::get<0>(any->first) == destination &&
+                            std::get<1>(any->first) == source;
+    const bool names_requester =
+        view.source_id == (view.qp & 0xffff) || view.destination_id == (view.qp & 0xffff);
+    if (view.is(MrcOpcode::ack) || view.headers_cut || (!is_sent_to && !names_requester))
+      return &unconnected_;
+    if (responders_.size() >= most_ids) responders_.clear();
+    responders_[requester] =
+        view.source_id == (view.qp & 0xffff) ? view.destination_id : view.source_id;
+  }
+  // The requester's number may have come to serve another connection.
+  const auto stated = view.source_id == (view.qp & 0xffff) ? view.destination_id : view.source_id;
+  if (!view.is(MrcOpcode::ack) && flows_.contains({destination, source, stated}))
+    responders_[requester] = stated;
+  auto& flow = open_flow({destination, source, responders_[requester]});
+  flow.ends[1] = end_of(destination, view.qp);
+  return &flow;
+}
+
+void MrcChecker::restart_if_new(MrcFlow& flow, const MrcView& view, Time time) {
+  const bool was_idle = time - flow.last_time > time_to_reconnect && !facts_.live;
+  const bool is_original = view.is_data() && !view.retransmit;
+  const bool starts_over =
+      (is_original && flow.cack && view.psn - *flow.cack <= 0) ||
+      (view.is(MrcOpcode::sack) && view.received_bytes == 0 && flow.acknowledged_bytes != 0);
+  const bool jumps = is_original && flow.highest && std::abs(view.psn - *flow.highest) >= 2048;
+  if ((was_idle && starts_over) || (jumps && (was_idle || view.psn - *flow.highest > 0)))
+    partial_flows_ += close_flow(flow, book_) ? 1 : 0;
+}
+
+void MrcChecker::check_endpoint_operation(const MrcSighting& packet) {
+  const auto& view = packet.view;
+  const auto id = view.psn.value() & 0xffff;
+  if (view.is(MrcOpcode::endpoint_request)) {
+    if (endpoint_requests_.size() >= most_ids) endpoint_requests_.clear();
+    endpoint_requests_[{view.ip.source, view.ip.destination, id}] = view.op;
+    return;
+  }
+  const auto asked = endpoint_requests_.lower_bound({view.ip.destination, view.ip.source, 0});
+  if (asked == endpoint_requests_.end() || std::get<0>(asked->first) != view.ip.destination ||
+      std::get<1>(asked->first) != view.ip.source)
+    return;
+  const auto request = endpoint_requests_.find({view.ip.destination, view.ip.source, id});
+  const auto op = request != endpoint_requests_.end() ? request->second : view.op;
+  const auto& rule = op == EndpointOp::ev_probe ? mrc::answers_ev_probes : mrc::answers_port_status;
+  if (request == endpoint_requests_.end())
+    return packet.check_if_complete(rule, false,
+                                    [] { return "answers a request that was not sent"; });
+  packet.check(rule, view.op == op && view.qp == endpoint_qp, [&] {
+    return view.op == op ? "is not for queue pair 2" : "has another op than its request";
+  });
+}
+
+void MrcChecker::follow(const MrcSighting& packet, bool damaged) {
+  const auto& view = packet.view;
+  auto& flow = packet.flow;
+  if (view.is_data()) {
+    totals_.retransmitted += check_data(packet, damaged) ? 1 : 0;
+    return;
+  }
+  if (damaged) return packet.check(mrc::valid_icrc, false, [] { return "has a wrong iCRC"; });
+  if (view.headers_cut || view.length_fault != nullptr) return;
+  const bool is_connected = &flow != &unconnected_;
+  if (view.is(MrcOpcode::sack) && is_connected) check_sack(packet);
+  if (view.is(MrcOpcode::ack)) check_ack(packet);
+  if (view.is(MrcOpcode::nack) && is_connected) check_nack(packet);
+  if (view.is_feedback()) flow.last_feedback = packet.time;
+  if (view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response))
+    check_endpoint_operation(packet);
+  if (!view.is(MrcOpcode::probe)) return;
+  if (flow.probes.size() >= most_probes)
+    flow.probes.erase(flow.probes.upper_bound(view.probe_id) != flow.probes.end()
+                          ? flow.probes.upper_bound(view.probe_id)
+                          : flow.probes.begin());
+  flow.probes.insert_or_assign(view.probe_id, Transmission(view));
+}
+
+bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped,
+                     bool trimmed) {
+  const auto view = decode_mrc(packet.type, packet.payload, facts_.port);
+  auto* flow = view ? flow_of(*view) : nullptr;
+  if (flow == nullptr) return false;
+  const auto transport = view->inner.subspan(ip_header_size(view->ip.version()));
+  if (packet.place && copies_.is_copy(transport, 0, *packet.place, time)) return true;
+  if (flow != &unconnected_) restart_if_new(*flow, *view, time);
+  flow->last_frame = frame;
+  flow->last_time = time;
+  const auto end = end_of(view->ip.destination, view->qp);
+  if (flow == &unconnected_) flow->ends = {end, end_of(view->ip.source, view->qp)};
+  trail_.add(frame, time, packet, 0, end);
+
+  // Of a frame that the capture cut, only a corrected length shows a trim.
+  const auto by_ip = decode_ip_packet(view->inner).value();
+  const bool is_corrected = view->udp_length > by_ip.payload.size() + by_ip.missing ||
+                            (by_ip.missing != 0 && !view->stale_length);
+  trimmed = view->is_data() && (trimmed || (snapped ? is_corrected : view->is_short));
+  const MrcSighting sighting{frame, time,   *view, trimmed,   !exempt_.contains(view->ip.source),
+                             *flow, facts_, book_, readings_, trail_};
+  const auto intact = view->is_short || trimmed ? std::nullopt : std::optional(view->icrc_ok());
+  if (trimmed && view->is_short && !snapped && !facts_.live)
+    readings_[Disputed::trimmed_length] = view->stale_length;
+  count(sighting, intact);
+  if (intact && sighting.judged) book_.exercise(mrc::valid_icrc);
+  if (intact != false) check_framing(sighting);
+  follow(sighting, intact == false);
+  return true;
+}
+
+void MrcChecker::count(const MrcSighting& packet, std::optional<bool> intact) {
+  const auto& view = packet.view;
+  ++totals_.frames;
+  ++opcodes_[static_cast<std::uint8_t>(view.opcode)];
+  valid_ += intact == true ? 1 : 0;
+  if (intact != true) ++counts_[intact ? "icrc-bad" : packet.trimmed ? "trimmed" : "icrc-unknown"];
+  if (view.is_data()) ++data_by_port_[view.source_port];
+  if (view.is_data() && view.retransmit) ++counts_["rtx"];
+  if (view.is(MrcOpcode::sack) && view.mark != PathMark::none)
+    ++counts_[fmt::format("sack-m{}", static_cast<unsigned>(view.mark))];
+  if (view.is(MrcOpcode::nack))
+    ++counts_[fmt::format("nack-{:#04x}", static_cast<unsigned>(view.reason))];
+  if (view.is_nak()) ++counts_[fmt::format("nak-{:#04x}", view.aeth.syndrome)];
+  totals_.naks += view.is_nak() || view.is(MrcOpcode::nack) ? 1 : 0;
+}
+
+void MrcChecker::reconnect() {
+  for (auto& [key, flow] : flows_) partial_flows_ += close_flow(flow, book_) ? 1 : 0;
+}
+
+std::vector<CitedFinding> MrcChecker::finish() {
+  reconnect();
+  unconnected_.gaps = partial_flows_ != 0 ? 1 : 0;
+  close_flow(unconnected_, book_);
+  if (facts_.live) return book_.findings();
+  using namespace mrc;
+  for (const auto* rule : {&valid_icrc,
+                           &no_udp_checksum,
+                           &known_packets,
+                           &clean_control,
+                           &one_srh,
+                           &full_packets,
+                           &reth_in_each,
+                           &meth_in_each,
+                           &acknowledges,
+                           &plain_syndrome,
+                           &sacks_marks,
+                           &sacks_resends,
+                           &cack_stops_at_hole,
+                           &true_bitmap,
+                           &names_trigger,
+                           &counts_out_of_order,
+                           &echoes_entropy,
+                           &names_queue_pairs,
+                           &resend_is_marked,
+                           &nack_draws_resend,
+                           &nacks_trims,
+                           &nack_states_length,
+                           &states_window,
+                           &answers_probes,
+                           &answers_ev_probes,
+                           &answers_port_status}) {
+    book_.excuse(*rule, "nothing in the capture exercises it");
+  }
+  book_.excuse(counts_bytes, "it needs a connection that is captured from its start");
+  book_.excuse(keeps_window, "no SACK states the window; give the setting 'mpr'");
+  book_.excuse(waits_for_timeout, "it needs a resend after silence, and the setting 'mrc-timeout'");
+  book_.excuse(echoes_timestamp,
+               "it needs timestamps that are echoed, or the setting 'service-time=false'");
+  book_.excuse(classes,
+               "it depends on the configured DSCPs, which a live test takes from the testbed");
+  auto findings = book_.findings();
+  std::ranges::sort(findings, {}, [](const auto& cited) { return cited.finding.requirement; });
+  return findings;
+}
+
+Metrics MrcChecker::metrics() const {
+  Metrics metrics;
+  const auto put = [&](const std::string& name, std::uint64_t count) {
+    metrics[name] = {static_cast<double>(count), "packets"};
+  };
+  put("retransmitted", totals_.retransmitted);
+  put("naks", totals_.naks);
+  put("icrc-valid", valid_);
+  for (const auto* name : {"rtx", "trimmed", "icrc-bad"}) put(name, 0);
+  for (const auto& [name, count] : counts_) put(name, count);
+  for (std::size_t opcode = 0; opcode < opcodes_.size(); ++opcode) {
+    if (opcodes_[opcode] != 0) put(fmt::format("opcode-{:#04x}", opcode), opcodes_[opcode]);
+  }
+  metrics["source-ports"] = {static_cast<double>(data_by_port_.size()), "ports"};
+  for (const auto& [port, count] : data_by_port_) {
+    if (data_by_port_.size() <= most_listed_ports)
+      put(fmt::format("data-from-port-{}", port), count);
+  }
+  return metrics;
+}
+
+std::vector<std::string> MrcChecker::notes() const {
+  std::vector<std::string> notes;
+  if (!readings_.empty())
+    notes.push_back("Of MRC's disputed points, the traffic shows " + readings_.text() + ".");
+  if (partial_flows_ != 0) {
+    notes.push_back(fmt::format(
+        "The capture lacks many packets of {} MRC connections, perhaps those of other planes. "
+        "Their feedback is held only to what no missing packet could explain.",
+        partial_flows_));
+  }
+  return notes;
+}
+
+}  // namespace wireproof

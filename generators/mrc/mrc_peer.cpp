@@ -1,0 +1,156 @@
+#include "generators/mrc/mrc_peer.h"
+
+#include "generators/roce/roce_peer.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t most_queued_control = 4096;
+/// Endpoint operations are not resent, so a change of ports is told several times.
+constexpr int announcements = 3;
+
+}  // namespace
+
+QpHandle MrcPeer::create(std::uint32_t number, const QpShape& shape) {
+  auto& state = pairs_[number].state;
+  state = {&profile, RocePeer::handle_for(number), shape.remote_write,
+           memory_pattern(shape.seed, shape.memory)};
+  return state.handle;
+}
+
+MrcPeer::QueuePair& MrcPeer::connect(std::uint32_t qp, MrcRoute route,
+                                     const MrcSettings& settings) {
+  auto& pair = pairs_.at(qp);
+  pair.state.route = std::move(route);
+  pair.state.settings = settings;
+  pair.requester.emplace(pair.state).paths().set_reachable(up_);
+  pair.responder.emplace(pair.state, answers_);
+  return pair;
+}
+
+MrcPeer::QueuePair* MrcPeer::find(std::uint32_t qp) {
+  const auto found = pairs_.find(qp);
+  return found == pairs_.end() ? nullptr : &found->second;
+}
+
+void MrcPeer::post(const Work& work) {
+  auto& pair = pairs_.at(work.qp);
+  const bool is_known =
+      work.verb == Verb::write || work.verb == Verb::write_immediate || work.verb == Verb::receive;
+  if (!is_known || !pair.requester ||
+      work.offset + std::uint64_t{work.size} * work.count > pair.state.memory.size()) {
+    throw std::out_of_range("the work does not fit the queue pair");
+  }
+  for (std::uint32_t i = 0; i < work.count; ++i) {
+    work.verb == Verb::receive ? pair.responder->post_receive() : pair.requester->post(work.nth(i));
+  }
+}
+
+void MrcPeer::queue_answers(std::uint32_t qp) {
+  for (auto& answer : answers_) {
+    auto& queue = control_.at(answer.plane);
+    if (queue.size() < most_queued_control) queue.push_back({qp, std::move(answer)});
+  }
+  answers_.clear();
+}
+
+void MrcPeer::take_endpoint_request(const MrcDatagram& request) {
+  MrcState sender{.profile = &profile, .route = {{request.ip.destination, request.ip.source}}};
+  const auto planes = request.port_mask >> (profile.readings.other(Disputed::port_bits) ? 1 : 0);
+  for (auto& [number, pair] : pairs_) {
+    if (!pair.requester || pair.state.route.ip.destination != request.ip.source) continue;
+    sender.route = pair.state.route;
+    if (request.op != EndpointOp::port_status) continue;
+    pair.peer_planes = planes;
+    pair.requester->paths().set_reachable(up_ & planes);
+  }
+  sender.route.remote_qp = endpoint_qp;
+  const MrcHeaders response{.opcode = MrcOpcode::endpoint_response,
+                            .psn = request.psn,
+                            .timestamp = request.timestamp,
+                            .op = request.op};
+  answers_.push_back(sender.addressed(response, sender.way_back(request), profile.control_dscp));
+}
+
+void MrcPeer::receive(const MrcDatagram& packet, Time now) {
+  if (packet.port != profile.port || packet.version != 0 ||
+      (packet.tunnel && packet.tunnel->segments_left() != 0))
+    return;
+  const auto dscp = packet.outer().dscp;
+  const bool is_trimmed =
+      packet.is_data() && (dscp == profile.trimmed_dscp || dscp == profile.last_hop_dscp);
+  if (!packet.intact && !is_trimmed) return;
+  if (packet.is(MrcOpcode::endpoint_request)) take_endpoint_request(packet);
+  auto* pair = packet.is(MrcOpcode::endpoint_request) || packet.is(MrcOpcode::endpoint_response)
+                   ? nullptr
+                   : find(packet.qp);
+  if (pair != nullptr && pair->requester && packet.ip.source == pair->state.route.ip.destination) {
+    if (packet.is_feedback()) {
+      pair->requester->receive(packet, now);
+    } else if ((packet.p_key & 0x7fff) == 0x7fff) {
+      is_trimmed ? pair->responder->receive_trimmed(packet, dscp != profile.trimmed_dscp)
+                 : pair->responder->receive(packet);
+      if (pair->state.failed) pair->requester->fail(Status::flushed);
+    }
+  }
+  queue_answers(packet.qp);
+}
+
+void MrcPeer::set_ports(unsigned up, Time now) {
+  up_ = up;
+  for (std::size_t plane = 0; plane < profile.planes; ++plane) {
+    if ((up >> plane & 1) == 0) control_[plane].clear();
+  }
+  for (auto& [number, pair] : pairs_) {
+    if (pair.requester) pair.requester->paths().set_reachable(up & pair.peer_planes);
+  }
+  announcements_left_ = announcements;
+  next_announcement_ = now;
+}
+
+void MrcPeer::announce_ports() {
+  const auto mask = (up_ & ((1U << profile.planes) - 1))
+                    << (profile.readings.other(Disputed::port_bits) ? 1 : 0);
+  for (auto& [number, pair] : pairs_) {
+    const auto& paths = pair.state.route.entropies;
+    for (std::size_t plane = 0; plane < profile.planes; ++plane) {
+      const auto path = std::ranges::find(paths, plane, &Entropy::plane);
+      if (path == paths.end() || (up_ >> plane & 1) == 0) continue;
+      const MrcHeaders status{
+          .opcode = MrcOpcode::endpoint_request, .psn = Psn(++request_id_), .port_mask = mask};
+      answers_.emplace_back(pair.state.addressed(status, *path, profile.control_dscp)).qp =
+          endpoint_qp;
+    }
+    queue_answers(number);
+  }
+}
+
+std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
+  if (now >= next_announcement_) {
+    announce_ports();
+    next_announcement_ = --announcements_left_ > 0 ? now + 4 * profile.base_rtt : never;
+  }
+  ready &= up_;
+  for (std::size_t plane = 0; plane < profile.planes; ++plane) {
+    if ((ready >> plane & 1) == 0 || control_[plane].empty()) continue;
+    std::optional departure(control_[plane].front());
+    control_[plane].pop_front();
+    return departure;
+  }
+  auto turn = pairs_.upper_bound(last_served_);
+  for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
+    if (turn == pairs_.end()) turn = pairs_.begin();
+    auto packet = turn->second.requester ? turn->second.requester->next(ready, now) : std::nullopt;
+    if (packet) return Departure{last_served_ = turn->first, std::move(*packet)};
+  }
+  return std::nullopt;
+}
+
+Time MrcPeer::timer() const {
+  auto due = next_announcement_;
+  for (const auto& [number, pair] : pairs_)
+    due = std::min(due, pair.requester ? pair.requester->timer() : never);
+  return due;
+}
+
+}  // namespace wireproof

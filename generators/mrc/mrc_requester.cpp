@@ -1,0 +1,132 @@
+// Sending. mrc_recovery.cpp takes the feedback and keeps the timers.
+
+#include "generators/mrc/mrc_requester.h"
+
+namespace wireproof {
+
+MrcRequester::MrcRequester(MrcState& state)
+    : state_(state),
+      timeout_(mrc_timeout(state.settings.timeout)),
+      paths_(state, std::max(timeout_, 4 * state.profile->base_rtt)),
+      congestion_(nominal_size(state.settings.pmtu + 48), state.profile->max_window,
+                  state.profile->base_rtt),
+      msn_(state.reads_other(Disputed::first_msn) ? 0 : 1),
+      rqmsn_(msn_),
+      first_psn_(state.settings.send_psn),
+      cack_(first_psn_ + -1),
+      mpr_(state.settings.peer_mpr),
+      smoothed_rtt_(state.profile->base_rtt) {}
+
+void MrcRequester::post(const Work& work) {
+  messages_.push_back({work, posted_++});
+  if (state_.failed) fail(Status::flushed);
+}
+
+void MrcRequester::fail(Status status) {
+  for (const auto& message : messages_) {
+    state_.completions.push_back({.status = status, .index = message.index});
+    status = Status::flushed;
+  }
+  state_.failed = true;
+  messages_.clear();
+  packets_.clear();
+  due_.clear();
+  sending_ = 0;
+}
+
+std::uint32_t MrcRequester::nominal(const Packet& packet) {
+  return nominal_size(static_cast<std::uint32_t>(udp_header_size + packet.headers.size() +
+                                                 packet.size + pad_for(packet.size) + icrc_size));
+}
+
+MrcRequester::Packet* MrcRequester::find(Psn psn) {
+  const auto index = psn - first_psn_;
+  return index >= 0 && index < std::ssize(packets_) ? &packets_[index] : nullptr;
+}
+
+bool MrcRequester::in_window(Psn psn) const {
+  return psn - cack_ <= static_cast<std::int32_t>(mpr_ * psns_per_mpr) +
+                            (state_.reads_other(Disputed::window_edge) ? 1 : 0);
+}
+
+bool MrcRequester::has_new_packet() const {
+  if (sending_ == messages_.size() || !in_window(first_psn_ + packets_.size())) return false;
+  const bool needs_slot = sent_of_it_ == 0 && has_immediate(messages_[sending_].work.verb);
+  return !needs_slot || open_immediates_ < std::max(state_.settings.peer_immediates, 1U);
+}
+
+MrcRequester::Packet MrcRequester::cut_packet() {
+  auto& message = messages_[sending_];
+  const auto& work = message.work;
+  const bool immediate = has_immediate(work.verb);
+  const auto size = std::min(work.size - sent_of_it_, state_.settings.pmtu);
+  const bool ends = sent_of_it_ + size == work.size;
+  if (immediate && sent_of_it_ == 0) ++open_immediates_;
+  Packet packet{{.opcode = write_opcode(sent_of_it_ == 0, ends, immediate),
+                 .psn = first_psn_ + packets_.size(),
+                 .rqmsn = immediate ? rqmsn_ : std::uint16_t{0},
+                 .msn = msn_,
+                 .reth = {work.remote_address + sent_of_it_, work.r_key, work.size},
+                 .immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0},
+                work.offset + sent_of_it_,
+                size};
+  packet.wait = timeout_;
+  sent_of_it_ += size;
+  if (!ends) return packet;
+  message.last_psn = packet.headers.psn;
+  ++sending_;
+  sent_of_it_ = 0;
+  ++msn_;
+  if (immediate) ++rqmsn_;
+  return packet;
+}
+
+MrcDatagram MrcRequester::transmit(Packet& packet, std::size_t path, Time now) {
+  packet.sent = now;
+  packet.path = path;
+  packet.missing = false;
+  packet.in_flight = !packet.sacked;
+  in_flight_ += packet.in_flight ? nominal(packet) : 0;
+  timer_ = std::min(timer_, now + packet.wait);
+  ++state_.events.data_sent;
+  const auto& profile = *state_.profile;
+  auto datagram = state_.addressed(packet.headers, state_.route.entropies[path],
+                                   packet.resent ? profile.retransmit_dscp : profile.data_dscp);
+  datagram.retransmit = packet.resent;
+  // It asks for feedback whenever it cannot go on without.
+  datagram.ack_request = packet.resent || !has_new_packet() || in_flight_ >= congestion_.window();
+  append(datagram.payload, Bytes(state_.memory).subspan(packet.offset, packet.size));
+  return datagram;
+}
+
+std::optional<MrcDatagram> MrcRequester::next_resend(unsigned ready, Time now) {
+  auto& packet = packets_[*due_.begin() - first_number_];
+  const auto path = in_window(packet.headers.psn) ? paths_.pick(ready, packet.path) : std::nullopt;
+  if (!path) return std::nullopt;
+  due_.erase(due_.begin());
+  packet.resent = true;
+  ++state_.events.resent;
+  return transmit(packet, *path, now);
+}
+
+std::optional<MrcDatagram> MrcRequester::next(unsigned ready, Time now) {
+  if (now >= timer_) expire(now);
+  if (state_.failed) return std::nullopt;
+  if (const auto path = paths_.probe(ready, now)) {
+    const auto& profile = *state_.profile;
+    const MrcHeaders probe{.opcode = MrcOpcode::probe,
+                           .source_id = static_cast<std::uint16_t>(state_.handle.number),
+                           .destination_id = static_cast<std::uint16_t>(state_.route.remote_qp),
+                           .probe_id = ++probe_id_};
+    return state_.addressed(
+        probe, state_.route.entropies[*path],
+        state_.reads_other(Disputed::probe_class) ? profile.control_dscp : profile.data_dscp);
+  }
+  if (in_flight_ >= congestion_.window()) return std::nullopt;
+  if (!due_.empty()) return next_resend(ready, now);
+  const auto path = has_new_packet() ? paths_.pick(ready) : std::nullopt;
+  if (!path) return std::nullopt;
+  return transmit(packets_.emplace_back(cut_packet()), *path, now);
+}
+
+}  // namespace wireproof

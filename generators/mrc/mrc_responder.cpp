@@ -1,0 +1,184 @@
+#include "generators/mrc/mrc_responder.h"
+
+namespace wireproof {
+namespace {
+
+/// What even a small packet counts for towards the next SACK.
+constexpr std::size_t least_trigger_bytes = 1024;
+
+Psn later_of(Psn a, Psn b) { return a - b > 0 ? a : b; }
+
+}  // namespace
+
+MrcResponder::MrcResponder(MrcState& state, std::vector<MrcDatagram>& outbox)
+    : state_(state),
+      outbox_(outbox),
+      cack_(Psn(state.settings.receive_psn) + -1),
+      lowest_unsacked_(cack_) {}
+
+MrcDatagram& MrcResponder::say(const MrcHeaders& headers, const MrcDatagram& trigger) {
+  return outbox_.emplace_back(
+      state_.addressed(headers, state_.way_back(trigger), state_.profile->control_dscp));
+}
+
+std::uint16_t MrcResponder::timestamp_for(const MrcDatagram& packet) const {
+  const auto given = packet.timestamp_type == 1 ? packet.timestamp : 0;
+  const bool adjusts = state_.settings.service_time && !packet.private_unit;
+  return static_cast<std::uint16_t>(given +
+                                    (adjusts ? state_.profile->service_time / timestamp_unit : 0));
+}
+
+MrcHeaders MrcResponder::feedback_for(MrcOpcode opcode, const MrcDatagram& packet) const {
+  const auto& readings = state_.profile->readings;
+  MrcHeaders headers{.opcode = opcode,
+                     .retransmit = packet.retransmit,
+                     .timestamp = timestamp_for(packet),
+                     .entropy = readings.entropy(packet.source_port, packet.ip.flow_label)};
+  readings.set_ids(headers, state_.route.remote_qp, state_.handle.number);
+  return headers;
+}
+
+void MrcResponder::send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, Psn psn) {
+  say({.opcode = MrcOpcode::ack, .psn = psn, .aeth = {syndrome, msn_}}, trigger);
+  state_.failed = state_.failed || syndrome != ack_without_credits;
+}
+
+void MrcResponder::send_nack(const MrcDatagram& packet, NackReason reason) {
+  auto nack = feedback_for(MrcOpcode::nack, packet);
+  nack.psn = nack.nack_psn = packet.psn;
+  nack.reason = reason;
+  nack.cc_type = 2;
+  auto& sent = say(nack, packet);
+  if (nack.is_trim_nack()) sent.udp_length = packet.udp_length.value_or(packet.true_udp_length());
+}
+
+void MrcResponder::send_sack(const MrcDatagram& trigger) {
+  auto sack = feedback_for(MrcOpcode::sack, trigger);
+  const auto highest = cack_ + held_.size();
+  auto base = later_of(lowest_unsacked_, cack_);
+  if (base + sack_bits - highest >= 0) base = later_of(highest + (1 - sack_bits), cack_);
+  lowest_unsacked_ = base + sack_bits;
+  for (std::size_t bit = 0; bit < sack_bits; ++bit) {
+    const auto index = base + bit - cack_ - 1;
+    if (index < 0 || (index < std::ssize(held_) && held_[index].arrived))
+      sack.bitmap |= 1ULL << bit;
+  }
+  sack.bitmap = state_.profile->readings.bitmap(sack.bitmap);
+  sack.bitmap_offset = static_cast<std::int16_t>(base - cack_);
+  sack.answers_probe = trigger.is(MrcOpcode::probe);
+  sack.psn = sack.answers_probe ? Psn() : cack_;
+  sack.cack = cack_;
+  sack.trigger_offset = static_cast<std::int16_t>(
+      sack.answers_probe ? trigger.probe_id : std::max(trigger.psn - cack_, INT16_MIN));
+  sack.mark = trigger.outer().ecn == Ecn::ce ? PathMark::skip_once : PathMark::none;
+  const bool states_mpr = state_.settings.dynamic_mpr || state_.reads_other(Disputed::static_mpr);
+  sack.mpr = static_cast<std::uint8_t>(states_mpr ? state_.settings.mpr : 0);
+  sack.out_of_order = static_cast<std::uint16_t>(out_of_order_);
+  sack.received_bytes =
+      (received_bytes_ + received_bytes_unit - 1) / received_bytes_unit & 0xffffff;
+  bytes_since_sack_ = 0;
+  say(sack, trigger);
+}
+
+std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
+  const auto size = packet.payload.size();
+  const auto pmtu = state_.settings.pmtu;
+  const auto& [address, r_key, length] = packet.reth;
+  const bool is_only = packet.begins() && packet.ends();
+  const bool fits = (packet.ends() ? size <= pmtu && (size != 0 || is_only) : size == pmtu) &&
+                    (is_only ? length == size : length > size);
+  if (!fits || (packet.has_immediate() && packet.psn != cack_ + 1 &&
+                held_immediates_ >= state_.settings.immediates))
+    return invalid_request;
+  const auto offset = address - state_.handle.address;
+  const bool allowed = state_.remote_write && r_key == state_.handle.r_key &&
+                       offset <= state_.memory.size() && size <= state_.memory.size() - offset;
+  return allowed || size == 0 ? 0 : remote_access_error;
+}
+
+void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
+  if (!packet.payload.empty()) {
+    std::ranges::copy(packet.payload,
+                      MutableBytes(state_.memory)
+                          .subspan(packet.reth.virtual_address - state_.handle.address)
+                          .begin());
+  }
+  held_.resize(std::max(held_.size(), index + 1));
+  held_[index] = {true, packet.ends()};
+  if (packet.has_immediate()) {
+    held_[index].completion = {
+        .receive = true, .size = packet.reth.length, .immediate = packet.immediate};
+    ++held_immediates_;
+  }
+  ++out_of_order_;
+  received_bytes_ += nominal_size(packet.true_udp_length());
+  bytes_since_sack_ += std::max(packet.payload.size(), least_trigger_bytes);
+  state_.events.placed_bytes += packet.payload.size();
+}
+
+bool MrcResponder::complete(const MrcDatagram& packet) {
+  bool ended = false;
+  for (; !held_.empty() && held_.front().arrived; held_.pop_front()) {
+    if (auto& completion = held_.front().completion) {
+      if (receives_used_ == receives_) {
+        send_ack(packet, remote_operational_error, cack_ + 1);
+        break;
+      }
+      completion->index = receives_used_++;
+      state_.completions.push_back(*completion);
+      --held_immediates_;
+    }
+    cack_ = cack_ + 1;
+    --out_of_order_;
+    msn_ += held_.front().ends ? 1 : 0;
+    ended = ended || held_.front().ends;
+  }
+  return ended;
+}
+
+void MrcResponder::receive_data(const MrcDatagram& packet) {
+  const auto index = packet.psn - cack_ - 1;
+  if (index >= static_cast<std::int32_t>(state_.settings.mpr * psns_per_mpr)) {
+    if (state_.reads_other(Disputed::beyond_window)) send_nack(packet, NackReason::beyond_window);
+    return;
+  }
+  if (index < 0 || (index < std::ssize(held_) && held_[index].arrived)) {
+    ++state_.events.duplicates;
+    if (state_.reads_other(Disputed::counts_duplicates))
+      received_bytes_ += nominal_size(packet.true_udp_length());
+    send_sack(packet);
+    if (index < 0) send_ack(packet, ack_without_credits, cack_);
+    return;
+  }
+  if (const auto syndrome = fault_in(packet); syndrome != 0)
+    return send_ack(packet, syndrome, packet.psn);
+  if (index != 0 && out_of_order_ >= state_.profile->most_out_of_order)
+    return send_nack(packet, NackReason::no_bitmap);
+
+  place(packet, index);
+  const bool ended = complete(packet);
+  if (state_.failed) return;
+  const bool has_caught_up = asked_at_ && cack_ - *asked_at_ >= 0;
+  if (has_caught_up) asked_at_.reset();
+  if (packet.ack_request && packet.psn - cack_ > 0)
+    asked_at_ = later_of(asked_at_.value_or(packet.psn), packet.psn);
+  const bool is_urgent =
+      packet.ack_request || packet.retransmit || packet.outer().ecn == Ecn::ce || has_caught_up;
+  if (packet.psn - lowest_unsacked_ < 0 && !is_urgent) lowest_unsacked_ = packet.psn;
+  if (is_urgent || bytes_since_sack_ > state_.profile->sack_threshold) send_sack(packet);
+  if (ended || has_caught_up || (packet.ack_request && index == 0))
+    send_ack(packet, ack_without_credits, cack_);
+}
+
+void MrcResponder::receive(const MrcDatagram& packet) {
+  if (state_.failed) return;
+  if (packet.is(MrcOpcode::probe)) return send_sack(packet);
+  packet.is_data() ? receive_data(packet) : send_ack(packet, invalid_request, packet.psn);
+}
+
+void MrcResponder::receive_trimmed(const MrcDatagram& packet, bool last_hop) {
+  if (state_.failed || !state_.settings.trim_nack) return;
+  send_nack(packet, last_hop ? NackReason::trimmed_last_hop : NackReason::trimmed);
+}
+
+}  // namespace wireproof

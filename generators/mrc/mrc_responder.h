@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "generators/mrc/mrc_state.h"
+
+namespace wireproof {
+
+/// The receiving side of a connected MRC queue pair. Its answers go into `outbox`.
+class MrcResponder {
+ public:
+  MrcResponder(MrcState& state, std::vector<MrcDatagram>& outbox);
+
+  void post_receive() { ++receives_; }
+  /// An intact request, or a probe.
+  void receive(const MrcDatagram& packet);
+  void receive_trimmed(const MrcDatagram& packet, bool last_hop);
+
+ private:
+  struct Held {
+    bool arrived = false;
+    bool ends = false;
+    std::optional<Completion> completion;
+  };
+
+  void receive_data(const MrcDatagram& packet);
+  /// The syndrome of the NAK that it deserves, or 0.
+  std::uint8_t fault_in(const MrcDatagram& packet) const;
+  void place(const MrcDatagram& packet, std::size_t index);
+  /// Moves cack over what has arrived. Returns whether a message has ended.
+  bool complete(const MrcDatagram& packet);
+  std::uint16_t timestamp_for(const MrcDatagram& packet) const;
+  MrcHeaders feedback_for(MrcOpcode opcode, const MrcDatagram& packet) const;
+  void send_sack(const MrcDatagram& trigger);
+  void send_nack(const MrcDatagram& packet, NackReason reason);
+  void send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, Psn psn);
+  MrcDatagram& say(const MrcHeaders& headers, const MrcDatagram& trigger);
+
+  MrcState& state_;
+  std::vector<MrcDatagram>& outbox_;
+  Psn cack_;
+  std::deque<Held> held_;  ///< from the PSN after cack to the highest that has arrived
+  std::size_t out_of_order_ = 0;
+  std::uint32_t held_immediates_ = 0;
+  Psn lowest_unsacked_;
+  std::optional<Psn> asked_at_;  ///< of a packet with AR that overtook others
+  std::uint64_t received_bytes_ = 0;
+  std::size_t bytes_since_sack_ = 0;
+  std::uint32_t msn_ = 0;
+  std::uint32_t receives_ = 0;
+  std::uint32_t receives_used_ = 0;
+};
+
+}  // namespace wireproof

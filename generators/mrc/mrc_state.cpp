@@ -1,0 +1,30 @@
+#include "generators/mrc/mrc_state.h"
+
+namespace wireproof {
+
+MrcDatagram MrcState::addressed(const MrcHeaders& headers, const Entropy& path,
+                                std::uint8_t dscp) const {
+  constexpr std::uint16_t provisioned_p_key = 0x8001;
+  MrcDatagram datagram{{route.ip, path.source_port, profile->port}, headers, {}, path.plane};
+  datagram.qp = route.remote_qp;
+  if (headers.is_feedback() && reads_other(Disputed::control_p_key))
+    datagram.p_key = provisioned_p_key;
+  datagram.ip.dscp = dscp;
+  datagram.ip.ecn = headers.is_data() ? Ecn::ect0 : Ecn::not_ect;
+  if (route.ip.version() == IpVersion::v4) return datagram;
+  datagram.ip.flow_label = path.flow_label;
+  if (!path.segments.empty()) datagram.send_along(path.segments, path.form);
+  return datagram;
+}
+
+Entropy MrcState::way_back(const MrcDatagram& packet) const {
+  const auto& own = route.entropies;
+  if (own.empty() || own.front().segments.empty())
+    return {packet.plane, packet.source_port, packet.ip.flow_label};
+  const auto& alike =
+      own[static_cast<std::uint16_t>(packet.source_port - own.front().source_port) % own.size()];
+  const auto on_plane = std::ranges::find(own, packet.plane, &Entropy::plane);
+  return alike.plane == packet.plane || on_plane == own.end() ? alike : *on_plane;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,81 @@
+#include "suites/mrc/port_group.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t most_planes = 8;
+constexpr std::size_t most_waiting = 16384;
+
+}  // namespace
+
+PortGroup::PortGroup(CaseContext& context, const std::vector<const PortConfig*>& ports,
+                     bool answers)
+    : rig_(context.rig), answers_(answers) {
+  if (ports.size() > most_planes) throw Unsupported("an endpoint has more than 8 ports");
+  for (const auto* config : ports) {
+    auto neighbour = rig_.neighbour(*config);
+    for (const auto& entry : ports.front()->ip)
+      neighbour.addresses.push_back(entry.second.address.address);
+    planes_.push_back({config,
+                       &rig_.port(*config),
+                       neighbour,
+                       context.recorder.log(*config, 0),
+                       {{}, neighbour.mac, neighbour.vlan}});
+  }
+}
+
+void PortGroup::resolve(const IpAddress& destination) {
+  for (auto& plane : planes_) {
+    if (!plane.config->ip.contains(destination.version()))
+      throw Unsupported("the port " + plane.config->name + " has no address to reach " +
+                        destination.text());
+    rig_.await_link(*plane.config);
+    plane.link.destination = rig_.next_hop(*plane.config, destination);
+  }
+}
+
+bool PortGroup::read(const std::function<void(std::size_t, const RxFrame&)>& take) {
+  bool more = false;
+  for (std::size_t number = 0; number < size(); ++number) {
+    auto& plane = planes_[number];
+    for (std::size_t index = 0; index < plane.config->queues; ++index) {
+      const auto frames = plane.port->queue(index).receive();
+      more = more || frames.size() == burst_size;
+      for (const auto& frame : frames) {
+        if (plane.log != nullptr) plane.log->add(frame.bytes, frame.time);
+        if (!answers_ || !may_be_neighbour_message(frame.bytes)) {
+          take(number, frame);
+        } else if (auto reply = plane.neighbour.answer(frame.bytes)) {
+          send(number, std::move(*reply));
+        }
+      }
+    }
+  }
+  return more;
+}
+
+void PortGroup::send(std::size_t plane, Buffer frame) {
+  auto& own = planes_.at(plane);
+  if (frame.size() > own.config->mtu + 18U)
+    throw Unsupported("a frame is larger than the MTU of the port " + own.config->name);
+  if (own.outbox.size() < most_waiting) own.outbox.push_back(std::move(frame));
+  flush(own);
+}
+
+bool PortGroup::flush(Plane& plane) {
+  for (; !plane.outbox.empty(); plane.outbox.pop_front()) {
+    const bool taken = plane.port->queue(0).send(plane.outbox.front());
+    if (!taken && plane.port->link_up()) return false;  // on a dead wire it is lost
+    if (taken && plane.log != nullptr) plane.log->add(plane.outbox.front(), rig_.loop->now());
+  }
+  return true;
+}
+
+unsigned PortGroup::flush() {
+  unsigned clear = 0;
+  for (std::size_t plane = 0; plane < size(); ++plane)
+    clear |= flush(planes_[plane]) ? 1U << plane : 0;
+  return clear;
+}
+
+}  // namespace wireproof
