@@ -5,7 +5,7 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-project(wireproof VERSION 0.1.0 LANGUAGES CXX)
+project(wireproof VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WIREPROOF_TESTS "Build the unit tests" OFF)
 option(WIREPROOF_SANITIZE "Build with ASan and UBSan" OFF)
@@ -48,7 +48,6 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(NETCONF REQUIRED IMPORTED_TARGET libnetconf2)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
-pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
 
 include(cmake/folders.cmake)
 
@@ -77,6 +76,4 @@ target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")
 add_executable(wireproof cli/main.cpp)
 target_link_libraries(wireproof PRIVATE cli CLI11::CLI11)
 
-add_executable(wireproof-verbs-agent harness/agents/main.cpp harness/agents/verbs_host.cpp)
-target_include_directories(wireproof-verbs-agent PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(wireproof-verbs-agent PRIVATE nlohmann_json::nlohmann_json PkgConfig::VERBS)
+add_subdirectory(harness/agents)

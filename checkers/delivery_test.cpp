@@ -90,7 +90,7 @@ RC_GTEST_PROP(Delivery, NoChangeAfterTheIpHeaderGoesUnnoticed, ()) {
   auto frame = reception.frame(0);
   const auto udp = format.ip_offset() + ip_header_size(format.ip);
   const auto offset = any_in(udp, frame.size() - 1);
-  RC_PRE(!format.is_roce() || offset != udp + udp_header_size + 4);  // FECN and BECN
+  RC_PRE(!format.has_bth() || offset != udp + udp_header_size + 4);  // FECN and BECN
   frame[offset] ^= any_in<std::uint8_t>(1, 255);
   reception.take(frame, reception.time_of(0));
   const auto counts = reception.record().counts({1});

@@ -36,11 +36,11 @@ const char* find_damage(const StreamPlan& plan, const IpPacket& packet, const Ud
   const auto arrived = datagram.payload.subspan(format.transport_size() + tag_size, fill.size());
   if (std::memcmp(arrived.data(), fill.data(), fill.size()) != 0) return "a changed payload";
   // RoCE is sent without a UDP checksum.
-  if ((!format.is_roce() || datagram.header.checksum != 0) &&
+  if ((!format.has_bth() || datagram.header.checksum != 0) &&
       transport_sum(packet.header, packet.payload) != 0xffff) {
     return "a wrong UDP checksum";
   }
-  return format.is_roce() ? find_roce_damage(packet, datagram, flow, tag) : nullptr;
+  return format.has_bth() ? find_roce_damage(packet, datagram, flow, tag) : nullptr;
 }
 
 }  // namespace wireproof

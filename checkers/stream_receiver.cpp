@@ -7,7 +7,12 @@ namespace {
 
 std::optional<Tag> tag_in(const UdpDatagram& datagram, Time now) {
   const bool roce = datagram.header.destination_port == roce_port;
-  const auto offset = StreamFormat{roce ? Protocol::roce : Protocol::udp}.transport_size();
+  const bool mrc = roce && !datagram.payload.empty() &&
+                   load<MrcOpcode>(datagram.payload, 0) == MrcOpcode::write_only;
+  const auto offset = StreamFormat{mrc    ? Protocol::mrc
+                                   : roce ? Protocol::roce
+                                          : Protocol::udp}
+                          .transport_size();
   if (datagram.payload.size() < offset) return std::nullopt;
   return decode_tag(datagram.payload.subspan(offset), now);
 }

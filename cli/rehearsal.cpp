@@ -46,9 +46,9 @@ class PretendDriver final : public Driver {
   LinkEnd end(const Call& call) const { return {real_.config().name, call.interface()}; }
 
   bool is_down(const LinkEnd& own) const {
-    return std::ranges::any_of(testbed_.links, [&](const LinkConfig& link) {
-      return std::ranges::count(link.ends, own) != 0 && down_->contains(link.ends[0]);
-    });
+    return down_->contains(own) || std::ranges::any_of(testbed_.links, [&](const LinkConfig& link) {
+             return std::ranges::count(link.ends, own) != 0 && down_->contains(link.ends[0]);
+           });
   }
 
   /// Nothing if the call is not a question.

@@ -30,11 +30,14 @@ Duration positive_duration(const Node& node) {
 StreamSpec read_stream(const Node& node) {
   StreamSpec stream{node.where, node["from"].text, node["to"].text, node["rate"].as(parse_rate)};
   auto& format = stream.format;
-  format.protocol = node["protocol"].text == "roce" ? Protocol::roce : Protocol::udp;
+  const auto& protocol = node["protocol"].text;
+  format.protocol = protocol == "roce"  ? Protocol::roce
+                    : protocol == "mrc" ? Protocol::mrc
+                                        : Protocol::udp;
   format.ip = node["ip"].text == "ipv4" ? IpVersion::v4 : IpVersion::v6;
   if (const auto* size = node.find("payload")) {
     format.payload_size =
-        size_within(*size, tag_size, format.is_roce() ? largest_pmtu : largest_payload);
+        size_within(*size, tag_size, format.has_bth() ? largest_pmtu : largest_payload);
   }
   if (const auto* size = node.find("frame-size")) stream.frame_size = read_frame_size(*size);
   stream.flows = node["flows"].number();

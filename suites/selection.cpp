@@ -10,6 +10,7 @@
 #include "harness/config/yaml.h"
 #include "suites/link_watch.h"
 #include "suites/mrc/pair.h"
+#include "suites/planes/plane_cases.h"
 #include "suites/python/script.h"
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
@@ -158,6 +159,7 @@ void add_mrc_recipes(std::vector<Recipe>& recipes) {
     }
   }
   add_recipes(recipes, mrc_settings(), mrc_pair_cases);
+  add_recipes(recipes, plane_settings(), plane_cases);
 }
 
 std::vector<Recipe> built_in_recipes() {

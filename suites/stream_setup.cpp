@@ -57,7 +57,7 @@ void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbe
     const auto& to = testbed.port(spec.to);
     if (&from == &to) throw InputError(spec.where + ": 'from' and 'to' are the same port");
     const auto format = format_on(spec, from);
-    if (format.is_roce() && format.payload_size > largest_pmtu) {
+    if (format.has_bth() && format.payload_size > largest_pmtu) {
       throw InputError(spec.where + ": the frame size needs a RoCE payload above 4096 bytes");
     }
     require_port(from, format);

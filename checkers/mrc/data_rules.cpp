@@ -187,8 +187,11 @@ void check_framing(const MrcSighting& packet) {
                      !view.has_timestamp && view.reserved_byte == 0 && view.reserved_bits == 0;
   packet.check(mrc::clean_control, clear,
                [] { return "has a BTH bit set that is 0 in control packets"; });
+  // The default P_Key is no special one, whatever a stray request had.
+  const auto partition = view.p_key & 0x7fff;
   if (view.is_feedback() && packet.flow.packets != 0)
-    packet.infer(Disputed::control_p_key, (view.p_key & 0x7fff) != (packet.flow.p_key & 0x7fff));
+    packet.infer(Disputed::control_p_key,
+                 partition != (packet.flow.p_key & 0x7fff) && partition != 0x7fff);
 }
 
 bool check_data(const MrcSighting& packet, bool damaged) {

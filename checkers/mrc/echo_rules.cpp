@@ -78,12 +78,17 @@ void check_answer_to_data(const MrcSighting& packet) {
 }
 
 void check_answer_to_probe(const MrcSighting& packet) {
-  const auto& probes = packet.flow.probes;
+  auto& probes = packet.flow.probes;
   const auto found = probes.find(static_cast<std::uint16_t>(packet.view.trigger_offset));
   if (probes.empty()) return;
-  packet.check_if_complete(mrc::answers_probes, found != probes.end(),
-                           [] { return "answers a probe that was not sent"; });
-  if (found == probes.end()) return;
+  if (found == probes.end()) {
+    const auto is_waiting = [&](const auto& probe) {
+      return !probe.second.answered && probe.second.halves_swapped(packet.view.entropy);
+    };
+    return packet.charge_unasked(mrc::answers_probes, std::ranges::any_of(probes, is_waiting));
+  }
+  found->second.answered = true;
+  packet.check(mrc::answers_probes, true, [] { return ""; });
   // A requester may use an id again, so a probe that the capture missed could be the one.
   const auto swapped = found->second.halves_swapped(packet.view.entropy);
   packet.check_if_complete(mrc::echoes_entropy, swapped.has_value(), [&] {

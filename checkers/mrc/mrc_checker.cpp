@@ -99,9 +99,7 @@ void MrcChecker::check_endpoint_operation(const MrcSighting& packet) {
   const auto request = endpoint_requests_.find({view.ip.destination, view.ip.source, id});
   const auto op = request != endpoint_requests_.end() ? request->second : view.op;
   const auto& rule = op == EndpointOp::ev_probe ? mrc::answers_ev_probes : mrc::answers_port_status;
-  if (request == endpoint_requests_.end())
-    return packet.check_if_complete(rule, false,
-                                    [] { return "answers a request that was not sent"; });
+  if (request == endpoint_requests_.end()) return packet.charge_unasked(rule, false);
   packet.check(rule, view.op == op && view.qp == endpoint_qp, [&] {
     return view.op == op ? "is not for queue pair 2" : "has another op than its request";
   });

@@ -48,6 +48,12 @@ Charge MrcSighting::charge(const std::string& what, std::size_t earlier_frame) c
   return made;
 }
 
+void MrcSighting::charge_unasked(const Requirement& rule, bool displaces_another) const {
+  const char* what = "answers a request that was not sent";
+  if (facts.live || displaces_another) return check_if_complete(rule, false, [&] { return what; });
+  if (judged && flow.unseen.size() < most_charges) flow.unseen.emplace_back(&rule, charge(what));
+}
+
 PsnRecord* reach(MrcFlow& flow, Psn psn, RuleBook& book) {
   if (flow.records.empty() && !flow.forgets) flow.base = psn;
   const auto index = psn - flow.base;

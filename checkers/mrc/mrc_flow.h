@@ -26,6 +26,7 @@ struct Transmission {
   std::uint16_t outer_label = 0;
   bool retransmit = false;
   bool marked = false;
+  bool answered = false;  ///< of a probe
   std::optional<std::uint16_t> timestamp;
 
   explicit Transmission(const MrcView& view);
@@ -136,6 +137,9 @@ struct MrcSighting {
     if (judged && flow.provisional.size() < most_charges)
       flow.provisional.emplace_back(&rule, charge(explain()));
   }
+  /// An answer whose request is not in the capture. A lone request can be missed without a trace,
+  /// so it fails only if it stands in the place of the answer to another.
+  void charge_unasked(const Requirement& rule, bool displaces_another) const;
   void infer(Disputed point, bool other) const {
     if (judged) readings[point] = other;
   }

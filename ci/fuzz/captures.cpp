@@ -1,6 +1,7 @@
 // A libFuzzer target for the decoders and the checkers. An input is a series of frames, each
 // after a byte of flags and a byte with its size in words.
 
+#include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_rules.h"
 #include "checkers/switch_frames.h"
@@ -19,10 +20,30 @@ void repair_icrc(Buffer& frame, LinkType link) {
   store_icrc(ip, compute_icrc(ip));
 }
 
+Buffer expand_mrc(Bytes form, const IpAddress& near, const IpAddress& far) {
+  const auto psn = Psn(static_cast<std::int8_t>(form[2]) << form[1] / 16);
+  MrcDatagram packet{
+      {},
+      {.opcode = MrcOpcode{form[0]}, .qp = form[1] % 2U, .retransmit = form[7] > 127, .psn = psn}};
+  packet.ip = packet.is_feedback() ? IpHeader{far, near} : IpHeader{near, far};
+  packet.reth = {256UL * form[3], 1, 64U * form[4]};
+  packet.aeth = {form[3], form[4]};
+  packet.cack = packet.nack_psn = psn;
+  packet.entropy = packet.source_port;
+  packet.trigger_offset = static_cast<std::int16_t>(form[3] - 128);
+  packet.bitmap_offset = static_cast<std::int16_t>((form[4] - 128) * (form[7] % 128));
+  packet.bitmap = form[5];
+  packet.reason = NackReason{form[5]};
+  packet.received_bytes = form[6];
+  packet.payload.resize(packet.is_data() ? 64UL * (form[6] % 32) : 0);
+  return encode_mrc_frame({}, packet);
+}
+
 /// Nor would it soon find two flows that answer each other, so most inputs are short forms.
 Buffer expand(Bytes form) {
   const auto near = IpAddress::parse("198.18.0.1");
   const auto far = IpAddress::parse("198.18.0.2");
+  if (form[0] >> 5 == 6) return expand_mrc(form, near, far);
   RocePacket packet;
   packet.bth = {.opcode = Opcode{form[0]},
                 .destination_qp = form[1] % 4U,
@@ -37,6 +58,7 @@ Buffer expand(Bytes form) {
 
 void judge(Bytes input) {
   RoceChecker checker(input.size() % 2 == 0 ? RoceFacts() : RoceFacts{{}, 10, 2, 2});
+  MrcChecker mrc(checker.trail(), {});
   SwitchFrameChecker switching(BitRate{1e9});
   Buffer previous;
   Time now;
@@ -51,7 +73,8 @@ void judge(Bytes input) {
     now += (flags >> 4 == 15 ? -1 : 1) * 1us * (1 << 3 * (flags >> 4) / 2);
     NeighbourEndpoint().answer(frame);
     if (const auto packet = unwrap_link(link, frame)) {
-      checker.add(number, now, switching.add(number, now, *packet));
+      const auto inner = switching.add(number, now, *packet);
+      if (!mrc.add(number, now, *packet)) checker.add(number, now, inner);
       const Buffer bytes(packet->payload.begin(), packet->payload.end());
       if (decode_ip_packet(bytes) && decode_ip_packet(previous)) judge_hop(previous, bytes);
       previous = bytes;
@@ -61,6 +84,7 @@ void judge(Bytes input) {
   CaseResult result;
   Evidence evidence;
   publish(checker.finish(), FrameNumbers::of_capture, result, evidence);
+  publish(mrc.finish(), FrameNumbers::of_capture, result, evidence);
   checker.metrics();
   checker.notes();
 }

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 WIREPROOF = str(ROOT / "build" / "wireproof")
+PACKAGE = ROOT / "suites" / "python"
+sys.path.append(str(PACKAGE))
 FOREIGN = ROOT.parent / "shared" / "captures"
 needs_foreign = pytest.mark.skipif(not FOREIGN.is_dir(), reason="no foreign captures are here")
 

@@ -1,11 +1,10 @@
 """Scapy and tshark read what went through the Linux routers."""
 
-import zlib
-
 import pytest
 from conftest import tshark
 from scapy.all import IP, UDP, Ether, IPv6, raw, rdpcap
 from scapy.contrib.roce import BTH
+from wireproof.roce import icrc
 
 
 def received(run, scenario, stream):
@@ -13,15 +12,6 @@ def received(run, scenario, stream):
                testbed="linux-fabric")
     assert done.status == 0
     return done.folder / "evidence/site.test.host2.pcap"
-
-
-def ipv6_icrc(packet):
-    """Scapy has none, so this follows annex A17 directly."""
-    data = bytearray(raw(packet[IPv6]))
-    data[0] |= 0x0F
-    for offset in 1, 2, 3, 7, 46, 47, 52:
-        data[offset] = 0xFF
-    return zlib.crc32(b"\xff" * 8 + data[:-4]).to_bytes(4, "little")
 
 
 @pytest.mark.parametrize("payload", [18, 1021, 4096])
@@ -49,7 +39,7 @@ def test_tshark_sees_writes_with_consecutive_psns(run, scenario, ip):
     assert tshark(path, "frame.number", where="_ws.malformed or ip.checksum.status == 0") == []
     for packet in rdpcap(str(path)):
         if IPv6 in packet and UDP in packet:
-            assert raw(packet)[-4:] == ipv6_icrc(packet)
+            assert raw(packet)[-4:] == icrc(raw(packet[IPv6]))
 
 
 @pytest.mark.parametrize("ip, size", [("ipv4", 64), ("ipv6", 1517)])

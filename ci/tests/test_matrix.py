@@ -61,6 +61,18 @@ def test_the_correct_mrc_nic_passes_under_either_reading(run, seed, readings):
     assert shown == set(readings) - {13}  # that one is a switch's to choose
 
 
+def test_the_correct_planes_pass_all_that_each_case_lists(run):
+    assert_all_listed_pass(run("mrc/resilience", "mrc/sweep", testbed="model-planes"))
+
+
+@defects_of("model-planes")
+def test_a_defect_of_the_planes_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    case = next(case["id"] for case in CASES if rule in case["requirements"])
+    assert_caught(run(case, "--defect", defect["id"], testbed="model-planes",
+                      settings=["flap-count=2"]), rule)
+
+
 @defects_of("model-mrc")
 def test_an_mrc_defect_draws_the_worst_verdict_of_its_level(run, defect):
     [rule] = defect["requirements"]

@@ -22,6 +22,8 @@ Json act(VerbsHost& host, const std::string& action, const Json& with) {
   if (action == "connect") return host.connect(with.at("route"), with.at("settings"));
   if (action == "destroy") {
     host.destroy(with);
+  } else if (action == "connect-mrc") {
+    host.connect_mrc(with.at("route"), with.at("settings"));
   } else if (action == "post") {
     for (const auto& work : with.get<std::vector<Work>>()) host.post(work);
   } else {

@@ -8,22 +8,11 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <system_error>
 
 namespace wireproof {
 namespace {
 
 constexpr std::uint64_t receive_flag = 1ULL << 32;  // in a work request's id
-
-void check(int error, const std::string& what) {
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot " + what);
-}
-
-template <class T>
-Owned<T> own(T* made, const std::string& what) {
-  check(made == nullptr ? errno : 0, what);
-  return Owned<T>(made);
-}
 
 Owned<ibv_context> open_device(const std::string& name) {
   int count = 0;
@@ -32,7 +21,7 @@ Owned<ibv_context> open_device(const std::string& name) {
   std::string names;
   for (auto* device : std::span(list.get(), list ? count : 0)) {
     if (name == ibv_get_device_name(device) || (name.empty() && count == 1)) {
-      return own(ibv_open_device(device), "open the device");
+      return own(ibv_open_device(device), ibv_close_device, "open the device");
     }
     names += std::string(" ") + ibv_get_device_name(device);
   }
@@ -43,11 +32,9 @@ Owned<ibv_context> open_device(const std::string& name) {
 ibv_gid gid_of(const std::string& address) {
   ibv_gid gid{};
   const auto text = address.find(':') == std::string::npos ? "::ffff:" + address : address;
-  if (inet_pton(AF_INET6, text.c_str(), gid.raw) != 1) check(EINVAL, "read " + address);
+  if (inet_pton(AF_INET6, text.c_str(), gid.raw) != 1) check_verb(EINVAL, "read " + address);
   return gid;
 }
-
-std::uint8_t narrow(std::uint32_t value) { return static_cast<std::uint8_t>(value); }
 
 Status status_of(ibv_wc_status status) {
   static const std::map<ibv_wc_status, Status> known{
@@ -84,11 +71,11 @@ ibv_send_wr send_request(const Work& work) {
 VerbsHost::VerbsHost(const std::string& device, std::uint8_t port)
     : port_(port),
       context_(open_device(device)),
-      domain_(own(ibv_alloc_pd(context_.get()), "make a protection domain")) {}
+      domain_(own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "make a protection domain")) {}
 
 NicInfo VerbsHost::info() const {
   ibv_device_attr attributes{};
-  check(ibv_query_device(context_.get(), &attributes), "query the device");
+  check_verb(ibv_query_device(context_.get(), &attributes), "query the device");
   utsname host{};
   uname(&host);
   return {.device = ibv_get_device_name(context_->device),
@@ -112,26 +99,14 @@ Counters VerbsHost::counters() const {
 QpHandle VerbsHost::create(const QpShape& shape) {
   unsigned access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
   if (info().atomics) access |= IBV_ACCESS_REMOTE_ATOMIC;
-  QueuePair made{memory_pattern(shape.seed, shape.memory)};
+  auto memory = memory_pattern(shape.seed, shape.memory);
   const unsigned withheld = shape.remote_write ? 0 : IBV_ACCESS_REMOTE_WRITE;
-  made.region =
-      own(ibv_reg_mr(domain_.get(), made.memory.data(), made.memory.size(), access & ~withheld),
-          "register memory (see ulimit -l)");
-  made.completions =
-      own(ibv_create_cq(context_.get(), static_cast<int>(2 * shape.depth), nullptr, nullptr, 0),
-          "make a completion queue");
-  ibv_qp_init_attr init{.send_cq = made.completions.get(),
-                        .recv_cq = made.completions.get(),
-                        .cap = {shape.depth, shape.depth, 1, 1, 0},
-                        .qp_type = IBV_QPT_RC};
-  made.pair = own(ibv_create_qp(domain_.get(), &init), "make a queue pair");
-  ibv_qp_attr attributes{.qp_state = IBV_QPS_INIT, .qp_access_flags = access, .port_num = port_};
-  check(ibv_modify_qp(made.pair.get(), &attributes,
-                      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
-        "initialise the queue pair");
-  const QpHandle handle{made.pair->qp_num, reinterpret_cast<std::uintptr_t>(made.memory.data()),
-                        made.region->rkey};
-  pairs_.emplace(handle.number, std::move(made));
+  auto region = own(ibv_reg_mr(domain_.get(), memory.data(), memory.size(), access & ~withheld),
+                    ibv_dereg_mr, "register memory (see ulimit -l)");
+  auto pair = make_queue_pair({domain_.get(), port_, access, shape.depth});
+  const QpHandle handle{pair->number(), reinterpret_cast<std::uintptr_t>(memory.data()),
+                        region->rkey};
+  pairs_.emplace(handle.number, QueuePair{std::move(memory), std::move(region), std::move(pair)});
   return handle;
 }
 
@@ -146,42 +121,33 @@ std::uint8_t VerbsHost::gid_index(const ibv_gid& gid, const std::string& address
   throw std::runtime_error("the device has no RoCEv2 GID for " + address);
 }
 
+template <class Settings>
+ibv_qp_attr VerbsHost::path_for(const QpRoute& route, const Settings& settings) const {
+  return {.path_mtu = static_cast<ibv_mtu>(std::countr_zero(settings.pmtu) - 7),
+          .rq_psn = settings.receive_psn,
+          .sq_psn = settings.send_psn,
+          .dest_qp_num = route.remote_qp,
+          .ah_attr = {.grh = {.dgid = gid_of(route.remote_address),
+                              .sgid_index = gid_index(gid_of(route.address), route.address),
+                              .hop_limit = 64},
+                      .is_global = 1,
+                      .port_num = port_}};
+}
+
 std::uint32_t VerbsHost::connect(const QpRoute& route, const QpSettings& settings) {
-  ibv_qp_attr attributes{};
-  attributes.qp_state = IBV_QPS_RTR;
-  attributes.path_mtu = static_cast<ibv_mtu>(std::countr_zero(settings.pmtu) - 7);
-  attributes.dest_qp_num = route.remote_qp;
-  attributes.rq_psn = settings.receive_psn;
-  attributes.max_dest_rd_atomic = attributes.max_rd_atomic = narrow(settings.read_depth);
-  attributes.min_rnr_timer = narrow(settings.rnr_timer);
-  attributes.ah_attr = {.grh = {.dgid = gid_of(route.remote_address),
-                                .sgid_index = gid_index(gid_of(route.address), route.address),
-                                .hop_limit = narrow(settings.hop_limit),
-                                .traffic_class = narrow(settings.traffic_class)},
-                        .is_global = 1,
-                        .port_num = port_};
-  auto* pair = pairs_.at(route.qp).pair.get();
-  check(ibv_modify_qp(pair, &attributes,
-                      IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                          IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
-        "connect to " + route.remote_address + " with PMTU " + std::to_string(settings.pmtu));
-  attributes.qp_state = IBV_QPS_RTS;
-  attributes.sq_psn = settings.send_psn;
-  attributes.timeout = narrow(settings.timeout);
-  attributes.retry_cnt = narrow(settings.retry_count);
-  attributes.rnr_retry = narrow(settings.rnr_retry);
-  check(ibv_modify_qp(pair, &attributes,
-                      IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                          IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
-        "make the queue pair ready to send");
-  ibv_qp_init_attr unused{};
-  check(ibv_query_qp(pair, &attributes, IBV_QP_AV, &unused), "query the queue pair");
-  return attributes.ah_attr.grh.hop_limit;
+  auto path = path_for(route, settings);
+  path.ah_attr.grh.hop_limit = narrow(settings.hop_limit);
+  path.ah_attr.grh.traffic_class = narrow(settings.traffic_class);
+  return pairs_.at(route.qp).pair->connect(path, settings);
+}
+
+void VerbsHost::connect_mrc(const QpRoute& route, const MrcSettings& settings) {
+  pairs_.at(route.qp).pair->connect_mrc(path_for(route, settings), settings);
 }
 
 std::span<const std::uint8_t> VerbsHost::memory(const MemoryRange& range) const {
   const auto& bytes = pairs_.at(range.qp).memory;
-  if (std::size_t{range.offset} + range.size > bytes.size()) check(ERANGE, "use that memory");
+  if (std::size_t{range.offset} + range.size > bytes.size()) check_verb(ERANGE, "use that memory");
   return std::span(bytes).subspan(range.offset, range.size);
 }
 
@@ -191,15 +157,13 @@ void VerbsHost::post_one(QueuePair& queue_pair, const Work& work) const {
   const int pieces = work.size == 0 ? 0 : 1;  // to some NICs, a length of 0 means 2 GiB
   if (work.verb == Verb::receive) {
     ibv_recv_wr request{receive_flag | queue_pair.receives++, nullptr, &piece, pieces};
-    ibv_recv_wr* refused = nullptr;
-    return check(ibv_post_recv(queue_pair.pair.get(), &request, &refused), "post a receive");
+    return check_verb(queue_pair.pair->post(request), "post a receive");
   }
   auto request = send_request(work);
   request.wr_id = queue_pair.sends++;
   request.sg_list = &piece;
   request.num_sge = pieces;
-  ibv_send_wr* refused = nullptr;
-  check(ibv_post_send(queue_pair.pair.get(), &request, &refused), "post a work request");
+  check_verb(queue_pair.pair->post(request), "post a work request");
 }
 
 void VerbsHost::post(const Work& work) {
@@ -210,8 +174,8 @@ std::vector<Completion> VerbsHost::poll(std::uint32_t qp) {
   std::vector<Completion> all;
   for (;;) {
     ibv_wc done{};
-    const int count = ibv_poll_cq(pairs_.at(qp).completions.get(), 1, &done);
-    check(count < 0 ? EIO : 0, "poll for completions");
+    const int count = pairs_.at(qp).pair->poll(done);
+    check_verb(count < 0 ? EIO : 0, "poll for completions");
     if (count == 0) return all;
     all.push_back({.status = status_of(done.status),
                    .receive = (done.wr_id & receive_flag) != 0,

@@ -1,24 +1,10 @@
 #pragma once
 
-#include <infiniband/verbs.h>
-
-#include <memory>
 #include <span>
 
-#include "harness/agents/verbs.h"
+#include "harness/agents/queue_pair.h"
 
 namespace wireproof {
-
-/// Frees a verbs object.
-struct Release {
-  void operator()(ibv_context* context) const { ibv_close_device(context); }
-  void operator()(ibv_pd* domain) const { ibv_dealloc_pd(domain); }
-  void operator()(ibv_mr* region) const { ibv_dereg_mr(region); }
-  void operator()(ibv_cq* queue) const { ibv_destroy_cq(queue); }
-  void operator()(ibv_qp* pair) const { ibv_destroy_qp(pair); }
-};
-template <class T>
-using Owned = std::unique_ptr<T, Release>;
 
 /// One port of an RDMA device on this host. Every call throws std::runtime_error if it fails.
 class VerbsHost {
@@ -32,6 +18,7 @@ class VerbsHost {
   QpHandle create(const QpShape& shape);
   /// Returns the hop limit that it got.
   std::uint32_t connect(const QpRoute& route, const QpSettings& settings);
+  void connect_mrc(const QpRoute& route, const MrcSettings& settings);
   void destroy(std::uint32_t qp) { pairs_.erase(qp); }
 
   void post(const Work& work);
@@ -42,13 +29,14 @@ class VerbsHost {
   struct QueuePair {
     std::vector<std::uint8_t> memory;
     Owned<ibv_mr> region;
-    Owned<ibv_cq> completions;
-    Owned<ibv_qp> pair;
+    std::unique_ptr<HostQueuePair> pair;
     std::uint32_t sends = 0;
     std::uint32_t receives = 0;
   };
 
   std::uint8_t gid_index(const ibv_gid& gid, const std::string& address) const;
+  template <class Settings>
+  ibv_qp_attr path_for(const QpRoute& route, const Settings& settings) const;
   void post_one(QueuePair& queue_pair, const Work& work) const;
 
   std::uint8_t port_;

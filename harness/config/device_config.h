@@ -59,6 +59,7 @@ struct DeviceConfig : Named {
   std::string model;
   std::set<std::string> capabilities;
   std::set<std::string> configured;
+  std::optional<std::uint16_t> usid;
   Scripts scripts;                   ///< the profile's, with the device's own on top
   std::vector<std::string> netconf;  ///< a command whose standard streams speak it
   std::optional<Scripts> power_hook;

@@ -82,6 +82,14 @@ void add_commands(Scripts& scripts, const Node& holder) {
 
 }  // namespace
 
+std::optional<std::uint16_t> read_usid(const Node& holder) {
+  const auto* node = holder.find("usid");
+  if (node == nullptr) return std::nullopt;
+  const auto usid = std::stoul(node->text, nullptr, 16);
+  if (usid == 0) node->refuse("the uSID 0 ends a container");
+  return static_cast<std::uint16_t>(usid);
+}
+
 Named read_named(const Node& node) { return {node["name"].text, node.texts("roles"), node.where}; }
 
 std::string DeviceReader::path(const std::string& text) const {
@@ -161,6 +169,7 @@ DeviceConfig DeviceReader::device(const Node& node) {
   DeviceConfig device{read_named(node), node.text_or("model", "")};
   for (const auto& name : node.texts("capabilities")) device.capabilities.insert(name);
   for (const auto& name : node.texts("configured")) device.configured.insert(name);
+  device.usid = read_usid(node);
   device.scripts = scripts(node);
   if (const auto* netconf = node.find("netconf")) device.netconf = netconf_command(node, *netconf);
   if (const auto* power = node.find("power")) {

@@ -4,6 +4,7 @@
 
 namespace wireproof {
 
+std::optional<std::uint16_t> read_usid(const Node& holder);
 Named read_named(const Node& node);
 
 /// Reads the parts of a validated testbed that say how to drive a device. Throws InputError.

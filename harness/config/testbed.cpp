@@ -7,6 +7,8 @@
 #include "harness/base/nearest.h"
 #include "harness/config/device_reader.h"
 #include "harness/config/schema.h"
+#include "harness/config/topology.h"
+#include "harness/config/yaml.h"
 
 namespace wireproof {
 namespace {
@@ -72,12 +74,17 @@ class Reader {
       port.interface = interface->text;
       claim(link_ends_, *interface, port.cabled_to + " " + port.interface);
     }
+    port.endpoint = node.text_or("endpoint", "");
+    port.usid = read_usid(node);
     port.sees_pause = node["sees-pause"].text == "true";
     port.timestamp_error = node["timestamp-error"].as(parse_duration);
     for (const auto version : {IpVersion::v4, IpVersion::v6}) {
       if (const auto* ip = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6")) {
         port.ip[version] = read_addressing(*ip, version);
-        claim(addresses_, (*ip)["address"], port.ip[version].address.address.text());
+        // The ports of one endpoint may share an address.
+        const auto text = port.ip[version].address.address.text();
+        if (port.endpoint.empty() || addresses_.insert(port.endpoint + " " + text).second)
+          claim(addresses_, (*ip)["address"], text);
       }
     }
     return port;
@@ -137,6 +144,12 @@ const LinkConfig& Testbed::link(const std::string& role) const {
   return by_role(links, role, "link");
 }
 
+const LinkConfig& Testbed::cable_of(const PortConfig& port) const {
+  const auto found = std::ranges::find(cables, port.name, &LinkConfig::name);
+  if (found == cables.end()) throw Unsupported("the port " + port.name + " names no interface");
+  return *found;
+}
+
 Testbed read_testbed(Node document, const TestbedContext& context) {
   Testbed testbed;
   testbed.settings = Settings::take_from(document).overridden_by(context.overrides);
@@ -152,6 +165,23 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   for (const auto& node : root.items("devices")) testbed.devices.push_back(reader.device(node));
   for (const auto& node : root.items("ports")) testbed.ports.push_back(reader.port(node));
   for (const auto& node : root.items("links")) testbed.links.push_back(reader.link(node));
+  if (const auto* topology = root.find("topology")) {
+    const auto defaults =
+        validate(parse_yaml("{name: x, evidence: model, ports: [{name: x}], devices: [{name: x}]}",
+                            "the defaults"),
+                 "testbed");
+    add_topology(testbed, *topology, reader.port(defaults.items("ports").front()),
+                 reader.device(defaults.items("devices").front()));
+  }
+  if (testbed.ports.empty()) root.refuse("a testbed needs 'ports'");
+  for (const auto& port : testbed.ports) {
+    if (!port.endpoint.empty() && !port.interface.empty())
+      testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
+  }
+  const auto block = root["usid-block"].as(Prefix::parse);
+  if (block.address.version() != IpVersion::v6 || block.length != 32)
+    root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");
+  testbed.usid_block = block.address;
   return testbed;
 }
 

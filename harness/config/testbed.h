@@ -30,6 +30,8 @@ struct PortConfig : Named {
   std::optional<Mac> next_hop_mac;
   std::string cabled_to;
   std::string interface;  ///< of that device; may be empty
+  std::string endpoint;
+  std::optional<std::uint16_t> usid;
   Duration timestamp_error{};
   bool sees_pause = false;
   std::map<IpVersion, Addressing> ip;
@@ -63,6 +65,8 @@ struct Testbed {
   std::vector<PortConfig> ports;
   std::vector<DeviceConfig> devices;
   std::vector<LinkConfig> links;
+  std::vector<LinkConfig> cables;  ///< from each switch's interface to an endpoint's port
+  IpAddress usid_block;
   Settings settings;                   ///< for the cases, and for the file itself
   std::set<std::string> own_settings;  ///< those that the file itself uses
 
@@ -70,6 +74,7 @@ struct Testbed {
   const PortConfig& port(const std::string& role) const;
   const DeviceConfig& device(const std::string& role) const;
   const LinkConfig& link(const std::string& role) const;
+  const LinkConfig& cable_of(const PortConfig& port) const;
 };
 
 struct TestbedContext {

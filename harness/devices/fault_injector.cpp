@@ -7,8 +7,10 @@
 namespace wireproof {
 
 const LinkConfig& FaultInjector::link_at(const LinkEnd& end) const {
-  for (const auto& link : testbed_.links) {
-    if (link.ends[0] == end) return link;
+  for (const auto* links : {&testbed_.links, &testbed_.cables}) {
+    for (const auto& link : *links) {
+      if (link.ends[0] == end) return link;
+    }
   }
   throw TesterError("the testbed no longer declares that link");
 }

@@ -1,5 +1,7 @@
 #include "harness/history/stream_frame.h"
 
+#include "harness/wire/mrc_datagram.h"
+
 namespace wireproof {
 namespace {
 
@@ -7,8 +9,18 @@ Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
   const auto flow = flow_identity(plan.seed, tag.flow);
   auto ip = plan.ip;
   ip.flow_label = flow.flow_label;
-  if (!plan.format.is_roce()) {
+  if (!plan.format.has_bth()) {
     return encode_udp_packet(ip, {flow.source_port, plain_udp_port}, payload);
+  }
+  if (plan.format.protocol == Protocol::mrc) {
+    const auto psn = flow.first_psn + tag.sequence;
+    return encode_mrc({{ip, flow.source_port},
+                       {.opcode = MrcOpcode::write_only,
+                        .qp = flow.queue_pair,
+                        .psn = psn,
+                        .msn = static_cast<std::uint16_t>(tag.sequence + 1),
+                        .reth = {.length = static_cast<std::uint32_t>(payload.size())}},
+                       {payload.begin(), payload.end()}});
   }
   Buffer body;
   append(body, Reth{.length = static_cast<std::uint32_t>(payload.size())});

@@ -11,6 +11,11 @@
 
 namespace wireproof {
 
+/// An address that only a gateway leads to.
+inline IpAddress beyond_any_subnet(IpVersion version) {
+  return IpAddress::parse(version == IpVersion::v4 ? "240.0.0.1" : "100::1");
+}
+
 /// A testbed brought to life. Cases know models, labs and hardware only through this.
 struct Rig {
   Testbed testbed;

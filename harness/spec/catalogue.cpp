@@ -6,6 +6,7 @@
 
 #include "harness/spec/fabric.h"
 #include "harness/spec/mrc.h"
+#include "harness/spec/planes.h"
 #include "harness/spec/roce.h"
 #include "harness/spec/srv6.h"
 #include "harness/spec/switching.h"
@@ -24,6 +25,7 @@ std::span<const Requirement> requirements() {
     joined.insert(joined.end(), switching::all.begin(), switching::all.end());
     joined.insert(joined.end(), srv6::all.begin(), srv6::all.end());
     joined.insert(joined.end(), mrc::all.begin(), mrc::all.end());
+    joined.insert(joined.end(), planes::all.begin(), planes::all.end());
     return joined;
   }();
   return all;

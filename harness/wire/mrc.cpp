@@ -67,7 +67,7 @@ void lay_data(auto io, auto& h) {
   io.template field<2>(0, h.rqmsn);
   io.template field<2>(2, h.msn);
   if (h.has_timestamp) lay_timestamp(io, h, meth_size);
-  const std::size_t reth = meth_size + (h.has_timestamp ? 4 : 0);
+  const std::size_t reth = meth_size + (h.has_timestamp ? tseth_size : 0);
   io.template field<8>(reth, h.reth.virtual_address);
   io.template field<4>(reth + 8, h.reth.r_key);
   io.template field<4>(reth + 12, h.reth.length);
@@ -165,7 +165,8 @@ std::string describe_kind(const MrcHeaders& h) {
 std::size_t MrcHeaders::size() const {
   using enum MrcOpcode;
   if (is_data())
-    return bth_size + meth_size + reth_size + (has_timestamp ? 4 : 0) + (has_immediate() ? 4 : 0);
+    return bth_size + meth_size + reth_size + (has_timestamp ? tseth_size : 0) +
+           (has_immediate() ? 4 : 0);
   if (is(sack) || is(endpoint_response)) return bth_size + 36;
   if (is(probe) || is(endpoint_request)) return bth_size + 16;
   return bth_size + (is(nack) ? 20 : is(ack) ? 4 : 0);

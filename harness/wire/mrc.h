@@ -38,6 +38,7 @@ enum class EndpointOp : std::uint8_t { port_status, ev_probe };
 
 inline constexpr std::uint32_t endpoint_qp = 2;
 inline constexpr std::size_t meth_size = 4;
+inline constexpr std::size_t tseth_size = 4;
 inline constexpr std::size_t sack_bits = 64;
 inline constexpr std::uint32_t psns_per_mpr = 128;
 inline constexpr std::uint32_t received_bytes_unit = 256;

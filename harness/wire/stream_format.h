@@ -1,16 +1,16 @@
 #pragma once
 
-#include "harness/wire/roce.h"
+#include "harness/wire/mrc.h"
 #include "harness/wire/tag.h"
 
 namespace wireproof {
 
-enum class Protocol { roce, udp };
+enum class Protocol { roce, udp, mrc };
 
 /// The discard service, so that a host which gets a stray frame does not answer.
 inline constexpr std::uint16_t plain_udp_port = 9;
 
-/// Where things lie in a stream's frames. RoCE streams are RC WRITE Only messages.
+/// Where things lie in a stream's frames. RoCE and MRC streams are WRITE Only messages.
 struct StreamFormat {
   Protocol protocol = Protocol::roce;
   IpVersion ip = IpVersion::v4;
@@ -18,17 +18,19 @@ struct StreamFormat {
   std::size_t payload_size = 1024;
   std::size_t outer_size = 0;  ///< of the IPv6 header and SRH around the packet, if it has them
 
-  constexpr bool is_roce() const { return protocol == Protocol::roce; }
+  constexpr bool has_bth() const { return protocol != Protocol::udp; }
   constexpr std::uint16_t destination_port() const {
-    return is_roce() ? roce_port : plain_udp_port;
+    return has_bth() ? roce_port : plain_udp_port;
   }
 
   /// The transport headers between the UDP header and the payload.
-  constexpr std::size_t transport_size() const { return is_roce() ? bth_size + reth_size : 0; }
+  constexpr std::size_t transport_size() const {
+    return has_bth() ? bth_size + (protocol == Protocol::mrc ? meth_size : 0) + reth_size : 0;
+  }
   constexpr std::size_t ip_offset() const { return (tagged ? 18 : 14) + outer_size; }
   constexpr std::size_t ip_size() const {
     return ip_header_size(ip) + udp_header_size + transport_size() + payload_size +
-           (is_roce() ? pad_for(payload_size) + icrc_size : 0);
+           (has_bth() ? pad_for(payload_size) + icrc_size : 0);
   }
   /// With the FCS, as RFC 2544 counts.
   constexpr std::size_t frame_size() const { return ip_offset() + ip_size() + fcs_size; }
@@ -39,7 +41,7 @@ struct StreamFormat {
     format.payload_size = 0;
     const auto overhead = format.frame_size();
     format.payload_size = size > overhead + tag_size ? size - overhead : tag_size;
-    if (is_roce()) format.payload_size += pad_for(format.payload_size);
+    if (has_bth()) format.payload_size += pad_for(format.payload_size);
     return format;
   }
 };

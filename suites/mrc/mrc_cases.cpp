@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/config/settings_reader.h"
 #include "harness/run/runner.h"
 
 namespace wireproof {
@@ -29,28 +30,15 @@ Settings mrc_settings() {
 }
 
 MrcDialogueSettings read_mrc_settings(const Settings& overrides) {
-  const auto settings = mrc_settings().overridden_by(overrides);
-  const auto& values = settings.values();
-  const auto time = [&](const char* name, Duration most) {
-    const auto value = values.at(name).as(parse_duration);
-    if (value < 1ms || value > most)
-      values.at(name).refuse("must be 1ms to " + format_duration(most));
-    return value;
-  };
-  MrcDialogueSettings read{
-      time("reply-timeout", 10s), time("quiet-time", 1s), time("recovery-timeout", 720h),
-      values.at("mrc-timeout").as([](std::string_view text) { return parse_count(text, 20); })};
-  if (read.timeout < 14)
-    values.at("mrc-timeout").refuse("must be 14 to 20, for the tester to time it");
-  if (const auto& limit = values.at("max-needless-resends"); !limit.text.empty())
-    read.max_needless_resends = limit.as(parse_share);
+  const SettingsReader given(mrc_settings().overridden_by(overrides));
+  MrcDialogueSettings read{given.time("reply-timeout", 1ms, 10s), given.time("quiet-time", 1ms, 1s),
+                           given.time("recovery-timeout", 1ms, 720h),
+                           given.count("mrc-timeout", 20, 14)};
+  if (given.has("max-needless-resends"))
+    read.max_needless_resends = given["max-needless-resends"].as(parse_share);
   for (std::size_t point = 1; point <= other_readings.size(); ++point) {
-    const auto& value = values.at(reading_setting(point));
-    if (value.kind == Node::Kind::null) continue;
-    if (value.text.size() != 1 ||
-        std::string_view("abAB").find(value.text[0]) == std::string_view::npos)
-      value.refuse("expected a or b");
-    read.readings[static_cast<Disputed>(point)] = value.text == "b" || value.text == "B";
+    const auto name = reading_setting(point);
+    if (given.has(name)) read.readings[static_cast<Disputed>(point)] = given.is(name, "b", "a");
   }
   return read;
 }

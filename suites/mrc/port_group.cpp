@@ -34,6 +34,8 @@ void PortGroup::resolve(const IpAddress& destination) {
   }
 }
 
+void PortGroup::resolve_gateways(IpVersion version) { resolve(beyond_any_subnet(version)); }
+
 bool PortGroup::read(const std::function<void(std::size_t, const RxFrame&)>& take) {
   bool more = false;
   for (std::size_t number = 0; number < size(); ++number) {

@@ -20,6 +20,8 @@ class PortGroup {
   /// Finds on each plane the MAC address by which `destination` is reached. Nothing else may be
   /// reading the ports. Throws Inconclusive.
   void resolve(const IpAddress& destination);
+  /// The same for each port's gateway.
+  void resolve_gateways(IpVersion version);
   const EthernetHeader& link(std::size_t plane) const { return planes_.at(plane).link; }
 
   /// Returns whether more may be waiting.

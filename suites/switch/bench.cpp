@@ -23,12 +23,6 @@ Buffer marker_of(const BenchFlow& flow, std::uint32_t sequence) {
   return marker;
 }
 
-Mac gateway_mac(const Rig& rig, const PortConfig& port) {
-  const auto& [version, own] = *port.ip.begin();
-  return rig.next_hop(port,
-                      IpAddress::parse(version == IpVersion::v4 ? "192.0.2.1" : "2001:db8:f::1"));
-}
-
 }  // namespace
 
 Buffer BenchFlow::packet(std::uint32_t sequence) const {
@@ -51,8 +45,8 @@ Bench::Bench(CaseContext& context, const std::vector<const PortConfig*>& ports)
   append<4>(magic_, context.random() | 0x80000000);
   for (const auto* port : ports) {
     rig.await_link(*port);
-    const EthernetHeader link{gateway_mac(rig, *port), rig.port(*port).mac(),
-                              rig.neighbour(*port).vlan};
+    const EthernetHeader link{rig.next_hop(*port, beyond_any_subnet(port->ip.begin()->first)),
+                              rig.port(*port).mac(), rig.neighbour(*port).vlan};
     stations_[port->name] = {port, link, rig.line_rate(*port), {}, context.recorder.log(*port, 0)};
   }
   for (auto& [name, station] : stations_) station.losses = rig.port(*station.config).settle();

@@ -5,39 +5,14 @@
 
 #include <algorithm>
 
+#include "harness/config/settings_reader.h"
+
 namespace wireproof {
 namespace {
 
-class SettingsReader {
- public:
-  explicit SettingsReader(Settings settings) : settings_(std::move(settings)) {}
-
-  const Node& operator[](const char* name) const { return settings_.values().at(name); }
-  bool has(const char* name) const { return (*this)[name].kind != Node::Kind::null; }
-
-  std::uint32_t count(const char* name, std::uint32_t most) const {
-    return (*this)[name].as([&](std::string_view text) { return parse_count(text, most); });
-  }
-  std::uint8_t dscp(const char* name) const { return static_cast<std::uint8_t>(count(name, 63)); }
-  double bytes(const char* name) const { return static_cast<double>((*this)[name].as(parse_size)); }
-  Duration time(const char* name, Duration least, Duration most) const {
-    const auto value = (*this)[name].as(parse_duration);
-    if (value >= least && value <= most) return value;
-    (*this)[name].refuse(
-        fmt::format("must be {} to {}", format_duration(least), format_duration(most)));
-  }
-  bool is(const char* name, const char* yes, const char* no) const {
-    const auto& text = (*this)[name].text;
-    if (text != yes && text != no) (*this)[name].refuse(fmt::format("expected {} or {}", yes, no));
-    return text == yes;
-  }
-  std::optional<bool> uniform(const char* name) const {
-    return has(name) ? std::optional(is(name, "uniform", "pipe")) : std::nullopt;
-  }
-
- private:
-  Settings settings_;
-};
+std::optional<bool> is_uniform(const SettingsReader& given, const char* name) {
+  return given.has(name) ? std::optional(given.is(name, "uniform", "pipe")) : std::nullopt;
+}
 
 SwitchSettings::Marking read_marking(const SettingsReader& given) {
   const SwitchSettings::Marking marking{given.bytes("marking-low"), given.bytes("marking-high"),
@@ -81,12 +56,8 @@ std::map<std::string, double> read_switch_limits(const SettingsReader& given) {
   for (const auto* name : {"min-buffer", "min-headroom"}) {
     if (given.has(name)) limits[name] = given.bytes(name);
   }
-  for (const auto* name : {"min-fairness", "max-imbalance", "max-polarisation"}) {
-    if (given.has(name)) limits[name] = 100 * given[name].as(parse_share);
-  }
-  for (const auto* name : {"max-outage", "max-churn-outage", "max-warm-restart-outage"}) {
-    if (given.has(name)) limits[name] = to_seconds(given[name].as(parse_duration));
-  }
+  given.add_shares(limits, {"min-fairness", "max-imbalance", "max-polarisation"});
+  given.add_times(limits, {"max-outage", "max-churn-outage", "max-warm-restart-outage"});
   return limits;
 }
 
@@ -146,11 +117,11 @@ SwitchSettings read_switch_settings(const Settings& overrides) {
                    given.time("watchdog-restoration", 20ms, 10s),
                    given.time("watchdog-slack", 1ms, 10s)},
       .tunnels = {given.is("icmp-errors", "required", "expected"),
-                  given.is("ecn-mode", "normal", "compatibility"), given.uniform("dscp-mode"),
-                  given.uniform("hop-limit-mode"), given.count("most-segments", 32)},
+                  given.is("ecn-mode", "normal", "compatibility"), is_uniform(given, "dscp-mode"),
+                  is_uniform(given, "hop-limit-mode"), given.count("most-segments", 32, 3)},
       .limits = read_switch_limits(given)};
   require_distinct_classes(given);
-  if (read.tunnels.most_segments < 3) given["most-segments"].refuse("must be 3 to 32");
+
   if (read.max_burst < (1 << 20) || read.max_burst > (1 << 30))
     given["max-burst"].refuse("must be 1MiB to 1024MiB");
   if (read.bottleneck.bps < 1e6) given["bottleneck-rate"].refuse("must be at least 1Mb/s");

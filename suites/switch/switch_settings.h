@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/base/units.h"
+#include "checkers/limits.h"
 #include "harness/config/settings.h"
 
 namespace wireproof {
@@ -46,8 +46,7 @@ struct SwitchSettings {
   Watchdog watchdog;
   Tunnels tunnels;
   std::optional<std::set<std::string>> hashed_fields;
-  /// Those that are set, in seconds, bytes or percent.
-  std::map<std::string, double> limits;
+  NamedLimits limits;
 
   BitRate times_bottleneck(double factor) const { return {factor * bottleneck.bps}; }
 };

@@ -9,11 +9,6 @@ namespace {
 
 constexpr double flood_factor = 10;
 
-std::string with_uncertainty(const Estimate& figure, const char* unit) {
-  if (std::isinf(figure.high)) return "at least " + format_quantity(figure.low, unit);
-  return metric(figure, unit).text();
-}
-
 }  // namespace
 
 EvidenceFrame cite(const Seen& seen, const std::string& comment) {
@@ -155,14 +150,7 @@ void SwitchTrial::hold_to_limit(const Requirement& rule, const std::string& name
                                 const Estimate& figure, const char* unit,
                                 const std::string& limit) {
   if (!std::isinf(figure.high)) measure(name, figure, unit);
-  const auto observed = name + " of " + with_uncertainty(figure, unit);
-  if (!settings.limits.contains(limit)) return judge(rule, Verdict::skip, no_limit, observed);
-  const auto value = settings.limits.at(limit);
-  const bool is_floor = limit.starts_with("min-");
-  const auto verdict = is_floor ? figure.at_least(value) : figure.at_most(value);
-  judge(rule, verdict, (is_floor ? "at least " : "at most ") + format_quantity(value, unit),
-        observed);
-  if (verdict == Verdict::inconclusive) findings_.back().leave_undecided(limit_within_uncertainty);
+  findings_.push_back(judge_limit(rule, name, figure, unit, settings.limits, limit));
 }
 
 void SwitchTrial::hold_to_window(const Requirement& rule, const std::string& what,
@@ -175,7 +163,7 @@ void SwitchTrial::hold_to_window(const Requirement& rule, const std::string& wha
                                                                   : Verdict::inconclusive;
   const auto window = least > 0 ? format_quantity(least, "s") + " to " : "at most ";
   judge(rule, verdict, fmt::format("{}: {}{}", what, window, format_quantity(most, "s")),
-        what + ": " + with_uncertainty(time, "s"), frames);
+        what + ": " + estimate_text(time, "s"), frames);
   if (verdict == Verdict::inconclusive)
     findings_.back().leave_undecided("the tester cannot time it that finely");
 }

@@ -1,0 +1,31 @@
+# The agents run on a NIC's host. They also build alone: cmake -S harness/agents -B FOLDER
+cmake_minimum_required(VERSION 3.16)
+if(NOT DEFINED PROJECT_NAME)
+  project(wireproof-agents LANGUAGES C CXX)
+  set(CMAKE_CXX_STANDARD 20)
+endif()
+include(GNUInstallDirs)
+
+find_package(nlohmann_json QUIET)
+find_library(VERBS_LIBRARY ibverbs)
+find_path(MRC_INCLUDE mrc.h DOC "The folder of the vendor's mrc.h")
+find_library(MRC_LIBRARY mrc DOC "The vendor's MRC library")
+
+if(nlohmann_json_FOUND AND VERBS_LIBRARY)
+  add_library(verbs_agent STATIC main.cpp verbs_host.cpp)
+  target_include_directories(verbs_agent PUBLIC ../..)
+  target_link_libraries(verbs_agent PRIVATE nlohmann_json::nlohmann_json PUBLIC ${VERBS_LIBRARY})
+
+  add_executable(wireproof-verbs-agent rc_queue_pair.cpp)
+  target_link_libraries(wireproof-verbs-agent PRIVATE verbs_agent)
+  install(TARGETS wireproof-verbs-agent)
+else()
+  message(WARNING "The verbs agents need libibverbs and nlohmann-json, and are left out")
+endif()
+
+if(TARGET verbs_agent AND MRC_INCLUDE AND MRC_LIBRARY)
+  add_executable(wireproof-mrc-agent mrc_queue_pair.cpp)
+  target_include_directories(wireproof-mrc-agent SYSTEM PRIVATE ${MRC_INCLUDE})
+  target_link_libraries(wireproof-mrc-agent PRIVATE verbs_agent ${MRC_LIBRARY})
+  install(TARGETS wireproof-mrc-agent)
+endif()

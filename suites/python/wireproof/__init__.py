@@ -1,0 +1,1 @@
+"""Scapy layers for AI fabrics: `wireproof.roce`, `wireproof.mrc` and `wireproof.portals`."""
