@@ -49,6 +49,8 @@ pkg_check_modules(NETCONF REQUIRED IMPORTED_TARGET libnetconf2)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 
+pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
+
 include(cmake/folders.cmake)
 
 # A folder uses only those above it; ci/check_layers.py holds the includes to this order.
@@ -57,7 +59,7 @@ wireproof_folder(harness/wire PUBLIC base PRIVATE PkgConfig::ISAL)
 wireproof_folder(harness/spec PUBLIC base)
 wireproof_folder(harness/history PUBLIC spec wire)
 wireproof_folder(harness/config PUBLIC wire PRIVATE yaml-cpp PkgConfig::YANG EMBED yang/*.yang)
-wireproof_folder(harness/ports PUBLIC config history PRIVATE PkgConfig::DPDK PkgConfig::PCAP)
+wireproof_folder(harness/ports PUBLIC config history PRIVATE PkgConfig::DPDK PkgConfig::PCAP PkgConfig::MPI)
 wireproof_folder(harness/devices PUBLIC config PRIVATE nlohmann_json::nlohmann_json
                  pugixml::pugixml PkgConfig::NETCONF PkgConfig::YANG PkgConfig::CURL)
 wireproof_folder(harness/run PUBLIC devices ports)
@@ -66,9 +68,10 @@ wireproof_folder(checkers PUBLIC run)
 wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
                  PkgConfig::PROMETHEUS EMBED *.mustache)
 wireproof_folder(fixtures PUBLIC generators checkers EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
-wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed
+wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed nlohmann_json::nlohmann_json
                  EMBED fabric/*.yaml convergence/*.yaml upgrade/*.yaml roce/pair/*.yaml srv6/*.yaml
-                       python/*.py)
+                       python/*.py
+        neighbours/*.yaml portals/*.portals portals/semantics/*.portals)
 target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
 wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")

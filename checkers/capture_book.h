@@ -26,6 +26,12 @@ class CaptureBook {
   void broken(const Requirement& rule, Verdict verdict, const std::string& text,
               const std::vector<const CapturedPacket*>& packets);
 
+  /// For one packet, of which `fault` is said.
+  void blame(const Requirement& rule, const CapturedPacket& packet, std::string_view fault,
+             Verdict at_most = Verdict::fail) {
+    broken(rule, std::min(breach_of(rule), at_most),
+           "frame " + std::to_string(packet.frame) + " " + std::string(fault), {&packet});
+  }
   void publish(CaseResult& result, Evidence& evidence) const;
 
  private:

@@ -83,7 +83,7 @@ TEST(Delivery, APayloadChangedUnderAFreshIcrcIsCorrupt) {
 }
 
 RC_GTEST_PROP(Delivery, NoChangeAfterTheIpHeaderGoesUnnoticed, ()) {
-  const StreamFormat format{any_bool() ? Protocol::roce : Protocol::udp,
+  const StreamFormat format{any_bool() ? &roce_streams : &udp_streams,
                             any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(),
                             any_in<std::size_t>(tag_size, 40)};
   Reception reception(1, test_plan(1, format));

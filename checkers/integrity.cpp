@@ -1,5 +1,6 @@
 #include "checkers/integrity.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "harness/history/stream_frame.h"
@@ -7,13 +8,14 @@
 namespace wireproof {
 namespace {
 
-const char* find_roce_damage(const IpPacket& packet, const UdpDatagram& datagram,
-                             const FlowIdentity& flow, const Tag& tag) {
-  if (stored_icrc(packet.bytes) != compute_icrc(packet.bytes)) return "a wrong iCRC";
-  const auto bth = decode_bth(datagram);
-  const bool same =
-      bth && bth->destination_qp == flow.queue_pair && bth->psn == flow.first_psn + tag.sequence;
-  return same ? nullptr : "a changed BTH";
+bool has_its_headers(const StreamFormat& format, const UdpDatagram& datagram,
+                     const StreamNumbers& numbers) {
+  constexpr std::size_t congestion_byte = 4;
+  std::array<std::uint8_t, largest_stream_header> room{};
+  const auto expected = MutableBytes(room).first(format.transport_size());
+  format.protocol->write_header(expected, numbers);
+  if (format.has_bth()) expected[congestion_byte] = datagram.payload[congestion_byte];
+  return std::ranges::equal(expected, datagram.payload.first(expected.size()));
 }
 
 }  // namespace
@@ -40,7 +42,11 @@ const char* find_damage(const StreamPlan& plan, const IpPacket& packet, const Ud
       transport_sum(packet.header, packet.payload) != 0xffff) {
     return "a wrong UDP checksum";
   }
-  return format.has_bth() ? find_roce_damage(packet, datagram, flow, tag) : nullptr;
+  if (format.has_bth() && stored_icrc(packet.bytes) != compute_icrc(packet.bytes))
+    return "a wrong iCRC";
+  return has_its_headers(format, datagram, stream_numbers(flow, tag, format.payload_size))
+             ? nullptr
+             : "a changed transport header";
 }
 
 }  // namespace wireproof

@@ -5,16 +5,14 @@
 namespace wireproof {
 namespace {
 
-std::optional<Tag> tag_in(const UdpDatagram& datagram, Time now) {
-  const bool roce = datagram.header.destination_port == roce_port;
-  const bool mrc = roce && !datagram.payload.empty() &&
-                   load<MrcOpcode>(datagram.payload, 0) == MrcOpcode::write_only;
-  const auto offset = StreamFormat{mrc    ? Protocol::mrc
-                                   : roce ? Protocol::roce
-                                          : Protocol::udp}
-                          .transport_size();
-  if (datagram.payload.size() < offset) return std::nullopt;
-  return decode_tag(datagram.payload.subspan(offset), now);
+/// RoCE and MRC share a port, and the stragglers of one may come among the other.
+std::optional<Tag> tag_in(const UdpDatagram& datagram, const StreamProtocol* protocol, Time now) {
+  if (protocol->port == roce_port && !datagram.payload.empty()) {
+    protocol = load<MrcOpcode>(datagram.payload, 0) == MrcOpcode::write_only ? &mrc_streams
+                                                                             : &roce_streams;
+  }
+  if (datagram.payload.size() < protocol->header_size) return std::nullopt;
+  return decode_tag(datagram.payload.subspan(protocol->header_size), now);
 }
 
 bool belongs(const Tag& tag, const StreamPlan& plan) {
@@ -41,10 +39,10 @@ void StreamReceiver::take(std::span<const RxFrame> frames) {
 
 void StreamReceiver::sort(const RxFrame& frame, const IpPacket& packet,
                           const UdpDatagram& datagram) {
-  const auto tag = tag_in(datagram, frame.time);
   for (auto* stream : streams_) {
     const auto& plan = stream->plan();
     if (datagram.header.destination_port != plan.format.destination_port()) continue;
+    const auto tag = tag_in(datagram, plan.format.protocol, frame.time);
     if (tag && belongs(*tag, plan)) {
       return stream->add(frame, *tag, find_damage(plan, packet, datagram, *tag));
     }

@@ -58,11 +58,12 @@ int firmware_command(const FirmwareArguments& arguments);
 struct CheckArguments {
   std::vector<std::string> files;
   bool hop = false;
-  std::string out;
+  GateArguments gate;
   std::vector<std::string> settings;
   std::vector<std::string> command_line;
 };
 int check_command(const CheckArguments& arguments);
+int decode_command(const CheckArguments& arguments);
 
 struct LabArguments {
   std::string name;

@@ -34,6 +34,11 @@ void add_drivers(Device& device, const Testbed& testbed) {
 void add_devices(Rig& rig) {
   for (const auto& config : rig.testbed.devices) {
     add_drivers(rig.devices.try_emplace(config.name, config, *rig.loop).first->second, rig.testbed);
+    if (config.portals) {
+      if (config.portals->agent.empty())
+        throw InputError(config.where + ": 'portals' needs 'agent', to reach the host");
+      rig.portals_hosts[config.name] = make_portals_agent(config, *rig.loop);
+    }
     if (!config.nic) continue;
     if (config.nic->mrc && config.nic->mrc->fixed) {
       rig.nics[config.name] = make_fixed_nic(config, *rig.loop);
@@ -118,7 +123,7 @@ void restore_lab(Rig& rig) {
 }
 
 void connect_ports(Rig& rig) {
-  if (is_model(rig)) return;
+  if (is_model(rig) || rig.testbed.ports.empty()) return;
   const auto& testbed = rig.testbed;
   for (const auto& port : testbed.ports) {
     if (!port.dpdk.empty()) continue;

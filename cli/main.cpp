@@ -47,14 +47,28 @@ void add_gate(CLI::App* command, GateArguments& gate) {
 void add_check(CLI::App& app, Action& action, std::vector<std::string> command_line) {
   const auto given = std::make_shared<CheckArguments>();
   given->command_line = std::move(command_line);
-  auto* check = app.add_subcommand(
-      "check", "Judge RoCE, MRC, SRv6 and PFC in captures, and write the reports");
+  auto* check = app.add_subcommand("check", "Judge captures or logs, and write the reports");
   check->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
       ->required();
   check->add_flag("--hop", given->hop, "Take the files in pairs: before and after one SRv6 node");
-  add_out(check, given->out);
+  add_out(check, given->gate.out);
+  check->add_option("--gate", given->gate.file,
+                    "A gate file: what must be exercised, tolerances, waivers");
+  check->add_option("--baseline", given->gate.baseline,
+                    "Compare with the results of an earlier check");
   add_set(check, given->settings);
   on(check, action, [given] { return check_command(*given); });
+}
+
+void add_decode(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<CheckArguments>();
+  auto* decode =
+      app.add_subcommand("decode", "Print the fields of each transport packet in a capture");
+  decode->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
+      ->required()
+      ->expected(1);
+  add_set(decode, given->settings);
+  on(decode, action, [given] { return decode_command(*given); });
 }
 
 void add_run(CLI::App& app, Action& action, std::vector<std::string> command_line) {
@@ -200,6 +214,7 @@ int dispatch(int argc, char** argv) {
   Action action;
   add_run(app, action, {argv, argv + argc});
   add_check(app, action, {argv, argv + argc});
+  add_decode(app, action);
   add_compare(app, action);
   add_doctor(app, action);
   add_configuration(app, action);

@@ -4,6 +4,9 @@
 #include "harness/base/test_property.h"
 #include "harness/history/stream_frame.h"
 #include "harness/history/test_plan.h"
+#include "harness/wire/uet.h"
+#include "harness/wire/unified_bus.h"
+#include "harness/wire/veroce.h"
 
 namespace wireproof {
 namespace {
@@ -26,8 +29,9 @@ std::vector<Tag> poll(StreamLane& lane, Time now) {
 
 RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
   const auto plan = test_plan(
-      1, {any_bool() ? Protocol::roce : Protocol::udp, any_bool() ? IpVersion::v4 : IpVersion::v6,
-          any_bool(), any_in(tag_size, largest_pmtu)});
+      1, {std::array{&roce_streams, &mrc_streams, &udp_streams, &uet_streams, &veroce_streams,
+                     &ub_streams}[any_in(0, 5)],
+          any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(), any_in(tag_size, largest_pmtu)});
   const StreamWriter writer(plan);
   Buffer buffer(plan.format.frame_size(), 0xee);
   std::uint64_t mark = 0;

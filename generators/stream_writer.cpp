@@ -8,8 +8,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t msn_offset = bth_size + 2;  // from the BTH
-
 std::uint64_t new_mark() {
   static std::atomic<std::uint64_t> last;
   return ++last;
@@ -36,11 +34,8 @@ StreamWriter::StreamWriter(const StreamPlan& plan)
   const auto packet = MutableBytes(sample_).subspan(format_.ip_offset(), format_.ip_size());
   std::vector<std::size_t> varying;
   add_range(varying, udp_, 2);
-  add_range(varying, tag_, tag_size);
+  add_range(varying, bth_, format_.transport_size() + tag_size);
   if (format_.has_bth()) {
-    add_range(varying, bth_ + bth_qp_offset, 3);
-    add_range(varying, bth_ + bth_psn_offset, 3);
-    if (format_.protocol == Protocol::mrc) add_range(varying, bth_ + msn_offset, 2);
     icrc_.emplace(packet, varying);
   } else {
     add_range(varying, udp_ + udp_checksum_offset, 2);
@@ -65,13 +60,13 @@ void StreamWriter::write(TxSlot& slot, const Tag& tag) const {
   store<2>(packet, udp_, flow.source_port);
   const auto tag_bytes = packet.subspan(tag_, tag_size);
   encode_tag(tag, tag_bytes);
+  format_.protocol->write_header(packet.subspan(bth_, tag_ - bth_),
+                                 stream_numbers(flow, tag, format_.payload_size));
   if (icrc_) {
-    store<3>(packet, bth_ + bth_qp_offset, flow.queue_pair);
-    store<3>(packet, bth_ + bth_psn_offset, (flow.first_psn + tag.sequence).value());
-    if (format_.protocol == Protocol::mrc) store<2>(packet, bth_ + msn_offset, tag.sequence + 1);
     store_icrc(packet, icrc_->icrc(packet));
   } else {
-    const auto sum = ones_sum(tag_bytes, std::uint64_t{fixed_sum_} + flow.source_port);
+    const auto sum = ones_sum(packet.subspan(bth_, tag_ - bth_ + tag_size),
+                              std::uint64_t{fixed_sum_} + flow.source_port);
     store<2>(packet, udp_ + udp_checksum_offset, udp_checksum(sum));
   }
 }

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "checkers/mrc/mrc_checker.h"
+#include "checkers/portals/log_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_checker.h"
 #include "checkers/switch_frames.h"
+#include "harness/base/files.h"
 #include "harness/base/nearest.h"
 #include "harness/base/units.h"
 #include "harness/ports/capture_file.h"
@@ -83,7 +85,27 @@ void read_pmtu(const Node& value, CaptureFacts& facts) {
   if (!is_pmtu(*facts.roce.pmtu)) value.refuse("a PMTU is 256, 512, 1024, 2048 or 4096");
 }
 
-const std::map<std::string, SettingReader> capture_settings{
+const std::map<std::string, SettingReader> fixed_capture_settings{
+    {"collective",
+     [](auto& value, auto& facts) {
+       if (!bus_factor(facts.benchmark.collective = value.text, 1))
+         value.refuse("expected a name of nccl-tests, such as all_reduce or alltoall");
+     }},
+    {"ranks", [](auto& value, auto& facts) { facts.benchmark.ranks = count_in(value, 1 << 24); }},
+    {"line-rate",
+     [](auto& value, auto& facts) { facts.benchmark.line_rate = value.as(parse_bit_rate); }},
+    {"min-busbw",
+     [](auto& value, auto& facts) { facts.benchmark.min_busbw = value.as(BandwidthLimit::parse); }},
+    {"min-bandwidth",
+     [](auto& value, auto& facts) {
+       facts.benchmark.min_bandwidth = value.as(BandwidthLimit::parse);
+     }},
+    {"max-latency",
+     [](auto& value, auto& facts) { facts.benchmark.max_latency = value.as(parse_duration); }},
+    {"uet-protocol",
+     [](auto& value, auto& facts) {
+       facts.places.uet_protocol = static_cast<std::uint8_t>(count_in(value, 255));
+     }},
     {"pmtu", read_pmtu},
     {"timeout", [](auto& value, auto& facts) { facts.roce.timeout = count_in(value, 31); }},
     {"retry-count", [](auto& value, auto& facts) { facts.roce.retry_count = count_in(value, 7); }},
@@ -131,6 +153,14 @@ void publish_transports(RoceChecker& roce, MrcChecker& mrc, CaseResult& result,
 }  // namespace
 
 CaptureFacts read_capture_settings(const Settings& settings) {
+  auto capture_settings = fixed_capture_settings;
+  for (const auto& transport : transports()) {
+    if (transport.streams == nullptr) continue;
+    const std::string name = transport.streams->name;
+    capture_settings[name + "-port"] = [name](const Node& value, CaptureFacts& facts) {
+      facts.places.ports[name] = static_cast<std::uint16_t>(count_in(value, 65535));
+    };
+  }
   CaptureFacts facts;
   std::vector<std::string> names;
   names.reserve(capture_settings.size());
@@ -149,20 +179,25 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
   SwitchFrameChecker switching(facts.speed);
   RoceChecker roce(facts.roce);
   MrcChecker mrc(roce.trail(), facts.mrc);
+  TransportCheckers others(facts.places);
   const auto counted = [&] {
     return switching.frames() + roce.totals().frames + mrc.totals().frames;
   };
   std::uint64_t frames = 0;
   while (const auto packet = file.next()) {
     const auto before = counted();
+    const auto known = roce.totals().frames + mrc.totals().frames;
     const auto inner = switching.add(file.number, file.time, *packet);
     if (!mrc.add(file.number, file.time, *packet, file.snapped))
       roce.add(file.number, file.time, inner);
-    frames += counted() != before ? 1 : 0;
+    const bool is_other = roce.totals().frames + mrc.totals().frames == known &&
+                          others.add(file.number, file.time, inner, file.snapped) != nullptr;
+    frames += is_other || counted() != before ? 1 : 0;
   }
 
   auto own = roce.totals();
   own += mrc.totals();
+  own += others.finish(result, evidence);
   own.frames = frames;
   totals += own;
   result.metrics = switching.metrics();
@@ -172,11 +207,26 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
   switching.book().publish(result, evidence);
   file.note_end(result, "The file");
   if (own.frames == 0) {
-    result.conclude(Verdict::skip,
-                    fmt::format("none of its {} frames is RoCE, MRC, SRv6 or PFC", file.number));
+    result.conclude(
+        Verdict::skip,
+        fmt::format("none of its {} frames is of a protocol that check knows", file.number));
   } else if (result.verdict == Verdict::skip) {
     result.reason = "no rule applies to its packets";
   }
+}
+
+void check_portals_log(const std::string& path, CaseResult& result) {
+  PortalsLogChecker checker;
+  for (const auto& line : parse_portals_lines(read_file(path, 64 << 20), path)) {
+    Node{.where = path + ": '" + line.text() + "'"}.as([&](auto) { checker.add(line); });
+  }
+  try {
+    for (const auto& finding : checker.finish()) result.add(finding);
+  } catch (const Inconclusive& doubt) {
+    result.conclude(Verdict::inconclusive, doubt.what());
+  }
+  if (result.verdict == Verdict::skip)
+    result.reason = "it has calls, and nothing that came of them";
 }
 
 void check_hop(const std::string& before, const std::string& after, CaseResult& result,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "checkers/benchmarks/benchmark_rules.h"
 #include "checkers/mrc/mrc_flow.h"
 #include "checkers/roce/rule_context.h"
+#include "checkers/transports.h"
 #include "harness/base/units.h"
 #include "harness/config/settings.h"
 
@@ -11,6 +13,8 @@ namespace wireproof {
 struct CaptureFacts {
   RoceFacts roce;
   MrcFacts mrc;
+  TransportPlaces places;
+  BenchmarkFacts benchmark;
   std::optional<BitRate> speed;
 };
 
@@ -20,6 +24,9 @@ CaptureFacts read_capture_settings(const Settings& settings);
 /// Judges a capture file, or standard input for "-". Throws InputError if it cannot be read.
 void check_capture(const std::string& path, const CaptureFacts& facts, CaseResult& result,
                    Evidence& evidence, Totals& totals);
+
+/// Judges the log of two Portals processes. Throws InputError if it cannot be read.
+void check_portals_log(const std::string& path, CaseResult& result);
 
 /// Judges an SRv6 node by captures of what entered it and what left it.
 void check_hop(const std::string& before, const std::string& after, CaseResult& result,

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "checkers/transports.h"
+#include "harness/base/nearest.h"
 #include "harness/config/schema.h"
 #include "harness/spec/fabric.h"
 
@@ -27,13 +29,18 @@ Duration positive_duration(const Node& node) {
   return duration;
 }
 
+const StreamProtocol* read_protocol(const Node& node) {
+  std::vector<std::string> names;
+  for (const auto* protocol : stream_protocols()) {
+    if (names.emplace_back(protocol->name) == node.text) return protocol;
+  }
+  node.refuse("no protocol is called '" + node.text + "'" + nearest_hint(node.text, names));
+}
+
 StreamSpec read_stream(const Node& node) {
   StreamSpec stream{node.where, node["from"].text, node["to"].text, node["rate"].as(parse_rate)};
   auto& format = stream.format;
-  const auto& protocol = node["protocol"].text;
-  format.protocol = protocol == "roce"  ? Protocol::roce
-                    : protocol == "mrc" ? Protocol::mrc
-                                        : Protocol::udp;
+  format.protocol = read_protocol(node["protocol"]);
   format.ip = node["ip"].text == "ipv4" ? IpVersion::v4 : IpVersion::v6;
   if (const auto* size = node.find("payload")) {
     format.payload_size =

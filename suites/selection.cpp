@@ -8,9 +8,11 @@
 #include "harness/base/files.h"
 #include "harness/base/nearest.h"
 #include "harness/config/yaml.h"
+#include "suites/collectives/job_bench.h"
 #include "suites/link_watch.h"
 #include "suites/mrc/pair.h"
 #include "suites/planes/plane_cases.h"
+#include "suites/portals/portals_cases.h"
 #include "suites/python/script.h"
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
@@ -19,6 +21,7 @@
 #include "suites/switch/switch_cases.h"
 #include "suites/throughput_search.h"
 #include "suites/trial.h"
+#include "suites/watch_cases.h"
 
 namespace wireproof {
 
@@ -46,7 +49,7 @@ Case case_of(const AnyScenario& scenario, const std::function<void(CaseContext&)
 
 void run_scenario(const Scenario& scenario, CaseContext& context) {
   for (const auto& device : context.rig.testbed.devices) {
-    if (!device.nic) context.result.devices.push_back(device.name);
+    if (device.is_switch()) context.result.devices.push_back(device.name);
   }
   if (scenario.search) return run_search(scenario, *scenario.search, context);
   run_trials(scenario, context);
@@ -190,10 +193,22 @@ std::vector<Recipe> built_in_recipes() {
     }
   }
   add_mrc_recipes(recipes);
+  add_recipes(recipes, portals_script_settings(), portals_script_cases);
+  add_recipes(recipes, portals_fabric_settings(), portals_fabric_cases);
+  add_scenarios("suites/neighbours/");
+  add_recipes(recipes, watch_settings(), watch_cases);
+  add_recipes(recipes, collective_settings(), collective_cases);
+  add_recipes(recipes, collective_settings(), mesh_cases);
   return recipes;
 }
 
 Recipe recipe_in_file(const std::string& path) {
+  if (path.ends_with(".portals")) {
+    return {path, path, portals_script_settings().names(),
+            [=](const Settings& overrides, const Testbed*) {
+              return portals_script_case(path, overrides);
+            }};
+  }
   if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
   const auto id = "script/" + std::filesystem::path(path).stem().string();
   return recipe_for({id, path, {}, script_in(read_file(path, largest_yaml_file), path)}, path);

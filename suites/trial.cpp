@@ -17,14 +17,12 @@ constexpr Duration standard_hold = 5s;
 
 std::string describe(const BoundStream& stream) {
   const auto& plan = stream.plan;
-  return fmt::format(
-             "{} to {}: {} over IPv{}, {} flows, {}-byte frames, {} ({}){}", stream.from->name,
-             stream.to->name,
-             std::array{"RoCEv2", "UDP", "MRC"}.at(static_cast<std::size_t>(plan.format.protocol)),
-             static_cast<unsigned>(plan.format.ip), plan.flows, plan.format.frame_size(),
-             format_quantity(plan.rate().bps, "b/s"),
-             format_quantity(plan.packets_per_second, "packets/s"),
-             plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "") +
+  return fmt::format("{} to {}: {} over IPv{}, {} flows, {}-byte frames, {} ({}){}",
+                     stream.from->name, stream.to->name, plan.format.protocol->name,
+                     static_cast<unsigned>(plan.format.ip), plan.flows, plan.format.frame_size(),
+                     format_quantity(plan.rate().bps, "b/s"),
+                     format_quantity(plan.packets_per_second, "packets/s"),
+                     plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "") +
          (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 

@@ -17,6 +17,9 @@ constexpr std::uint32_t unknown_start = 256;
 /// Of the PSNs that are claimed and not yet sent, only so many are followed.
 constexpr std::int32_t followed_ahead = 128;
 
+constexpr std::uint32_t smallest_packet =
+    nominal_size(udp_header_size + bth_size + meth_size + reth_size + icrc_size);
+
 /// How far a rcvd_bytes field is ahead of a count of bytes, in its own units.
 std::int32_t units_ahead(std::uint32_t field, std::uint64_t bytes) {
   return Psn(field) - Psn((bytes + received_bytes_unit - 1) / received_bytes_unit);
@@ -43,13 +46,24 @@ class Claims {
     }
     const bool counts = is_sack_ && is_latest && flow_.from_start;
     if (counts) check_bytes();
+    const auto hidden = std::ranges::any_of(unseen_, [&](Psn psn) { return may_be_small(psn); })
+                            ? smallest_packet
+                            : 0;
     charge_unseen(counts && !flow_.has_small_packets && flow_.gaps + earlier_unseen_ == 0 &&
-                  units_ahead(view_.received_bytes, flow_.acknowledged_bytes + selective_bytes_) <=
-                      0);
+                  units_ahead(view_.received_bytes, flow_.acknowledged_bytes + selective_bytes_ +
+                                                        hidden) < (hidden != 0 ? 0 : 1));
     forget_acknowledged(flow_, packet_.book);
   }
 
  private:
+  /// Unless a trimmed copy, or its place in a message, shows that it is a full one.
+  bool may_be_small(Psn psn) const {
+    const auto* own = flow_.find(psn);
+    const auto* next = flow_.find(psn + 1);
+    return (own == nullptr || own->udp_length < received_bytes_unit) &&
+           (next == nullptr || !next->data || MrcHeaders{.opcode = next->data->opcode}.begins());
+  }
+
   void begin() {
     const auto ahead = units_ahead(view_.received_bytes, flow_.all_bytes);
     flow_.from_start = packet_.facts.live || view_.received_bytes == 0 ||

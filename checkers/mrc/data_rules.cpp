@@ -79,6 +79,25 @@ void check_immediate_number(const MrcSighting& packet, const Data& data) {
   if (messages >= 0) last = data;
 }
 
+/// For the last packet of a message whose others have all come.
+void check_whole_message(const MrcSighting& packet, const Data& last) {
+  auto size = last.payload_size;
+  auto psn = packet.view.psn;
+  for (const auto* data = &last; !kind_of(*data).begins(); size += data->payload_size) {
+    const auto* record = packet.flow.find(psn = psn + -1);
+    if (record == nullptr || !record->data || record->data->msn != last.msn) return;
+    data = &*record->data;
+    if (kind_of(last).has_immediate() && data->rqmsn != last.rqmsn) {
+      packet.check(
+          mrc::meth_in_each, false, [] { return "is in a WriteIMM whose rqmsn changes"; },
+          record->frame);
+    }
+  }
+  packet.check(mrc::reth_in_each, size == last.reth.length, [&] {
+    return fmt::format("ends a message of {} bytes, whose dmalen is {}", size, last.reth.length);
+  });
+}
+
 void check_first_data(const MrcSighting& packet, const Data& data) {
   const auto& view = packet.view;
   check_size(packet);
@@ -86,6 +105,7 @@ void check_first_data(const MrcSighting& packet, const Data& data) {
     check_neighbours(packet, *before->data, data, before->frame);
   if (const auto* after = packet.flow.find(view.psn + 1); after != nullptr && after->data)
     check_neighbours(packet, data, *after->data, after->frame);
+  if (view.ends()) check_whole_message(packet, data);
   if (view.has_immediate()) check_immediate_number(packet, data);
   if (packet.flow.from_start && view.psn == packet.flow.judged_from)
     packet.infer(Disputed::first_msn, view.msn != 1);

@@ -20,7 +20,7 @@ void check_ids(const MrcSighting& packet) {
     return fmt::format("has the ids {:#x} and {:#x}, which are not its two queue pairs",
                        view.source_id, view.destination_id);
   });
-  if (usual != other) packet.infer(Disputed::id_order, other);
+  if (usual != other) packet.infer_for_good(Disputed::id_order, other, mrc::names_queue_pairs);
 }
 
 /// The transmission whose entropy the packet has, of those with its rtx bit if there are several.
@@ -33,6 +33,13 @@ const Transmission* check_entropy(const MrcSighting& packet, const Requirement& 
       found = &one;
   }
   if (found == nullptr && sent.size() >= 8) return nullptr;  // there were more than are kept
+  if (view.retransmit && (found == nullptr || !found->retransmit)) {
+    packet.check_unless_missed(found == nullptr           ? rule
+                               : view.is(MrcOpcode::sack) ? mrc::sacks_resends
+                                                          : rule,
+                               false, "has rtx, and the entropy of no resend that had come");
+    return nullptr;
+  }
   const auto explain = [&] {
     return fmt::format("has the entropy {:#010x}, which is not that of the packet it answers",
                        view.entropy);
@@ -41,7 +48,7 @@ const Transmission* check_entropy(const MrcSighting& packet, const Requirement& 
   is_the_first ? packet.check(rule, found != nullptr, explain)
                : packet.check_if_complete(rule, found != nullptr, explain);
   if (found != nullptr && found->label != found->source_port)
-    packet.infer(Disputed::entropy_halves, *found->halves_swapped(view.entropy));
+    packet.infer_for_good(Disputed::entropy_halves, *found->halves_swapped(view.entropy), rule);
   return found;
 }
 
@@ -97,6 +104,19 @@ void check_answer_to_probe(const MrcSighting& packet) {
   if (swapped) check_timestamp(packet, found->second);
 }
 
+/// Whichever MSN is the first, an ACK's count keeps in step with the messages up to its PSN.
+void check_count_of_messages(const MrcSighting& packet) {
+  const auto* record = packet.flow.find(packet.view.psn);
+  if (record == nullptr || !record->data) return;
+  const auto ended =
+      record->data->msn - (MrcHeaders{.opcode = record->data->opcode}.ends() ? 0 : 1);
+  const auto offset = static_cast<std::uint16_t>(packet.view.aeth.msn - ended);
+  if (!packet.flow.msn_offset) packet.flow.msn_offset = offset;
+  if (offset != packet.flow.msn_offset)
+    packet.suspect(mrc::acknowledges,
+                   "has an MSN that is out of step with the messages up to its PSN");
+}
+
 }  // namespace
 
 void check_sack(const MrcSighting& packet) {
@@ -104,6 +124,8 @@ void check_sack(const MrcSighting& packet) {
   auto& flow = packet.flow;
   check_ids(packet);
   view.answers_probe ? check_answer_to_probe(packet) : check_answer_to_data(packet);
+  if (view.mark > PathMark::always_skip)
+    packet.check(mrc::sacks_marks, false, [] { return "has the reserved value 3 in m"; });
   const bool states_mpr = view.mpr != 0;
   if (flow.states_mpr)
     packet.check(mrc::states_window, states_mpr == *flow.states_mpr, [&] {
@@ -121,7 +143,10 @@ void check_ack(const MrcSighting& packet) {
                aeth.syndrome == ack_without_credits || aeth.is_fatal(), [&] {
                  return fmt::format("has the syndrome {:#04x}, which MRC lacks", aeth.syndrome);
                });
-  if (aeth.is_ack()) check_claims(packet);
+  if (aeth.is_fatal()) packet.flow.refused = std::min(packet.flow.refused, packet.time);
+  if (!aeth.is_ack()) return;
+  check_count_of_messages(packet);
+  check_claims(packet);
 }
 
 void check_nack(const MrcSighting& packet) {
@@ -136,8 +161,7 @@ void check_nack(const MrcSighting& packet) {
                [&] { return fmt::format("has the PSN {} in its BTH", view.psn.value()); });
   const auto& from = packet.flow.judged_from;
   if (!was_sent && from && view.nack_psn - *from >= 0 && view.nack_psn - packet.flow.base >= 0) {
-    packet.check_if_complete(mrc::nacks_trims, false,
-                             [] { return "is for a packet that had not come"; });
+    packet.check_unless_missed(mrc::nacks_trims, false, "is for a packet that had not come");
   }
   if (!was_sent) return;
   check_entropy(packet, mrc::nacks_trims, record->transmissions);

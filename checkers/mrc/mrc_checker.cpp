@@ -108,10 +108,17 @@ void MrcChecker::check_endpoint_operation(const MrcSighting& packet) {
 void MrcChecker::follow(const MrcSighting& packet, bool damaged) {
   const auto& view = packet.view;
   auto& flow = packet.flow;
+  const bool goes_on = view.is_data() || (view.is(MrcOpcode::ack) && view.aeth.is_ack());
+  if (goes_on && flow.refused != never && packet.time > flow.refused + 100ms) {
+    packet.suspect(mrc::obeys_naks, "comes long after a NAK that ended its connection");
+  }
   if (view.is_data()) {
     totals_.retransmitted += check_data(packet, damaged) ? 1 : 0;
     return;
   }
+  // Once, it may be the link's doing.
+  if (damaged && !facts_.live && ++flow.damaged_controls == 1)
+    return packet.suspect(mrc::valid_icrc, "has a wrong iCRC");
   if (damaged) return packet.check(mrc::valid_icrc, false, [] { return "has a wrong iCRC"; });
   if (view.headers_cut || view.length_fault != nullptr) return;
   const bool is_connected = &flow != &unconnected_;

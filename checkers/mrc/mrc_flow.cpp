@@ -14,7 +14,9 @@ void drop_first_record(MrcFlow& flow, RuleBook& book) {
   auto& record = flow.records.front();
   if (record.damage) book.enter(mrc::valid_icrc, Verdict::fail, *record.damage);
   const bool judged = flow.judged_from && flow.base - *flow.judged_from >= 0;
-  flow.gaps += judged && record.claim != nullptr && !record.whole ? 1 : 0;
+  const bool is_gap = judged && record.claim != nullptr && !record.whole;
+  flow.gaps += is_gap ? 1 : 0;
+  flow.inner_gaps += is_gap && flow.highest && *flow.highest - flow.base > 0 ? 1 : 0;
   if (record.suspicion) flow.unseen.emplace_back(record.claim, std::move(*record.suspicion));
   flow.records.pop_front();
   flow.base = flow.base + 1;
@@ -50,7 +52,12 @@ Charge MrcSighting::charge(const std::string& what, std::size_t earlier_frame) c
 
 void MrcSighting::charge_unasked(const Requirement& rule, bool displaces_another) const {
   const char* what = "answers a request that was not sent";
-  if (facts.live || displaces_another) return check_if_complete(rule, false, [&] { return what; });
+  displaces_another ? check_if_complete(rule, false, [&] { return what; })
+                    : check_unless_missed(rule, false, what);
+}
+
+void MrcSighting::check_unless_missed(const Requirement& rule, bool kept, const char* what) const {
+  if (kept || facts.live) return check(rule, kept, [&] { return what; });
   if (judged && flow.unseen.size() < most_charges) flow.unseen.emplace_back(&rule, charge(what));
 }
 
@@ -74,7 +81,7 @@ void forget_acknowledged(MrcFlow& flow, RuleBook& book) {
 
 bool close_flow(MrcFlow& flow, RuleBook& book) {
   while (!flow.records.empty()) drop_first_record(flow, book);
-  const bool partial = flow.gaps > 2 + flow.packets / 50;
+  const bool partial = flow.inner_gaps > 2 + flow.packets / 50;
   for (auto& [rule, charge] : flow.unseen) {
     charge.text += ", unless the capture missed it";
     if (!partial) book.enter(*rule, Verdict::warn, charge);

@@ -93,8 +93,13 @@ struct MrcFlow {
   std::map<std::uint16_t, Transmission> probes;
 
   std::uint64_t packets = 0;
-  std::uint64_t gaps = 0;  ///< PSNs that were acknowledged and never seen
+  std::uint64_t gaps = 0;        ///< PSNs that were acknowledged and never seen
+  std::uint64_t inner_gaps = 0;  ///< those of them that lie before one that was
   std::size_t suspicions = 0;
+  std::map<Disputed, bool> readings;
+  std::optional<std::uint16_t> msn_offset;  ///< of the ACKs' count from the requests'
+  Time refused = never;                     ///< by a fatal NAK
+  std::size_t damaged_controls = 0;
   /// Breaches that hold unless the capture missed packets; and those for which it may have.
   std::vector<std::pair<const Requirement*, Charge>> provisional;
   std::vector<std::pair<const Requirement*, Charge>> unseen;
@@ -137,11 +142,25 @@ struct MrcSighting {
     if (judged && flow.provisional.size() < most_charges)
       flow.provisional.emplace_back(&rule, charge(explain()));
   }
+  /// The same, where a packet that the capture missed without a trace would: so it only warns.
+  void check_unless_missed(const Requirement& rule, bool kept, const char* what) const;
+  /// Only warns, whatever the rule's level.
+  void suspect(const Requirement& rule, const char* what) const {
+    if (judged)
+      book.enter(rule, Verdict::warn,
+                 book.is_first(rule, Verdict::warn) ? charge(what) : Charge{.frames = {frame}});
+  }
   /// An answer whose request is not in the capture. A lone request can be missed without a trace,
   /// so it fails only if it stands in the place of the answer to another.
   void charge_unasked(const Requirement& rule, bool displaces_another) const;
   void infer(Disputed point, bool other) const {
     if (judged) readings[point] = other;
+  }
+  /// For a point on which one responder cannot have two minds.
+  void infer_for_good(Disputed point, bool other, const Requirement& rule) const {
+    infer(point, other);
+    if (flow.readings.try_emplace(point, other).first->second != other)
+      suspect(rule, "reads a disputed point otherwise than the packets before it");
   }
 
   static constexpr std::size_t most_charges = 16;

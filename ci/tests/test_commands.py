@@ -122,7 +122,8 @@ def test_the_folder_check_bites(tmp_path):
     assert subprocess.run(command, capture_output=True).returncode == 1
 
 
-@pytest.mark.parametrize("testbed, suite", [("sonic-rack", "convergence"), ("nic-pair", "roce")])
+@pytest.mark.parametrize("testbed, suite", [("sonic-rack", "convergence"), ("nic-pair", "roce"),
+                                            ("mrc-nic", "mrc/responder")])
 def test_the_examples_can_be_rehearsed(testbed, suite):
     done = wireproof("run", suite, "--testbed", ROOT / f"examples/{testbed}.yaml", "--dry-run",
                      "--gate", ROOT / "examples/gate.yaml")

@@ -65,6 +65,34 @@ def test_the_correct_planes_pass_all_that_each_case_lists(run):
     assert_all_listed_pass(run("mrc/resilience", "mrc/sweep", testbed="model-planes"))
 
 
+@pytest.mark.parametrize("testbed, suites", [
+    ("model-portals", [case["id"] for case in CASES if case["id"].startswith(
+        ("portals/semantics/", "portals/wire/")) and not case["id"].endswith("/random")]),
+    ("model-switch", ["portals/fabric", "neighbours/forwarding"]),
+    ("model-cluster", [case["id"] for case in CASES if case["id"].startswith("collectives/")
+                       and "/nics/" not in case["id"]]),
+    ("model-mesh", ["mesh"]),
+    ("model-tap", ["neighbours/watch"])])
+def test_the_other_transports_pass_all_that_each_case_lists(run, testbed, suites):
+    assert_all_listed_pass(run(*suites, testbed=testbed))
+
+
+@pytest.mark.parametrize("defect", [d for d in DEFECTS if d["testbed"] in (
+    "model-portals", "model-tap")], ids=lambda defect: defect["id"])
+def test_a_defect_of_another_transport_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    cases = [case["id"] for case in CASES if rule in case["requirements"]]
+    assert_caught(run(*cases, "--defect", defect["id"], testbed=defect["testbed"]), rule)
+
+
+@pytest.mark.parametrize("defect", [d for d in DEFECTS if d["testbed"] in (
+    "model-cluster", "model-mesh")], ids=lambda defect: defect["id"])
+def test_a_defect_of_a_cluster_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    case = next(case["id"] for case in CASES if rule in case["requirements"])
+    assert_caught(run(case, "--defect", defect["id"], testbed=defect["testbed"]), rule)
+
+
 @defects_of("model-planes")
 def test_a_defect_of_the_planes_draws_the_worst_verdict_of_its_level(run, defect):
     [rule] = defect["requirements"]
@@ -98,7 +126,7 @@ def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_t
 def test_a_switch_defect_draws_the_worst_verdict_of_its_level(run, defect):
     [rule] = defect["requirements"]
     cases = [case["id"] for case in CASES
-             if rule in case["requirements"] and case["id"].startswith(("srv6/", "switch/"))]
+             if rule in case["requirements"] and case["id"].startswith(("srv6/", "switch/", "portals/"))]
     assert_caught(run(*cases, "--defect", defect["id"], testbed="model-switch"), rule)
 
 

@@ -63,3 +63,9 @@ def test_a_kernel_is_installed_tested_and_rolled_back(tmp_path):
         wireproof run roce/pair/atomics --expect-firmware 'nic1=6.1.*'
         wireproof firmware rollback nic1 --to "$old" """, tmp_path, "--set", "lab.spare-kernel=6.1")
     assert re.findall(r"nic1 runs (\d+\.\d+)", output) == ["6.12", "6.1", "6.12"]
+
+
+def test_collectives_run_between_the_guests(run):
+    done = run("collectives/nics", testbed="soft-roce")
+    assert [case["verdict"] for case in done.cases] == ["pass"] * 5
+    assert all(case["metrics"]["busbw"]["value"] > 0 for case in done.cases)

@@ -3,11 +3,12 @@
 #include <span>
 
 #include "harness/agents/queue_pair.h"
+#include "harness/agents/rank_program.h"
 
 namespace wireproof {
 
 /// One port of an RDMA device on this host. Every call throws std::runtime_error if it fails.
-class VerbsHost {
+class VerbsHost final : public QueuePairs {
  public:
   /// With an empty name, the host must have just one device.
   VerbsHost(const std::string& device, std::uint8_t port);
@@ -21,8 +22,9 @@ class VerbsHost {
   void connect_mrc(const QpRoute& route, const MrcSettings& settings);
   void destroy(std::uint32_t qp) { pairs_.erase(qp); }
 
-  void post(const Work& work);
-  std::vector<Completion> poll(std::uint32_t qp);
+  void post(const Work& work) override;
+  std::vector<Completion> poll(std::uint32_t qp) override;
+  std::span<std::uint8_t> memory_of(std::uint32_t qp) override { return pairs_.at(qp).memory; }
   std::span<const std::uint8_t> memory(const MemoryRange& range) const;
 
  private:

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/agents/verbs.h"
+#include "harness/agents/rank_program.h"
 
 namespace wireproof {
 
@@ -22,5 +22,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, verb, size, count, offset, qp, remote_a
                                    operand, compare)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Completion, status, receive, index, size, immediate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryRange, qp, offset, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankStep, kind, peer, first, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankPlan, collective, rank, ranks, elements, steps, iterations,
+                                   slots, slot_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankLink, peer, qp, remote)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankOutcome, ends, wrong, failure, transit, quickest)
 
 }  // namespace wireproof

@@ -120,8 +120,8 @@ double parse_share(std::string_view text) {
 }
 
 std::size_t parse_size(std::string_view text) {
-  const auto bytes =
-      in_units(text, {{"", 1}, {"b", 1}, {"bytes", 1}, {"kib", 1024}, {"mib", 1 << 20}});
+  const auto bytes = in_units(
+      text, {{"", 1}, {"b", 1}, {"bytes", 1}, {"kib", 1024}, {"mib", 1 << 20}, {"gib", 1 << 30}});
   if (!bytes || *bytes > 1e12 || *bytes != std::floor(*bytes)) {
     refuse(text, "a size in bytes such as 1024 or 4KiB");
   }
@@ -145,6 +145,9 @@ std::string format_quantity(double value, std::string_view unit) {
   constexpr std::array<Unit, 4> times{{{"", 1}, {"m", 1e-3}, {"\u00b5", 1e-6}, {"n", 1e-9}}};
   constexpr std::array<Unit, 4> rates{{{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3}}};
   if (unit == "%") return fmt::format("{:.4g}%", value);
+  if (unit.starts_with('G') || unit == "times") return fmt::format("{:.5g} {}", value, unit);
+  if (unit == "B" && value >= 1 << 30) return fmt::format("{:.4g} GiB", value / (1 << 30));
+  if (unit == "B" && value >= 1 << 20) return fmt::format("{:.4g} MiB", value / (1 << 20));
   if (unit == "B" && value >= 1024) return fmt::format("{:.4g} KiB", value / 1024);
   if (unit == "s" || unit == "b/s") {
     for (const auto& [prefix, factor] : unit == "s" ? times : rates) {

@@ -37,6 +37,11 @@ struct NicConfig {
   std::optional<MrcConfig> mrc;
 };
 
+struct PortalsConfig {
+  std::vector<std::string> agent;
+  std::optional<Prefix> portails4;
+};
+
 /// Scripts by command name, and the shell that runs them.
 struct Scripts {
   std::vector<std::string> shell;
@@ -71,6 +76,9 @@ struct DeviceConfig : Named {
   Duration restart_timeout{};
   Duration install_timeout{};
   std::optional<NicConfig> nic;
+  std::optional<PortalsConfig> portals;
+
+  bool is_switch() const { return !nic && !portals; }
 };
 
 }  // namespace wireproof

@@ -41,6 +41,13 @@ NicConfig read_nic(const Node& node) {
   return nic;
 }
 
+PortalsConfig read_portals(const Node& node) {
+  PortalsConfig portals{node.texts("agent"), node.maybe("portails4", Prefix::parse)};
+  if (portals.portails4 && portals.portails4->address.version() != IpVersion::v4)
+    node["portails4"].refuse("must be IPv4");
+  return portals;
+}
+
 Node built_in_profile(const Node& name, EmbeddedFiles files) {
   std::vector<std::string> names;
   for (const auto& file : files) {
@@ -186,6 +193,7 @@ DeviceConfig DeviceReader::device(const Node& node) {
   device.restart_timeout = timeouts["restart"].as(parse_duration);
   device.install_timeout = timeouts["install"].as(parse_duration);
   if (const auto* rdma = node.find("rdma")) device.nic = read_nic(*rdma);
+  if (const auto* portals = node.find("portals")) device.portals = read_portals(*portals);
   return device;
 }
 

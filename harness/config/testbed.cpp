@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <sys/utsname.h>
+
 #include "harness/base/nearest.h"
 #include "harness/config/device_reader.h"
 #include "harness/config/schema.h"
@@ -60,9 +62,13 @@ class Reader {
 
   PortConfig port(const Node& node) {
     PortConfig port{read_named(node)};
+    port.host = node.text_or("host", "");
+    port.host = port.host.substr(0, port.host.find('.'));
     port.dpdk = node.text_or("dpdk", "");
     if (!port.dpdk.empty())
-      claim(dpdk_names_, node["dpdk"], port.dpdk.substr(0, port.dpdk.find(',')));
+      claim(
+          dpdk_names_, node["dpdk"],
+          port.dpdk.substr(0, port.dpdk.find(',')) + (port.host.empty() ? "" : " on " + port.host));
     port.speed = node.maybe("speed", parse_bit_rate);
     port.mtu = node["mtu"].number<std::uint16_t>();
     port.queues = node["queues"].number<std::uint16_t>();
@@ -130,9 +136,38 @@ const Entry& by_role(const std::vector<Entry>& entries, const std::string& role,
                                 nearest_hint(role, known)));
 }
 
+void keep_own_ports(Testbed& testbed) {
+  auto& ports = testbed.ports;
+  if (std::ranges::count(ports, "", &PortConfig::host) == std::ssize(ports)) return;
+  std::map<std::string, std::string> hosts;
+  for (const auto& port : ports) {
+    if (port.host.empty() || testbed.evidence == "model")
+      throw InputError(port.where + ": give every port a 'host', or none; a model has none");
+    if (!port.endpoint.empty() &&
+        hosts.emplace(port.endpoint, port.host).first->second != port.host) {
+      throw InputError(port.where + ": the ports of one endpoint must have one host");
+    }
+  }
+  testbed.spread_ports = ports;
+  std::erase_if(ports,
+                [own = own_host_name()](const PortConfig& port) { return port.host != own; });
+}
+
 }  // namespace
 
+std::string own_host_name() {
+  utsname system{};
+  uname(&system);
+  const std::string name = system.nodename;
+  return name.substr(0, name.find('.'));
+}
+
 const PortConfig& Testbed::port(const std::string& role) const {
+  const auto& found = by_role(ports_of_all_hosts(), role, "port");
+  if (!spread_ports.empty() && found.host != own_host_name()) {
+    throw Unsupported(fmt::format("the port {} is on the host {}, and only collectives span hosts",
+                                  found.name, found.host));
+  }
   return by_role(ports, role, "port");
 }
 
@@ -165,7 +200,9 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   for (const auto& node : root.items("devices")) testbed.devices.push_back(reader.device(node));
   for (const auto& node : root.items("ports")) testbed.ports.push_back(reader.port(node));
   for (const auto& node : root.items("links")) testbed.links.push_back(reader.link(node));
-  if (const auto* topology = root.find("topology")) {
+  const auto* topology = root.find("topology");
+  if (topology != nullptr) testbed.topology = read_topology(*topology);
+  if (topology != nullptr && testbed.evidence == "model") {
     const auto defaults =
         validate(parse_yaml("{name: x, evidence: model, ports: [{name: x}], devices: [{name: x}]}",
                             "the defaults"),
@@ -173,7 +210,8 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
     add_topology(testbed, *topology, reader.port(defaults.items("ports").front()),
                  reader.device(defaults.items("devices").front()));
   }
-  if (testbed.ports.empty()) root.refuse("a testbed needs 'ports'");
+  if (testbed.ports.empty() && std::ranges::all_of(testbed.devices, &DeviceConfig::is_switch))
+    root.refuse("a testbed needs 'ports'");
   for (const auto& port : testbed.ports) {
     if (!port.endpoint.empty() && !port.interface.empty())
       testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
@@ -182,6 +220,7 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   if (block.address.version() != IpVersion::v6 || block.length != 32)
     root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");
   testbed.usid_block = block.address;
+  keep_own_ports(testbed);
   return testbed;
 }
 

@@ -35,6 +35,7 @@ struct PortConfig : Named {
   Duration timestamp_error{};
   bool sees_pause = false;
   std::map<IpVersion, Addressing> ip;
+  std::string host;  ///< the tester host that has it; empty if there is only one
 };
 
 struct LinkEnd {
@@ -46,6 +47,21 @@ struct LinkEnd {
 struct LinkConfig : Named {
   std::vector<LinkEnd> ends;  ///< one or two; faults are applied at the first
   std::optional<Scripts> hook;
+  std::optional<BitRate> speed;  ///< in a model; without it, the link never blocks
+};
+
+/// The switches and links of one plane of a regular fabric.
+struct Topology {
+  std::string kind;
+  unsigned planes = 1;
+  unsigned endpoints_per_edge = 1;
+  std::vector<std::string> edges;  ///< the switches that have endpoints
+  std::vector<std::string> others;
+  std::vector<std::pair<std::string, std::string>> links;
+
+  std::string prefix(unsigned plane) const {
+    return planes == 1 ? "" : "p" + std::to_string(plane) + "-";
+  }
 };
 
 struct TesterConfig {
@@ -70,12 +86,23 @@ struct Testbed {
   Settings settings;                   ///< for the cases, and for the file itself
   std::set<std::string> own_settings;  ///< those that the file itself uses
 
+  std::optional<Topology> topology;
+  /// If the ports name their hosts, `ports` has only this host's, and this has them all.
+  std::vector<PortConfig> spread_ports;
+
+  const std::vector<PortConfig>& ports_of_all_hosts() const {
+    return spread_ports.empty() ? ports : spread_ports;
+  }
+
   // By name or role. Each throws Unsupported if there is none.
   const PortConfig& port(const std::string& role) const;
   const DeviceConfig& device(const std::string& role) const;
   const LinkConfig& link(const std::string& role) const;
   const LinkConfig& cable_of(const PortConfig& port) const;
 };
+
+/// Without its domain.
+std::string own_host_name();
 
 struct TestbedContext {
   Settings overrides;      ///< from the command line

@@ -39,6 +39,15 @@ class AgentNic final : public Nic {
   std::size_t compare(const MemoryRange& range, std::uint32_t seed) override {
     return call<std::size_t>("compare", {{"range", range}, {"seed", seed}});
   }
+  void start_rank(const RankPlan& plan, const std::vector<RankLink>& links,
+                  Duration patience) override {
+    call<Json>("start-rank", {{"plan", plan}, {"links", links}, {"patience", patience.count()}});
+  }
+  RankOutcome await_rank() override {
+    for (;; loop_.sleep(200ms)) {
+      if (const auto outcome = call<Json>("rank-outcome", {}); !outcome.is_null()) return outcome;
+    }
+  }
 
  private:
   template <class Result>

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "harness/agents/verbs.h"
+#include "harness/agents/rank_program.h"
+#include "harness/base/errors.h"
+#include "harness/base/time.h"
 #include "harness/wire/bytes.h"
 
 namespace wireproof {
@@ -30,6 +32,13 @@ class Nic {
   virtual Buffer read(const MemoryRange& range) = 0;
   /// For how many bytes the range agrees with `memory_pattern(seed)`.
   virtual std::size_t compare(const MemoryRange& range, std::uint32_t seed) = 0;
+
+  /// Has the host run its part of a collective, which it gives up if nothing moves for `patience`.
+  virtual void start_rank(const RankPlan& /*plan*/, const std::vector<RankLink>& /*links*/,
+                          Duration /*patience*/) {
+    throw Unsupported("only a NIC with the verbs agent runs collectives");
+  }
+  virtual RankOutcome await_rank() { throw Unsupported("no collective has been started"); }
 };
 
 }  // namespace wireproof

@@ -19,6 +19,8 @@ struct EvidenceFrame {
 /// The frames behind a case's findings.
 class Evidence {
  public:
+  std::string portals_log;  ///< the calls and what came of them, for a case that makes any
+
   /// Returns the frame's number, as Wireshark will show it.
   std::size_t add(EvidenceFrame frame) {
     frames_.push_back(std::move(frame));

@@ -9,10 +9,18 @@ Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
   const auto flow = flow_identity(plan.seed, tag.flow);
   auto ip = plan.ip;
   ip.flow_label = flow.flow_label;
-  if (!plan.format.has_bth()) {
-    return encode_udp_packet(ip, {flow.source_port, plain_udp_port}, payload);
+  const auto& protocol = *plan.format.protocol;
+  if (&protocol != &roce_streams && &protocol != &mrc_streams) {
+    Buffer body(protocol.header_size);
+    protocol.write_header(body, stream_numbers(flow, tag, payload.size()));
+    append(body, payload);
+    if (!protocol.has_icrc) return encode_udp_packet(ip, {flow.source_port, protocol.port}, body);
+    body.resize(body.size() + pad_for(payload.size()) + icrc_size);
+    auto packet = encode_ip(ip, encode_udp({flow.source_port, protocol.port}, body));
+    store_icrc(packet, compute_icrc(packet));
+    return packet;
   }
-  if (plan.format.protocol == Protocol::mrc) {
+  if (plan.format.protocol == &mrc_streams) {
     const auto psn = flow.first_psn + tag.sequence;
     return encode_mrc({{ip, flow.source_port},
                        {.opcode = MrcOpcode::write_only,

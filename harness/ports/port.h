@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <functional>
+
 #include "harness/base/units.h"
 #include "harness/wire/address.h"
 #include "harness/wire/burst.h"
@@ -60,6 +62,9 @@ class Port {
   virtual PortCounts counts() const = 0;
   /// Discards waiting frames and counts the losses. No other thread may be using the queues.
   virtual PortLosses settle() = 0;
+  /// Has `tell` called for each frame that comes in. Returns false if it cannot, and must be
+  /// polled.
+  virtual bool on_arrival(const std::function<void()>& /*tell*/) { return false; }
 };
 
 }  // namespace wireproof

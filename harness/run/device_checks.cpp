@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "harness/config/topology.h"
 #include "harness/run/inventory.h"
 #include "harness/run/lab_checks.h"
 
@@ -78,6 +79,12 @@ std::set<std::string> check_devices(Rig& rig, const Diagnose& report) {
     report(login);
   }
   for (const auto& link : rig.testbed.links) report(check_link(rig, link, silent));
+  if (!rig.testbed.topology) return silent;
+  const auto differences = cabling_differences(rig.testbed);
+  for (const auto& text : differences)
+    report({Verdict::error, "topology", text, "move the cable, or correct the testbed file"});
+  if (differences.empty())
+    report({Verdict::pass, "topology", "the declared links make a " + rig.testbed.topology->kind});
   return silent;
 }
 

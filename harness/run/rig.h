@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 
+#include "harness/base/crew.h"
 #include "harness/devices/fault_injector.h"
 #include "harness/devices/nic.h"
+#include "harness/devices/portals_host.h"
 #include "harness/devices/testbed_lock.h"
 #include "harness/ports/port.h"
 #include "harness/wire/neighbour.h"
@@ -21,10 +23,12 @@ struct Rig {
   Testbed testbed;
   std::unique_ptr<TestbedLock> lock;
   Journal journal;
+  std::unique_ptr<Crew> crew;  ///< null with one tester host
   std::unique_ptr<Loop> loop;
   std::map<std::string, std::unique_ptr<Port>> ports;
   Devices devices;
   std::map<std::string, std::unique_ptr<Nic>> nics;
+  std::map<std::string, std::unique_ptr<PortalsHost>> portals_hosts;
 
   Port& port(const PortConfig& config) const { return *ports.at(config.name); }
   /// Throws InputError if the port has no speed.

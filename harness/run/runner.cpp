@@ -151,8 +151,12 @@ class Runner {
 
 void save_evidence(const Evidence& evidence, const std::string& folder, Duration epoch,
                    CaseResult& result, std::uint64_t round) {
-  if (evidence.frames().empty()) return;
   const auto suffix = round == 0 ? "" : fmt::format("+round{}", round + 1);
+  if (!evidence.portals_log.empty()) {
+    result.evidence_file = evidence_stem(result.id) + suffix + ".portals";
+    write_file(folder + "/" + result.evidence_file, evidence.portals_log);
+  }
+  if (evidence.frames().empty()) return;
   const auto file = evidence_stem(result.id) + suffix + ".pcapng";
   write_file(folder + "/" + file, encode_pcapng(evidence, epoch));
   result.evidence_file = file;

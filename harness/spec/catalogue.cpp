@@ -4,9 +4,12 @@
 #include <array>
 #include <vector>
 
+#include "harness/spec/collectives.h"
 #include "harness/spec/fabric.h"
 #include "harness/spec/mrc.h"
+#include "harness/spec/neighbours.h"
 #include "harness/spec/planes.h"
+#include "harness/spec/portals.h"
 #include "harness/spec/roce.h"
 #include "harness/spec/srv6.h"
 #include "harness/spec/switching.h"
@@ -20,12 +23,13 @@ std::string_view name(Level level) {
 
 std::span<const Requirement> requirements() {
   static const auto all = [] {
-    std::vector<Requirement> joined(fabric::all.begin(), fabric::all.end());
-    joined.insert(joined.end(), roce::all.begin(), roce::all.end());
-    joined.insert(joined.end(), switching::all.begin(), switching::all.end());
-    joined.insert(joined.end(), srv6::all.begin(), srv6::all.end());
-    joined.insert(joined.end(), mrc::all.begin(), mrc::all.end());
-    joined.insert(joined.end(), planes::all.begin(), planes::all.end());
+    std::vector<Requirement> joined;
+    for (const std::span<const Requirement> some :
+         std::initializer_list<std::span<const Requirement>>{
+             fabric::all, roce::all, switching::all, srv6::all, mrc::all, planes::all, portals::all,
+             uet::all, veroce::all, ub::all, collectives::all}) {
+      joined.insert(joined.end(), some.begin(), some.end());
+    }
     return joined;
   }();
   return all;

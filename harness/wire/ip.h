@@ -51,6 +51,11 @@ std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
 /// By the version in its first byte.
 std::optional<IpPacket> decode_ip_packet(Bytes packet);
 
+/// Of IPv4.
+inline bool is_fragment(const IpPacket& packet) {
+  return packet.header.version() == IpVersion::v4 &&
+         (load<std::uint16_t>(packet.bytes, 6) & 0x3fff) != 0;
+}
 /// True for IPv6, which has none.
 bool header_checksum_ok(const IpPacket& packet);
 

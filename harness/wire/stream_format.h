@@ -1,32 +1,22 @@
 #pragma once
 
 #include "harness/wire/mrc.h"
+#include "harness/wire/stream_protocol.h"
 #include "harness/wire/tag.h"
 
 namespace wireproof {
 
-enum class Protocol { roce, udp, mrc };
-
-/// The discard service, so that a host which gets a stray frame does not answer.
-inline constexpr std::uint16_t plain_udp_port = 9;
-
-/// Where things lie in a stream's frames. RoCE and MRC streams are WRITE Only messages.
+/// Where things lie in a stream's frames.
 struct StreamFormat {
-  Protocol protocol = Protocol::roce;
+  const StreamProtocol* protocol = &roce_streams;
   IpVersion ip = IpVersion::v4;
   bool tagged = false;  ///< has a VLAN tag
   std::size_t payload_size = 1024;
   std::size_t outer_size = 0;  ///< of the IPv6 header and SRH around the packet, if it has them
 
-  constexpr bool has_bth() const { return protocol != Protocol::udp; }
-  constexpr std::uint16_t destination_port() const {
-    return has_bth() ? roce_port : plain_udp_port;
-  }
-
-  /// The transport headers between the UDP header and the payload.
-  constexpr std::size_t transport_size() const {
-    return has_bth() ? bth_size + (protocol == Protocol::mrc ? meth_size : 0) + reth_size : 0;
-  }
+  constexpr bool has_bth() const { return protocol->has_icrc; }
+  constexpr std::uint16_t destination_port() const { return protocol->port; }
+  constexpr std::size_t transport_size() const { return protocol->header_size; }
   constexpr std::size_t ip_offset() const { return (tagged ? 18 : 14) + outer_size; }
   constexpr std::size_t ip_size() const {
     return ip_header_size(ip) + udp_header_size + transport_size() + payload_size +

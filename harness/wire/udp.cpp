@@ -29,4 +29,12 @@ std::optional<UdpDatagram> decode_udp(const IpPacket& packet) {
       {field(0), field(2), field(udp_checksum_offset)}, field(4), bytes.subspan(udp_header_size)};
 }
 
+std::optional<std::pair<IpHeader, UdpDatagram>> decode_checked_udp(Bytes frame) {
+  const auto link = decode_ethernet(frame);
+  const auto packet = link ? decode_ip(*link) : std::nullopt;
+  const auto datagram = packet ? decode_udp(*packet) : std::nullopt;
+  if (!datagram || transport_sum(packet->header, packet->payload) != 0xffff) return std::nullopt;
+  return std::pair(packet->header, *datagram);
+}
+
 }  // namespace wireproof

@@ -33,5 +33,7 @@ Buffer encode_udp(const UdpHeader& header, Bytes payload);
 Buffer encode_udp_packet(const IpHeader& ip, UdpHeader header, Bytes payload);
 
 std::optional<UdpDatagram> decode_udp(const IpPacket& packet);
+/// As a host takes an Ethernet frame: nothing unless the checksum is right.
+std::optional<std::pair<IpHeader, UdpDatagram>> decode_checked_udp(Bytes frame);
 
 }  // namespace wireproof

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "generators/mrc/mrc_peer.h"
-#include "suites/mrc/port_group.h"
+#include "suites/port_group.h"
 #include "suites/roce/nic_link.h"
 
 namespace wireproof {

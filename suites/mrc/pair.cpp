@@ -118,7 +118,8 @@ class PairRun {
         {{.verb = Verb::receive, .size = 0, .count = pair_messages, .qp = receiver.number}});
     from_.host.post({{Verb::write_immediate, message_size, pair_messages, 0, sender.number,
                       receiver.address, receiver.r_key, 100}});
-    const auto sent = await_completions(from_, sender, settings_.recovery_timeout);
+    const auto sent = await_completions(
+        from_, sender, settings_.recovery_timeout + 64 * mrc_timeout(settings_.timeout));
     const auto received = await_completions(to_, receiver, settings_.reply_timeout);
     for (std::uint32_t i = 0; i < pair_messages; ++i) {
       if (i >= sent.size() || sent[i].status != Status::success)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/wire/mrc_datagram.h"
-#include "suites/mrc/port_group.h"
+#include "suites/port_group.h"
 #include "suites/roce/witness.h"
 
 namespace wireproof {

@@ -15,7 +15,7 @@ constexpr std::size_t restarted_spines = 4;
 constexpr std::size_t incast_senders = 7;
 constexpr double lossy_path_loss = 0.2;
 
-using Faults = std::vector<PlaneFault>;
+using Faults = std::vector<TimedFault>;
 
 /// What a case works with. Its one transfer goes from the first endpoint to the last.
 struct Stage {
@@ -67,7 +67,7 @@ Faults spine_restarts(const Stage& stage) {
        ++i) {
     const auto& of_plane = paths[i % paths.size()];
     const auto* spine = of_plane[i / paths.size() % of_plane.size()][1].device;
-    if (std::ranges::count(faults, spine, &PlaneFault::device) == 0)
+    if (std::ranges::count(faults, spine, &TimedFault::device) == 0)
       faults.push_back({.device = spine});
   }
   return faults;
@@ -257,15 +257,6 @@ Stage set_stage(const PlaneCase& test, CaseContext& context, const PlaneSettings
   return stage;
 }
 
-void rehearse_stage(const Stage& stage) {
-  stage.context.progress("sends MRC transfers between the tester's endpoints");
-  for (const auto& fault : stage.faults) {
-    stage.context.progress(fault.label() + ":");
-    fault.play(
-        stage.context.faults, [](const Change&) {}, [] {});
-  }
-}
-
 }  // namespace
 
 std::vector<Case> plane_cases(const Settings& overrides) {
@@ -277,7 +268,8 @@ std::vector<Case> plane_cases(const Settings& overrides) {
         Case{.id = test.id, .title = test.title, .suite = test.id, .settings = texts});
     for (const auto& rule : test.rules) made.requirements.emplace_back(rule.id);
     made.rehearse = [=](CaseContext& context) {
-      rehearse_stage(set_stage(test, context, settings));
+      rehearse_faults(context, "sends MRC transfers between the tester's endpoints",
+                      set_stage(test, context, settings).faults);
     };
     made.run = [=](CaseContext& context) {
       auto stage = set_stage(test, context, settings);

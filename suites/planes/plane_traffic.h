@@ -1,7 +1,7 @@
 #pragma once
 
-#include "suites/mrc/port_group.h"
 #include "suites/planes/plane_settings.h"
+#include "suites/port_group.h"
 
 namespace wireproof {
 

@@ -6,29 +6,6 @@
 
 namespace wireproof {
 
-std::string PlaneFault::label() const {
-  return device != nullptr ? "restart of " + device->name
-                           : link->name + (kind == LinkFault::down ? " down" : " black-holed");
-}
-
-void PlaneFault::require(const FaultInjector& faults) const {
-  device != nullptr ? faults.require_restart(*device, "cold") : faults.require(kind, *link);
-}
-
-std::pair<Change, Change> PlaneFault::play(FaultInjector& faults,
-                                           const std::function<void(const Change&)>& meanwhile,
-                                           const std::function<void()>& repairing) const {
-  if (device != nullptr) {
-    const auto restart = faults.restart(*device, "cold");
-    repairing();
-    return {restart.down, restart.back};
-  }
-  const auto applied = faults.apply(kind, *link);
-  meanwhile(applied);
-  repairing();
-  return {applied, faults.undo(kind, *link)};
-}
-
 ResilienceRun::ResilienceRun(CaseContext& case_context, const PlaneSettings& given,
                              const std::vector<Pairing>& pairings)
     : context(case_context),
@@ -56,7 +33,7 @@ Estimate ResilienceRun::goodput_while(const std::function<void()>& during,
   return traffic.goodput(0, start, traffic.mark(), planes);
 }
 
-void ResilienceRun::suffer(const PlaneFault& fault, const std::function<void()>& meanwhile) {
+void ResilienceRun::suffer(const TimedFault& fault, const std::function<void()>& meanwhile) {
   auto& log = traffic.transfers.front().log;
   const auto start = traffic.mark();
   context.progress(fault.label());

@@ -1,23 +1,9 @@
 #pragma once
 
 #include "suites/planes/mrc_traffic.h"
+#include "suites/timed_fault.h"
 
 namespace wireproof {
-
-/// A link that goes down or silent and comes back, or a switch that restarts.
-struct PlaneFault {
-  const LinkConfig* link = nullptr;
-  const DeviceConfig* device = nullptr;
-  LinkFault kind = LinkFault::down;
-
-  std::string label() const;
-  /// Throws Unsupported or MissingCapability unless the testbed can do it.
-  void require(const FaultInjector& faults) const;
-  /// Calls `meanwhile` while a link's fault lasts, and `repairing` as the repair begins.
-  std::pair<Change, Change> play(FaultInjector& faults,
-                                 const std::function<void(const Change&)>& meanwhile,
-                                 const std::function<void()>& repairing) const;
-};
 
 /// MRC transfers that run while a case injects its faults, and the findings on them.
 class ResilienceRun {
@@ -35,7 +21,7 @@ class ResilienceRun {
   Estimate goodput_while(const std::function<void()>& during,
                          std::optional<std::size_t> planes = {});
   /// Plays a fault, and waits until the paths that it hit carry data again.
-  void suffer(const PlaneFault& fault, const std::function<void()>& meanwhile);
+  void suffer(const TimedFault& fault, const std::function<void()>& meanwhile);
 
   void judge(const Requirement& rule, const std::string& name, const Estimate& figure,
              const char* unit, const std::string& limit);

@@ -72,32 +72,38 @@ class Sweep {
     probed_ += trials_.size();
     // A suspect is probed again, beside the route up to it.
     std::vector<const Trial*> suspects;
+    std::vector<const LoopTally*> first_tries;
     loops.clear();
     for (std::size_t i = 0; i < trials_.size(); ++i) {
       if (tallies[i].clean()) reach(trials_[i]);
       if (tallies[i].clean()) continue;
       suspects.push_back(&trials_[i]);
+      first_tries.push_back(&tallies[i]);
       loops.insert(loops.end(), 2, trials_[i].loop);
       if (loops.back().switches.size() > 1) loops.back().switches.pop_back();
     }
     const auto again = prober_.probe(loops, confirmation_factor * settings_.probes_per_link);
     for (std::size_t i = 0; i < suspects.size(); ++i) {
-      again[2 * i].clean()
-          ? reach(*suspects[i])
-          : blame(*suspects[i], again[2 * i],
-                  suspects[i]->loop.switches.size() == 1 || again[2 * i + 1].clean());
+      const bool route_is_sound =
+          suspects[i]->loop.switches.size() == 1 || again[2 * i + 1].clean();
+      if (again[2 * i].clean()) reach(*suspects[i]);
+      again[2 * i].clean() ? blame(*suspects[i], *first_tries[i], Verdict::warn)
+                           : blame(*suspects[i], again[2 * i],
+                                   route_is_sound ? Verdict::fail : Verdict::inconclusive);
     }
   }
 
-  void blame(const Trial& trial, const LoopTally& tally, bool route_is_sound) {
+  void blame(const Trial& trial, const LoopTally& tally, Verdict verdict) {
     if (++bad_ > most_named_links) return;
     const auto lost = tally.sent - std::min(tally.sent, tally.intact + tally.damaged);
-    Finding finding{std::string(planes::sound_links.id), Verdict::fail, expected,
+    Finding finding{std::string(planes::sound_links.id), verdict, expected,
                     fmt::format("{} dropped {} and corrupted {} of {} probes", trial.name, lost,
                                 tally.damaged, tally.sent)};
     finding.frames.push_back(context_.evidence.add(prober_.sample(trial.loop)));
     for (const auto& frame : tally.frames) finding.frames.push_back(context_.evidence.add(frame));
-    if (!route_is_sound) finding.leave_undecided("the route up to it lost probes too");
+    if (verdict == Verdict::warn) finding.observed += ", and none when it was probed again";
+    if (verdict == Verdict::inconclusive)
+      finding.leave_undecided("the route up to it lost probes too");
     findings_.push_back(finding);
   }
 

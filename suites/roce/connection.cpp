@@ -24,7 +24,7 @@ Connection::Connection(Dialogue& dialogue, const ConnectionOptions& options)
   unheard_ = nic_psn(0);
   resend_invited_ = settings_.timeout != ConnectionOptions().settings.timeout;
   const auto& site = dialogue.site_;
-  require_port(site.port, {Protocol::roce, path_.ip.version(), false, pmtu()});
+  require_port(site.port, {&roce_streams, path_.ip.version(), false, pmtu()});
   handle_ = dialogue.owned_.create(site.host, shape_);
   settings_.hop_limit = site.host.connect(
       {handle_.number, own_qp_, path_.ip.destination.text(), path_.ip.source.text()}, settings_);

@@ -20,7 +20,7 @@ void require_abilities(const TransferScenario& scenario, const NicSite& site) {
     site.require_declared();
     if (is_atomic(transfer.verb) && !site.host.info().atomics) lacks("atomics");
     if (transfer.ip) site.address(*transfer.ip);
-    const StreamFormat largest{Protocol::roce, IpVersion::v6, false, transfer.settings.pmtu};
+    const StreamFormat largest{&roce_streams, IpVersion::v6, false, transfer.settings.pmtu};
     if (largest.ip_size() > site.port.mtu)
       lacks(fmt::format("a port with an MTU of {}", largest.ip_size()));
   }

@@ -3,11 +3,12 @@
 #include <deque>
 
 #include "harness/run/case.h"
+#include "harness/wire/udp.h"
 
 namespace wireproof {
 
-/// The tester's ports of one MRC endpoint, or towards one: a port for each plane. Frames wait here
-/// until their port takes them.
+/// The tester's ports of one host that it plays, or towards one: a port for each plane. Frames wait
+/// here until their port takes them.
 class PortGroup {
  public:
   /// With `answers`, each port answers its neighbours, for the first port's addresses too.

@@ -1,4 +1,4 @@
-#include "suites/mrc/port_group.h"
+#include "suites/port_group.h"
 
 namespace wireproof {
 namespace {

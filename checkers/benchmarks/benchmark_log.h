@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wireproof {
+
+/// One size of one run, as it was printed. Bandwidths are in GB/s.
+struct BenchmarkCell {
+  double size = 0;
+  std::string half;  ///< "in-place", "out-of-place" or empty
+  std::optional<double> microseconds;
+  std::optional<double> algbw;
+  std::optional<double> busbw;
+  std::optional<double> wrong;  ///< nothing if it was not validated
+  std::optional<double> peak;
+  std::optional<double> messages_per_second;
+  std::optional<double> slowest;  ///< the 99th percentile of a latency, in µs
+};
+
+/// One run of nccl-tests, rccl-tests, hccl_test or perftest.
+struct BenchmarkRun {
+  enum class Tool { nccl, hccl, perftest };
+
+  Tool tool{};
+  std::string name;  ///< of its collective or test, if that is known
+  std::size_t ranks = 0;
+  std::vector<BenchmarkCell> cells;
+  std::optional<double> out_of_bounds;
+  std::optional<double> average;  ///< of busbw, by its footer
+  std::optional<double> mtu;
+  bool ended = false;
+  std::string trouble;  ///< a row that could not be read
+  bool gives_cpu_time = false;
+};
+
+using BenchmarkRuns = std::vector<BenchmarkRun>;
+using Words = std::vector<std::string>;
+
+/// Every run in a log or a JSON file; none if it is neither. Throws InputError for bad JSON.
+BenchmarkRuns read_benchmarks(const std::string& text, const std::string& source);
+
+// Each takes the words of every line, without launcher tags and colours.
+BenchmarkRuns read_nccl_tables(const std::vector<Words>& lines);
+BenchmarkRuns read_hccl_tables(const std::vector<Words>& lines);
+BenchmarkRuns read_perftest_tables(const std::vector<Words>& lines);
+BenchmarkRuns read_benchmark_json(const std::string& text, const std::string& source);
+
+/// Nothing unless all of the word is a finite number.
+std::optional<double> number_of(std::string_view word);
+
+inline constexpr double gigabytes_per_mebibyte = 1048576 / 1e9;
+
+}  // namespace wireproof

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "checkers/benchmarks/benchmark_log.h"
+#include "harness/base/units.h"
+#include "harness/history/results.h"
+
+namespace wireproof {
+
+/// What turns algbw into busbw, for a collective as nccl-tests names it. Nothing for another name.
+std::optional<double> bus_factor(std::string_view collective, std::size_t ranks);
+
+/// A least bandwidth: "80%" of a line rate, "304GB/s" or "360Gb/s".
+struct BandwidthLimit {
+  double value = 0;
+  bool is_share = false;
+
+  /// Throws InputError.
+  static BandwidthLimit parse(std::string_view text);
+};
+
+/// The finding on a bandwidth in GB/s.
+Finding judge_bandwidth(const std::string& name, const Estimate& figure,
+                        const std::optional<BandwidthLimit>& limit,
+                        std::optional<BitRate> line_rate);
+
+/// What the user knows and a log does not show.
+struct BenchmarkFacts {
+  std::string collective;
+  std::size_t ranks = 0;
+  std::optional<BitRate> line_rate;
+  std::optional<BandwidthLimit> min_busbw;
+  std::optional<BandwidthLimit> min_bandwidth;
+  std::optional<Duration> max_latency;
+};
+
+/// Gives the result its id too, from the collective or the test.
+void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& result);
+
+}  // namespace wireproof

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "checkers/benchmarks/benchmark_log.h"
+
+namespace wireproof {
+namespace {
+
+/// The words from `first` on, if the line has them in a row.
+std::span<const std::string> from_phrase(const Words& words,
+                                         std::initializer_list<std::string_view> phrase) {
+  return {std::search(words.begin(), words.end(), phrase.begin(), phrase.end()), words.end()};
+}
+
+bool is_value(const std::string& word) {
+  return number_of(word) || word == "N/A" || word == "inf" || word.ends_with("nan");
+}
+
+/// A log line of the library can start in the middle of a row, and even of a word.
+Words without_library_chatter(Words words) {
+  auto start = std::ranges::find(words, "NCCL");
+  if (start - words.begin() < 2 || !start[-1].starts_with('[')) return words;
+  const auto glued = start[-2].substr(
+      0, start[-2].starts_with("N/A") ? 3 : start[-2].find_first_not_of("-0123456789."));
+  const bool follows_value = start - words.begin() > 2 && !start[-3].ends_with(':');
+  words.erase(start - 2, words.end());
+  if (follows_value && is_value(glued)) words.push_back(glued);
+  return words;
+}
+
+class NcclReader {
+ public:
+  BenchmarkRuns runs;
+
+  void take(const Words& words, std::size_t number) {
+    if (take_preamble(words) || runs.empty()) return;
+    auto& run = runs.back();
+    const auto value_after = [&](std::initializer_list<std::string_view> phrase) {
+      const auto rest = from_phrase(words, phrase);
+      const auto value =
+          std::ranges::find_if(rest, [](const auto& word) { return number_of(word).has_value(); });
+      return value != rest.end() ? number_of(*value) : std::nullopt;
+    };
+    if (const auto count = value_after({"Out", "of", "bounds"})) {
+      run.out_of_bounds = std::max(*count, std::ranges::count(words, "FAILED") != 0 ? 1.0 : 0.0);
+      drop_open_row();
+    } else if (const auto average = value_after({"Avg", "bus", "bandwidth"})) {
+      run.average = average;
+      run.ended = run.out_of_bounds.has_value();
+    } else if (!columns_.empty() && !run.out_of_bounds) {
+      take_row(without_library_chatter(words), number);
+    }
+  }
+
+ private:
+  BenchmarkRun& open_run(bool is_first_line) {
+    if (runs.empty() || !runs.back().cells.empty() || runs.back().out_of_bounds ||
+        (is_first_line && has_threads_)) {
+      runs.emplace_back();
+      columns_.clear();
+      row_.clear();
+      halves_.clear();
+      has_threads_ = false;
+    }
+    return runs.back();
+  }
+
+  bool take_preamble(const Words& words) {
+    const auto name = from_phrase(words, {"Collective", "test", "starting:"});
+    const auto rank = from_phrase(words, {"Rank"});
+    const auto header = from_phrase(words, {"size", "count", "type"});
+    if (name.size() > 3) {
+      open_run(true).name = name[3].substr(0, name[3].rfind("_perf"));
+    } else if (!from_phrase(words, {"nThread"}).empty()) {
+      open_run(true);
+      has_threads_ = true;
+    } else if (rank.size() > 4 && (rank[2] == "Pid" || rank[4] == "Pid")) {
+      open_run(false).ranks += rank[2] == "Pid" || rank[3] == "0" ? 1 : 0;
+    } else if (!header.empty()) {
+      open_run(false).gives_cpu_time = std::ranges::count(header, "cputime") != 0;
+      columns_.assign(header.begin() + 3, header.end());
+    } else if (!words.empty() && words.back().ends_with("-place")) {
+      open_run(false);
+      std::ranges::copy_if(words, std::back_inserter(halves_),
+                           [](const auto& word) { return word.ends_with("-place"); });
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void drop_open_row() {
+    if (!row_.empty())
+      runs.back().trouble = "the row at line " + std::to_string(row_line_) + " is not whole";
+    row_.clear();
+  }
+
+  void take_row(const Words& words, std::size_t number) {
+    const auto is_type = [](const std::string& word) {
+      return std::ranges::any_of(std::array{"float", "half", "double", "int", "uint", "bfloat",
+                                            "char", "f8", "fp8", "bf8"},
+                                 [&](const char* start) { return word.starts_with(start); });
+    };
+    const auto type = std::ranges::find_if(words, is_type);
+    if (type != words.end() && type - words.begin() >= 2 && number_of(type[-1]) &&
+        number_of(type[-2])) {
+      drop_open_row();
+      row_.assign(type - 2, words.end());
+      row_line_ = number;
+    } else if (!row_.empty()) {
+      const auto rest =
+          std::ranges::find_if(words, [](const auto& word) { return !word.ends_with(':'); });
+      if (std::all_of(rest, words.end(), is_value)) row_.insert(row_.end(), rest, words.end());
+    }
+    if (!row_.empty() && take_cells()) row_.clear();
+  }
+
+  /// Returns false if more of the row is to come.
+  bool take_cells() {
+    auto& run = runs.back();
+    std::vector<BenchmarkCell> cells;
+    std::size_t at = 3;
+    for (const auto& column : columns_) {
+      if (at == row_.size()) return false;
+      // An old all-to-all names the column, and leaves it blank.
+      if (column == "redop" && number_of(row_[at])) {
+        if (run.name.empty()) run.name = "alltoall";
+        continue;
+      }
+      const auto value = number_of(row_[at++]);
+      if (column == "time" || column == "cputime") {
+        cells.push_back({*number_of(row_[0]),
+                         cells.size() < halves_.size() ? halves_[cells.size()] : "", value});
+      }
+      if (cells.empty()) continue;
+      if (column == "algbw") cells.back().algbw = value;
+      if (column == "busbw") cells.back().busbw = value;
+      if (column == "wrong") cells.back().wrong = value;
+      if (column == "error" && value)
+        cells.back().wrong = 0;  // a largest difference, which the footer judges
+    }
+    const bool has_root_alone =
+        std::ranges::count(columns_, "root") != 0 && std::ranges::count(columns_, "redop") == 0;
+    if (run.name.empty() && has_root_alone) run.name = "broadcast";
+    run.cells.insert(run.cells.end(), cells.begin(), cells.end());
+    return true;
+  }
+
+  Words columns_;  ///< after the type
+  Words halves_;
+  Words row_;
+  std::size_t row_line_ = 0;
+  bool has_threads_ = false;
+};
+
+}  // namespace
+
+BenchmarkRuns read_nccl_tables(const std::vector<Words>& lines) {
+  NcclReader reader;
+  for (std::size_t number = 0; number < lines.size(); ++number)
+    reader.take(lines[number], number + 1);
+  return std::move(reader.runs);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,85 @@
+#include "checkers/transports.h"
+
+#include <fmt/core.h>
+
+#include "harness/wire/uet.h"
+#include "harness/wire/unified_bus.h"
+#include "harness/wire/veroce.h"
+
+namespace wireproof {
+namespace {
+
+const auto registered = std::to_array<Transport>({
+    {"Portals 4 over UDP (Portails4 format)", "PTL-", nullptr, make_portals_checker},
+    {"Ultra Ethernet (provisional)", "UET-", &uet_streams, make_uet_checker},
+    {"veRoCE (provisional)", "VER-", &veroce_streams, make_veroce_checker},
+    {"UnifiedBus over Ethernet (provisional)", "UB-", &ub_streams, make_ub_checker},
+});
+
+/// A server's answer may go to any port.
+constexpr std::uint16_t first_client_port = 1024;
+constexpr std::size_t uet_entropy_header_size = 4;
+
+}  // namespace
+
+std::span<const Transport> transports() { return registered; }
+
+std::vector<const StreamProtocol*> stream_protocols() {
+  std::vector all{&roce_streams, &mrc_streams, &udp_streams};
+  for (const auto& transport : transports()) {
+    if (transport.streams != nullptr) all.push_back(transport.streams);
+  }
+  return all;
+}
+
+TransportCheckers::TransportCheckers(const TransportPlaces& places)
+    : uet_protocol_(places.uet_protocol) {
+  for (const auto& transport : transports()) {
+    auto& added = active_.emplace_back(Active{&transport, 0, transport.make_checker()});
+    if (const auto* streams = transport.streams) {
+      added.port =
+          places.ports.contains(streams->name) ? places.ports.at(streams->name) : streams->port;
+    }
+  }
+}
+
+const Transport* TransportCheckers::add(std::size_t frame, Time time, const NetworkPacket& packet,
+                                        bool snapped, std::string* text) {
+  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  if (!ip || is_fragment(*ip)) return nullptr;
+  auto udp = decode_udp(*ip);
+  const bool is_bare = static_cast<std::uint8_t>(ip->header.protocol) == uet_protocol_ &&
+                       ip->payload.size() >= uet_entropy_header_size;
+  if (is_bare) udp = UdpDatagram{.payload = ip->payload.subspan(uet_entropy_header_size)};
+  if (!udp || (packet.place && copies_.is_copy(udp->payload, 0, *packet.place, time)))
+    return nullptr;
+  for (const auto& [transport, port, checker] : active_) {
+    const bool to_own_port = is_bare ? transport->streams == &uet_streams
+                                     : udp->header.destination_port == port &&
+                                           udp->header.source_port >= first_client_port;
+    if (!checker->add({frame, time, packet, *ip, *udp, snapped, to_own_port, text})) continue;
+    ++checker->totals.frames;
+    return transport;
+  }
+  return nullptr;
+}
+
+Totals TransportCheckers::finish(CaseResult& result, Evidence& evidence, std::string_view only) {
+  Totals totals;
+  for (const auto& [transport, port, checker] : active_) {
+    if (checker->totals.frames == 0 || (!only.empty() && only != transport->name)) continue;
+    checker->finish();
+    checker->book.publish(result, evidence);
+    totals += checker->totals;
+    result.notes.push_back(
+        fmt::format("{} frames are {}.", checker->totals.frames, transport->name));
+    if (checker->unfollowed != 0) {
+      result.conclude(
+          Verdict::inconclusive,
+          fmt::format("{} packets belong to flows past the first 100,000", checker->unfollowed));
+    }
+  }
+  return totals;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,37 @@
+#include "harness/wire/stream_protocol.h"
+
+#include "harness/wire/mrc.h"
+
+namespace wireproof {
+namespace {
+
+void write_stream_bth(MutableBytes header, std::uint8_t opcode, unsigned flags,
+                      const StreamNumbers& numbers) {
+  store<4>(
+      header, 0,
+      std::uint32_t{opcode} << 24 | (flags | pad_for(numbers.payload_size) << 4) << 16 | 0xffff);
+  store<4>(header, 4, numbers.queue_pair);
+  store<4>(header, 8, Psn(numbers.first_psn + numbers.sequence).value());
+  const auto reth = header.last(reth_size);
+  store<8>(reth, 0, 0);
+  store<8>(reth, 8, numbers.payload_size);
+}
+
+void write_roce_stream(MutableBytes header, const StreamNumbers& numbers) {
+  constexpr unsigned mig_req = 0x40;
+  write_stream_bth(header, static_cast<std::uint8_t>(Opcode::write_only), mig_req, numbers);
+}
+
+void write_mrc_stream(MutableBytes header, const StreamNumbers& numbers) {
+  write_stream_bth(header, static_cast<std::uint8_t>(MrcOpcode::write_only), 0, numbers);
+  store<4>(header, bth_size, (numbers.sequence + 1) & 0xffff);
+}
+
+}  // namespace
+
+const StreamProtocol roce_streams{"roce", roce_port, bth_size + reth_size, true, write_roce_stream};
+const StreamProtocol mrc_streams{"mrc", roce_port, bth_size + meth_size + reth_size, true,
+                                 write_mrc_stream};
+const StreamProtocol udp_streams{"udp", 9, 0, false, [](MutableBytes, const StreamNumbers&) {}};
+
+}  // namespace wireproof

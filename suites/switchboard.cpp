@@ -1,0 +1,102 @@
+#include "suites/switchboard.h"
+
+namespace wireproof {
+namespace {
+
+/// For so long a port makes up for a poll that came late.
+constexpr Duration switchboard_catch_up = 1ms;
+
+std::uint64_t unread_at(const PortGroup& ports) {
+  std::uint64_t lost = 0;
+  for (std::size_t plane = 0; plane < ports.size(); ++plane)
+    lost += ports.port(plane).settle().unread;
+  return lost;
+}
+
+}  // namespace
+
+Switchboard::~Switchboard() {
+  for (const auto& host : hosts_) {
+    for (std::size_t plane = 0; plane < host.ports.size(); ++plane)
+      host.ports.port(plane).on_arrival({});
+  }
+}
+
+std::size_t Switchboard::add(const std::vector<const PortConfig*>& ports, const IpAddress& peer,
+                             double load) {
+  auto& host = hosts_.emplace_back(Host{PortGroup(context_, ports, true)});
+  host.ports.resolve(peer);
+  for (const auto* port : ports) host.bps.push_back(load * context_.rig.line_rate(*port).bps);
+  host.free_at.resize(ports.size());
+  return hosts_.size() - 1;
+}
+
+void Switchboard::connect(std::size_t number, Speaker& speaker) {
+  auto& host = hosts_[number];
+  host.speaker = &speaker;
+  host.losses_before = unread_at(host.ports);
+  for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
+    ports_tell_ =
+        host.ports.port(plane).on_arrival([this, number] { wake(number); }) && ports_tell_;
+  }
+  wake(number);
+}
+
+void Switchboard::schedule(std::size_t host, Time due) {
+  auto& planned = hosts_[host].due;
+  if (due >= planned) return;
+  agenda_.erase({planned, host});
+  agenda_.emplace(planned = due, host);
+}
+
+Time Switchboard::serve(Host& host, Time now) {
+  // A timer must not run out while its answer is waiting to be read.
+  if (host.ports.read(
+          [&](std::size_t plane, const RxFrame& frame) { host.speaker->take(plane, frame); }))
+    return behind_since_ = now;
+  const auto catch_up = ports_tell_ ? 0s : switchboard_catch_up;
+  for (std::size_t sent = 0; sent < burst_size; ++sent) {
+    auto ready = host.ports.flush();
+    auto due = ready == host.ports.all_planes() ? never : (behind_since_ = now) + 10us;
+    for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
+      if (host.free_at[plane] <= now) continue;
+      ready &= ~(1U << plane);
+      due = std::min(due, host.free_at[plane]);
+    }
+    auto outgoing = ready != 0 ? host.speaker->next(ready, now) : std::nullopt;
+    if (!outgoing)
+      return ready != 0 && host.speaker->timer() > now ? std::min(due, host.speaker->timer()) : due;
+    auto& free_at = host.free_at[outgoing->plane];
+    free_at = std::max(free_at, now - catch_up) +
+              from_seconds(wire_bits(outgoing->frame.size() + outgoing->left_out + fcs_size) /
+                           host.bps[outgoing->plane]);
+    host.ports.send(outgoing->plane, std::move(outgoing->frame));
+  }
+  return behind_since_ = now;
+}
+
+Time Switchboard::poll() {
+  const auto now = loop_.now();
+  if (behind_since_ != never) {
+    stalled_ += now - std::exchange(behind_since_, never);
+  } else if (!agenda_.empty()) {
+    stalled_ += std::max(now - agenda_.begin()->first - switchboard_catch_up, Duration());
+  }
+  for (std::size_t host = 0; host < hosts_.size() && !ports_tell_; ++host) schedule(host, now);
+  for (auto turns = agenda_.size(); turns != 0 && agenda_.begin()->first <= now; --turns) {
+    const auto number = agenda_.begin()->second;
+    agenda_.erase(agenda_.begin());
+    hosts_[number].due = never;
+    // One that has more goes to the back.
+    schedule(number, std::max(serve(hosts_[number], now), now + 1ns));
+  }
+  return agenda_.empty() ? never : std::max(agenda_.begin()->first, now + 1ns);
+}
+
+std::uint64_t Switchboard::own_losses() const {
+  std::uint64_t lost = 0;
+  for (const auto& host : hosts_) lost += unread_at(host.ports) - host.losses_before;
+  return lost;
+}
+
+}  // namespace wireproof
