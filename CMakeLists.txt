@@ -60,6 +60,7 @@ wireproof_folder(harness/spec PUBLIC base)
 wireproof_folder(harness/history PUBLIC spec wire)
 wireproof_folder(harness/config PUBLIC wire PRIVATE yaml-cpp PkgConfig::YANG EMBED yang/*.yang)
 wireproof_folder(harness/ports PUBLIC config history PRIVATE PkgConfig::DPDK PkgConfig::PCAP PkgConfig::MPI)
+target_compile_definitions(ports PRIVATE ALLOW_EXPERIMENTAL_API) # for rte_eth_read_clock
 wireproof_folder(harness/devices PUBLIC config PRIVATE nlohmann_json::nlohmann_json
                  pugixml::pugixml PkgConfig::NETCONF PkgConfig::YANG PkgConfig::CURL)
 wireproof_folder(harness/run PUBLIC devices ports)

@@ -39,7 +39,10 @@ class AnomalyLog {
     auto& head = ring_[seen_++ % ring_size];
     head.time = frame.time;
     head.length = frame.bytes.size();
-    std::memcpy(head.bytes.data(), frame.bytes.data(), std::min(head.length, head.bytes.size()));
+    // A copy of a fixed size needs no call.
+    head.length >= head.bytes.size()
+        ? std::memcpy(head.bytes.data(), frame.bytes.data(), head.bytes.size())
+        : std::memcpy(head.bytes.data(), frame.bytes.data(), head.length);
     if (completed_ < kept_.size()) complete();
   }
 

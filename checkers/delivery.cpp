@@ -108,9 +108,12 @@ Finding judge_duplicates(const TrafficRecord& traffic, const Phases& phases, Evi
 }
 
 Finding judge_integrity(const TrafficRecord& traffic, const Phases& phases, Evidence& evidence) {
-  return judge_count(
+  auto finding = judge_count(
       {fabric::no_corruption, &PacketCounts::corrupted, "corrupted", Anomaly::corrupted}, traffic,
       phases, 0, evidence);
+  if (traffic.read_payloads || finding.verdict != Verdict::pass) return finding;
+  return {finding.requirement, Verdict::skip, finding.expected,
+          "only headers were read, since tester.read-payloads is false"};
 }
 
 Metrics count_metrics(const PacketCounts& counts) {

@@ -78,7 +78,8 @@ Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, do
   for (const auto& stream : traffic.streams) {
     worst = highest(worst, latency_of(stream, phases, share));
   }
-  return worst;
+  const auto step = to_seconds(traffic.clock_resolution);
+  return {worst.value, std::max(worst.low - step, 0.0), worst.high + step};
 }
 
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
@@ -95,6 +96,9 @@ Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
   };
   if (!traffic.doubt.empty()) {
     finding.leave_undecided(traffic.doubt);
+  } else if (*limit < traffic.clock_resolution) {
+    finding.leave_undecided("the limit is finer than the clock, whose step is " +
+                            format_duration(traffic.clock_resolution));
   } else if (std::ranges::any_of(traffic.streams, silent)) {
     finding.leave_undecided("no packet of a stream arrived");
   } else if (finding.verdict == Verdict::inconclusive) {
@@ -143,6 +147,11 @@ Metrics performance_metrics(const TrafficRecord& traffic, const Phases& phases) 
     const auto rate = metric(delivered_rate(stream, phases), "b/s");
     auto& slowest = metrics.try_emplace("bandwidth", rate).first->second;
     if (rate.value < slowest.value) slowest = rate;
+    // These are the tester's own, so their units keep them out of a comparison of firmware.
+    auto& jitter = metrics.try_emplace("tester-jitter", Metric{0, "ns"}).first->second.value;
+    jitter = std::max(jitter, static_cast<double>(stream.sent.jitter.count()));
+    auto& error = metrics.try_emplace("tester-rate-error", Metric{0, "ppm"}).first->second.value;
+    error = std::max(error, 1e6 * stream.sent.rate_error);
   }
   return metrics;
 }

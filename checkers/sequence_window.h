@@ -29,32 +29,34 @@ class SequenceWindows {
   std::size_t width() const { return width_; }
 
   Arrival add(std::size_t flow, std::uint64_t sequence) {
-    const auto window = std::span(words_).subspan(flow * width_ / 64, width_ / 64);
     auto& next = next_[flow];
     if (sequence + width_ < next) return Arrival::too_old;
     auto arrival = sequence == next ? Arrival::in_order : Arrival::after_gap;
     if (sequence < next) {
-      const bool seen = (word(window, sequence) & bit(sequence)) != 0;
+      const bool seen = (word(flow, sequence) & bit(sequence)) != 0;
       arrival = seen ? Arrival::duplicate : Arrival::reordered;
     } else {
-      forget(window, next, sequence);
+      forget(flow, next, sequence);
       next = sequence + 1;
     }
-    word(window, sequence) |= bit(sequence);
+    word(flow, sequence) |= bit(sequence);
     return arrival;
   }
 
  private:
-  using Window = std::span<std::uint64_t>;
-
   static std::uint64_t bit(std::uint64_t sequence) { return std::uint64_t{1} << sequence % 64; }
-  static std::uint64_t& word(Window window, std::uint64_t sequence) {
-    return window[sequence / 64 & (window.size() - 1)];
+  /// Flows run in step, so their words lie side by side.
+  std::uint64_t& word(std::size_t flow, std::uint64_t sequence) {
+    return words_[(sequence & (width_ - 1)) / 64 * next_.size() + flow];
   }
-  void forget(Window window, std::uint64_t first, std::uint64_t end) const {
-    if (end - first >= width_) return std::fill(window.begin(), window.end(), 0);
-    for (auto sequence = first; sequence < end; ++sequence)
-      word(window, sequence) &= ~bit(sequence);
+
+  void forget(std::size_t flow, std::uint64_t first, std::uint64_t end) {
+    for (auto sequence = std::max(first, end - std::min<std::uint64_t>(end, width_));
+         sequence < end;) {
+      const bool whole_word = sequence % 64 == 0 && end - sequence >= 64;
+      word(flow, sequence) &= whole_word ? 0 : ~bit(sequence);
+      sequence += whole_word ? 64 : 1;
+    }
   }
 
   std::size_t width_;

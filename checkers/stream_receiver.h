@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+
+#include "checkers/stream_matcher.h"
 #include "checkers/stream_tally.h"
 
 namespace wireproof {
@@ -10,15 +13,21 @@ class StreamReceiver final : public FrameSink {
  public:
   StreamReceiver(Mac mac, std::uint16_t vlan_id) : mac_(mac), vlan_id_(vlan_id) {}
 
-  void expect(StreamTally& stream) { streams_.push_back(&stream); }
+  void expect(StreamTally& tally);
   void take(std::span<const RxFrame> frames) override;
 
  private:
+  struct Stream {
+    StreamTally* tally;
+    std::unique_ptr<StreamMatcher> matcher;  ///< null for a protocol that it does not know
+  };
+
+  void decode(const RxFrame& frame);
   void sort(const RxFrame& frame, const IpPacket& packet, const UdpDatagram& datagram);
 
   Mac mac_;
   std::uint16_t vlan_id_;
-  std::vector<StreamTally*> streams_;
+  std::vector<Stream> streams_;
 };
 
 }  // namespace wireproof

@@ -19,7 +19,7 @@ StreamTally::StreamTally(const StreamPlan& plan, TallyRules rules)
       anomaly_log_(plan.format.frame_size()),
       answered_(plan.flows, never) {}
 
-void StreamTally::add(const RxFrame& frame, const Tag& tag, const char* damage) {
+[[gnu::flatten]] void StreamTally::add(const RxFrame& frame, const Tag& tag, const char* damage) {
   ++log_.frames;
   latest_phase_ = std::max(latest_phase_, tag.phase);
   account(frame, tag, damage);
@@ -67,7 +67,7 @@ void StreamTally::account(const RxFrame& frame, Tag tag, const char* damage) {
   if (damage == nullptr) add_delivery(frame, tag);
 }
 
-void StreamTally::note(const AnomalyNote& note, const RxFrame& frame) {
+[[gnu::noinline]] void StreamTally::note(const AnomalyNote& note, const RxFrame& frame) {
   auto& last = log_.phases[note.tag.phase].last_anomaly;
   last = std::max(last, note.tag.sent);
   anomaly_log_.note(note, frame);
@@ -81,8 +81,11 @@ void StreamTally::add_delivery(const RxFrame& frame, const Tag& tag) {
   phase.longest_delay = std::max(phase.longest_delay, frame.time - tag.sent);
   log_.delivered.add(frame.time, plan_.bits_per_packet());
   if (rules_.steady[tag.phase]) {
-    log_.latency_at_most.add(frame.time - tag.sent);
-    log_.latency_at_least.add(frame.time - frame.slack - tag.sent);
+    const bool is_stamped = frame.stamp != Time();
+    log_.latency_at_most.add((is_stamped ? frame.stamp + frame.stamp_error : frame.time) -
+                             tag.sent);
+    log_.latency_at_least.add(
+        (is_stamped ? frame.stamp - frame.stamp_error : frame.time - frame.slack) - tag.sent);
   }
   answer_roll_call(tag);
 }

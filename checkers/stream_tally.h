@@ -10,6 +10,7 @@ namespace wireproof {
 struct TallyRules {
   Duration delay_threshold = 2s;
   std::vector<bool> steady;  ///< for each phase: whether its latency is measured
+  bool reads_payloads = true;
 };
 
 /// Accounts for the packets of one stream that one queue receives, in fixed memory.
@@ -18,6 +19,7 @@ class StreamTally {
   StreamTally(const StreamPlan& plan, TallyRules rules);
 
   const StreamPlan& plan() const { return plan_; }
+  bool reads_payloads() const { return rules_.reads_payloads; }
 
   // For the thread that receives.
   void add(const RxFrame& frame, const Tag& tag, const char* damage);

@@ -45,6 +45,8 @@ struct TrafficRecord {
   std::string doubt;
   std::uint64_t damaged = 0;  ///< frames with a bad FCS, for which the last cable may be to blame
   bool lost_link = false;     ///< a tester port did, because its switch restarted
+  Duration clock_resolution{};
+  bool read_payloads = true;
 
   PacketCounts counts(const Phases& phases) const;
 };

@@ -1,105 +1,107 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
-#include "checkers/stream_receiver.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
-#include "generators/stream_lane.h"
-#include "harness/ports/pump.h"
+#include "suites/self_tests.h"
 
 namespace wireproof {
 namespace {
 
+constexpr std::uint32_t most_flows = 65536;
+
 /// So fast that a packet is always due. The addresses are those set aside for benchmarks.
-StreamPlan flood_plan(const BenchArguments& arguments, Time start) {
+StreamPlan flood_plan(const BenchArguments& arguments, const StreamProtocol& protocol) {
   const auto payload = parse_size(arguments.payload);
-  if (payload < tag_size || payload > largest_pmtu) {
+  if (payload < tag_size || payload > largest_pmtu)
     throw InputError(fmt::format("--payload must be {} to {} bytes", tag_size, largest_pmtu));
-  }
-  return {.format = {.payload_size = payload},
+  return {.format = {.protocol = &protocol, .payload_size = payload},
           .link = {Mac{{2, 0, 0, 0, 0, 2}}, Mac{{2, 0, 0, 0, 0, 1}}},
           .ip = {IpAddress::parse("198.18.0.1"), IpAddress::parse("198.18.0.2")},
           .flows = arguments.flows,
-          .packets_per_second = 1e10,
-          .start = start};
+          .packets_per_second = 1e10};
 }
 
-/// Packets per second that the port takes.
-double measure_sending(const BenchArguments& arguments, Duration duration) {
+StreamPlan in_srv6(StreamPlan plan) {
+  plan.ip = {IpAddress::parse("2001:2::1"), IpAddress::parse("2001:2::2")};
+  plan.format.ip = IpVersion::v6;
+  plan.format.outer_size = ip_header_size(IpVersion::v6);
+  plan.tunnel = encapsulate(plan.ip.source, {IpAddress::parse("2001:2:0:1::")}, SrhForm::reduced,
+                            encode_ip(plan.ip, {}));
+  plan.tunnel->payload.clear();
+  return plan;
+}
+
+/// The port to flood, a ring that receives what it sends, and the two ends of a link in memory.
+Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
   Rig rig;
   rig.testbed.tester.link_timeout = 30s;
-  auto& config =
-      rig.testbed.ports.emplace_back(PortConfig{{"bench", {}, "--port"}, arguments.port});
-  config.mtu =
-      std::max<std::uint16_t>(1500, std::uint16_t(flood_plan(arguments, {}).format.ip_size()));
-  rig.loop = std::make_unique<RealLoop>();
+  const auto memif = fmt::format("bsize=8192,socket=wireproof-bench-{}", getpid());
+  for (const auto& device :
+       {arguments.port, std::string("net_ring0"), "net_memif0,role=server," + memif,
+        "net_memif1,role=client," + memif}) {
+    const auto number = rig.testbed.ports.size();
+    auto& port = rig.testbed.ports.emplace_back(
+        PortConfig{{device.substr(0, device.find(',')), {}, "bench"}, device, BitRate{1e13}});
+    if (number == 0)
+      port.mtu = static_cast<std::uint16_t>(std::max<std::size_t>(1500, packet_size));
+    port.next_hop_mac = Mac{{2, 0, 0, 0, 0, 2}};
+    port.ip[IpVersion::v4] = {Prefix::parse(fmt::format("198.18.0.{}/24", number + 1))};
+  }
+  rig.loop = std::make_unique<RealLoop>(CpuPlan{.threads = 2});
   connect_ports(rig);
-  rig.await_link(config);
-  auto& loop = *rig.loop;
-  StreamLane lane(flood_plan(arguments, loop.now()), 0, 1);
-  Pump pump({.clock = loop, .port = rig.port(config), .sources = {&lane}});
-  auto running = loop.start({&pump});
-  loop.sleep(duration / 10);
-  const auto start = loop.now();
-  const auto before = lane.packets_sent();
-  loop.sleep(duration);
-  const auto rate =
-      static_cast<double>(lane.packets_sent() - before) / to_seconds(loop.now() - start);
-  running.reset();
-  if (pump.lost_link() || rig.port(config).settle().unsent != 0) {
-    throw TesterError("the port took frames that it did not send, so there is no figure");
-  }
-  return rate;
-}
-
-/// Packets per second through every check, from frames in the cache. Making them is not timed.
-double measure_checking(const BenchArguments& arguments, Duration duration) {
-  const RealLoop clock;
-  const auto plan = flood_plan(arguments, clock.now());
-  StreamLane lane(plan, 0, 1);
-  StreamTally tally(plan, {.steady = {true}});
-  StreamReceiver receiver(plan.link.destination, 0);
-  receiver.expect(tally);
-  std::vector buffers(burst_size, Buffer(plan.format.frame_size()));
-  std::vector<std::uint64_t> marks(burst_size);
-  std::vector<TxSlot> slots;
-  for (std::size_t i = 0; i < burst_size; ++i) slots.push_back({buffers[i], 0, &marks[i]});
-  std::vector<RxFrame> frames(burst_size);
-  Duration spent{};
-  while (spent < duration) {
-    const auto now = clock.now();
-    lane.fill(slots, now);
-    lane.sent(slots.size(), now);
-    for (std::size_t i = 0; i < burst_size; ++i)
-      frames[i] = {slots[i].buffer.first(slots[i].size), now};
-    const auto start = clock.now();
-    receiver.take(frames);
-    spent += clock.now() - start;
-  }
-  if (tally.arrived() != lane.packets_sent() || tally.anomalies() != 0) {
-    throw TesterError("the checker and the generator disagree");
-  }
-  return static_cast<double>(tally.arrived()) / to_seconds(spent);
+  for (const auto& port : rig.testbed.ports) rig.await_link(port);
+  return rig;
 }
 
 }  // namespace
 
 int bench_command(const BenchArguments& arguments) {
-  const auto duration = parse_duration(arguments.duration);
-  if (duration < 1ms || duration > 10min) throw InputError("--duration must be 1ms to 10min");
-  const auto format = flood_plan(arguments, {}).format;
+  const auto time = parse_duration(arguments.duration);
+  if (time < 1ms || time > 10min) throw InputError("--duration must be 1ms to 10min");
+  const auto roce = flood_plan(arguments, roce_streams);
+  const auto mrc = flood_plan(arguments, mrc_streams);
+  auto many = roce;
+  many.flows = most_flows;
+  auto rig = bench_rig(arguments, in_srv6(mrc).format.outer_size + in_srv6(mrc).format.ip_size());
+  const auto& ports = rig.testbed.ports;
   auto all = nlohmann::ordered_json::array();
-  std::string text = fmt::format("RoCEv2, {} flows, {}-byte frames, one core, port {}\n",
-                                 arguments.flows, format.frame_size(), arguments.port);
-  for (const auto& [name, rate] : {std::pair{"generate", measure_sending(arguments, duration)},
-                                   {"check", measure_checking(arguments, duration)}}) {
+  const auto measure = [&](const char* pattern, const StreamPlan& plan,
+                           const std::function<double()>& rate_of) {
+    const auto name = fmt::format(fmt::runtime(pattern), plan.format.payload_size);
+    if (!name.starts_with(arguments.only)) return;
+    const auto rate = rate_of();
     all.push_back({{"name", name}, {"value", rate}, {"unit", "packets/s"}});
-    text += fmt::format("{:<9} {:>8.3f} Mpps  {}\n", name, rate / 1e6,
-                        format_quantity(rate * wire_bits(format.frame_size()), "b/s"));
+    if (!arguments.json)
+      say(fmt::format("{:<34} {:>8.3f} Mpps  {}\n", name, rate / 1e6,
+                      format_quantity(rate * plan.bits_per_packet(), "b/s")));
+  };
+  for (const auto& entry : {std::pair{"generate.roce.{}", roce},
+                            {"generate.mrc.{}", mrc},
+                            {"generate.mrc-srv6.{}", in_srv6(mrc)},
+                            {"generate.roce.{}.65536-flows", many}}) {
+    measure(entry.first, entry.second,
+            [&] { return measure_generating(rig, ports[0], entry.second, time); });
   }
-  say(arguments.json ? all.dump(1) + "\n" : text);
+  measure("receive.roce.{}", roce,
+          [&] { return measure_receiving(rig, ports[1], roce, false, time); });
+  measure("receive.roce.{}.65536-flows", many,
+          [&] { return measure_receiving(rig, ports[1], many, false, time); });
+  measure("verify.roce.{}", roce,
+          [&] { return measure_receiving(rig, ports[1], roce, true, time); });
+  measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[1], roce, time); });
+  auto full = mrc;
+  full.format.payload_size = largest_pmtu;
+  measure("memif.stream.{}", full,
+          [&] { return measure_stream_across(rig, ports[2], ports[3], full, time); });
+  measure("memif.mrc-transport.{}", full,
+          [&] { return measure_mrc_across(rig, ports[2], ports[3], time); });
+  if (all.empty())
+    throw InputError("--only: no measurement's name starts with '" + arguments.only + "'");
+  if (arguments.json) say(all.dump(1) + "\n");
   return 0;
 }
 

@@ -80,7 +80,8 @@ int report_command(const std::string& results, const std::string& out);
 struct BenchArguments {
   std::string port = "net_null0,no-rx=1";
   std::string duration = "1s";
-  std::string payload = "1024";
+  std::string payload = "4096";
+  std::string only;
   std::uint32_t flows = 1024;
   bool json = false;
 };

@@ -189,11 +189,12 @@ void add_report(CLI::App& app, Action& action) {
 
 void add_bench(CLI::App& app, Action& action) {
   const auto given = std::make_shared<BenchArguments>();
-  auto* bench = app.add_subcommand("bench", "Measure the tester itself, on one core");
+  auto* bench = app.add_subcommand("bench", "Measure the tester itself");
   bench->option_defaults()->always_capture_default();
   bench->add_option("--port", given->port, "The DPDK device to flood with test frames");
   bench->add_option("--duration", given->duration, "Of each measurement");
-  bench->add_option("--payload", given->payload, "RoCE payload bytes");
+  bench->add_option("--payload", given->payload, "Payload bytes");
+  bench->add_option("--only", given->only, "Make only the measurements whose names start so");
   bench->add_option("--flows", given->flows)->check(CLI::Range(1, 65536));
   bench->add_flag("--json", given->json, "Print an array of objects");
   on(bench, action, [given] { return bench_command(*given); });

@@ -38,6 +38,14 @@ Duration soak_time(const RunArguments& arguments) {
   return Node{.text = *arguments.soak, .where = "--soak"}.as(parse_duration);
 }
 
+std::string describe_clock(const Rig& rig) {
+  auto text = rig.loop->source();
+  if (!is_model(rig)) text += ", in steps of " + format_duration(rig.loop->resolution());
+  for (const auto& [name, port] : rig.ports)
+    text += port->has_timestamps() ? "; " + name + " stamps what it receives" : "";
+  return text;
+}
+
 /// All that comes before the first case. The firmware is confirmed before a port is opened.
 void prepare(Rig& rig, const TestbedArguments& arguments, const Gate& gate, RunResult& run) {
   if (!is_model(rig)) connect_devices(rig, arguments);
@@ -56,6 +64,7 @@ void prepare(Rig& rig, const TestbedArguments& arguments, const Gate& gate, RunR
   }
   connect_ports(rig);
   muster_crew(rig);
+  run.clock = describe_clock(rig);
 }
 
 /// Returns true in a helper, once it has been dismissed.

@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include <algorithm>
+#include <utility>
+
 #include "harness/base/time.h"
 
 namespace wireproof {
@@ -28,6 +31,38 @@ class Pacer {
   Time start_;
   std::uint32_t burst_;
   double period_;  ///< from one burst to the next, in ns
+};
+
+/// How well a pace was kept, from how late each burst left.
+class PacingMeter {
+ public:
+  void add(Duration lateness, Time time) {
+    const auto late = to_seconds(lateness);
+    if (count_++ == 0) first_ = {time, late};
+    last_ = {time, late};
+    sum_ += late;
+    squares_ += late * late;
+  }
+
+  /// The standard deviation of the lateness.
+  Duration jitter() const {
+    return from_seconds(
+        count_ == 0 ? 0
+                    : std::sqrt(std::max(squares_ / count_ - sum_ * sum_ / count_ / count_, 0.0)));
+  }
+  /// The share by which the rate from the first burst to the last missed the asked one.
+  double rate_error() const {
+    return last_.first == first_.first
+               ? 0
+               : std::abs(last_.second - first_.second) / to_seconds(last_.first - first_.first);
+  }
+
+ private:
+  double count_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+  std::pair<Time, double> first_;
+  std::pair<Time, double> last_;
 };
 
 }  // namespace wireproof

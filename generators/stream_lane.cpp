@@ -58,13 +58,11 @@ void StreamLane::fill(std::span<TxSlot> slots, Time now) {
   const std::uint64_t next = next_;
   auto index = static_cast<std::uint32_t>(next % flows_);
   Tag tag{.stream = plan_.id, .phase = phase_, .sequence = next / flows_, .sent = now};
-  for (auto& slot : slots) {
+  for (; !slots.empty(); index = 0, ++tag.sequence) {
+    const auto run = slots.first(std::min<std::size_t>(slots.size(), flows_ - index));
     tag.flow = static_cast<std::uint16_t>(lane_ + index * lanes_);
-    writer_.write(slot, tag);
-    if (++index == flows_) {
-      index = 0;
-      ++tag.sequence;
-    }
+    writer_.write(run, tag, lanes_);
+    slots = slots.subspan(run.size());
   }
 }
 
@@ -73,6 +71,7 @@ void StreamLane::sent(std::size_t count, Time now) {
   phase.lateness = std::max(phase.lateness, now - pacer_.time_of(next_));
   phase.backed_up = phase.backed_up || count < offered_now_;
   if (count == 0) return;
+  if (phase_ != 0) pacing_.add(now - pacer_.time_of(next_), stamped_);
   phase.hand_over = std::max(phase.hand_over, now - stamped_);
   offered_.add(stamped_, static_cast<double>(count) * plan_.bits_per_packet());
   next_.store(next_ + count, std::memory_order_release);
@@ -102,6 +101,8 @@ void StreamLane::add_to(SendLog& log) const {
   log.bunching =
       std::max(log.bunching, from_seconds((plan_.burst - 1) * plan_.flow_interval() / flows_));
   log.offered.merge(offered_);
+  log.jitter = std::max(log.jitter, pacing_.jitter());
+  log.rate_error = std::max(log.rate_error, pacing_.rate_error());
 }
 
 }  // namespace wireproof

@@ -29,6 +29,7 @@ class StreamLane final : public FrameSource {
   void halt() { halt_requested_ = true; }
   bool halted() const { return halted_; }
   std::uint64_t packets_sent() const { return next_; }
+  Duration lag(Time now) const { return now - pacer_.time_of(next_); }
 
   /// Adds this lane's part to a log whose phases are sized. Polling must have stopped.
   void add_to(SendLog& log) const;
@@ -55,6 +56,7 @@ class StreamLane final : public FrameSource {
   StreamWriter writer_;
   std::vector<Phase> phases_;
   RateSeries offered_;
+  PacingMeter pacing_;
   Time stamped_;
   std::size_t offered_now_ = 0;     ///< what `due` last said
   std::uint64_t peak_backlog_ = 0;  ///< of the stall now being made up for

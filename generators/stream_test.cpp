@@ -28,20 +28,31 @@ std::vector<Tag> poll(StreamLane& lane, Time now) {
 }
 
 RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
-  const auto plan = test_plan(
-      1, {std::array{&roce_streams, &mrc_streams, &udp_streams, &uet_streams, &veroce_streams,
-                     &ub_streams}[any_in(0, 5)],
-          any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(), any_in(tag_size, largest_pmtu)});
-  const StreamWriter writer(plan);
-  Buffer buffer(plan.format.frame_size(), 0xee);
-  std::uint64_t mark = 0;
+  auto plan = test_plan(
+      any_in(0, 30) == 0 ? 65536 : 300,
+      {std::array{&roce_streams, &mrc_streams, &udp_streams, &uet_streams, &veroce_streams,
+                  &ub_streams}[any_in(0, 5)],
+       any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(), any_in(tag_size, largest_pmtu)});
+  if (any_bool()) {
+    plan.tunnel = encapsulate(IpAddress::parse("2001:2::1"), {IpAddress::parse("2001:2::9")},
+                              SrhForm::reduced, encode_ip(plan.ip, {}));
+    plan.tunnel->payload.clear();
+    plan.format.outer_size = 40;
+  }
+  StreamWriter writer(plan);
+  std::vector buffers(2, Buffer(plan.format.frame_size(), 0xee));
+  std::array<std::uint64_t, 2> marks{};
   for (int reuse = 0; reuse < 3; ++reuse) {
-    const Tag tag{plan.id, any_in<std::uint16_t>(0, 65535), 1, any_in(0UL, 1UL << 41),
-                  Time(Duration(any_in(0L, 1L << 50)))};
-    TxSlot slot{buffer, 0, &mark};
-    writer.write(slot, tag);
-    RC_ASSERT(slot.size + fcs_size == plan.format.frame_size());
-    RC_ASSERT(Buffer(buffer.begin(), buffer.end() - fcs_size) == encode_stream_frame(plan, tag));
+    Tag tag{plan.id, static_cast<std::uint16_t>(any_in(0U, plan.flows - 4)), 1,
+            any_in(0UL, 1UL << 41), Time(Duration(any_in(0L, 1L << 50)))};
+    std::array slots{TxSlot{buffers[0], 0, marks.data()}, TxSlot{buffers[1], 0, &marks[1]}};
+    writer.write(slots, tag, 3);
+    for (const auto& slot : slots) {
+      RC_ASSERT(slot.size + fcs_size == plan.format.frame_size());
+      RC_ASSERT(Buffer(slot.buffer.begin(), slot.buffer.end() - fcs_size) ==
+                encode_stream_frame(plan, tag));
+      tag.flow += 3;
+    }
   }
 }
 

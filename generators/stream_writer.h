@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
-
-#include "harness/history/stream_log.h"
+#include "harness/history/stream_patch.h"
 #include "harness/wire/burst.h"
 
 namespace wireproof {
@@ -13,16 +11,24 @@ class StreamWriter {
  public:
   explicit StreamWriter(const StreamPlan& plan);
 
-  void write(TxSlot& slot, const Tag& tag) const;
+  /// The first slot gets `tag`, and each after it the flow `stride` further on.
+  void write(std::span<TxSlot> slots, Tag tag, std::uint32_t stride);
 
  private:
+  /// Returns the frame from its IP header on.
+  MutableBytes prepare(TxSlot& slot, std::uint32_t flow_label) const;
+  void write_by_codec(TxSlot& slot, const Tag& tag) const;
+
   std::uint32_t seed_;
   StreamFormat format_;
+  std::size_t ip_;   ///< in the frame
   std::size_t udp_;  ///< offsets in the IP packet
-  std::size_t bth_;
   std::size_t tag_;
+  std::size_t ip_size_;
   std::uint64_t mark_;
   Buffer sample_;
+  std::optional<StreamPatch> patch_;
+  // For the other protocols.
   std::optional<IcrcPatch> icrc_;
   std::uint16_t fixed_sum_ = 0;  ///< of all that a UDP checksum covers and that never changes
 };

@@ -160,6 +160,7 @@ std::string encode_html(const RunResult& run) {
                       {"statement", evidence_statement(run)},
                       {"started", run.started},
                       {"command", run.command},
+                      {"clock", run.clock},
                       {"seed", std::to_string(run.seed)},
                       {"version", run.version}});
   set_list(page, "problems", problems_of(run), case_data);

@@ -217,7 +217,10 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
 
 void check_portals_log(const std::string& path, CaseResult& result) {
   PortalsLogChecker checker;
-  for (const auto& line : parse_portals_lines(read_file(path, 64 << 20), path)) {
+  const auto lines = parse_portals_lines(read_file(path, 64 << 20), path);
+  if (std::ranges::all_of(lines, &PtlLine::is_call))
+    throw InputError(path + ": it is a script, with calls alone: give it to run");
+  for (const auto& line : lines) {
     Node{.where = path + ": '" + line.text() + "'"}.as([&](auto) { checker.add(line); });
   }
   try {
@@ -225,8 +228,6 @@ void check_portals_log(const std::string& path, CaseResult& result) {
   } catch (const Inconclusive& doubt) {
     result.conclude(Verdict::inconclusive, doubt.what());
   }
-  if (result.verdict == Verdict::skip)
-    result.reason = "it has calls, and nothing that came of them";
 }
 
 void check_hop(const std::string& before, const std::string& after, CaseResult& result,

@@ -56,19 +56,30 @@ bool PortGroup::read(const std::function<void(std::size_t, const RxFrame&)>& tak
   return more;
 }
 
-void PortGroup::send(std::size_t plane, Buffer frame) {
+void PortGroup::queue(std::size_t plane, Buffer frame) {
   auto& own = planes_.at(plane);
   if (frame.size() > own.config->mtu + 18U)
     throw Unsupported("a frame is larger than the MTU of the port " + own.config->name);
   if (own.outbox.size() < most_waiting) own.outbox.push_back(std::move(frame));
-  flush(own);
+}
+
+void PortGroup::send(std::size_t plane, Buffer frame) {
+  queue(plane, std::move(frame));
+  flush(planes_[plane]);
 }
 
 bool PortGroup::flush(Plane& plane) {
-  for (; !plane.outbox.empty(); plane.outbox.pop_front()) {
-    const bool taken = plane.port->queue(0).send(plane.outbox.front());
-    if (!taken && plane.port->link_up()) return false;  // on a dead wire it is lost
-    if (taken && plane.log != nullptr) plane.log->add(plane.outbox.front(), rig_.loop->now());
+  auto& outbox = plane.outbox;
+  while (!outbox.empty()) {
+    auto& queue = plane.port->queue(0);
+    auto frame = outbox.begin();
+    for (auto& slot : queue.reserve(outbox.size())) slot.hold(*frame++);
+    auto taken = queue.transmit();
+    if (taken == 0 && plane.port->link_up()) return false;
+    if (taken == 0) outbox.clear();  // on a dead wire they are lost
+    for (; taken != 0; --taken, outbox.pop_front()) {
+      if (plane.log != nullptr) plane.log->add(outbox.front(), rig_.loop->now());
+    }
   }
   return true;
 }

@@ -28,6 +28,8 @@ class PortGroup {
   /// Returns whether more may be waiting.
   bool read(const std::function<void(std::size_t plane, const RxFrame&)>& take);
   void send(std::size_t plane, Buffer frame);
+  /// Leaves it for `flush`, which sends in bursts.
+  void queue(std::size_t plane, Buffer frame);
   /// Returns the planes on which nothing waits, as a mask.
   unsigned flush();
   unsigned all_planes() const { return (1U << size()) - 1; }

@@ -6,6 +6,8 @@ namespace {
 /// For so long a port makes up for a poll that came late.
 constexpr Duration switchboard_catch_up = 1ms;
 
+constexpr int most_bursts_read = 4;
+
 std::uint64_t unread_at(const PortGroup& ports) {
   std::uint64_t lost = 0;
   for (std::size_t plane = 0; plane < ports.size(); ++plane)
@@ -50,14 +52,24 @@ void Switchboard::schedule(std::size_t host, Time due) {
 }
 
 Time Switchboard::serve(Host& host, Time now) {
-  // A timer must not run out while its answer is waiting to be read.
-  if (host.ports.read(
-          [&](std::size_t plane, const RxFrame& frame) { host.speaker->take(plane, frame); }))
-    return behind_since_ = now;
+  // A timer must not run out while its answer is waiting to be read, but the answers to a sender
+  // that never pauses must leave too.
+  const auto take = [&](std::size_t plane, const RxFrame& frame) {
+    host.speaker->take(plane, frame);
+  };
+  for (int bursts = 0; host.ports.read(take) && ++bursts < most_bursts_read;) behind_since_ = now;
+  const auto clear = host.ports.flush();
+  const auto due = fill(host, clear, now);
+  return host.ports.flush() == host.ports.all_planes()
+             ? due
+             : std::min(due, (behind_since_ = now) + 10us);
+}
+
+Time Switchboard::fill(Host& host, unsigned clear, Time now) {
   const auto catch_up = ports_tell_ ? 0s : switchboard_catch_up;
   for (std::size_t sent = 0; sent < burst_size; ++sent) {
-    auto ready = host.ports.flush();
-    auto due = ready == host.ports.all_planes() ? never : (behind_since_ = now) + 10us;
+    auto ready = clear;
+    auto due = clear == host.ports.all_planes() ? never : now + 10us;
     for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
       if (host.free_at[plane] <= now) continue;
       ready &= ~(1U << plane);
@@ -70,9 +82,23 @@ Time Switchboard::serve(Host& host, Time now) {
     free_at = std::max(free_at, now - catch_up) +
               from_seconds(wire_bits(outgoing->frame.size() + outgoing->left_out + fcs_size) /
                            host.bps[outgoing->plane]);
-    host.ports.send(outgoing->plane, std::move(outgoing->frame));
+    host.ports.queue(outgoing->plane, std::move(outgoing->frame));
   }
   return behind_since_ = now;
+}
+
+void Switchboard::begin() {
+  for (const auto& host : hosts_) {
+    for (std::size_t plane = 0; plane < host.ports.size(); ++plane)
+      host.ports.port(plane).queue(0).attach_thread();
+  }
+}
+
+void Switchboard::end() {
+  for (const auto& host : hosts_) {
+    for (std::size_t plane = 0; plane < host.ports.size(); ++plane)
+      host.ports.port(plane).queue(0).detach_thread();
+  }
 }
 
 Time Switchboard::poll() {

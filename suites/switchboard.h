@@ -40,6 +40,8 @@ class Switchboard final : public Task {
   /// Its speaker has been given something to send.
   void wake(std::size_t host) { schedule(host, loop_.now()); }
 
+  void begin() override;
+  void end() override;
   Time poll() override;
 
   /// For how long the tester was late with work that was due.
@@ -60,6 +62,7 @@ class Switchboard final : public Task {
   void schedule(std::size_t host, Time due);
   /// Returns when it will have more.
   Time serve(Host& host, Time now);
+  Time fill(Host& host, unsigned clear, Time now);
 
   CaseContext& context_;
   Loop& loop_;

@@ -56,9 +56,10 @@ std::uint64_t Traffic::sum(const Stream& stream, Count count) {
   return total;
 }
 
-Traffic::Traffic(CaseContext& context, const std::vector<BoundStream>& streams,
-                 const TallyRules& rules)
+Traffic::Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+                 bool proves_rate)
     : context_(context), loop_(*context.rig.loop), delay_threshold_(rules.delay_threshold) {
+  rules.reads_payloads = context.rig.testbed.tester.reads_payloads;
   const auto& ports = context.rig.testbed.ports;
   for (const auto& port : ports) losses_before_[port.name] = context.rig.port(port).settle();
   start_ = loop_.now() + start_delay;
@@ -85,7 +86,29 @@ Traffic::Traffic(CaseContext& context, const std::vector<BoundStream>& streams,
   // Switches resolve their neighbours and learn addresses on the first packets.
   loop_.sleep(start_delay + shortest_warm_up);
   await_all_flows(loop_.now() + longest_warm_up);
+  if (proves_rate) require_rate();
   next_phase();
+}
+
+/// A sender that can keep its pace is on time at some moment, whatever stalls it has had.
+void Traffic::require_rate() {
+  const auto lags = [&](const Stream& stream) {
+    const auto now = loop_.now();
+    const auto allowed =
+        from_seconds(context_.rig.testbed.tester.rate_tolerance * to_seconds(now - start_));
+    return std::ranges::any_of(stream.sender.lanes(),
+                               [&](const auto& lane) { return lane->lag(now) > allowed; });
+  };
+  for (const auto& stream : streams_) {
+    if (loop_.ask_until([&] { return !lags(stream); }, longest_warm_up, 1ms)) continue;
+    const auto reached = static_cast<double>(stream.sender.packets_sent()) *
+                         stream.bound.plan.bits_per_packet() / to_seconds(loop_.now() - start_);
+    throw Inconclusive(
+        fmt::format("the tester cannot reach the rate on {}: it sent {} of {}. Give it more queues "
+                    "and CPUs, or lower the rate",
+                    stream.bound.from->name, format_quantity(reached, "b/s"),
+                    format_quantity(stream.bound.plan.rate().bps, "b/s")));
+  }
 }
 
 void Traffic::add_queue(const PortConfig& port, std::size_t index) {
@@ -202,7 +225,8 @@ void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) co
 
 TrafficRecord Traffic::finish() {
   stop();
-  TrafficRecord record;
+  TrafficRecord record{.clock_resolution = loop_.resolution(),
+                       .read_payloads = context_.rig.testbed.tester.reads_payloads};
   for (const auto& port : context_.rig.testbed.ports) account_for_port(port, record);
   for (const auto& [bound, sender, tallies] : streams_) {
     auto& stream = record.streams.emplace_back(

@@ -16,7 +16,8 @@ namespace wireproof {
 class Traffic {
  public:
   /// Starts the streams, and returns after the warm-up, in phase 1.
-  Traffic(CaseContext& context, const std::vector<BoundStream>& streams, const TallyRules& rules);
+  Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+          bool proves_rate = false);
 
   /// Packets sent from here on belong to a new phase, whose number is returned.
   std::uint16_t next_phase();
@@ -52,6 +53,8 @@ class Traffic {
     std::unique_ptr<Pump> pump;
   };
 
+  /// Throws Inconclusive if the warm-up shows that a stream cannot be sent at its rate.
+  void require_rate();
   void add_queue(const PortConfig& port, std::size_t index);
   void stop();
   void account_for_port(const PortConfig& port, TrafficRecord& record) const;

@@ -58,7 +58,7 @@ void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
 /// What a fault that goes wrong has not spoiled is judged before its error is passed on.
 void run_trial(const Scenario& scenario, CaseContext& context,
                const std::vector<BoundStream>& streams) {
-  Traffic traffic(context, streams, {scenario.delay_threshold, scenario.phases()});
+  Traffic traffic(context, streams, {scenario.delay_threshold, scenario.phases()}, true);
   Timeline timeline(scenario, context, traffic);
   std::exception_ptr error;
   try {

@@ -35,7 +35,16 @@ std::optional<double> number_of(std::string_view word) {
 
 BenchmarkRuns read_benchmarks(const std::string& text, const std::string& source) {
   const auto start = text.find_first_not_of("\xef\xbb\xbf \t\r\n");
-  if (start != std::string::npos && text[start] == '{') return read_benchmark_json(text, source);
+  if (start != std::string::npos && text[start] == '{') {
+    BenchmarkRuns runs;
+    for (std::size_t at = 0, end = 0; end != std::string::npos;
+         at = end + 1) {  // several may be appended
+      end = text.find("\n{", at + start);
+      std::ranges::move(read_benchmark_json(text.substr(at, end - at), source),
+                        std::back_inserter(runs));
+    }
+    return runs;
+  }
   std::vector<Words> lines;
   std::istringstream stream(text);
   for (std::string line; std::getline(stream, line);) lines.push_back(words_of(line));
@@ -53,22 +62,26 @@ BenchmarkRuns read_hccl_tables(const std::vector<Words>& lines) {
       runs.push_back({BenchmarkRun::Tool::hccl});
     if (runs.empty()) continue;
     auto& run = runs.back();
-    const auto first =
-        std::ranges::find_if(words, [](const auto& word) { return number_of(word).has_value(); });
-    const auto left = words.end() - first;
+    // A row ends with its result, or where it was cut.
+    const auto is_result = [](const std::string& word) {
+      return word == "success" || word.starts_with("failed") || word == "NULL";
+    };
+    const auto result = std::ranges::find_if(words, is_result);
+    const auto numbers = std::find_if_not(std::reverse_iterator(result), words.rend(), number_of) -
+                         std::reverse_iterator(result);
     const auto is_complaint = [](const std::string& word) {
       return word.starts_with("[ERROR]") || word == "failed," || word == "Killed" ||
              word == "Aborted";
     };
     if (std::ranges::any_of(words, is_complaint))
       run.trouble = "line " + std::to_string(number + 1) + " reports an error";
-    if (left == 0 || left > 4 || !std::all_of(first, first + std::min<long>(left, 3), number_of))
-      continue;
     // It has no footer, so only a cut row shows that it died.
-    run.ended = left == 4 && (first[3] == "success" || first[3] == "failed" || first[3] == "NULL");
-    if (!run.ended) continue;
-    run.cells.push_back({*number_of(first[0]), "", number_of(first[1]), number_of(first[2])});
-    if (first[3] != "NULL") run.cells.back().wrong = first[3] == "success" ? 0 : 1;
+    if (result == words.end() && numbers != 0 && std::ssize(words) <= numbers + 1)
+      run.ended = false;
+    if (result == words.end() || numbers < 3) continue;
+    run.ended = true;
+    run.cells.push_back({*number_of(result[-3]), "", number_of(result[-2]), number_of(result[-1])});
+    if (*result != "NULL") run.cells.back().wrong = *result == "success" ? 0 : 1;
   }
   return runs;
 }

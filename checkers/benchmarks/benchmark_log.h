@@ -34,6 +34,8 @@ struct BenchmarkRun {
   bool ended = false;
   std::string trouble;  ///< a row that could not be read
   bool gives_cpu_time = false;
+  int directions = 1;  ///< whose bandwidths perftest adds up
+  bool missed_own_limit = false;
 };
 
 using BenchmarkRuns = std::vector<BenchmarkRun>;

@@ -15,8 +15,11 @@ bool agrees(double printed, double worked_out, double share = 0.001) {
   return std::abs(printed - worked_out) <= 0.006 + share * worked_out;
 }
 
+/// Of several at that size, the slowest.
 const BenchmarkCell& largest_cell(const BenchmarkRun& run) {
-  return *std::ranges::max_element(run.cells, {}, &BenchmarkCell::size);
+  return *std::ranges::max_element(run.cells, {}, [](const BenchmarkCell& cell) {
+    return std::pair(cell.size, -cell.algbw.value_or(0));
+  });
 }
 
 /// An old log does not name its collective. With two ranks, an all-reduce has the factor 1 too.
@@ -81,8 +84,13 @@ void judge_elements(const BenchmarkRun& run, CaseResult& result) {
     finding.verdict = Verdict::pass;
     finding.observed = fmt::format("so it was in the {} of {} cells that were validated", validated,
                                    run.cells.size());
+  } else {
+    result.notes.emplace_back("The run did not validate its results, so COL-01 is not judged.");
   }
   result.add(finding);
+  if (run.missed_own_limit)
+    result.add({std::string(collectives::bus_bandwidth.id), Verdict::fail,
+                "the average that the run was told to reach", "its footer says FAILED"});
 }
 
 void add_chart(const BenchmarkRun& run, const char* title, const char* unit,
@@ -135,8 +143,9 @@ void judge_perftest(const BenchmarkRun& run, const BenchmarkFacts& facts, CaseRe
     result.notes.push_back(
         fmt::format("At {:.0f} bytes the average is {:.2f} MiB/s, and the peak {:.2f}.", cell.size,
                     *cell.algbw / gigabytes_per_mebibyte, *cell.peak / gigabytes_per_mebibyte));
-    result.add(
-        judge_bandwidth("bandwidth", exactly(*cell.algbw), facts.min_bandwidth, facts.line_rate));
+    result.add(judge_bandwidth(run.directions == 2 ? "bandwidth each way" : "bandwidth",
+                               exactly(*cell.algbw / run.directions), facts.min_bandwidth,
+                               facts.line_rate));
     return add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
   }
   const auto& smallest = *std::ranges::min_element(run.cells, {}, &BenchmarkCell::size);
@@ -213,6 +222,14 @@ void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& 
   result.metrics["size"] = {largest_cell(run).size, "B"};
   if (factor) result.metrics["factor"] = {*factor, "times"};
   (is_collective ? judge_collective : judge_perftest)(run, facts, result);
+  const bool has_limit = facts.min_busbw || facts.min_bandwidth || facts.max_latency;
+  if (has_limit && std::ranges::count(result.findings, no_limit, &Finding::expected) != 0) {
+    const auto* own = is_collective             ? "min-busbw"
+                      : run.cells.front().algbw ? "min-bandwidth"
+                                                : "max-latency";
+    result.conclude(Verdict::inconclusive,
+                    fmt::format("none of the limits applies to it: set {}", own));
+  }
 }
 
 }  // namespace wireproof

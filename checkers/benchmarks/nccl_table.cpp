@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "checkers/benchmarks/benchmark_log.h"
@@ -47,7 +48,12 @@ class NcclReader {
       drop_open_row();
     } else if (const auto average = value_after({"Avg", "bus", "bandwidth"})) {
       run.average = average;
+      run.missed_own_limit = words.back() == "FAILED";
       run.ended = run.out_of_bounds.has_value();
+    } else if (std::ranges::count(words, "Test") != 0 &&
+               std::ranges::count(words, "failure") != 0) {
+      (run.ended ? open_run(true) : run).trouble =
+          "line " + std::to_string(number) + " reports a failure";
     } else if (!columns_.empty() && !run.out_of_bounds) {
       take_row(without_library_chatter(words), number);
     }
@@ -72,6 +78,8 @@ class NcclReader {
     const auto header = from_phrase(words, {"size", "count", "type"});
     if (name.size() > 3) {
       open_run(true).name = name[3].substr(0, name[3].rfind("_perf"));
+    } else if (!from_phrase(words, {"nccl-tests", "version"}).empty()) {
+      open_run(true);
     } else if (!from_phrase(words, {"nThread"}).empty()) {
       open_run(true);
       has_threads_ = true;
@@ -128,7 +136,13 @@ class NcclReader {
         if (run.name.empty()) run.name = "alltoall";
         continue;
       }
+      // What is no value was printed by something else, and the row goes on in a later line.
+      if (column != "redop" && !is_value(row_[at])) {
+        row_.resize(at);
+        return false;
+      }
       const auto value = number_of(row_[at++]);
+      if (column == "wrong" && value && *value != std::floor(*value)) return false;
       if (column == "time" || column == "cputime") {
         cells.push_back({*number_of(row_[0]),
                          cells.size() < halves_.size() ? halves_[cells.size()] : "", value});

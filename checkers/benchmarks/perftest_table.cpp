@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "checkers/benchmarks/benchmark_log.h"
 
@@ -30,10 +31,15 @@ class PerftestReader {
  private:
   /// The server's banner and the client's may both come before the rows.
   void name_run(const Words& words) {
-    if (runs.empty() || has_header_) runs.push_back({BenchmarkRun::Tool::perftest});
+    // Those dashes began this banner, and ended nothing.
+    if (!runs.empty() && follows_rule_) runs.back().ended = ended_before_rule_;
+    if (runs.empty() || has_header_ || !runs.back().trouble.empty())
+      runs.push_back({BenchmarkRun::Tool::perftest});
+    runs.back().directions = std::ranges::count(words, "Bidirectional") != 0 ? 2 : 1;
     has_header_ = false;
     auto& name = runs.back().name = "";
-    for (auto word = words.end() - 3; word != words.end() - 1; ++word)
+    for (auto word = words.end() - std::min<long>(2 + runs.back().directions, std::ssize(words));
+         word != words.end() - 1; ++word)
       name += (name.empty() ? "" : "_") + *word;
     std::ranges::transform(name, name.begin(), [](unsigned char letter) {
       return static_cast<char>(std::tolower(letter));
@@ -44,17 +50,24 @@ class PerftestReader {
     auto& run = runs.back();
     const auto mtu = std::ranges::find(words, "Mtu");
     if (words.end() - mtu > 2) run.mtu = number_of(mtu[2].substr(0, mtu[2].find('[')));
-    if (words.back().starts_with("----------")) run.ended = !run.cells.empty();
+    follows_rule_ = words.back().starts_with("----------");
+    if (follows_rule_) ended_before_rule_ = std::exchange(run.ended, !run.cells.empty());
+    const auto is_complaint = [](const std::string& word) {
+      return word == "Failed" || word == "Couldn't" || word == "error" || word == "Unable";
+    };
+    if (std::ranges::any_of(words, is_complaint) && !run.ended) run.trouble = "it reports an error";
     std::vector<double> values;
     for (auto word = words.rbegin(); word != words.rend() && number_of(*word); ++word)
       values.insert(values.begin(), *number_of(*word));
-    if (!has_header_ || values.size() < (scale_ != 0 ? 5 : is_timed_ ? 4 : 7)) return;
+    if (!has_header_ || values.size() < (scale_ != 0 ? 5 : is_timed_ ? 4 : 5)) return;
     // The other side prints the last row again.
-    if (std::ranges::count(run.cells, values[0], &BenchmarkCell::size) != 0 && run.ended) return;
+    if (std::exchange(last_row_, values) == values && run.ended) return;
     run.ended = false;
     auto& cell = run.cells.emplace_back(BenchmarkCell{values[0]});
     if (scale_ == 0) {
-      cell.microseconds = values[is_timed_ ? 2 : 5];
+      cell.microseconds =
+          values[is_timed_ ? 2 : std::min<std::size_t>(5, values.size() - 1)];  // an old table ends
+                                                                                // with t_typical
       if (values.size() > 7) cell.slowest = values[7];
       return;
     }
@@ -66,6 +79,9 @@ class PerftestReader {
   bool has_header_ = false;
   double scale_ = 0;  ///< to GB/s; 0 in a table of latencies
   bool is_timed_ = false;
+  bool follows_rule_ = false;
+  bool ended_before_rule_ = false;
+  std::vector<double> last_row_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ Ledger::Slot* Ledger::slot(std::uint32_t psn) {
 }
 
 void Ledger::close(const Slot& slot) {
-  if (!slot.exhibit) return;
+  if (!slot.exhibit || is_in_doubt) return;
   if (slot.claimed_under != nullptr) {
     const auto& rule =
         skip_rule != nullptr && slot.copies() == 0 ? *skip_rule : *slot.claimed_under;
@@ -31,7 +31,7 @@ void Ledger::close(const Slot& slot) {
 }
 
 Ledger::Slot Ledger::add(const CapturedDatagram& datagram, std::uint32_t psn, bool is_trimmed,
-                         bool may_be_resend) {
+                         std::optional<bool> is_resend) {
   if (!is_near(psn)) {  // a new connection, or a long hole in the capture
     finish();
     claimed_through_.clear();
@@ -52,8 +52,9 @@ Ledger::Slot Ledger::add(const CapturedDatagram& datagram, std::uint32_t psn, bo
   own.marked = datagram.ip.header.ecn == Ecn::ce;
   if (is_trimmed && !own.exhibit) own.exhibit = std::make_shared<CapturedPacket>(datagram.kept());
   if (is_trimmed || own.claimed_under == nullptr) return before;
-  if (datagram.time > own.exhibit->time + capture_skew) {
-    const bool is_proof = !may_be_resend || own.trimmed != 0;
+  const bool is_late = datagram.time > own.exhibit->time + capture_skew;
+  if (!is_in_doubt && (is_late || is_resend == true)) {
+    const bool is_proof = is_late && (is_resend == false || own.trimmed != 0);
     book_.blame(*own.claimed_under, *own.exhibit,
                 "reports a PSN that came only in frame " + std::to_string(datagram.frame),
                 is_proof ? Verdict::fail : Verdict::warn);
@@ -77,6 +78,9 @@ void Ledger::claim(const CapturedDatagram& report, std::uint32_t psn, const Requ
 void Ledger::claim_through(const CapturedDatagram& report, std::uint32_t psn,
                            const Requirement& rule) {
   last_report_ = report.time;
+  if (!slots_.empty() && ahead(psn) >= ledger_span && !is_in_doubt)
+    book_.blame(rule, report.kept(), "reports a PSN far past all that the capture has",
+                Verdict::warn);
   if (!is_near(psn)) return;
   const auto last = highest_ + ahead(psn);
   auto& done = claimed_through_.try_emplace(&rule, first_ - 1).first->second;

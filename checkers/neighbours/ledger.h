@@ -39,9 +39,9 @@ class Ledger {
   /// Null unless it is near, and not before the first that was seen.
   Slot* slot(std::uint32_t psn);
 
-  /// Returns the slot as it was before. `may_be_resend`: the packet does not say that it is not.
+  /// Returns the slot as it was before. `is_resend` is what the packet says, if it does.
   Slot add(const CapturedDatagram& datagram, std::uint32_t psn, bool is_trimmed,
-           bool may_be_resend);
+           std::optional<bool> is_resend);
   void claim(const CapturedDatagram& report, std::uint32_t psn, const Requirement& rule);
   /// The same for every PSN up to this one that has not been claimed so.
   void claim_through(const CapturedDatagram& report, std::uint32_t psn, const Requirement& rule);
@@ -53,6 +53,8 @@ class Ledger {
   const Requirement* trim_rule = nullptr;
   /// Is broken, in place of the report's rule, by a PSN that is reported and never shows at all.
   const Requirement* skip_rule = nullptr;
+  /// The reports may be about another flow, so none of them is held against it.
+  bool is_in_doubt = false;
 
  private:
   void close(const Slot& slot);

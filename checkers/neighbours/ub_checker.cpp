@@ -13,9 +13,10 @@ struct UbChannel {
   explicit UbChannel(CaptureBook& book) : ledger(book, 24) { ledger.skip_rule = &ub::counts_up; }
 
   Ledger ledger;
-  /// A NAK that is still unanswered, with its PSN.
+  /// A report of a loss that is still unanswered, with its PSN.
   std::optional<std::pair<CapturedPacket, Psn>> nak;
   Time last_feedback;
+  unsigned jumps = 0;
 };
 
 // The sources do not say whether feedback names the last PSN received or the next expected, so
@@ -45,24 +46,33 @@ class UbChecker final : public TransportChecker {
   }
 
   void finish() override {
-    for (auto& entry : channels_) entry.second.ledger.finish();
+    for (auto& [key, channel] : channels_) {
+      channel.ledger.finish();
+      if (!channel.nak || channel.last_feedback < channel.nak->first.time + time_to_resend / 10)
+        continue;
+      book.blame(ub::resends, channel.nak->first,
+                 "reports a loss, and the capture ends without the resend", Verdict::warn);
+    }
   }
 
  private:
   void take_data(const CapturedDatagram& datagram, const UbHeaders& headers, UbChannel& channel) {
     const auto step = channel.ledger.is_near(headers.psn) ? channel.ledger.ahead(headers.psn) : 0;
     if (step == 1) book.kept(ub::counts_up);
+    if (step > 0) channel.jumps = step == 1 ? 0 : channel.jumps + 1;
+    if (step > 1 && channel.jumps == 16)
+      judge(ub::counts_up, false, datagram, "is the 16th in a row that leaves a PSN out");
     totals.retransmitted +=
-        channel.ledger.add(datagram, headers.psn, false, true).copies() != 0 ? 1 : 0;
+        channel.ledger.add(datagram, headers.psn, false, {}).copies() != 0 ? 1 : 0;
     if (!channel.nak) return;
     const auto past = Psn(headers.psn) - channel.nak->second;
-    if (step <= 0 && past <= 1) {
+    if (step <= 0 && (past == 0 || past == 1)) {
       book.kept(ub::resends);
     } else if (datagram.time > channel.nak->first.time + time_to_resend) {
       // Only a receiver that still waits shows that the capture did not miss the resend.
       const bool still_waits = channel.last_feedback > channel.nak->first.time + time_to_resend / 2;
       book.blame(ub::resends, channel.nak->first,
-                 "is a NAK, and a second later the sender went on without the resend",
+                 "reports a loss, and a second later the sender went on without the resend",
                  still_waits ? Verdict::fail : Verdict::warn);
     } else {
       return;
@@ -74,7 +84,15 @@ class UbChecker final : public TransportChecker {
                             UbChannel& channel) {
     channel.last_feedback = datagram.time;
     if (channel.nak && Psn(headers.psn) - channel.nak->second > 1) channel.nak.reset();
-    if (headers.is_nak() && !channel.nak) channel.nak.emplace(datagram.kept(), Psn(headers.psn));
+    const bool shows_hole = headers.bitmap.any() && (headers.bitmap >> 1).any() &&
+                            !(headers.bitmap[0] && headers.bitmap[1]);
+    const auto is_missing = [&](std::uint32_t psn) {
+      return channel.ledger.slot(psn) != nullptr && channel.ledger.slot(psn)->whole == 0;
+    };
+    const bool reports_loss =
+        headers.is_nak() ||
+        (shows_hole && (is_missing(headers.psn) || is_missing(headers.psn + 1)));
+    if (reports_loss && !channel.nak) channel.nak.emplace(datagram.kept(), Psn(headers.psn));
     channel.ledger.claim_through(datagram, headers.psn - 1, ub::acknowledges);
     for (std::uint32_t bit = 0; bit < headers.bitmap_size(); ++bit) {
       if (headers.bitmap[bit]) channel.ledger.claim(datagram, headers.psn + bit, ub::acknowledges);

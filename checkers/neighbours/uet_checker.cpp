@@ -72,7 +72,7 @@ class UetChecker final : public TransportChecker {
 
   static void take_control(const CapturedDatagram& datagram, const UetHeaders& headers,
                            UetContext& context) {
-    if (context.ledger.is_near(headers.psn)) context.ledger.add(datagram, headers.psn, false, true);
+    if (context.ledger.is_near(headers.psn)) context.ledger.add(datagram, headers.psn, false, {});
   }
 
   void judge_opening(const CapturedDatagram& datagram, const UetHeaders& headers,

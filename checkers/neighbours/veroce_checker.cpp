@@ -50,11 +50,16 @@ class VeroceChecker final : public TransportChecker {
   using Key = std::tuple<IpAddress, IpAddress, bool, std::uint32_t>;
 
   void take_data(const CapturedDatagram& datagram, const VeroceHeaders& headers, VeroceFlow& flow) {
+    if (const auto* old = flow.ledger.slot(headers.psn);
+        old != nullptr && !headers.resent && old->reported < datagram.time - 1s) {
+      flow.ledger.finish();  // the queue pair is in use again
+    }
     const bool was_overtaken =
         flow.ledger.is_near(headers.psn) && flow.ledger.ahead(headers.psn) < 0;
     // Until the flag has been seen, its absence proves nothing.
-    const auto before = flow.ledger.add(datagram, headers.psn, datagram.is_trimmed(),
-                                        headers.resent || !flow.shows_flag);
+    const auto before = flow.ledger.add(
+        datagram, headers.psn, datagram.is_trimmed(),
+        headers.resent || flow.shows_flag ? std::optional(headers.resent) : std::nullopt);
     if (auto* slot = flow.ledger.slot(headers.psn)) slot->message = headers.message;
     const auto certainty = flow.shows_flag ? Verdict::fail : Verdict::warn;
     const auto after_trim = std::exchange(flow.resent_for_trim, {});
@@ -75,10 +80,10 @@ class VeroceChecker final : public TransportChecker {
     if (before.trimmed != 0 && before.refused != never) flow.resent_for_trim = headers.psn;
     if (flow.resent_for_trim) book.kept(veroce::trims);
     const auto* trimmed = after_trim ? flow.ledger.slot(*after_trim) : nullptr;
-    if (trimmed != nullptr && headers.psn == Psn(*after_trim + 1).value() &&
-        before.reported < trimmed->refused) {
+    if (trimmed != nullptr && headers.psn == Psn(*after_trim + 1).value() && before.whole != 0) {
       judge(veroce::trims, false, datagram,
-            "follows the resend of a trimmed packet, though a SACK had reported it");
+            "follows the resend of a trimmed packet, though it had come whole",
+            before.reported < trimmed->refused ? Verdict::fail : Verdict::warn);
     }
   }
 
@@ -91,7 +96,13 @@ class VeroceChecker final : public TransportChecker {
     std::size_t tried = 0;
     for (auto one = flows_.lower_bound({ip.destination, ip.source, of_responses, 0}); one != end;
          ++one) {
-      const bool fits = !one->second.is_paired && one->second.ledger.is_near(feedback.psn);
+      const auto* slot =
+          one->second.ledger.is_near(feedback.psn) && one->second.ledger.ahead(feedback.psn) <= 0
+              ? one->second.ledger.slot(feedback.psn)
+              : nullptr;
+      if (slot != nullptr && one->second.is_paired && of_responses == feedback.of_responses())
+        one->second.ledger.is_in_doubt = true;
+      const bool fits = !one->second.is_paired && slot != nullptr;
       if (++tried > most_veroce_candidates || (fits && found != nullptr)) return nullptr;
       if (fits) found = &one->second;
     }

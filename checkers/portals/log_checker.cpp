@@ -259,6 +259,10 @@ void PortalsLogChecker::judge_turn() {
 
 std::vector<Finding> PortalsLogChecker::finish() {
   if (!seen_.empty()) judge_turn();
+  if (!oracle_.prediction.events.empty() && !stopped_) {
+    stopped_ = true;
+    doubt_ = "the log ends before anything came of its last calls";
+  }
   std::vector<Finding> findings;
   for (const auto& [id, page] : pages_) {
     // What held before the judging ended early is not the whole test.

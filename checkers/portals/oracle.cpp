@@ -57,6 +57,8 @@ void PortalsOracle::append(const PtlLine& line) {
   const auto has_its_name = [&](const Entry& entry) { return entry.given.user == line.user; };
   if (std::ranges::any_of(entries_, has_its_name))
     throw InputError("an earlier entry has its user");
+  if (!matching_ && (line.has(PtlLine::manage_local) || line.has(PtlLine::no_truncate)))
+    throw InputError("without matching, an entry has no such option");
   auto& entry = entries_.emplace_back(Entry{line});
   for (std::size_t i = 0;
        i < headers_.size() && line.list == PtlList::priority && entry.gone_by == nullptr; ++i) {
@@ -126,6 +128,18 @@ void PortalsOracle::fail(const PtlLine& operation, PtlFail code, const Requireme
 void PortalsOracle::move_bytes(const PtlLine& operation, std::uint64_t place, std::uint64_t size) {
   if (size == 0) return;
   const auto request = operation.request();
+  if (operation.command >= PtlCommand::atomic && size % size_of(operation.type) != 0)
+    throw InputError("it would be cut inside an element");
+  const bool writes = operation.command != PtlCommand::get;
+  for (const auto& [start, length, wrote] : prediction.touched) {
+    const bool overlaps = start < place + size && place < start + length && (writes || wrote);
+    if (overlaps && (start != place || std::max(length, size) > (wrote ? 64U : 8U))) {
+      throw InputError(
+          "with no wait between, order is promised only at one address: for 64 bytes after a "
+          "write, and 8 after a read");
+    }
+  }
+  prediction.touched.emplace_back(place, size, writes);
   if (request.fetches()) std::copy_n(&target_memory[place], size, &fetched[operation.local_offset]);
   if (operation.command == PtlCommand::put)
     std::copy_n(&source_[operation.local_offset], size, &target_memory[place]);
@@ -220,12 +234,17 @@ void PortalsOracle::call(const PtlLine& line) {
   if (line.verb == PtlVerb::open) {
     auto& memory = line.side == PtlSide::target ? target_memory : source_;
     if (!memory.empty()) throw InputError("that side is open already");
+    if (!(source_.empty() && target_memory.empty()) && matching_ == line.has(PtlLine::no_matching))
+      throw InputError("the two sides must agree on NO_MATCHING");
     memory = portals_memory(line.side, line.seed);
     matching_ = !line.has(PtlLine::no_matching);
     return;
   }
   if (target_memory.empty() || source_.empty())
     throw InputError("'I open' and 'T open' must come first");
+  if (prediction.messages != 0 && (line.side == PtlSide::target || line.verb == PtlVerb::store)) {
+    throw InputError("it would race with the operation before it, which has more=1");
+  }
   if (line.verb == PtlVerb::table)
     tables_[line.table].flow_control = line.has(PtlLine::flow_control);
   if (line.verb == PtlVerb::append) append(line);

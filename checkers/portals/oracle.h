@@ -25,6 +25,8 @@ struct Prediction {
   const Requirement* rule = nullptr;  ///< that governs the last message
   const Requirement* memory_rule = nullptr;
   std::size_t messages = 0;
+  std::vector<std::tuple<std::uint64_t, std::uint64_t, bool>>
+      touched;  ///< start, size, and whether it was written
   bool has_triggers = false;
 };
 

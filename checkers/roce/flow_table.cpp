@@ -6,7 +6,7 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_flows = 8192;
+constexpr std::size_t most_flows = 262'144;
 constexpr std::size_t most_candidates = 64;
 constexpr int band_bits = 12;  // flows are indexed by bands of PSNs
 constexpr std::int32_t band = 1 << band_bits;

@@ -136,3 +136,26 @@ def test_other_text_is_refused(tmp_path):
     (tmp_path / "notes.txt").write_text("These are somebody's notes, and no benchmark.\n")
     done = wireproof("check", tmp_path / "notes.txt", cwd=tmp_path)
     assert done.returncode == 2 and "it is no capture" in done.stderr
+
+
+BANDWIDTH = ("-" * 40 + "\n RDMA_Write BW Test\n"
+             " #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n"
+             " 65536 5000 390.00 389.00 0.741959\n")
+RULE = "-" * 40 + "\n"
+
+
+@pytest.mark.parametrize("text, status", [
+    (BANDWIDTH + RULE + BANDWIDTH + RULE, 0),
+    (BANDWIDTH + BANDWIDTH + RULE, 3),
+    (BANDWIDTH + " Failed to complete run_iter_bw\n" + RULE + BANDWIDTH + RULE, 3),
+    (BANDWIDTH + RULE + " 65536 5000 390.00 100.00 0.190735\n" + RULE, 1),
+    (BANDWIDTH.replace("BW Test", "Bidirectional BW Test") + RULE, 1),
+    (NCCL, 3),
+], ids=["twice", "cut", "failed", "slower-later", "both-ways", "limit-of-another-tool"])
+def test_no_part_of_a_perftest_log_hides_behind_another(judge, text, status):
+    assert judge(text, "min-bandwidth=360Gb/s").status == status
+
+
+def test_what_follows_a_good_run_still_counts(judge):
+    assert judge(NCCL + "h: Test NCCL failure common.cu:958 'unhandled error'\n").status == 3
+    assert judge(HCCL + "2147483648 | 20884.7 | 102.8257 | failed [INFO] HCCL x\n").status == 1

@@ -95,7 +95,8 @@ MrcDatagram MrcRequester::transmit(Packet& packet, std::size_t path, Time now) {
   datagram.retransmit = packet.resent;
   // It asks for feedback whenever it cannot go on without.
   datagram.ack_request = packet.resent || !has_new_packet() || in_flight_ >= congestion_.window();
-  append(datagram.payload, Bytes(state_.memory).subspan(packet.offset, packet.size));
+  datagram.lent = Bytes(state_.memory).subspan(packet.offset, packet.size);
+  if (!profile.lends_payloads) append(datagram.payload, std::exchange(datagram.lent, {}));
   return datagram;
 }
 

@@ -81,7 +81,7 @@ void MrcResponder::send_sack(const MrcDatagram& trigger) {
 }
 
 std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
-  const auto size = packet.payload.size();
+  const auto size = packet.body().size();
   const auto pmtu = state_.settings.pmtu;
   const auto& [address, r_key, length] = packet.reth;
   const bool is_only = packet.begins() && packet.ends();
@@ -97,8 +97,8 @@ std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
 }
 
 void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
-  if (!packet.payload.empty()) {
-    std::ranges::copy(packet.payload,
+  if (!packet.body().empty()) {
+    std::ranges::copy(packet.body(),
                       MutableBytes(state_.memory)
                           .subspan(packet.reth.virtual_address - state_.handle.address)
                           .begin());
@@ -112,8 +112,8 @@ void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
   }
   ++out_of_order_;
   received_bytes_ += nominal_size(packet.true_udp_length());
-  bytes_since_sack_ += std::max(packet.payload.size(), least_trigger_bytes);
-  state_.events.placed_bytes += packet.payload.size();
+  bytes_since_sack_ += std::max(packet.body().size(), least_trigger_bytes);
+  state_.events.placed_bytes += packet.body().size();
 }
 
 bool MrcResponder::complete(const MrcDatagram& packet) {

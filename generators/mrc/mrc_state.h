@@ -21,7 +21,8 @@ struct MrcProfile {
   std::size_t most_out_of_order = SIZE_MAX;
   Duration service_time{};
   Duration base_rtt = 20us;
-  double max_window = 75'000;  ///< bytes: 1.5 times the bandwidth-delay product
+  double max_window = 75'000;   ///< bytes: 1.5 times the bandwidth-delay product
+  bool lends_payloads = false;  ///< for a user that encodes each packet at once
 };
 
 /// Where a queue pair's packets go.

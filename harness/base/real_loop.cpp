@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <fstream>
 #include <thread>
 
 #include "harness/base/errors.h"
@@ -76,6 +77,26 @@ RealLoop::RealLoop(const CpuPlan& plan)
 }
 
 Time RealLoop::now() const { return std::chrono::steady_clock::now(); }
+
+Duration RealLoop::resolution() const {
+  static const auto measured = [this] {
+    auto least = Duration::max();
+    for (int i = 0; i < 20; ++i) {
+      const auto start = now();
+      auto next = now();
+      while (next == start) next = now();
+      least = std::min(least, next - start);
+    }
+    return least;
+  }();
+  return measured;
+}
+
+std::string RealLoop::source() const {
+  std::string name = "an unknown source";
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> name;
+  return "CLOCK_MONOTONIC from " + name;
+}
 
 bool RealLoop::run_until(const std::function<bool()>& condition, Time deadline) {
   for (;;) {

@@ -20,6 +20,8 @@ class RealLoop final : public Loop {
   explicit RealLoop(const CpuPlan& plan = {});
 
   Time now() const override;
+  Duration resolution() const override;
+  std::string source() const override;
   bool run_until(const std::function<bool()>& condition, Time deadline) override;
   std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) override;
   std::unique_ptr<RunningTasks> attend(Task& task) override;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <string>
 
 namespace wireproof {
 
@@ -25,6 +26,9 @@ class Clock {
   virtual ~Clock() = default;
   /// Safe to call from any thread.
   virtual Time now() const = 0;
+  /// The smallest step that it shows.
+  virtual Duration resolution() const { return {}; }
+  virtual std::string source() const { return "virtual time"; }
 };
 
 }  // namespace wireproof

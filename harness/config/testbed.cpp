@@ -55,6 +55,7 @@ class Reader {
                         .rate_tolerance = node["rate-tolerance"].as(parse_share),
                         .link_timeout = node["link-timeout"].as(parse_duration),
                         .state_folder = control_.path(node.text_or("state-folder", ""))};
+    tester.reads_payloads = node["read-payloads"].text == "true";
     for (const auto& cpu : node.items("cpus")) tester.cpus.cpus.push_back(cpu.number());
     if (const auto* threads = node.find("threads")) tester.cpus.threads = threads->number();
     return tester;

@@ -70,6 +70,7 @@ struct TesterConfig {
   double rate_tolerance = 0;
   Duration link_timeout{};
   std::string state_folder;
+  bool reads_payloads = true;
 };
 
 struct Testbed {

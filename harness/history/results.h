@@ -156,6 +156,7 @@ struct RunResult {
   std::vector<CaseResult> cases;
   std::vector<DeviceRecord> devices;
   std::vector<RunCheck> checks;
+  std::string clock;      ///< the source and resolution of the tester's times
   double time_noise = 0;  ///< the testbed's, in seconds
 
   std::size_t count(Verdict verdict) const;

@@ -30,6 +30,11 @@ struct StreamPlan {
   double flow_interval() const { return flows / packets_per_second; }
 };
 
+inline bool belongs_to(const Tag& tag, const StreamPlan& plan) {
+  return tag.stream == plan.id && tag.flow < plan.flows && tag.phase < plan.phases &&
+         tag.sent >= plan.start;
+}
+
 /// What the sender did in one phase.
 struct SentPhase {
   std::vector<std::uint64_t> first_sequence;  ///< for each flow
@@ -49,6 +54,8 @@ struct SendLog {
   Duration bunching{};  ///< the most by which a burst sends a packet before an even stream would
   std::uint32_t queues = 1;
   RateSeries offered;
+  Duration jitter{};      ///< the standard deviation of how late packets left
+  double rate_error = 0;  ///< a share of the asked rate
 };
 
 }  // namespace wireproof

@@ -26,7 +26,8 @@ CaptureReader::CaptureReader(const std::string& path) : path_(path) {
       pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error.data()));
   if (handle_) return;
   std::fclose(file);
-  throw InputError(path + ": not an uncompressed pcap or pcapng file: " + error.data());
+  throw InputError(
+      path + ": not an uncompressed pcap or pcapng file, nor a log in UTF-8: " + error.data());
 }
 
 LinkType CaptureReader::link_type() const {

@@ -68,6 +68,11 @@ class DpdkPort final : public Port {
       queues_.push_back(std::make_unique<DpdkQueue>(id(), index, sizes, clock));
     }
     check_dpdk(rte_eth_dev_start(id()), "start the port");
+    std::uint64_t ticks = 0;
+    has_timestamps_ = has_timestamps_ && rte_eth_read_clock(id(), &ticks) == 0;
+    for (const auto& queue : queues_) {
+      if (has_timestamps_) queue->use_timestamps();
+    }
     rte_ether_addr own{};
     check_dpdk(rte_eth_macaddr_get(id(), &own), "read the MAC address");
     mac_ = config.mac.value_or(Mac::from(own.addr_bytes));
@@ -82,6 +87,7 @@ class DpdkPort final : public Port {
     for (const auto& queue : queues_) queue->release_received();
   }
 
+  bool has_timestamps() const override { return has_timestamps_; }
   Mac mac() const override { return mac_; }
   bool link_up() const override {
     return interface_ ? interface_->state().carrier : link().link_status == RTE_ETH_LINK_UP;
@@ -133,15 +139,19 @@ class DpdkPort final : public Port {
     return value;
   }
 
-  void configure(const PortConfig& config) const {
+  void configure(const PortConfig& config) {
     rte_eth_dev_info info{};
     check_dpdk(rte_eth_dev_info_get(id(), &info), "read the port's abilities");
     if (const auto most = std::min(info.max_rx_queues, info.max_tx_queues); config.queues > most) {
       throw TesterError(fmt::format("it has {} queues, not {}", most, config.queues));
     }
     rte_eth_conf conf{};
-    // af_packet admits to 1518 bytes only, and passes whatever its interface does.
-    if (!interface_) conf.rxmode.mtu = config.mtu + (config.vlan ? RTE_VLAN_HLEN : 0);
+    // af_packet and memif admit to 1518 bytes only, and pass whatever their buffers hold.
+    if (!interface_ && !config.dpdk.starts_with("net_memif"))
+      conf.rxmode.mtu = config.mtu + (config.vlan ? RTE_VLAN_HLEN : 0);
+    has_timestamps_ =
+        is_pci(config.dpdk) && (info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_TIMESTAMP) != 0;
+    if (has_timestamps_) conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
     const auto hashes = info.flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP);
     if (config.queues > 1 && hashes != 0) {
       conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
@@ -183,6 +193,7 @@ class DpdkPort final : public Port {
     return losses_;
   }
 
+  bool has_timestamps_ = false;
   std::optional<BitRate> speed_;
   std::unique_ptr<KernelInterface> interface_;
   std::vector<std::unique_ptr<DpdkQueue>> queues_;

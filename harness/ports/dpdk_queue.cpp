@@ -4,6 +4,7 @@
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
+#include <rte_mbuf_dyn.h>
 
 #include "harness/base/errors.h"
 
@@ -11,12 +12,14 @@ namespace wireproof {
 namespace {
 
 constexpr unsigned cache_size = 256;
+/// The mark takes a whole line, so that a frame starts on one.
+constexpr std::size_t data_offset = sizeof(rte_mbuf) + RTE_CACHE_LINE_SIZE + RTE_PKTMBUF_HEADROOM;
 
 rte_mempool* make_pool(const std::string& name, unsigned ring, std::size_t buffer, int socket) {
   // Twice a cache for each of two threads, since the main one uses the queue between trials.
-  auto* pool = rte_pktmbuf_pool_create(
-      name.c_str(), ring + 4 * cache_size, cache_size, sizeof(*TxSlot::mark),
-      static_cast<std::uint16_t>(buffer + RTE_PKTMBUF_HEADROOM), socket);
+  auto* pool =
+      rte_pktmbuf_pool_create(name.c_str(), ring + 4 * cache_size, cache_size, RTE_CACHE_LINE_SIZE,
+                              static_cast<std::uint16_t>(buffer + RTE_PKTMBUF_HEADROOM), socket);
   check_dpdk(pool == nullptr ? -rte_errno : 0, "allocate packet buffers");
   return pool;
 }
@@ -48,8 +51,10 @@ DpdkQueue::DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes
   const int socket = rte_eth_dev_socket_id(port);
   rx_pool_.reset(
       make_pool(fmt::format("rx{}.{}", port, index), sizes.rx_ring, sizes.buffer, socket));
-  tx_pool_.reset(
-      make_pool(fmt::format("tx{}.{}", port, index), sizes.tx_ring, sizes.buffer, socket));
+  tx_pool_.reset(make_pool(fmt::format("tx{}.{}", port, index), sizes.tx_ring + spare_count,
+                           sizes.buffer, socket));
+  check_dpdk(rte_pktmbuf_alloc_bulk(tx_pool_.get(), spares_.data(), spare_count),
+             "allocate packet buffers");
   check_dpdk(rte_eth_rx_queue_setup(port, index, sizes.rx_ring, socket, nullptr, rx_pool_.get()),
              "set up a receive queue");
   check_dpdk(rte_eth_tx_queue_setup(port, index, sizes.tx_ring, socket, nullptr),
@@ -72,6 +77,11 @@ std::span<TxSlot> DpdkQueue::reserve(std::size_t count) {
   reserved_ = static_cast<std::uint16_t>(std::min(count, burst_size));
   if (rte_pktmbuf_alloc_bulk(tx_pool_.get(), outgoing_.data(), reserved_) != 0) reserved_ = 0;
   for (std::size_t i = 0; i < reserved_; ++i) {
+    std::swap(outgoing_[i], spares_[next_spare_++ % spare_count]);
+    const auto* soon =
+        reinterpret_cast<const char*>(spares_[(next_spare_ + burst_size) % spare_count]);
+    for (const auto offset : {0UL, sizeof(rte_mbuf), data_offset, data_offset + 64})
+      __builtin_prefetch(soon + offset, 1);
     slots_[i].buffer = {rte_pktmbuf_mtod(outgoing_[i], std::uint8_t*), buffer_size_};
     slots_[i].mark = static_cast<std::uint64_t*>(rte_mbuf_to_priv(outgoing_[i]));
   }
@@ -94,6 +104,27 @@ void DpdkQueue::release_received() {
   held_ = 0;
 }
 
+void DpdkQueue::use_timestamps() {
+  check_dpdk(rte_mbuf_dyn_rx_timestamp_register(&stamp_offset_, &stamp_flag_) < 0 ? -rte_errno : 0,
+             "find the timestamps");
+}
+
+void DpdkQueue::stamp_received(Time now) {
+  if (std::uint64_t ticks = 0;
+      port_clock_.wants_reading(now) && rte_eth_read_clock(port_, &ticks) == 0)
+    port_clock_.read(now, ticks, clock_.now());
+  for (std::size_t i = 0; i < held_; ++i) {
+    if ((incoming_[i]->ol_flags & stamp_flag_) == 0) continue;
+    const auto stamp =
+        port_clock_.time_of(*RTE_MBUF_DYNFIELD(incoming_[i], stamp_offset_, rte_mbuf_timestamp_t*));
+    // One that says less than software knows, or the impossible, is not used.
+    if (!stamp || *stamp > now + port_clock_.error() || 2 * port_clock_.error() > frames_[i].slack)
+      continue;
+    frames_[i].stamp = *stamp;
+    frames_[i].stamp_error = port_clock_.error();
+  }
+}
+
 std::span<const RxFrame> DpdkQueue::receive() {
   release_received();
   held_ = rte_eth_rx_burst(port_, index_, incoming_.data(), burst_size);
@@ -104,6 +135,7 @@ std::span<const RxFrame> DpdkQueue::receive() {
     const Bytes bytes(rte_pktmbuf_mtod(incoming_[i], std::uint8_t*), incoming_[i]->data_len);
     frames_[i] = {bytes, now, now - last_empty_};
   }
+  if (stamp_flag_ != 0) stamp_received(now);
   // The earlier reading of the clock is the one known to come before the poll that found nothing.
   if (held_ == 0) last_empty_ = last_poll_;
   last_poll_ = now;

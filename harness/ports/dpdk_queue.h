@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "harness/ports/port.h"
+#include "harness/ports/port_clock.h"
 
 struct rte_mbuf;
 struct rte_mempool;
@@ -25,6 +26,9 @@ class DpdkQueue final : public PortQueue {
   /// Makes the buffer pools, on the port's NUMA node, and sets the queue pair up.
   DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes, const Clock& clock);
 
+  /// The port has been set to stamp what it receives.
+  void use_timestamps();
+
   void attach_thread() override;
   void detach_thread() override;
   std::span<TxSlot> reserve(std::size_t count) override;
@@ -39,6 +43,12 @@ class DpdkQueue final : public PortQueue {
   struct FreePool {
     void operator()(rte_mempool* pool) const;
   };
+  /// Buffers wait here for their turn, as they would in a NIC's ring, and are fetched into the
+  /// cache just before it.
+  static constexpr std::size_t spare_count = 512;
+
+  void stamp_received(Time now);
+
   using Pool = std::unique_ptr<rte_mempool, FreePool>;
 
   std::uint16_t port_;
@@ -48,12 +58,17 @@ class DpdkQueue final : public PortQueue {
   Pool rx_pool_;
   Pool tx_pool_;  ///< apart from the other, so that payloads stay in its buffers
 
+  std::array<rte_mbuf*, spare_count> spares_{};
+  std::size_t next_spare_ = 0;
   std::array<rte_mbuf*, burst_size> outgoing_{};
   std::array<TxSlot, burst_size> slots_;
   std::uint16_t reserved_ = 0;
   std::array<rte_mbuf*, burst_size> incoming_{};
   std::array<RxFrame, burst_size> frames_;
   std::uint16_t held_ = 0;
+  int stamp_offset_ = -1;
+  std::uint64_t stamp_flag_ = 0;
+  PortClock port_clock_;
   Time last_poll_;
   Time last_empty_;  ///< whatever is read next arrived after this
   std::atomic<std::uint64_t> frames_sent_ = 0;

@@ -28,11 +28,7 @@ class PortQueue {
   virtual std::span<const RxFrame> receive() = 0;
 
   bool send(Bytes frame) {
-    for (auto& slot : reserve(1)) {
-      std::ranges::copy(frame, slot.buffer.begin());
-      slot.size = frame.size();
-      *slot.mark = 0;
-    }
+    for (auto& slot : reserve(1)) slot.hold(frame);
     return transmit() == 1;
   }
 };
@@ -56,6 +52,8 @@ class Port {
 
   virtual Mac mac() const = 0;
   virtual bool link_up() const = 0;
+  /// Whether it stamps what it receives by a clock of its own.
+  virtual bool has_timestamps() const { return false; }
   virtual BitRate speed() const = 0;
   virtual PortQueue& queue(std::size_t index) = 0;
   /// Safe while other threads use the queues.

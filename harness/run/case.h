@@ -23,6 +23,21 @@ struct CaseContext {
   std::function<void(const LinkEnd&, const LinkCounters&)> counted;
 };
 
+/// A context for work outside any case, whose results nobody reads.
+struct IdleCase {
+  explicit IdleCase(Rig& rig)
+      : faults(rig.testbed, rig.devices, *rig.loop, rig.journal), context{rig,      faults,
+                                                                          recorder, evidence,
+                                                                          result,   totals} {}
+
+  FaultInjector faults;
+  Recorder recorder{0};
+  Evidence evidence;
+  CaseResult result;
+  Totals totals;
+  CaseContext context;
+};
+
 struct Case {
   std::string id;
   std::string title;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/base/time.h"
 #include "harness/wire/bytes.h"
 
@@ -15,6 +17,12 @@ struct TxSlot {
   /// Stays with the buffer between uses. A writer that finds its own mark here knows that its
   /// payload is still in place. 0 belongs to no writer.
   std::uint64_t* mark = nullptr;
+
+  void hold(Bytes frame) {
+    std::copy(frame.begin(), frame.end(), buffer.begin());
+    size = frame.size();
+    *mark = 0;
+  }
 };
 
 /// A received frame, without its FCS.
@@ -22,6 +30,8 @@ struct RxFrame {
   Bytes bytes;
   Time time;         ///< when the tester saw it
   Duration slack{};  ///< how much earlier it may have reached the port
+  Time stamp;        ///< when it did, by the NIC's own clock; 0 without one
+  Duration stamp_error{};
 };
 
 /// Makes frames on a schedule. It is handed buffers and the time, and does no I/O.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -7,6 +8,8 @@
 #include <vector>
 
 namespace wireproof {
+
+static_assert(std::endian::native == std::endian::little);
 
 using Bytes = std::span<const std::uint8_t>;
 using MutableBytes = std::span<std::uint8_t>;
@@ -16,18 +19,20 @@ using Buffer = std::vector<std::uint8_t>;
 template <class T, std::size_t Size = sizeof(T)>
 constexpr T load(Bytes bytes, std::size_t offset) {
   std::uint64_t value = 0;
+  if (std::is_constant_evaluated() || (Size & (Size - 1)) != 0) {
 #pragma GCC unroll 8
-  for (std::size_t i = 0; i < Size; ++i) value = value << 8 | bytes[offset + i];
-  return static_cast<T>(value);
+    for (std::size_t i = 0; i < Size; ++i) value = value << 8 | bytes[offset + i];
+    return static_cast<T>(value);
+  }
+  __builtin_memcpy(&value, bytes.subspan(offset, Size).data(), Size);
+  return static_cast<T>(__builtin_bswap64(value) >> (64 - 8 * Size));
 }
 
 /// Writes the low `Size` bytes of `value`, big-endian.
 template <std::size_t Size>
-constexpr void store(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < Size; ++i) {
-    bytes[offset + i] = static_cast<std::uint8_t>(value >> 8 * (Size - 1 - i));
-  }
+inline void store(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
+  value = __builtin_bswap64(value << (64 - 8 * Size));
+  __builtin_memcpy(bytes.subspan(offset, Size).data(), &value, Size);
 }
 
 template <std::size_t Size>

@@ -2,9 +2,7 @@
 
 namespace wireproof {
 
-Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes payload) {
-  Buffer frame;
-  frame.reserve(header.size() + payload.size());
+void append(Buffer& frame, const EthernetHeader& header, EtherType type) {
   append(frame, header.destination.octets);
   append(frame, header.source.octets);
   if (header.vlan) {
@@ -12,6 +10,12 @@ Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes paylo
     append<2>(frame, header.vlan->priority << 13 | header.vlan->id);
   }
   append<2>(frame, static_cast<std::uint16_t>(type));
+}
+
+Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes payload) {
+  Buffer frame;
+  frame.reserve(header.size() + payload.size());
+  append(frame, header, type);
   append(frame, payload);
   if (frame.size() < shortest_frame) frame.resize(shortest_frame);
   return frame;

@@ -40,6 +40,7 @@ struct EthernetFrame {
   Bytes payload;  ///< with any padding
 };
 
+void append(Buffer& frame, const EthernetHeader& header, EtherType type);
 /// A whole frame without its FCS, padded to the shortest legal size.
 Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes payload);
 std::optional<EthernetFrame> decode_ethernet(Bytes frame);

@@ -47,23 +47,28 @@ std::optional<IpPacket> decode_ipv6(Bytes bytes) {
 
 }  // namespace
 
-Buffer encode_ip(const IpHeader& header, Bytes payload) {
+void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
   const unsigned traffic_class = header.dscp << 2 | static_cast<unsigned>(header.ecn);
   const auto protocol = static_cast<std::uint8_t>(header.protocol);
-  Buffer packet;
   if (header.version() == IpVersion::v4) {
     append<2>(packet, 0x4500 | traffic_class);
-    append<2>(packet, 20 + payload.size());
+    append<2>(packet, 20 + payload_size);
     append<4>(packet, dont_fragment);
     append<4>(packet, unsigned{header.hop_limit} << 24 | protocol << 16);
   } else {
     append<4>(packet, 6U << 28 | traffic_class << 20 | header.flow_label);
-    append<2>(packet, payload.size());
+    append<2>(packet, payload_size);
     append<2>(packet, protocol << 8 | header.hop_limit);
   }
   append(packet, header.source.bytes());
   append(packet, header.destination.bytes());
-  if (header.version() == IpVersion::v4) set_ipv4_checksum(packet);
+  if (header.version() == IpVersion::v4) set_ipv4_checksum(MutableBytes(packet).last(20));
+}
+
+Buffer encode_ip(const IpHeader& header, Bytes payload) {
+  Buffer packet;
+  packet.reserve(ip_header_size(header.version()) + payload.size());
+  append(packet, header, payload.size());
   append(packet, payload);
   return packet;
 }

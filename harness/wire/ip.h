@@ -46,6 +46,7 @@ constexpr EtherType ether_type(IpVersion version) {
   return version == IpVersion::v4 ? EtherType::ipv4 : EtherType::ipv6;
 }
 
+void append(Buffer& packet, const IpHeader& header, std::size_t payload_size);
 Buffer encode_ip(const IpHeader& header, Bytes payload);
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
 /// By the version in its first byte.

@@ -56,6 +56,29 @@ void measure_transport(const IpPacket& ip, const UdpDatagram& udp, MrcView& view
     view.length_fault = "is too long for its opcode";
 }
 
+/// The payload is copied once.
+Buffer encode_after(Buffer bytes, const MrcDatagram& datagram) {
+  MrcHeaders headers = datagram;
+  const auto body = datagram.body();
+  if (!body.empty()) headers.pad_count = static_cast<std::uint8_t>(pad_for(body.size()));
+  const auto outer = bytes.size();
+  if (datagram.tunnel) append(bytes, encode_srv6(*datagram.tunnel));
+  const auto inner = bytes.size();
+  append(bytes, datagram.ip, datagram.true_udp_length());
+  append<8>(bytes,
+            std::uint64_t{datagram.source_port} << 48 | std::uint64_t{datagram.port} << 32 |
+                std::uint64_t{datagram.udp_length.value_or(datagram.true_udp_length())} << 16 |
+                datagram.udp_checksum);
+  append(bytes, headers);
+  append(bytes, body);
+  bytes.resize(bytes.size() + pad_for(body.size()) + icrc_size);
+  const auto packet = MutableBytes(bytes).subspan(inner);
+  store_icrc(packet, compute_icrc(packet) ^ (datagram.intact ? 0 : 1));
+  if (datagram.tunnel)
+    store<2>(bytes, outer + 4, bytes.size() - outer - ip_header_size(IpVersion::v6));
+  return bytes;
+}
+
 }  // namespace
 
 void MrcEnvelope::send_along(const std::vector<IpAddress>& segments, SrhForm form) {
@@ -64,34 +87,25 @@ void MrcEnvelope::send_along(const std::vector<IpAddress>& segments, SrhForm for
   tunnel->payload.clear();
 }
 
-Buffer encode_mrc(const MrcDatagram& datagram) {
-  MrcHeaders headers = datagram;
-  if (!datagram.payload.empty())
-    headers.pad_count = static_cast<std::uint8_t>(pad_for(datagram.payload.size()));
-  Buffer udp;
-  udp.reserve(datagram.true_udp_length());
-  append<2>(udp, datagram.source_port);
-  append<2>(udp, datagram.port);
-  append<2>(udp, datagram.udp_length.value_or(datagram.true_udp_length()));
-  append<2>(udp, datagram.udp_checksum);
-  append(udp, headers);
-  append(udp, datagram.payload);
-  udp.resize(datagram.true_udp_length());
-  auto packet = encode_ip(datagram.ip, udp);
-  store_icrc(packet, compute_icrc(packet) ^ (datagram.intact ? 0 : 1));
-  if (!datagram.tunnel) return packet;
-  auto outer = *datagram.tunnel;
-  append(outer.payload, packet);
-  return encode_srv6(outer);
-}
+Buffer encode_mrc(const MrcDatagram& datagram) { return encode_after({}, datagram); }
 
 Buffer encode_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram) {
-  return encode_ethernet(link, ether_type(datagram.outer().version()), encode_mrc(datagram));
+  Buffer frame;
+  frame.reserve(link.size() + 2 * ip_header_size(IpVersion::v6) + datagram.true_udp_length());
+  append(frame, link, ether_type(datagram.outer().version()));
+  frame = encode_after(std::move(frame), datagram);
+  if (frame.size() < shortest_frame) frame.resize(shortest_frame);
+  return frame;
+}
+
+MrcDatagram MrcView::lend(std::size_t plane) const {
+  return {*this, *this, {}, plane, length_fault == nullptr && icrc_ok(), payload};
 }
 
 MrcDatagram MrcView::datagram(std::size_t plane) const {
-  return {
-      *this, *this, {payload.begin(), payload.end()}, plane, length_fault == nullptr && icrc_ok()};
+  auto made = lend(plane);
+  append(made.payload, std::exchange(made.lent, {}));
+  return made;
 }
 
 std::optional<MrcView> decode_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {

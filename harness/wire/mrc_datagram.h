@@ -30,10 +30,13 @@ struct MrcDatagram : MrcEnvelope, MrcHeaders {
   std::size_t plane = 0;
   bool intact = true;  ///< it is whole, with a right iCRC; if not, it is sent with a wrong one
 
+  Bytes lent;  ///< stands in for `payload`, and must stay where it is until this is used
+
+  Bytes body() const { return lent.empty() ? Bytes(payload) : lent; }
   /// The true one, once it is padded.
   std::uint16_t true_udp_length() const {
-    return static_cast<std::uint16_t>(udp_header_size + size() + payload.size() +
-                                      pad_for(payload.size()) + icrc_size);
+    return static_cast<std::uint16_t>(udp_header_size + size() + body().size() +
+                                      pad_for(body().size()) + icrc_size);
   }
 };
 
@@ -54,6 +57,8 @@ struct MrcView : MrcEnvelope, MrcHeaders {
 
   bool icrc_ok() const { return !is_short && stored_icrc(inner) == compute_icrc(inner); }
   MrcDatagram datagram(std::size_t plane) const;
+  /// The same, with the payload left in the frame.
+  MrcDatagram lend(std::size_t plane) const;
 };
 
 /// Nothing unless it has a BTH with an opcode from 0xc0 to 0xdf, and goes to one of MRC's two UDP

@@ -61,7 +61,7 @@ constexpr std::uint64_t load_little(Bytes bytes, std::size_t offset) {
 }
 
 template <std::size_t Size>
-constexpr void store_little(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
+void store_little(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
   store<Size>(bytes, offset, __builtin_bswap64(value) >> (64 - 8 * Size));
 }
 

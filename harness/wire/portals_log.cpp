@@ -256,6 +256,10 @@ void require_possible(const PtlLine& line) {
           "the wire impairs at most 50 percent of the frames");
   require(line.verb != PtlVerb::wait || line.value <= 60'000, "a wait is at most 60000 ms");
   const auto verb = line.verb;
+  const unsigned allowed = verb == PtlVerb::open    ? PtlLine::no_matching
+                           : verb == PtlVerb::table ? PtlLine::flow_control
+                                                    : PtlLine::flow_control - 1U;
+  require((line.options & ~allowed) == 0, "it has an option of another call");
   if (verb >= PtlVerb::impair)
     return require(line.side == PtlSide::wire, "that is for W, the wire");
   if (verb >= PtlVerb::operation)
@@ -266,6 +270,11 @@ void require_possible(const PtlLine& line) {
   if (verb != PtlVerb::operation || line.command < PtlCommand::atomic) return;
   require(line.length <= largest_portals_atomic && line.length % size_of(line.type) == 0,
           "an atomic has whole elements, and at most 512 bytes");
+  require(line.op <= PtlOp::swap || line.length == size_of(line.type),
+          "the CSWAP forms and MSWAP take one element");
+  require(line.type < PtlType::f32 || line.op <= PtlOp::prod ||
+              (line.op >= PtlOp::swap && line.op != PtlOp::mswap),
+          "that op is for integers");
   require((line.command == PtlCommand::swap) == (line.op >= PtlOp::swap),
           "SWAP and its kin go with swap, and no others do");
 }

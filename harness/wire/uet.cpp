@@ -45,11 +45,12 @@ std::size_t UetHeaders::size() const {
 void store_uet(MutableBytes bytes, const UetHeaders& headers) {
   std::ranges::fill(bytes.first(headers.size()), 0);
   store<2>(bytes, 0, headers.type << 11 | headers.next << 7 | headers.flags);
-  if (headers.delivery_size() < 12) return;
-  store<2>(bytes, 2, headers.is_nack() ? headers.code << 8 : headers.offset);
-  store<4>(bytes, 4, headers.psn);
-  store<2>(bytes, 8, headers.source_id);
-  store<2>(bytes, 10, headers.destination_id);
+  if (headers.delivery_size() >= 8) store<4>(bytes, 4, headers.psn);
+  if (headers.delivery_size() >= 12) {
+    store<2>(bytes, 2, headers.is_nack() ? headers.code << 8 : headers.offset);
+    store<2>(bytes, 8, headers.source_id);
+    store<2>(bytes, 10, headers.destination_id);
+  }
   if (headers.is_ack() && headers.type != UetHeaders::ack) {
     store<2>(bytes, 14, headers.sack_offset);
     store<8>(bytes, 16, headers.bitmap);
@@ -57,6 +58,7 @@ void store_uet(MutableBytes bytes, const UetHeaders& headers) {
   if (headers.size() == headers.delivery_size()) return;
   const auto ses = bytes.subspan(headers.delivery_size());
   ses[0] = headers.opcode;
+  ses[1] = headers.return_code;
   store<2>(ses, 2, headers.message);
   if (headers.next != UetHeaders::standard_request) return;
   store<1>(ses, 1, (headers.ends ? 2 : 0) | (headers.starts ? 1 : 0));
@@ -71,12 +73,14 @@ UetHeaders load_uet(Bytes given) {
   UetHeaders headers{static_cast<std::uint8_t>(bytes[0] >> 3),
                      static_cast<std::uint8_t>(load<unsigned, 2>(bytes, 0) >> 7 & 0xf),
                      static_cast<std::uint8_t>(bytes[1] & 0x7f)};
-  if (headers.delivery_size() < 12 || headers.type == UetHeaders::security) return headers;
-  headers.is_nack() ? void(headers.code = bytes[2])
-                    : void(headers.offset = load<std::int16_t>(bytes, 2));
-  headers.psn = load<std::uint32_t>(bytes, 4);
-  headers.source_id = load<std::uint16_t>(bytes, 8);
-  headers.destination_id = load<std::uint16_t>(bytes, 10);
+  if (headers.type == UetHeaders::security) return headers;
+  if (headers.delivery_size() >= 8) headers.psn = load<std::uint32_t>(bytes, 4);
+  if (headers.delivery_size() >= 12) {
+    headers.is_nack() ? void(headers.code = bytes[2])
+                      : void(headers.offset = load<std::int16_t>(bytes, 2));
+    headers.source_id = load<std::uint16_t>(bytes, 8);
+    headers.destination_id = load<std::uint16_t>(bytes, 10);
+  }
   if (headers.is_ack() && headers.type != UetHeaders::ack) {
     headers.sack_offset = load<std::int16_t>(bytes, 14);
     headers.bitmap = load<std::uint64_t>(bytes, 16);
@@ -84,6 +88,7 @@ UetHeaders load_uet(Bytes given) {
   if (headers.size() == headers.delivery_size()) return headers;
   const auto ses = Bytes(bytes).subspan(headers.delivery_size());
   headers.opcode = ses[0] & 0x3f;
+  if (headers.next >= UetHeaders::response) headers.return_code = ses[1] & 0x3f;
   headers.message = load<std::uint16_t>(ses, 2);
   if (headers.next != UetHeaders::standard_request) return headers;
   headers.starts = (ses[1] & 1) != 0;
@@ -103,6 +108,8 @@ std::string describe(const UetHeaders& headers) {
     text += fmt::format(" sack_offset={} sack={:#x}", headers.sack_offset, headers.bitmap);
   if (headers.size() == headers.delivery_size()) return text;
   text += fmt::format(" opcode={} message={}", headers.opcode, headers.message);
+  if (headers.next >= UetHeaders::response)
+    text += fmt::format(" return={:#x}", headers.return_code);
   if (headers.next != UetHeaders::standard_request) return text;
   return text + fmt::format(" som={:d} eom={:d} at={} length={}", headers.starts, headers.ends,
                             headers.message_offset, headers.message_length);

@@ -47,7 +47,7 @@ struct UetHeaders {
   std::uint8_t type = 0;
   std::uint8_t next = 0;  ///< in a control packet, its kind
   std::uint8_t flags = 0;
-  std::uint32_t psn = 0;    ///< in an ACK, the cumulative one
+  std::uint32_t psn = 0;    ///< in an ACK, the cumulative one; in RUDI, the packet's id
   std::int16_t offset = 0;  ///< from it to the clear PSN, or to the one that is acknowledged
   std::uint16_t source_id = 0;
   std::uint16_t destination_id =
@@ -63,6 +63,7 @@ struct UetHeaders {
   std::uint32_t message_offset = 0;  ///< these two, unless it starts its message
   std::uint16_t piece_length = 0;
   std::uint32_t message_length = 0;
+  std::uint8_t return_code = 0;
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool is_ordered() const { return type == rod || type == rod_cc; }

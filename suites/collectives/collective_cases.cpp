@@ -39,6 +39,10 @@ void sweep_sizes(JobBench& bench, Collective collective, Algorithm algorithm) {
       spec.load < 1) {
     finding.leave_undecided("collective-load holds the ranks back");
   }
+  if (finding.verdict == Verdict::fail && settings.warm_up == 0 &&
+      collective == Collective::broadcast) {
+    finding.leave_undecided("with no warm-up, the time to fill the chain counts");
+  }
   bench.add(finding);
   bench.context.result.metrics["ranks"] = metric(exactly(spec.groups[0].size()), "ranks");
   if (report.clock_error != 0)
@@ -143,6 +147,9 @@ std::vector<Configuration> pinning(const Testbed& testbed) {
   std::map<std::string, std::vector<std::string>> uplinks;
   for (const auto& rank : ranks_of(testbed)) uplinks[rank.ports.front()->cabled_to];
   for (const auto& link : testbed.links) {
+    const auto is_on_leaf = [&](const LinkEnd& end) { return uplinks.contains(end.device); };
+    if (std::ranges::count_if(link.ends, is_on_leaf) == 2)
+      throw Unsupported("it needs leaves and spines, and " + link.name + " joins two leaves");
     for (const auto& end : link.ends) {
       if (uplinks.contains(end.device)) uplinks[end.device].push_back(end.interface);
     }

@@ -69,7 +69,7 @@ class Helper {
     if (action == "progress") return job_.value().progress();
     if (action == "finish") return job_.value().finish();
     if (action == "start") job_.value().start();
-    if (action == "prepare") job_.emplace(context_, with.get<JobSpec>());
+    if (action == "prepare") job_.emplace(idle_.context, with.get<JobSpec>());
     if (action != "open") return {};
     if (with != Json(names_of(rig_.testbed.ports_of_all_hosts())))
       throw TesterError("its testbed file has other ports than the leader's");
@@ -79,12 +79,7 @@ class Helper {
 
   Rig& rig_;
   std::function<void()> open_ports_;
-  FaultInjector faults_{rig_.testbed, rig_.devices, *rig_.loop, rig_.journal};
-  Recorder recorder_{0};
-  Evidence evidence_;
-  CaseResult result_;
-  Totals totals_;
-  CaseContext context_{rig_, faults_, recorder_, evidence_, result_, totals_};
+  IdleCase idle_{rig_};
   std::optional<LocalJob> job_;
 };
 

@@ -264,16 +264,23 @@ void JobBench::judge(const Requirement& rule, const std::string& name, const Est
   context.result.main_metrics.push_back(name);
 }
 
+void JobBench::conclude_results() {
+  context.result.add({std::string(collectives::right_results.id),
+                      wrong_.empty() ? Verdict::pass : Verdict::fail, "no wrong element",
+                      wrong_.empty() ? fmt::format("so it was in {} results", verified_) : wrong_});
+}
+
 void JobBench::conclude_after(const std::function<void()>& jobs) {
   bool died = false;
   try {
     jobs();
   } catch (const JobDied&) {
     died = true;
+  } catch (const std::runtime_error&) {
+    if (!wrong_.empty()) conclude_results();
+    throw;
   }
-  context.result.add({std::string(collectives::right_results.id),
-                      wrong_.empty() ? Verdict::pass : Verdict::fail, "no wrong element",
-                      wrong_.empty() ? fmt::format("so it was in {} results", verified_) : wrong_});
+  conclude_results();
   if (!died)
     context.result.add({std::string(collectives::finishes.id), Verdict::pass,
                         "that every rank gets to its end", "so they did"});

@@ -88,6 +88,8 @@ class JobBench {
   /// Runs the jobs of a case, and adds the findings on their results and their ends.
   void conclude_after(const std::function<void()>& jobs);
 
+  void conclude_results();
+
  private:
   std::uint64_t lost_ = 0;
   std::uint64_t verified_ = 0;

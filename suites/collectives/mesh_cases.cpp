@@ -81,6 +81,7 @@ void take_detours(CaseContext& context, const CollectiveSettings& settings) {
         {std::string(rule.id), met ? Verdict::pass : breach_of(rule), std::string(rule.text),
          fmt::format("with {} down, an all-to-all {}", link.name, met ? "ended" : "did not end")});
   }
+  bench.conclude_results();
 }
 
 void rehearse_mesh(CaseContext& context) {
@@ -106,7 +107,7 @@ std::vector<Case> mesh_cases(const Settings& overrides) {
           {"mesh/detour",
            "With one link of a full mesh down, every pair stays reachable",
            "mesh/detour",
-           {std::string(collectives::mesh_detour.id)},
+           {std::string(collectives::mesh_detour.id), std::string(collectives::right_results.id)},
            collective_settings().overridden_by(overrides).texts(),
            "",
            [=](CaseContext& context) { take_detours(context, settings); },

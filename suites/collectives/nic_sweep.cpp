@@ -125,12 +125,14 @@ void sweep_nics(JobBench& bench, Collective collective) {
   spec.iterations = warm_up + settings.iterations;
   spec.pmtu = settings.nic_pmtu;
   std::vector<JobTimes> sweep;
+  double allowed = 0;
   for (const auto size : settings.sizes) {
     spec.size = size;
     auto report = NicJob(context.rig, nics, spec).run(settings.recovery_timeout);
     bench.account(report);
     bench.require_end(report, spec.iterations);
     align_clocks(report);
+    allowed = window_rate(spec, report);
     sweep.push_back(times_of(spec, spec.groups[0], report, warm_up));
     if (size == settings.sizes.back()) name_the_slowest(bench, spec, report, false);
   }
@@ -140,6 +142,8 @@ void sweep_nics(JobBench& bench, Collective collective) {
       settings.line_rate);
   if (hub.is_in_the_path() && finding.verdict == Verdict::fail)
     finding.leave_undecided("the tester passed every frame between the NICs");
+  if (finding.verdict == Verdict::fail && 8e9 * sweep.back().busbw().value > 0.8 * allowed)
+    finding.leave_undecided("collective-window is too small for the round trip");
   bench.add(finding);
 }
 

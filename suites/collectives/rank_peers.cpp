@@ -74,9 +74,10 @@ class MrcRankPeer final : public RankPeer {
         peer_({.planes = ports.size(),
                .data_dscp = spec.dscp,
                .retransmit_dscp = spec.dscp,
-               .sack_threshold = 2 * spec.pmtu,
+               .sack_threshold = std::max(spec.window / 64, 2 * spec.pmtu),
                .base_rtt = Duration(spec.base_rtt),
-               .max_window = static_cast<double>(spec.window)}) {}
+               .max_window = static_cast<double>(spec.window),
+               .lends_payloads = true}) {}
 
   QpHandle connect(const Route& route) override {
     peer_.create(route.qp, {.memory = route.memory});
@@ -103,7 +104,7 @@ class MrcRankPeer final : public RankPeer {
 
   void take(std::size_t plane, const RxFrame& frame) override {
     if (const auto view = decode_mrc_frame(frame.bytes))
-      peer_.receive(view->datagram(plane), frame.time);
+      peer_.receive(view->lend(plane), frame.time);
   }
 
   std::optional<Outgoing> next(unsigned ready, Time now) override {

@@ -49,7 +49,8 @@ MrcTraffic::MrcTraffic(CaseContext& context, const PlaneSettings& settings,
         .trimmed_dscp = settings.trimmed_dscp,
         .last_hop_dscp = settings.last_hop_dscp,
         .base_rtt = settings.base_rtt,
-        .max_window = 1.5 * total_bps(host) / settings.load / 8 * to_seconds(settings.base_rtt)});
+        .max_window = 1.5 * total_bps(host) / settings.load / 8 * to_seconds(settings.base_rtt),
+        .lends_payloads = true});
   }
   for (std::size_t number = 0; number < pairs_.size(); ++number) connect(number);
 }
@@ -134,7 +135,7 @@ MrcTraffic::Transfer* MrcTraffic::transfer_of(std::uint32_t qp) {
 void MrcTraffic::take(std::size_t host, std::size_t plane, const RxFrame& frame) {
   const auto view = decode_mrc_frame(frame.bytes);
   if (!view || view->ip.destination != address(host)) return;
-  const auto packet = view->datagram(plane);
+  const auto packet = view->lend(plane);
   ++context_.totals.frames;
   context_.totals.naks += packet.is(MrcOpcode::nack) ? 1 : 0;
   auto* transfer = packet.is_data() ? transfer_of(packet.qp) : nullptr;
