@@ -48,7 +48,8 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(NETCONF REQUIRED IMPORTED_TARGET libnetconf2)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
-
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(MPI REQUIRED IMPORTED_TARGET ompi-c)
 
 include(cmake/folders.cmake)
@@ -67,17 +68,22 @@ wireproof_folder(harness/run PUBLIC devices ports)
 wireproof_folder(generators PUBLIC run)
 wireproof_folder(checkers PUBLIC run)
 wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
-                 PkgConfig::PROMETHEUS EMBED *.mustache)
+                 PkgConfig::PROMETHEUS PkgConfig::ARCHIVE PkgConfig::CRYPTO
+                 EMBED *.mustache *.css *.js *.lua)
 wireproof_folder(fixtures PUBLIC generators checkers EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
 wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed nlohmann_json::nlohmann_json
                  EMBED fabric/*.yaml convergence/*.yaml upgrade/*.yaml roce/pair/*.yaml srv6/*.yaml
-                       python/*.py
-        neighbours/*.yaml portals/*.portals portals/semantics/*.portals)
+                       python/*.py python/wireproof/*.py neighbours/*.yaml portals/*.portals portals/semantics/*.portals)
 target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
-wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json)
+wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json
+                 EMBED ../examples/*.yaml)
 target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")
 
 add_executable(wireproof cli/main.cpp)
 target_link_libraries(wireproof PRIVATE cli CLI11::CLI11)
 
 add_subdirectory(harness/agents)
+
+if(NOT WIREPROOF_SANITIZE)
+  include(cmake/install.cmake)
+endif()

@@ -38,7 +38,8 @@ void CaptureBook::publish(CaseResult& result, Evidence& evidence) const {
     }
     for (const auto& packet : page.packets) {
       evidence.add({packet.side, packet.time, packet.ethernet, packet.ethernet.size(),
-                    fmt::format("frame {} of its file, cited by {}", packet.frame, id)});
+                    fmt::format("frame {} of its file, for {}", packet.frame, id),
+                    &packet == &page.packets.back() ? packet.frame : 0});
     }
     result.add(finding);
   }

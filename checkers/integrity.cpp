@@ -11,9 +11,9 @@ namespace {
 bool has_its_headers(const StreamFormat& format, const UdpDatagram& datagram,
                      const StreamNumbers& numbers) {
   constexpr std::size_t congestion_byte = 4;
-  std::array<std::uint8_t, largest_stream_header> room{};
+  std::array<std::uint8_t, largest_payload> room;
   const auto expected = MutableBytes(room).first(format.transport_size());
-  format.protocol->write_header(expected, numbers);
+  format.protocol->write(expected, numbers);
   if (format.has_bth()) expected[congestion_byte] = datagram.payload[congestion_byte];
   return std::ranges::equal(expected, datagram.payload.first(expected.size()));
 }

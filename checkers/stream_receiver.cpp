@@ -7,7 +7,7 @@ namespace {
 
 /// RoCE and MRC share a port, and the stragglers of one may come among the other.
 std::optional<Tag> tag_in(const UdpDatagram& datagram, const StreamProtocol* protocol, Time now) {
-  if (protocol->port == roce_port && !datagram.payload.empty()) {
+  if (protocol->port == roce_port && protocol->fixed.empty() && !datagram.payload.empty()) {
     protocol = load<MrcOpcode>(datagram.payload, 0) == MrcOpcode::write_only ? &mrc_streams
                                                                              : &roce_streams;
   }
@@ -49,17 +49,21 @@ void StreamReceiver::decode(const RxFrame& frame) {
 
 void StreamReceiver::sort(const RxFrame& frame, const IpPacket& packet,
                           const UdpDatagram& datagram) {
+  StreamTally* addressed = nullptr;
+  bool has_tag = false;
   for (const auto& [tally, matcher] : streams_) {
     const auto& plan = tally->plan();
     if (datagram.header.destination_port != plan.format.destination_port()) continue;
     const auto tag = tag_in(datagram, plan.format.protocol, frame.time);
-    if (!tag && has_addresses_of(packet, plan)) return tally->add_unreadable(frame);
+    if (addressed == nullptr && has_addresses_of(packet, plan)) addressed = tally;
+    has_tag = has_tag || tag;
     if (!tag || !belongs_to(*tag, plan)) continue;
     const auto* damage = find_damage(plan, packet, datagram, *tag);
     if (damage == nullptr && matcher)
       matcher->learn(frame.bytes, packet.payload.data() - frame.bytes.data());
     return tally->add(frame, *tag, damage);
   }
+  if (addressed != nullptr && !has_tag) addressed->add_unreadable(frame);
 }
 
 }  // namespace wireproof

@@ -77,6 +77,16 @@ int list_command(const std::string& kind, bool json);
 
 int report_command(const std::string& results, const std::string& out);
 
+struct PackArguments {
+  std::string results;
+  std::vector<std::string> cases;
+  std::string out;
+};
+int pack_command(const PackArguments& arguments);
+
+/// `kind` names a file of examples/.
+int init_command(const std::string& file, const std::string& kind);
+
 struct BenchArguments {
   std::string port = "net_null0,no-rx=1";
   std::string duration = "1s";

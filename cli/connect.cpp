@@ -6,6 +6,7 @@
 #include "fixtures/model/model_rig.h"
 #include "fixtures/model/virtual_loop.h"
 #include "harness/base/nearest.h"
+#include "harness/base/secrets.h"
 #include "harness/base/signals.h"
 #include "harness/devices/agent_nic.h"
 #include "harness/devices/fixed_nic.h"
@@ -58,6 +59,7 @@ Rig load_rig(const TestbedArguments& arguments) {
   const auto options = Settings::from_options(arguments.settings);
   Rig rig{load_testbed(arguments.name, options)};
   rig.testbed.settings = rig.testbed.settings.merged_with(options);
+  for (const auto& [name, value] : rig.testbed.settings.texts()) hide_if_secret(name, value);
   if (!is_model(rig) && !arguments.defects.empty()) {
     throw InputError("--defect needs a model testbed, and " + rig.testbed.name + " is not one");
   }

@@ -32,12 +32,15 @@ std::vector<Entry> list_cases() {
 
 std::vector<Entry> list_requirements() {
   std::vector<Entry> entries;
-  for (const auto& rule : requirements()) {
-    entries.push_back({fmt::format("{:<6}  {} ({})", name(rule.level), rule.text, rule.clause),
-                       {{"id", rule.id},
-                        {"level", name(rule.level)},
-                        {"clause", rule.clause},
-                        {"text", rule.text}}});
+  for (const auto& specification : specifications()) {
+    for (const auto& rule : specification.requirements) {
+      entries.push_back({fmt::format("{:<6}  {} ({})", name(rule.level), rule.text, rule.clause),
+                         {{"id", rule.id},
+                          {"level", name(rule.level)},
+                          {"clause", rule.clause},
+                          {"text", rule.text},
+                          {"specification", specification.name}}});
+    }
   }
   return entries;
 }

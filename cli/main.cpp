@@ -75,7 +75,8 @@ void add_run(CLI::App& app, Action& action, std::vector<std::string> command_lin
   const auto given = std::make_shared<RunArguments>();
   given->command_line = std::move(command_line);
   auto* run = app.add_subcommand("run", "Run cases on a testbed, and write the reports");
-  run->add_option("SUITE", given->suites, "A case id, a prefix of one, or a scenario file")
+  run->add_option("SUITE", given->suites,
+                  "A case id, a prefix of one, or a scenario or Python file")
       ->required();
   add_testbed(run, given->testbed)->required();
   add_out(run, given->gate.out);
@@ -172,7 +173,7 @@ void add_lab(CLI::App& app, Action& action) {
 void add_list(CLI::App& app, Action& action) {
   const auto given = std::make_shared<std::pair<std::string, bool>>();
   auto* list = app.add_subcommand("list", "Show what is built in");
-  list->add_option("KIND", given->first)
+  list->add_option("KIND", given->first, "What to list")
       ->required()
       ->check(CLI::IsMember({"cases", "requirements", "defects", "testbeds"}));
   list->add_flag("--json", given->second, "Print an array of objects");
@@ -187,6 +188,28 @@ void add_report(CLI::App& app, Action& action) {
   on(report, action, [given] { return report_command(given->first, given->second); });
 }
 
+void add_pack(CLI::App& app, Action& action) {
+  const auto given = std::make_shared<PackArguments>();
+  auto* pack =
+      app.add_subcommand("pack", "Put the failures of a stored run in a file for the vendor");
+  pack->add_option("RESULTS", given->results, "A results folder or its results.json")->required();
+  pack->add_option("CASE", given->cases,
+                   "A case id or a prefix; by default, all that failed or warned");
+  pack->add_option("--out", given->out, "By default, findings.zip beside the results");
+  on(pack, action, [given] { return pack_command(*given); });
+}
+
+void add_init(CLI::App& app, Action& action) {
+  const auto given =
+      std::make_shared<std::pair<std::string, std::string>>("testbed.yaml", "first-fabric");
+  auto* init = app.add_subcommand("init", "Write a commented testbed file to start from");
+  init->option_defaults()->always_capture_default();
+  init->add_option("FILE", given->first, "It must not exist yet");
+  init->add_option("--for", given->second, "The kind of lab")
+      ->check(CLI::IsMember({"first-fabric", "sonic-rack", "one-switch", "nic-pair", "mrc-nic"}));
+  on(init, action, [given] { return init_command(given->first, given->second); });
+}
+
 void add_bench(CLI::App& app, Action& action) {
   const auto given = std::make_shared<BenchArguments>();
   auto* bench = app.add_subcommand("bench", "Measure the tester itself");
@@ -195,7 +218,7 @@ void add_bench(CLI::App& app, Action& action) {
   bench->add_option("--duration", given->duration, "Of each measurement");
   bench->add_option("--payload", given->payload, "Payload bytes");
   bench->add_option("--only", given->only, "Make only the measurements whose names start so");
-  bench->add_option("--flows", given->flows)->check(CLI::Range(1, 65536));
+  bench->add_option("--flows", given->flows, "Of each stream")->check(CLI::Range(1, 65536));
   bench->add_flag("--json", given->json, "Print an array of objects");
   on(bench, action, [given] { return bench_command(*given); });
 }
@@ -224,6 +247,8 @@ int dispatch(int argc, char** argv) {
   add_lab(app, action);
   add_list(app, action);
   add_report(app, action);
+  add_pack(app, action);
+  add_init(app, action);
   add_bench(app, action);
   try {
     app.parse(argc, argv);

@@ -4,6 +4,8 @@
 #include "harness/base/test_property.h"
 #include "harness/history/stream_frame.h"
 #include "harness/history/test_plan.h"
+#include "harness/wire/roce_packet.h"
+#include "harness/wire/stream_template.h"
 #include "harness/wire/uet.h"
 #include "harness/wire/unified_bus.h"
 #include "harness/wire/veroce.h"
@@ -54,6 +56,27 @@ RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
       tag.flow += 3;
     }
   }
+}
+
+RC_GTEST_PROP(StreamWriter, VariesATemplatesFieldsAndNothingElse, ()) {
+  const auto ip = test_plan(1, {.ip = any_bool() ? IpVersion::v4 : IpVersion::v6}).ip;
+  const Buffer body(any_in(40U, 3000U), 0xa5);
+  StreamTemplate pattern(any_bool() ? encode_udp_packet(ip, {1, 4789}, body)
+                                    : encode_roce_packet(ip, 1, {Opcode::send_only}, body));
+  const VaryingField field{any_in(96U, 130U), any_in(1U, 64U), 0, 1, any_in(1U, 2U), any_bool()};
+  const auto before = pattern.value_at(field.first_bit - 8, 8);
+  pattern.vary(field);
+  const auto plan = test_plan(4, pattern.format());
+  const Tag tag{plan.id, any_in<std::uint16_t>(0, 3), 1, any_in(0UL, 99UL)};
+  Buffer frame(plan.format.frame_size() - fcs_size);
+  std::uint64_t mark = 0;
+  std::array slots{TxSlot{frame, 0, &mark}};
+  StreamWriter(plan).write(slots, tag, 1);
+  RC_ASSERT(frame == encode_stream_frame(plan, tag));
+  const StreamTemplate sent(Bytes(frame).subspan(14));
+  RC_ASSERT(sent.value_at(field.first_bit, field.bits) ==
+            (field.per_flow ? tag.flow : tag.sequence) % field.count);
+  RC_ASSERT(sent.value_at(field.first_bit - 8, 8) == before);
 }
 
 RC_GTEST_PROP(Pacer, APacketIsDueAtItsTimeAndNotBefore, ()) {

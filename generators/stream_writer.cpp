@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
 namespace wireproof {
 namespace {
@@ -31,15 +30,18 @@ StreamWriter::StreamWriter(const StreamPlan& plan)
     patch_.emplace(plan);
     return;
   }
-  const auto packet = MutableBytes(sample_).subspan(ip_, ip_size_);
-  std::vector<std::size_t> varying(format_.transport_size() + tag_size);
-  std::iota(varying.begin(), varying.end(), udp_ + udp_header_size);
-  varying.insert(varying.end(), {udp_, udp_ + 1});
+  auto copy = sample_;
+  const auto packet = MutableBytes(copy).subspan(ip_, ip_size_);
+  std::vector varying{udp_, udp_ + 1};
+  for (const auto offset : format_.protocol->varying_bytes())
+    varying.push_back(udp_ + udp_header_size + offset);
+  for (auto offset = tag_; offset < tag_ + tag_size; ++offset) varying.push_back(offset);
   if (format_.has_bth()) {
     icrc_.emplace(packet, varying);
     return;
   }
-  for (const auto offset : varying) packet[offset] = 0;
+  store<2>(packet, udp_, 0);
+  std::ranges::fill(packet.first(tag_ + tag_size).subspan(udp_ + udp_header_size), 0);
   store<2>(packet, udp_ + udp_checksum_offset, 0);
   fixed_sum_ = transport_sum(plan.ip, packet.subspan(udp_));
 }
@@ -62,8 +64,8 @@ void StreamWriter::write_by_codec(TxSlot& slot, const Tag& tag) const {
   const auto packet = prepare(slot, flow.flow_label);
   const auto varying = packet.first(tag_ + tag_size).subspan(udp_ + udp_header_size);
   store<2>(packet, udp_, flow.source_port);
-  format_.protocol->write_header(varying.first(format_.transport_size()),
-                                 stream_numbers(flow, tag, format_.payload_size));
+  format_.protocol->patch(varying.first(format_.transport_size()),
+                          stream_numbers(flow, tag, format_.payload_size));
   encode_tag(tag, varying.last(tag_size));
   if (icrc_) return store_icrc(packet, icrc_->icrc(packet));
   store<2>(packet, udp_ + udp_checksum_offset,

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <kainjow/mustache.hpp>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "harness/base/embedded.h"
 #include "harness/base/units.h"
+#include "reports/html_data.h"
 #include "reports/plot.h"
 #include "reports/text.h"
 
@@ -15,61 +17,50 @@ EmbeddedFiles reports_files();
 
 namespace {
 
-using kainjow::mustache::data;
-
-/// The template escapes each text.
-data object(std::initializer_list<std::pair<const char*, std::string_view>> texts) {
-  data made;
-  for (const auto& [key, text] : texts) {
-    made.set(key, printable(text));
-    made.set(std::string("has_") + key, data(!text.empty()));
-  }
-  return made;
-}
-
-template <class Items, class Make>
-void set_list(data& parent, const std::string& key, const Items& items, Make make) {
-  data list(data::type::list);
-  for (const auto& item : items) list.push_back(make(item));
-  parent.set(key, list);
-  parent.set("has_" + key, data(!items.empty()));
-}
-
-/// A capture's name, and so its evidence file's, can hold any character.
-std::string url_path(const std::string& path) {
-  std::string url;
-  for (const unsigned char c : path) {
-    const bool plain = std::isalnum(c) != 0 || c == '/' || c == '.' || c == '-';
-    url += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
-  return url;
-}
-
-void set_metrics(data& parent, const Metrics& metrics) {
+void set_metrics(PageData& parent, const Metrics& metrics) {
   set_list(parent, "metrics", metrics, [](const auto& entry) {
-    return object({{"name", entry.first}, {"value", entry.second.text()}});
+    return page_object({{"name", entry.first}, {"value", entry.second.text()}});
   });
 }
 
 /// The sender of the first row is on the left.
-void set_ladder(data& parent, const Finding& finding) {
+void set_ladder(PageData& parent, const Finding& finding) {
   const auto first = finding.ladder.empty() ? LadderRow() : finding.ladder.front();
   parent.set("left", printable(first.from));
   parent.set("right", printable(first.to));
   set_list(parent, "ladder", finding.ladder, [&](const LadderRow& row) {
-    return object({{"frame", std::to_string(row.frame)},
-                   {"time", format_quantity(row.time, "s")},
-                   {"direction", row.from == first.from ? "rightwards" : "leftwards"},
-                   {"packet", row.text},
-                   {"note", row.note},
-                   {"cited", std::ranges::count(finding.frames, row.frame) != 0 ? "cited" : ""}});
+    return page_object(
+        {{"frame", std::to_string(row.frame)},
+         {"time", format_quantity(row.time, "s")},
+         {"direction", row.from == first.from ? "rightwards" : "leftwards"},
+         {"packet", row.text},
+         {"note", row.note},
+         {"cited", std::ranges::count(finding.frames, row.frame) != 0 ? "cited" : ""}});
   });
 }
 
-data finding_data(const Finding& finding, const CaseResult& result) {
+/// CASE/REQUIREMENT for the worst finding on each requirement, and then with /2, /3 and so on.
+std::vector<std::pair<Finding, std::string>> linked_findings(const CaseResult& result) {
+  auto findings = result.findings;
+  std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
+  std::vector<std::pair<Finding, std::string>> linked;
+  std::map<std::string, int> seen;
+  for (const auto& finding : findings) {
+    const auto count = ++seen[finding.requirement];
+    linked.emplace_back(finding, url_text(result.id + "/" + finding.requirement) +
+                                     (count == 1 ? "" : fmt::format("/{}", count)));
+  }
+  return linked;
+}
+
+/// A breach stands twice on the page. Its `home` is the place to which its link leads.
+PageData finding_data(const Finding& finding, const std::string& link, bool home,
+                      const CaseResult& result) {
   const auto* rule = find_requirement(finding.requirement);
-  auto made = object(
+  auto made = page_object(
       {{"verdict", name(finding.verdict)},
+       {"link", link},
+       {"anchor", home ? link : ""},
        {"requirement", finding.requirement},
        {"text", rule != nullptr ? rule->text : ""},
        {"basis", rule != nullptr ? fmt::format("{}, {}", name(rule->level), rule->clause) : ""},
@@ -77,14 +68,15 @@ data finding_data(const Finding& finding, const CaseResult& result) {
        {"observed", finding.observed},
        {"waiver", finding.waiver},
        {"evidence_file", evidence_file(finding, result)},
-       {"evidence_link", url_path(evidence_file(finding, result))},
+       {"evidence_link", url_text(evidence_file(finding, result))},
        {"frames", fmt::format("{}", fmt::join(finding.frames, ", "))}});
-  set_ladder(made, finding);
+  set_ladder(made, home ? finding : Finding());
   return made;
 }
 
-data fault_data(const FaultRecord& fault) {
-  auto made = object({{"label", fault.label}, {"step", format_quantity(fault.plot.step, "s")}});
+PageData fault_data(const FaultRecord& fault) {
+  auto made =
+      page_object({{"label", fault.label}, {"step", format_quantity(fault.plot.step, "s")}});
   made.set("svg", plot_fault(fault));
   auto shown = fault.metrics;
   std::erase_if(shown, [](const auto& entry) {
@@ -94,12 +86,12 @@ data fault_data(const FaultRecord& fault) {
   return made;
 }
 
-data chart_data(const Chart& chart) {
-  auto made = object({{"title", chart.title}});
+PageData chart_data(const Chart& chart) {
+  auto made = page_object({{"title", chart.title}});
   made.set("svg", plot_chart(chart));
   std::size_t index = 0;
   set_list(made, "series", chart.series, [&](const Series& series) {
-    return object({{"name", series.label}, {"class", series_class(chart, index++)}});
+    return page_object({{"name", series.label}, {"class", series_class(chart, index++)}});
   });
   return made;
 }
@@ -111,31 +103,34 @@ std::string rounds_text(const CaseResult& result) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-data case_data(const CaseResult& result) {
-  auto made = object({{"id", result.id},
-                      {"title", result.title},
-                      {"verdict", name(result.verdict)},
-                      {"reason", result.reason},
-                      {"headline", headline(result)},
-                      {"duration", format_quantity(result.duration, "s")},
-                      {"label", verdict_label(result)},
-                      {"rounds", rounds_text(result)},
-                      {"capture_file", result.capture_file},
-                      {"rerun", result.rerun}});
-  auto findings = result.findings;
-  std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);
-  set_list(made, "findings", findings, [&](Finding finding) {
-    finding.ladder.clear();  // it stands with the breach, further up
-    return finding_data(finding, result);
+PageData case_data(const CaseResult& result) {
+  auto made = page_object({{"id", result.id},
+                           {"link", url_text(result.id)},
+                           {"anchor", url_text(result.id)},
+                           {"title", result.title},
+                           {"verdict", name(result.verdict)},
+                           {"reason", result.reason},
+                           {"headline", headline(result)},
+                           {"duration", format_quantity(result.duration, "s")},
+                           {"label", verdict_label(result)},
+                           {"rounds", rounds_text(result)},
+                           {"capture_file", result.capture_file},
+                           {"rerun", result.rerun}});
+  auto findings = linked_findings(result);
+  const auto is_breach = [](const auto& each) { return each.first.verdict > Verdict::pass; };
+  set_list(made, "findings", findings, [&](const auto& each) {
+    return finding_data(each.first, each.second, !is_breach(each), result);
   });
-  std::erase_if(findings, [](const Finding& finding) { return finding.verdict <= Verdict::pass; });
+  std::erase_if(findings, std::not_fn(is_breach));
   set_list(made, "breaches", findings,
-           [&](const Finding& finding) { return finding_data(finding, result); });
+           [&](const auto& each) { return finding_data(each.first, each.second, true, result); });
   set_list(made, "charts", result.charts, chart_data);
   set_list(made, "faults", result.faults, fault_data);
-  set_list(made, "notes", result.notes, [](const auto& note) { return object({{"note", note}}); });
+  set_list(made, "notes", result.notes, [](const auto& note) {
+    return page_object({{"note", note}});
+  });
   set_list(made, "settings", result.settings, [](const auto& entry) {
-    return object({{"name", entry.first}, {"value", entry.second}});
+    return page_object({{"name", entry.first}, {"value", entry.second}});
   });
   set_metrics(made, result.metrics);
   return made;
@@ -149,32 +144,79 @@ std::vector<CaseResult> problems_of(const RunResult& run) {
   return problems;
 }
 
+/// A change's id is that of its case, perhaps with a requirement or a figure after it.
+PageData change_data(const RunCheck& check, const RunResult& run) {
+  const auto id = check.id.substr(check.id.find('/') + 1);
+  std::string target;
+  for (const auto& result : run.cases) {
+    if (id != result.id && id.substr(0, id.rfind('/')) != result.id) continue;
+    const auto on_it =
+        std::ranges::count(result.findings, id.substr(id.rfind('/') + 1), &Finding::requirement);
+    target = on_it != 0 ? id : result.id;
+  }
+  return page_object({{"verdict", name(check.verdict)},
+                      {"id", id},
+                      {"text", check.text},
+                      {"link", url_text(target)}});
+}
+
+void set_checks(PageData& page, const RunResult& run) {
+  auto checks = notable_checks(run.checks);
+  auto changes = checks;
+  const auto is_change = [](const RunCheck& check) { return check.id.starts_with("baseline/"); };
+  std::erase_if(checks, is_change);
+  std::erase_if(changes, std::not_fn(is_change));
+  set_list(page, "checks", checks, [](const RunCheck& check) {
+    return page_object({{"verdict", name(check.verdict)}, {"id", check.id}, {"text", check.text}});
+  });
+  set_list(page, "changes", changes,
+           [&](const RunCheck& check) { return change_data(check, run); });
+}
+
+std::string report_file(const std::string& name) {
+  return embedded_text(reports_files(), "reports/" + name);
+}
+
+/// The page's policy lets this one script run, and no other.
+void set_script(PageData& page) {
+  const auto script = report_file("report.js");
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  std::array<unsigned char, 2 * SHA256_DIGEST_LENGTH> base64{};
+  SHA256(reinterpret_cast<const unsigned char*>(script.data()), script.size(), digest.data());
+  const auto size = EVP_EncodeBlock(base64.data(), digest.data(), SHA256_DIGEST_LENGTH);
+  page.set("script", script);
+  page.set("script_hash", std::string(base64.begin(), base64.begin() + size));
+}
+
 }  // namespace
 
 std::string encode_html(const RunResult& run) {
-  auto page = object({{"verdict", name(run.verdict())},
-                      {"banner", banner(run.verdict())},
-                      {"counts", verdict_counts(run)},
-                      {"status", std::to_string(run.exit_status())},
-                      {"testbed", run.testbed},
-                      {"statement", evidence_statement(run)},
-                      {"started", run.started},
-                      {"command", run.command},
-                      {"clock", run.clock},
-                      {"seed", std::to_string(run.seed)},
-                      {"version", run.version}});
+  auto page = page_object({{"verdict", name(run.verdict())},
+                           {"banner", banner(run.verdict())},
+                           {"counts", verdict_counts(run)},
+                           {"status", std::to_string(run.exit_status())},
+                           {"testbed", run.testbed},
+                           {"statement", evidence_statement(run)},
+                           {"started", run.started},
+                           {"command", run.command},
+                           {"clock", run.clock},
+                           {"seed", std::to_string(run.seed)},
+                           {"version", run.version}});
   set_list(page, "problems", problems_of(run), case_data);
-  set_list(page, "checks", notable_checks(run.checks), [](const RunCheck& check) {
-    return object({{"verdict", name(check.verdict)}, {"id", check.id}, {"text", check.text}});
-  });
-  set_list(page, "devices", run.devices, [](const DeviceRecord& device) {
-    return object({{"name", device.name}, {"model", device.model}, {"firmware", device.firmware}});
+  std::vector verdicts(verdicts_by_rank.begin(), verdicts_by_rank.end());
+  std::erase_if(verdicts, [&](Verdict verdict) { return run.count(verdict) == 0; });
+  set_list(page, "verdicts", verdicts, [&](Verdict verdict) {
+    return page_object({{"name", name(verdict)}, {"count", std::to_string(run.count(verdict))}});
   });
   set_list(page, "cases", run.cases, case_data);
-  page.set("finding", kainjow::mustache::partial([] {
-             return embedded_text(reports_files(), "reports/finding.mustache");
-           }));
-  kainjow::mustache::mustache layout(embedded_text(reports_files(), "reports/report.mustache"));
+  set_checks(page, run);
+  set_coverage(page, run);
+  set_devices(page, run);
+  set_script(page);
+  page.set("style", report_file("report.css"));
+  for (const std::string part : {"finding", "case"})
+    page.set(part, kainjow::mustache::partial([=] { return report_file(part + ".mustache"); }));
+  kainjow::mustache::mustache layout(report_file("report.mustache"));
   return layout.render(page);
 }
 

@@ -8,6 +8,7 @@
 #include "harness/base/nearest.h"
 #include "harness/config/schema.h"
 #include "harness/spec/fabric.h"
+#include "suites/template_reader.h"
 
 namespace wireproof {
 namespace {
@@ -53,6 +54,12 @@ StreamSpec read_stream(const Node& node) {
   stream.priority = node["priority"].number<std::uint8_t>();
   if (node["ecn"].text != "ect0")
     stream.ecn = node["ecn"].text == "ect1" ? Ecn::ect1 : Ecn::not_ect;
+  if (const auto* pattern = node.find("template")) {
+    stream.pattern = read_template(*pattern);
+    format = stream.pattern->format();
+    stream.dscp = stream.pattern->ip().dscp;
+    stream.ecn = stream.pattern->ip().ecn;
+  }
   for (const auto& segment : node.items("segments")) {
     if (stream.segments.emplace_back(segment.as(IpAddress::parse)).version() != IpVersion::v6) {
       segment.refuse("a segment is an IPv6 address");
@@ -64,6 +71,18 @@ StreamSpec read_stream(const Node& node) {
     format.outer_size = 40 + (listed == 0 ? 0 : 8 + 16 * listed);
   }
   return stream;
+}
+
+/// It takes the document without the defaults that the schema fills in.
+void refuse_what_templates_decide(const Node& document) {
+  for (const auto& stream : document.items("streams")) {
+    if (stream.find("template") == nullptr) continue;
+    for (const auto* key : {"protocol", "ip", "payload", "frame-size", "dscp", "ecn"}) {
+      if (const auto* given = stream.find(key)) given->refuse("the template decides this");
+    }
+    if (const auto* search = document.find("search"))
+      search->refuse("a search changes the frame size, so it takes no template");
+  }
 }
 
 Step read_step(const Node& node) {
@@ -195,6 +214,7 @@ Scenario read_scenario(Node document, const Settings& overrides) {
   }
   scenario.settings.apply(document);
   const auto root = validate(document, "scenario");
+  refuse_what_templates_decide(document);
   scenario.id = root["id"].text;
   scenario.title = root.text_or("title", "");
   for (const auto& node : root.items("streams")) scenario.streams.push_back(read_stream(node));

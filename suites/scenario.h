@@ -6,6 +6,7 @@
 
 #include "checkers/failover.h"
 #include "harness/config/testbed.h"
+#include "harness/wire/stream_template.h"
 
 namespace wireproof {
 
@@ -25,6 +26,7 @@ struct StreamSpec {
   Ecn ecn = Ecn::ect0;
   std::vector<IpAddress> segments;
   SrhForm srh = SrhForm::reduced;
+  std::shared_ptr<const StreamTemplate> pattern;  ///< that the format points into
 };
 
 struct Step {

@@ -13,7 +13,7 @@
 #include "suites/mrc/pair.h"
 #include "suites/planes/plane_cases.h"
 #include "suites/portals/portals_cases.h"
-#include "suites/python/script.h"
+#include "suites/python/script_case.h"
 #include "suites/roce/dialogue_cases.h"
 #include "suites/roce/transfer_case.h"
 #include "suites/step_actions.h"
@@ -90,8 +90,8 @@ Recipe recipe_for(const Node& document) {
           }};
 }
 
-Recipe recipe_for(const DialogueCase& dialogue, const std::string& where) {
-  return {dialogue.id, where, dialogue_settings().names(),
+Recipe recipe_for(const DialogueCase& dialogue) {
+  return {dialogue.id, "a built-in case", dialogue_settings().names(),
           [dialogue](const Settings& overrides, const Testbed*) {
             auto made = make_case(dialogue, overrides);
             made.run = with_link_watch(made.run, false);
@@ -119,8 +119,22 @@ SwitchCases all_switch_cases() {
   return all;
 }
 
-std::function<void(Dialogue&)> script_in(const std::string& source, const std::string& path) {
-  return [=](Dialogue& dialogue) { run_script(dialogue, source, path); };
+Recipe recipe_for(const Script& script) {
+  return {script.id, script.path, dialogue_settings().names(),
+          [script](const Settings& overrides, const Testbed*) {
+            auto made = make_case(script, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
+          }};
+}
+
+Script built_in_script() {
+  const std::string path = "suites/python/overlapping_writes.py";
+  return {"roce/responder/overlapping-writes",
+          "A late duplicate must not undo a later WRITE",
+          embedded_text(suites_files(), path),
+          path,
+          {std::string(roce::acknowledges.id), std::string(roce::duplicate_write.id)}};
 }
 
 DialogueCases all_dialogues() {
@@ -131,11 +145,6 @@ DialogueCases all_dialogues() {
         congestion_cases(), counter_cases()}) {
     for (const auto& dialogue : some) all.push_back(dialogue);
   }
-  const std::string script = "suites/python/overlapping_writes.py";
-  all.push_back({"roce/responder/overlapping-writes",
-                 "A late duplicate must not undo a later WRITE",
-                 {roce::acknowledges, roce::duplicate_write},
-                 script_in(embedded_text(suites_files(), script), script)});
   return all;
 }
 
@@ -179,9 +188,9 @@ std::vector<Recipe> built_in_recipes() {
   const auto dialogues = all_dialogues();
   for (const auto* suite : {"roce/responder/", "roce/requester/"}) {
     for (const auto& dialogue : dialogues) {
-      if (dialogue.id.starts_with(suite))
-        recipes.push_back(recipe_for(dialogue, "a built-in case"));
+      if (dialogue.id.starts_with(suite)) recipes.push_back(recipe_for(dialogue));
     }
+    if (built_in_script().id.starts_with(suite)) recipes.push_back(recipe_for(built_in_script()));
   }
   add_scenarios("suites/roce/pair/");
   add_scenarios("suites/srv6/");
@@ -211,7 +220,7 @@ Recipe recipe_in_file(const std::string& path) {
   }
   if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
   const auto id = "script/" + std::filesystem::path(path).stem().string();
-  return recipe_for({id, path, {}, script_in(read_file(path, largest_yaml_file), path)}, path);
+  return recipe_for(Script{id, path, read_file(path, largest_yaml_file), path});
 }
 
 bool names(std::string suite, const std::string& id) {

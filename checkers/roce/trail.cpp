@@ -107,17 +107,14 @@ void publish(const std::vector<CitedFinding>& findings, FrameNumbers numbers, Ca
              Evidence& evidence) {
   std::map<std::size_t, EvidenceFrame> frames;
   for (const auto& [finding, surroundings] : findings) {
-    if (!surroundings) continue;
-    frames.insert(surroundings->frames.begin(), surroundings->frames.end());
-    for (const auto number : finding.frames) {
-      if (frames.contains(number)) add_comment(frames[number], "cited by " + finding.requirement);
-    }
+    if (surroundings) frames.insert(surroundings->frames.begin(), surroundings->frames.end());
   }
   std::map<std::size_t, std::size_t> shown_as;
   for (auto& [number, frame] : frames) {
     const bool own_numbers = numbers == FrameNumbers::of_capture;
     frame.interface = own_numbers ? "capture" : "tester";
-    if (own_numbers) add_comment(frame, fmt::format("frame {} of the capture", number));
+    if (own_numbers)
+      add_comment(frame, fmt::format("frame {} of the capture", frame.in_capture = number));
     const auto in_evidence = evidence.add(frame);
     shown_as[number] = own_numbers ? number : in_evidence;
   }

@@ -110,9 +110,26 @@ def test_memory_does_not_grow_with_the_length_of_a_run(tmp_path):
     assert peak("100s") < peak("1s") + 2048
 
 
-def test_bench_reports_both_sides():
-    figures = json.loads(wireproof("bench", "--duration", "50ms", "--json").stdout)
-    assert [(f["name"], f["value"] > 0) for f in figures] == [("generate", True), ("check", True)]
+def test_bench_reports_each_measurement():
+    figures = json.loads(wireproof("bench", "--duration", "20ms", "--json").stdout)
+    assert all(figure["value"] > 0 and figure["unit"] == "packets/s" for figure in figures)
+    assert {"generate.roce.4096", "generate.mrc.4096", "receive.roce.4096", "verify.roce.4096",
+            "memif.mrc-transport.4096"} <= {figure["name"] for figure in figures}
+
+
+def test_the_requirement_reference_is_current():
+    made = subprocess.check_output([sys.executable, ROOT / "ci/reference.py", WIREPROOF], text=True)
+    assert made == (ROOT / "docs/requirements.md").read_text()
+
+
+def test_init_writes_a_testbed_that_works_and_overwrites_nothing(tmp_path):
+    path = tmp_path / "my lab.yaml"
+    assert wireproof("init", path).returncode == 0
+    done = wireproof("run", "fabric", "convergence", "--testbed", path, "--dry-run")
+    assert done.returncode == 0 and "would end early" not in done.stdout
+    path.write_text("mine")
+    assert wireproof("init", path, "--for", "nic-pair").returncode == 2
+    assert path.read_text() == "mine"
 
 
 def test_the_folder_check_bites(tmp_path):

@@ -72,39 +72,3 @@ def test_a_mistake_in_a_transfer_names_its_line(tmp_path):
     path = written(tmp_path, "s.yaml", "id: site/x\ntransfers:\n  - verb: wirte\n")
     done = wireproof("run", path, "--testbed", "model-roce")
     assert done.returncode == 2 and "s.yaml:3:" in done.stderr and "'write'" in done.stderr
-
-
-def test_a_script_fails_a_defect_as_a_built_in_case_does(run):
-    done = run(ROOT / "suites/python/overlapping_writes.py", "--defect", "executes-duplicates",
-               testbed="model-roce")
-    assert done.case["id"] == "script/overlapping_writes"
-    assert done.verdicts("ROCE-RSP-06") == {"fail"}
-
-
-def test_a_script_can_drive_the_requester(run, tmp_path):
-    path = written(tmp_path, "case.py", """from scapy.contrib.roce import AETH, BTH
-def run(t):
-    qp = t.connect_to_requester(first_psn=7)
-    qp.post("send", size=5)
-    qp.expect("SEND Only", lambda p: (p[BTH].opcode, p[BTH].psn) == (4, 7), "ROCE-REQ-01")
-    qp.send(qp.headers / BTH(opcode=0x11, dqpn=qp.number, psn=7) / AETH(syndrome=0x1F, msn=1))
-    qp.expect_completion("success", "ROCE-REQ-04")
-    qp.expect_silence("ROCE-REQ-04")
-    t.measure("answer", 42, "things")
-""")
-    done = run(path, testbed="model-roce")
-    assert done.verdicts("ROCE-REQ-04") == {"pass"} and done.status == 0
-    assert done.case["metrics"]["answer"]["value"] == 42
-
-
-@pytest.mark.parametrize("source, verdict, reason", [
-    ("def run(t):\n    1 / 0\n", "error", 'case.py", line 2'),
-    ("def run(t)\n", "error", "SyntaxError"),
-    ("import sys\ndef run(t):\n    sys.exit(0)\n", "error", "SystemExit"),
-    ("def run(t):\n    t.connect_to_responder().expect_silence('RSP-4')\n", "error", "nearest"),
-    ("def run(t):\n    pass\n", "skip", "nothing was judged"),
-])
-def test_a_broken_or_empty_script_is_not_green(run, tmp_path, source, verdict, reason):
-    done = run(written(tmp_path, "case.py", source), testbed="model-roce")
-    assert (done.case["verdict"], done.status) == (verdict, 3)
-    assert reason in done.case["reason"]

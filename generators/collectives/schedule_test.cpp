@@ -21,7 +21,7 @@ struct InstantRank final : QueuePairs {
     if (work.verb == Verb::receive) return;
     auto& peer = (*all)[work.qp];
     std::copy_n(&memory[work.qp][work.offset], work.size, &peer.memory[rank][work.remote_address]);
-    peer.memory[rank][work.remote_address] += std::exchange(damages, false) ? 1 : 0;
+    if (std::exchange(damages, false)) ++peer.memory[rank][work.remote_address];
     peer.completions[rank].push_back({.receive = true, .size = work.size});
   }
   std::vector<Completion> poll(std::uint32_t qp) override {

@@ -62,6 +62,15 @@ std::string read_secret(const SecretSource& source) {
   }
 }
 
+void hide_if_secret(const std::string& name, const std::string& value) {
+  for (const auto* word : {"passw", "secret", "token", "community", "api-key"}) {
+    if (value.empty() || name.find(word) == std::string::npos) continue;
+    hide(value);
+    const auto quoted = shell_quote(" " + value);
+    hide(quoted.substr(2, quoted.size() - 3));  // as it stands inside a longer quoted word
+  }
+}
+
 std::string without_secrets(std::string text) {
   for (const auto& secret : hidden) {
     for (auto at = text.find(secret); at != std::string::npos;

@@ -156,6 +156,7 @@ std::string format_quantity(double value, std::string_view unit) {
       }
     }
   }
+  if (unit != "s" && std::abs(value) < 100) return fmt::format("{:.3g} {}", value, unit);
   return fmt::format("{:.0f} {}", value, unit);
 }
 

@@ -14,6 +14,7 @@ struct EvidenceFrame {
   Buffer bytes;  ///< perhaps only the start
   std::size_t length = 0;
   std::string comment;
+  std::size_t in_capture = 0;  ///< its number in the file that was checked
 };
 
 /// The frames behind a case's findings.

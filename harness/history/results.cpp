@@ -25,6 +25,10 @@ void CaseResult::add(Finding finding) {
   findings.push_back(std::move(finding));
 }
 
+void CaseResult::measure(const std::string& name, const Metric& figure) {
+  if (metrics.insert_or_assign(name, figure).second) main_metrics.push_back(name);
+}
+
 std::string CaseResult::summary() const {
   auto first = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.verdict == verdict && finding.waiver.empty();

@@ -120,6 +120,8 @@ struct CaseResult {
   /// Raises the verdict to at least `least`, and adds to the reason.
   void conclude(Verdict least, const std::string& why);
   void add(Finding finding);
+  /// Sets one of the main figures.
+  void measure(const std::string& name, const Metric& figure);
   /// The reason, or else what was observed by the first finding that has the case's verdict.
   std::string summary() const;
   /// The highest among the findings on one requirement.

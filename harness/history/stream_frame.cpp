@@ -12,7 +12,7 @@ Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
   const auto& protocol = *plan.format.protocol;
   if (&protocol != &roce_streams && &protocol != &mrc_streams) {
     Buffer body(protocol.header_size);
-    protocol.write_header(body, stream_numbers(flow, tag, payload.size()));
+    protocol.write(body, stream_numbers(flow, tag, payload.size()));
     append(body, payload);
     if (!protocol.has_icrc) return encode_udp_packet(ip, {flow.source_port, protocol.port}, body);
     body.resize(body.size() + pad_for(payload.size()) + icrc_size);

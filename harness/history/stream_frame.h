@@ -23,7 +23,7 @@ constexpr FlowIdentity flow_identity(std::uint32_t seed, std::uint16_t flow) {
 constexpr StreamNumbers stream_numbers(const FlowIdentity& flow, const Tag& tag,
                                        std::size_t payload_size) {
   return {flow.queue_pair, flow.first_psn.value(), tag.sequence,
-          static_cast<std::uint32_t>(payload_size)};
+          static_cast<std::uint32_t>(payload_size), tag.flow};
 }
 
 /// The frame of a stream that carries `tag`, encoded field by field.

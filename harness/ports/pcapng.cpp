@@ -56,7 +56,8 @@ Buffer packet(const EvidenceFrame& frame, std::size_t interface, Duration epoch)
   append<4>(body, frame.bytes.size());
   append<4>(body, frame.length);
   append_padded(body, frame.bytes);
-  if (!frame.comment.empty()) append_option(body, comment_option, frame.comment);
+  if (!frame.comment.empty())
+    append_option(body, comment_option, frame.comment.substr(0, UINT16_MAX));
   return body;
 }
 

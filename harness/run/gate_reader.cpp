@@ -13,6 +13,8 @@ namespace {
 
 /// A pattern that matches nothing would demand nothing.
 std::vector<std::string> requirements_matching(const Node& pattern) {
+  if (is_site_requirement(pattern.text) && pattern.text.find('*') == std::string::npos)
+    return {pattern.text};
   std::vector<std::string> known;
   std::vector<std::string> matching;
   for (const auto& rule : requirements()) {

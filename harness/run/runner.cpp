@@ -31,6 +31,22 @@ std::string evidence_stem(std::string id) {
   return "evidence/" + id;
 }
 
+/// Each frame that a finding cites gets that finding as a comment.
+Evidence commented(const Evidence& evidence, const CaseResult& result) {
+  Evidence copy;
+  for (auto frame : evidence.frames()) {
+    const auto number = result.capture_file.empty() ? copy.frames().size() + 1 : frame.in_capture;
+    for (const auto& finding : result.findings) {
+      if (std::ranges::count(finding.frames, number) == 0) continue;
+      frame.comment += fmt::format("{}{} {}: expected {:.500}; observed {:.500}",
+                                   frame.comment.empty() ? "" : ". ", name(finding.verdict),
+                                   finding.requirement, finding.expected, finding.observed);
+    }
+    copy.add(std::move(frame));
+  }
+  return copy;
+}
+
 class Runner {
  public:
   Runner(Rig& rig, const RunOptions& options, RunObserver& observer, RunResult& run)
@@ -158,7 +174,7 @@ void save_evidence(const Evidence& evidence, const std::string& folder, Duration
   }
   if (evidence.frames().empty()) return;
   const auto file = evidence_stem(result.id) + suffix + ".pcapng";
-  write_file(folder + "/" + file, encode_pcapng(evidence, epoch));
+  write_file(folder + "/" + file, encode_pcapng(commented(evidence, result), epoch));
   result.evidence_file = file;
 }
 

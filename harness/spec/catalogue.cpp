@@ -21,15 +21,26 @@ std::string_view name(Level level) {
   return names.at(static_cast<std::size_t>(level));
 }
 
+std::span<const Specification> specifications() {
+  static constexpr std::array all{Specification{"Fabric", fabric::all},
+                                  Specification{"RoCEv2", roce::all},
+                                  Specification{"Switching", switching::all},
+                                  Specification{"SRv6", srv6::all},
+                                  Specification{"MRC 1.0", mrc::all},
+                                  Specification{"Multi-plane resilience", planes::all},
+                                  Specification{"Portals 4", portals::all},
+                                  Specification{"Ultra Ethernet", uet::all},
+                                  Specification{"veRoCE", veroce::all},
+                                  Specification{"UnifiedBus", ub::all},
+                                  Specification{"Collectives", collectives::all}};
+  return all;
+}
+
 std::span<const Requirement> requirements() {
   static const auto all = [] {
     std::vector<Requirement> joined;
-    for (const std::span<const Requirement> some :
-         std::initializer_list<std::span<const Requirement>>{
-             fabric::all, roce::all, switching::all, srv6::all, mrc::all, planes::all, portals::all,
-             uet::all, veroce::all, ub::all, collectives::all}) {
+    for (const auto& [name, some] : specifications())
       joined.insert(joined.end(), some.begin(), some.end());
-    }
     return joined;
   }();
   return all;

@@ -21,7 +21,17 @@ struct Requirement {
   std::string_view text;
 };
 
+struct Specification {
+  std::string_view name;
+  std::span<const Requirement> requirements;
+};
+
+std::span<const Specification> specifications();
+/// Those of all the specifications.
 std::span<const Requirement> requirements();
+
+/// The id of a requirement that a user's own script makes up. It is a MUST.
+inline bool is_site_requirement(std::string_view id) { return id.starts_with("SITE-"); }
 
 /// Null for an unknown id.
 const Requirement* find_requirement(std::string_view id);

@@ -29,6 +29,36 @@ void write_mrc_stream(MutableBytes header, const StreamNumbers& numbers) {
 
 }  // namespace
 
+void VaryingField::write(MutableBytes header, const StreamNumbers& numbers) const {
+  const std::uint64_t index = per_flow ? numbers.flow : numbers.sequence;
+  auto value = first + step * (count == 0 ? index : index % count);
+  for (auto end = first_bit + bits; end > first_bit;) {
+    const auto shift = (8 - end % 8) % 8;
+    const auto taken = std::min(8 - shift, end - first_bit);
+    const auto mask = ((1U << taken) - 1) << shift;
+    auto& byte = header[(end - 1) / 8];
+    byte = static_cast<std::uint8_t>((byte & ~mask) | (value << shift & mask));
+    value >>= taken;
+    end -= taken;
+  }
+}
+
+void StreamProtocol::write(MutableBytes header, const StreamNumbers& numbers) const {
+  std::fill(std::ranges::copy(fixed, header.begin()).out, header.end(), 0);
+  patch(header, numbers);
+}
+
+std::vector<std::size_t> StreamProtocol::varying_bytes() const {
+  std::vector<std::size_t> offsets;
+  for (std::size_t offset = 0; offset < header_size; ++offset) {
+    const auto covers = [&](const VaryingField& field) {
+      return field.first_bit < 8 * (offset + 1) && field.first_bit + field.bits > 8 * offset;
+    };
+    if (fixed.empty() || std::ranges::any_of(fields, covers)) offsets.push_back(offset);
+  }
+  return offsets;
+}
+
 const StreamProtocol roce_streams{"roce", roce_port, bth_size + reth_size, true, write_roce_stream};
 const StreamProtocol mrc_streams{"mrc", roce_port, bth_size + meth_size + reth_size, true,
                                  write_mrc_stream};

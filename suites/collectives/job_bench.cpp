@@ -260,8 +260,7 @@ void JobBench::add(Finding finding) {
 void JobBench::judge(const Requirement& rule, const std::string& name, const Estimate& figure,
                      const char* unit, const std::string& limit) {
   add(judge_limit(rule, name, figure, unit, settings.limits, limit));
-  context.result.metrics[name] = metric(figure, unit);
-  context.result.main_metrics.push_back(name);
+  context.result.measure(name, metric(figure, unit));
 }
 
 void JobBench::conclude_results() {

@@ -80,6 +80,11 @@ void MrcConnection::post(Work work) const {
   t.site.host.post({work});
 }
 
+Buffer MrcConnection::memory(std::uint32_t offset, std::uint32_t size) const {
+  t.need(t.has_host(), "with an agent, to read its memory");
+  return t.site.host.read({handle.number, offset, size});
+}
+
 const std::deque<Completion>& MrcConnection::completions() {
   for (const auto& done : t.site.host.poll(handle.number)) completions_.push_back(done);
   return completions_;

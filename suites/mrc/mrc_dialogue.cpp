@@ -98,7 +98,8 @@ bool MrcDialogue::answers_on(std::uint16_t port) {
   return !replies.empty();
 }
 
-void MrcDialogue::calibrate() {
+void MrcDialogue::open() {
+  context.result.notes.push_back(site.description());
   if (config.fixed && config.fixed->start.empty()) return;
   const auto first = link.peer.profile.port;
   if (!answers_on(first) &&
@@ -128,6 +129,7 @@ void MrcDialogue::need(bool present, const std::string& what) const {
 }
 
 void MrcDialogue::conclude() {
+  owned_.destroy_all();
   const auto add = [&](const Requirement& rule, const Watched& watched, const std::string& expected,
                        const auto& fault) {
     Finding finding{std::string(rule.id), Verdict::pass, expected,
@@ -159,8 +161,7 @@ void MrcDialogue::conclude() {
 }
 
 void MrcDialogue::run(const std::function<void(MrcDialogue&)>& script) {
-  context.result.notes.push_back(site.description());
-  calibrate();
+  open();
   try {
     part("", [&] { script(*this); });
   } catch (const Inconclusive& error) {

@@ -48,6 +48,7 @@ class MrcConnection {
   MrcState& own() const;
   /// Has the NIC's host post work, aimed at the tester's memory.
   void post(Work work) const;
+  Buffer memory(std::uint32_t offset, std::uint32_t size) const;
   /// Those that the host has by now, and that were not yet expected.
   const std::deque<Completion>& completions();
   std::deque<Completion> take_completions() { return std::exchange(completions_, {}); }
@@ -73,6 +74,9 @@ class MrcDialogue {
   /// Finds how the NIC reads the disputed points, runs the script, and puts the findings in the
   /// result.
   void run(const std::function<void(MrcDialogue&)>& script);
+  /// The first and the last step of `run`.
+  void open();
+  void conclude();
   /// Runs a part whose findings bear this label, and whose failure does not end the case. Its queue
   /// pairs must end with it. One that the NIC cannot do is left out.
   void part(const std::string& label, const std::function<void()>& script);
@@ -108,10 +112,9 @@ class MrcDialogue {
   };
 
   IpHeader route(std::optional<IpVersion> version);
-  void calibrate();
+
   bool answers_on(std::uint16_t port);
   void watch(const MrcHeard& packet);
-  void conclude();
 
   std::unique_ptr<RunningTasks> attended_;
   OwnedQueuePairs owned_;  ///< after the link, which must work while they are destroyed

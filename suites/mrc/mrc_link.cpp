@@ -31,11 +31,16 @@ Moment MrcLink::send(MrcDatagram packet, std::optional<Trim> trim) {
   if (packet.is_feedback()) packet.p_key = control_p_key;
   auto bytes = encode_mrc(packet);
   if (trim) trim_packet(bytes, trim->size, trim->dscp, trim->keeps_length);
-  auto frame =
-      encode_ethernet(ports.link(packet.plane), ether_type(packet.outer().version()), bytes);
+  return send_frame(
+      packet.plane,
+      encode_ethernet(ports.link(packet.plane), ether_type(packet.outer().version()), bytes),
+      trim.has_value());
+}
+
+Moment MrcLink::send_frame(std::size_t plane, Buffer frame, bool trimmed) {
   const auto now = loop_.now();
-  const Moment sent{witness_.record(frame, now, trim.has_value()), now};
-  ports.send(packet.plane, std::move(frame));
+  const Moment sent{witness_.record(frame, now, trimmed), now};
+  ports.send(plane, std::move(frame));
   return sent;
 }
 
@@ -64,9 +69,11 @@ void MrcLink::take(std::size_t plane, const RxFrame& frame) {
   if (frame.slack > patience_)
     witness_.doubt_failures("the tester left a frame unread for " + format_duration(frame.slack));
   auto packet = view->datagram(plane);
-  const MrcHeard heard{{*view, *view, {}, plane, packet.intact},
-                       {witness_.record(frame.bytes, frame.time), frame.time, frame.slack},
-                       view->payload_size};
+  const MrcHeard heard{
+      {*view, *view, {}, plane, packet.intact},
+      {witness_.record(frame.bytes, frame.time), frame.time, frame.slack},
+      view->payload_size,
+      packet.is_data() ? Buffer() : Buffer(frame.bytes.begin(), frame.bytes.end())};
   if (watch) watch(heard);
   // An endpoint operation belongs to no queue pair, so each is shown it.
   bool passes = true;

@@ -10,6 +10,7 @@ namespace wireproof {
 struct MrcHeard : MrcDatagram {
   Moment moment;
   std::size_t payload_size = 0;
+  Buffer frame{};  ///< unless it is data
 };
 
 /// What has come for one of the tester's queue pairs, and what becomes of it.
@@ -43,6 +44,7 @@ class MrcLink final : public Task {
   std::function<void(const MrcHeard&)> watch;
 
   Moment send(MrcDatagram packet, std::optional<Trim> trim = {});
+  Moment send_frame(std::size_t plane, Buffer frame, bool trimmed = false);
   Time poll() override;
 
  private:

@@ -61,8 +61,7 @@ void ResilienceRun::judge(const Requirement& rule, const std::string& name, cons
                           const char* unit, const std::string& limit) {
   findings_.push_back(judge_limit(rule, name, figure, unit, settings.limits, limit));
   if (std::isinf(figure.high)) return;
-  context.result.metrics[name] = metric(figure, unit);
-  context.result.main_metrics.push_back(name);
+  context.result.measure(name, metric(figure, unit));
 }
 
 void ResilienceRun::judge_paths() {

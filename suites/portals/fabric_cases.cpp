@@ -83,8 +83,7 @@ class FabricRun {
   void judge(const Requirement& rule, const std::string& name, const Estimate& figure,
              const char* unit, const std::string& limit) {
     findings_.push_back(judge_limit(rule, name, figure, unit, choices.limits, limit));
-    context.result.metrics[name] = metric(figure, unit);
-    context.result.main_metrics.push_back(name);
+    context.result.measure(name, metric(figure, unit));
   }
 
   void judge(const Requirement& rule, const std::string& fault, const std::string& otherwise) {

@@ -51,7 +51,8 @@ Connection& Dialogue::connect_to_responder(const ConnectionOptions& options) {
 }
 
 /// Silence means something only from a NIC that is known to hear the tester.
-void Dialogue::probe() {
+void Dialogue::open() {
+  context_.result.notes.push_back(site_.description());
   auto& qp = connect_to_responder();
   for (int tries = 0; tries < 3; ++tries) {
     qp.send(WriteOnly{.psn = qp.psn(0)});
@@ -76,8 +77,7 @@ void Dialogue::part(const std::string& label, const std::function<void()>& scrip
 }
 
 void Dialogue::run(const std::function<void(Dialogue&)>& script) {
-  context_.result.notes.push_back(site_.description());
-  probe();
+  open();
   try {
     part("", [&] { script(*this); });
   } catch (const Unsupported&) {
@@ -92,14 +92,17 @@ void Dialogue::run(const std::function<void(Dialogue&)>& script) {
   witness_.conclude();
 }
 
+void Dialogue::conclude() {
+  owned_.destroy_all();
+  witness_.conclude();
+}
+
 void Dialogue::need(bool present, const std::string& what) const {
   if (!present) throw Unsupported("it needs a NIC " + what);
 }
 
 void Dialogue::measure(const std::string& name, const Metric& figure) {
-  if (context_.result.metrics.insert_or_assign(name, figure).second) {
-    context_.result.main_metrics.push_back(name);
-  }
+  context_.result.measure(name, figure);
 }
 
 }  // namespace wireproof

@@ -118,6 +118,9 @@ class Dialogue {
 
   /// Shows that the NIC can be reached, runs the script, and puts the findings in the result.
   void run(const std::function<void(Dialogue&)>& script);
+  /// The first and the last step of `run`.
+  void open();
+  void conclude();
 
   /// A new queue pair. The two names say which side of it the case is about.
   Connection& connect_to_responder(const ConnectionOptions& options = {});
@@ -143,8 +146,6 @@ class Dialogue {
 
  private:
   friend Connection;
-
-  void probe();
 
   CaseContext& context_;
   DialogueSettings settings_;

@@ -9,7 +9,10 @@ namespace {
 
 constexpr unsigned attempts = 3;
 
-DialogueSettings read_settings(const Settings& settings) {
+}  // namespace
+
+DialogueSettings read_dialogue_settings(const Settings& overrides) {
+  const auto settings = dialogue_settings().overridden_by(overrides);
   const auto& values = settings.values();
   const auto count = [&](const char* name, std::uint32_t most) {
     return values.at(name).as([&](std::string_view text) { return parse_count(text, most); });
@@ -25,8 +28,6 @@ DialogueSettings read_settings(const Settings& settings) {
   return read;
 }
 
-}  // namespace
-
 Settings dialogue_settings() {
   return Settings::from_options(
       {"reply-timeout=1s", "quiet-time=100ms", "timeout=16", "max-rewind="});
@@ -39,7 +40,7 @@ Case make_case(const DialogueCase& dialogue, const Settings& overrides) {
             .suite = dialogue.id,
             .settings = settings.texts()};
   for (const auto& rule : dialogue.rules) made.requirements.emplace_back(rule.requirement.id);
-  made.run = [dialogue, read = read_settings(settings),
+  made.run = [dialogue, read = read_dialogue_settings(overrides),
               listed = made.requirements](CaseContext& context) {
     const auto role =
         dialogue.choose_nic != nullptr ? dialogue.choose_nic(context.rig.testbed) : "nic";

@@ -27,6 +27,8 @@ DialogueCases counter_cases();
 
 /// Those of every dialogue, with their defaults.
 Settings dialogue_settings();
+/// Throws InputError.
+DialogueSettings read_dialogue_settings(const Settings& overrides);
 
 /// Throws InputError for a bad setting.
 Case make_case(const DialogueCase& dialogue, const Settings& overrides);
