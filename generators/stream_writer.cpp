@@ -48,7 +48,7 @@ StreamWriter::StreamWriter(const StreamPlan& plan)
 
 inline MutableBytes StreamWriter::prepare(TxSlot& slot, std::uint32_t flow_label) const {
   if (*slot.mark != mark_) [[unlikely]] {
-    std::ranges::copy(sample_, slot.buffer.begin());
+    copy_bytes(sample_, slot.buffer.data());
     *slot.mark = mark_;
   }
   slot.size = sample_.size();

@@ -132,7 +132,9 @@ local roce = ports:get_dissector(4791)
 
 function mrc.dissector(bytes, info, root)
   if bytes:len() < 12 or bytes(0, 1):bitfield(0, 3) ~= 6 then
-    return roce and info.dst_port == 4791 and roce:call(bytes, info, root) or 0
+    if not roce or info.dst_port ~= 4791 then return 0 end
+    pcall(roce.call, roce, bytes, info, root)  -- it marks a malformed packet itself, and then throws
+    return bytes:len()
   end
   local opcode = bytes(0, 1):uint()
   info.cols.protocol = "MRC"

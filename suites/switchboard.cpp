@@ -8,13 +8,6 @@ constexpr Duration switchboard_catch_up = 1ms;
 
 constexpr int most_bursts_read = 4;
 
-std::uint64_t unread_at(const PortGroup& ports) {
-  std::uint64_t lost = 0;
-  for (std::size_t plane = 0; plane < ports.size(); ++plane)
-    lost += ports.port(plane).settle().unread;
-  return lost;
-}
-
 }  // namespace
 
 Switchboard::~Switchboard() {
@@ -26,17 +19,16 @@ Switchboard::~Switchboard() {
 
 std::size_t Switchboard::add(const std::vector<const PortConfig*>& ports, const IpAddress& peer,
                              double load) {
-  auto& host = hosts_.emplace_back(Host{PortGroup(context_, ports, true)});
+  auto& host = hosts_.emplace_back(Host{PacedPorts(context_, ports, load)});
   host.ports.resolve(peer);
-  for (const auto* port : ports) host.bps.push_back(load * context_.rig.line_rate(*port).bps);
-  host.free_at.resize(ports.size());
+
   return hosts_.size() - 1;
 }
 
 void Switchboard::connect(std::size_t number, Speaker& speaker) {
   auto& host = hosts_[number];
   host.speaker = &speaker;
-  host.losses_before = unread_at(host.ports);
+  host.ports.reset_losses();
   for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
     ports_tell_ =
         host.ports.port(plane).on_arrival([this, number] { wake(number); }) && ports_tell_;
@@ -68,20 +60,12 @@ Time Switchboard::serve(Host& host, Time now) {
 Time Switchboard::fill(Host& host, unsigned clear, Time now) {
   const auto catch_up = ports_tell_ ? 0s : switchboard_catch_up;
   for (std::size_t sent = 0; sent < burst_size; ++sent) {
-    auto ready = clear;
-    auto due = clear == host.ports.all_planes() ? never : now + 10us;
-    for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
-      if (host.free_at[plane] <= now) continue;
-      ready &= ~(1U << plane);
-      due = std::min(due, host.free_at[plane]);
-    }
+    auto due = never;
+    const auto ready = host.ports.ready(clear, now, due);
     auto outgoing = ready != 0 ? host.speaker->next(ready, now) : std::nullopt;
     if (!outgoing)
       return ready != 0 && host.speaker->timer() > now ? std::min(due, host.speaker->timer()) : due;
-    auto& free_at = host.free_at[outgoing->plane];
-    free_at = std::max(free_at, now - catch_up) +
-              from_seconds(wire_bits(outgoing->frame.size() + outgoing->left_out + fcs_size) /
-                           host.bps[outgoing->plane]);
+    host.ports.charge(outgoing->plane, outgoing->frame.size() + outgoing->left_out, now - catch_up);
     host.ports.queue(outgoing->plane, std::move(outgoing->frame));
   }
   return behind_since_ = now;
@@ -121,7 +105,7 @@ Time Switchboard::poll() {
 
 std::uint64_t Switchboard::own_losses() const {
   std::uint64_t lost = 0;
-  for (const auto& host : hosts_) lost += unread_at(host.ports) - host.losses_before;
+  for (const auto& host : hosts_) lost += host.ports.own_losses();
   return lost;
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "suites/port_group.h"
+#include "suites/paced_ports.h"
 
 namespace wireproof {
 
@@ -51,12 +51,9 @@ class Switchboard final : public Task {
 
  private:
   struct Host {
-    PortGroup ports;
-    std::vector<double> bps;
-    std::vector<Time> free_at;
+    PacedPorts ports;
     Speaker* speaker = nullptr;
     Time due = never;
-    std::uint64_t losses_before = 0;
   };
 
   void schedule(std::size_t host, Time due);

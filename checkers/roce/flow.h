@@ -1,7 +1,6 @@
 #pragma once
 
 #include <bitset>
-#include <deque>
 
 #include "checkers/roce/trail.h"
 #include "harness/wire/roce_packet.h"
@@ -110,7 +109,7 @@ struct Exchange {
   std::optional<std::int64_t> write_room;  ///< what is left of that, if it is a WRITE
   bool may_meet_rnr = false;
   RequestRing requests;
-  std::deque<SeenRead> reads;
+  std::vector<SeenRead> reads;
 
   std::optional<Psn> acknowledged;
   std::optional<Ack> ack;

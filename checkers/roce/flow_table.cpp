@@ -35,7 +35,7 @@ void unpair(Flow& flow) {
 
 Flow& FlowTable::get(const FlowKey& key, std::size_t frame) {
   auto& flow = flows_[key];
-  if (flow.end == 0) {
+  if (flow.end == 0) [[unlikely]] {
     flow.key = key;
     flow.end = key.hash();
   }

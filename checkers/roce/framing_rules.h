@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include "checkers/roce/rule_book.h"
 
 namespace wireproof {

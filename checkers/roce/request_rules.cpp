@@ -149,7 +149,7 @@ void take_new(RuleContext& context, const Sighting& packet) {
   exchange.read_length = 0;
   if (headers.kind().operation == Operation::read) {
     exchange.read_length = headers.reth.length;
-    if (exchange.reads.size() == remembered_reads) exchange.reads.pop_front();
+    if (exchange.reads.size() == remembered_reads) exchange.reads.erase(exchange.reads.begin());
     exchange.reads.push_back({packet.psn(), headers.reth, packet.frame, follows});
   }
   auto seen = summary_of(packet);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include "checkers/roce/flow.h"
 
 namespace wireproof {

@@ -130,12 +130,13 @@ def test_a_breach_has_its_frame_a_ladder_and_an_excerpt(check, tmp_path):
     assert (done.status, finding["verdict"], finding["frames"][0]) == (1, "fail", 4)
     assert [row["frame"] for row in finding["ladder"]] == list(range(1, 10))
     comments = tshark(done.folder / done.case["evidence_file"], "frame.comment")
-    assert ["cited by ROCE-REQ-03; frame 4 of the capture"] in comments
+    assert any(text.startswith("frame 4 of the capture. fail ROCE-REQ-03: expected ")
+               for [text] in comments)
     assert 'class="cited"' in (done.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("content, message", [(b"", "not an uncompressed pcap"),
-                                              (b"hello" * 99, "not an uncompressed pcap")])
+                                              (b"hello" * 99, "it is no capture")])
 def test_what_is_no_capture_gives_2(tmp_path, content, message):
     (tmp_path / "x.pcap").write_bytes(content)
     done = wireproof("check", "x.pcap", cwd=tmp_path)
@@ -152,9 +153,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         template = bytearray(raw(rdpcap(str(OWN))[1])[:64])
         with open(tmp_path / "big.pcap", "wb") as file:
             file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 64, 1))
-            for index in range(frames):  # a new queue pair every 16 packets
-                template[47:50] = (index // 16 + 2).to_bytes(3, "big")
-                template[51:54] = index.to_bytes(3, "big")
+            for index in range(frames):  # 256 queue pairs in turn
+                template[47:50] = (index % 256 + 2).to_bytes(3, "big")
+                template[51:54] = (index // 256).to_bytes(3, "big")
                 file.write(struct.pack("<IIII", 1, index, 64, 1082) + template)
         child = subprocess.Popen([WIREPROOF, "check", tmp_path / "big.pcap", "--out", tmp_path],
                                  stdout=subprocess.DEVNULL)

@@ -24,7 +24,7 @@ TOO_LARGE = "rate: 1%, protocol: udp, frame-size: 9000"
     (["run", "fabric", *MODEL, "--defect", "reorder"], "nearest is 'reordering'"),
     (["run", "fabric", "--testbed", "linux-fabric", "--defect", "reordering"], "needs a model"),
     (["run", "fabric"], "--testbed is required"),
-    (["lab", "model-fabric", "--", "true"], "the labs are: frr-fabric, linux-fabric, soft-roce"),
+    (["lab", "model-fabric", "--", "true"], "the labs are: frr-fabric, linux-cluster, "),
     (["report", "missing"], "No such file"),
 ])
 def test_bad_usage_gives_2_and_writes_nothing(tmp_path, arguments, message):

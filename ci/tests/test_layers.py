@@ -66,7 +66,7 @@ def test_the_program_reads_what_the_mrc_layers_write(tmp_path):
 def test_the_dissector_agrees_with_the_layers_and_leaves_roce_alone(tmp_path):
     packets = [Ether(raw(packet)) for packet in mrc_packets(random.Random(2))]
     cut = [Ether(raw(packets[0])[:size]) for size in range(42, len(packets[0]))]
-    wrpcap(str(tmp_path / "t.pcap"), [*packets, LINK / V4 / UDP() / roce.BTH(opcode=4, psn=5), *cut])
+    wrpcap(str(tmp_path / "t.pcap"), [*packets, LINK / V4 / UDP(sport=50000) / roce.BTH(opcode=4, psn=5), *cut])
     rows = dissected(tmp_path / "t.pcap", "_ws.lua.error", "infiniband.bth.psn",
                      *(f"mrc.{name}" for name in FIELDS))
     for packet, row in zip(packets, rows):

@@ -130,7 +130,7 @@ def test_a_fault_that_does_nothing_is_never_green(run, tmp_path, case, command):
 def test_an_overloaded_sender_is_inconclusive(run):
     done = run("fabric/latency", testbed="linux-fabric",
                settings=["lab.speed=400Gb/s", "duration=200ms"])
-    assert "missed its rate" in done.case["reason"]
+    assert "cannot reach the rate on host1" in done.case["reason"]
     assert (done.case["verdict"], done.status) == ("inconclusive", 3)
 
 

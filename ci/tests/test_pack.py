@@ -18,7 +18,7 @@ def test_it_holds_what_a_vendor_needs_and_nothing_private(run, tmp_path):
     testbed.write_text((ROOT / "fixtures/testbeds/model-roce.yaml").read_text().replace(
         "settings:\n", "settings:\n  site.password: none\n", 1))
     gate = tmp_path / "gate.yaml"
-    gate.write_text("waivers:\n  - {requirement: ROCE-RSP-06, model: '*', firmware: '*', "
+    gate.write_text("waivers:\n  - {requirement: ROCE-RSP-06, model: '*', firmware: {from: '0', to: z}, "
                     "reason: our private deal, expires: 2999-01-01}\n")
     done = run("roce/responder", "--defect", "executes-duplicates", "--gate", gate, testbed=testbed,
                settings=["site.password=hunter's 2"])

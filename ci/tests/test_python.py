@@ -129,7 +129,8 @@ def test_the_stubs_name_the_verbs_and_their_arguments(run, tmp_path):
     run(written(tmp_path, "case.py", f"""import json, re, wireproof
 def run(t):
     found = {{f"{{kind}}.{{name}}": re.findall(r"(\\w+): ", verb.__doc__ or "")[1:]
-             for kind, members in vars(wireproof).items() if isinstance(members, type)
+             for kind, members in vars(wireproof).items()
+             if isinstance(members, type) and kind[0] != "_"
              for name, verb in vars(members).items() if name[0] != "_"}}
     open({str(tmp_path / "verbs.json")!r}, "w").write(json.dumps(found))
 """), testbed="model-fabric")

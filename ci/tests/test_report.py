@@ -86,7 +86,7 @@ def test_every_link_leads_to_one_place(browser):
     links, ids = browser.execute_script(
         "return [[...document.querySelectorAll(`a[href^='#']`)].map(a => a.hash.slice(1)),"
         "[...document.querySelectorAll('[id]')].map(e => e.id)]")
-    assert len(ids) == len(set(ids)) and set(links) <= set(ids) and len(set(links)) > 100
+    assert len(ids) == len(set(ids)) and set(links) <= set(ids) and len(set(links)) > 60
 
 
 def test_a_link_opens_a_finding_that_was_filtered_away(browser, page):

@@ -56,7 +56,7 @@ def test_a_pcaps_packet_counts_up_with_a_right_icrc(run, tmp_path):
 def test_a_fabric_that_damages_them_fails(run, tmp_path):
     wrpcap(str(tmp_path / "t.pcap"), [WRITE])
     path = scenario_with(tmp_path, "{pcap: t.pcap}")
-    path.write_text(path.read_text().replace("2kpps", "100kpps"))
+    path.write_text(path.read_text().replace("2kpps", "50kpps"))
     done = run(path, "--defect", "corruption", testbed="model-fabric")
     assert done.verdicts("FAB-FWD-03") == {"fail"}
 

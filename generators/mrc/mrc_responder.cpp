@@ -98,10 +98,7 @@ std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
 
 void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
   if (!packet.body().empty()) {
-    std::ranges::copy(packet.body(),
-                      MutableBytes(state_.memory)
-                          .subspan(packet.reth.virtual_address - state_.handle.address)
-                          .begin());
+    copy_bytes(packet.body(), &state_.memory[packet.reth.virtual_address - state_.handle.address]);
   }
   held_.resize(std::max(held_.size(), index + 1));
   held_[index] = {true, packet.ends()};

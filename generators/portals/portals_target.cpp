@@ -76,8 +76,7 @@ PtlResponse PortalsTarget::deliver(Table& table, std::list<Entry>::iterator entr
                         .subspan(std::min(offset, entry->length));
   const auto place = rest.first(std::min<std::size_t>(rest.size(), request.length));
   if (request.fetches()) fetched.assign(place.begin(), place.end());
-  if (request.command == PtlCommand::put)
-    std::ranges::copy(data.first(place.size()), place.begin());
+  if (request.command == PtlCommand::put) copy_bytes(data.first(place.size()), place.data());
   if (request.command >= PtlCommand::atomic) apply_atomic(request, place, data);
 
   events.push_back({.side = PtlSide::target,

@@ -105,7 +105,7 @@ RcResponder::Refusal RcResponder::take_data(const RocePacket& request) {
   const auto size = request.payload.size();
   const bool must_fill = kind.ends && kind.operation == Operation::write;
   if (size > message.room || (must_fill && size != message.room)) return invalid_request;
-  std::ranges::copy(request.payload, state_.memory.data() + message.offset);
+  copy_bytes(request.payload, state_.memory.data() + message.offset);
   message = {kind.operation, message.offset + size, message.room - size,
              message.received + static_cast<std::uint32_t>(size)};
   open_ = kind.ends ? std::nullopt : std::optional(message);

@@ -27,10 +27,6 @@ Mac Mac::parse(std::string_view text) {
 
 std::string Mac::text() const { return fmt::format("{:02x}", fmt::join(octets, ":")); }
 
-IpAddress::IpAddress(Bytes bytes) : version_(bytes.size() == 4 ? IpVersion::v4 : IpVersion::v6) {
-  std::ranges::copy(bytes, octets_.begin());
-}
-
 IpAddress IpAddress::parse(std::string_view text) {
   const bool v6 = text.find(':') != std::string_view::npos;
   std::array<std::uint8_t, 16> octets{};

@@ -28,7 +28,9 @@ class IpAddress {
  public:
   IpAddress() = default;
   /// From 4 or 16 bytes.
-  explicit IpAddress(Bytes bytes);
+  explicit IpAddress(Bytes bytes) : version_(bytes.size() == 4 ? IpVersion::v4 : IpVersion::v6) {
+    copy_bytes(bytes.size() == 4 ? bytes.first(4) : bytes.first(16), octets_.data());
+  }
   /// Throws InputError.
   static IpAddress parse(std::string_view text);
 

@@ -19,7 +19,7 @@ struct TxSlot {
   std::uint64_t* mark = nullptr;
 
   void hold(Bytes frame) {
-    std::copy(frame.begin(), frame.end(), buffer.begin());
+    copy_bytes(frame, buffer.data());
     size = frame.size();
     *mark = 0;
   }

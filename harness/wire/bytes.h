@@ -43,6 +43,11 @@ void append(Buffer& buffer, std::uint64_t value) {
 
 void append(Buffer& buffer, Bytes bytes);
 
+/// GCC 12 makes a loop over single bytes of std::ranges::copy between spans.
+inline void copy_bytes(Bytes from, std::uint8_t* to) {
+  if (!from.empty()) __builtin_memmove(to, from.data(), from.size());
+}
+
 /// `bytes` from the first place where they hold `part`; empty if they never do.
 Bytes from_first(Bytes bytes, Bytes part);
 

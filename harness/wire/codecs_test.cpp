@@ -78,7 +78,7 @@ RC_GTEST_PROP(Codecs, ARoceFrameReadsBackAsWritten, ()) {
   RC_ASSERT(ethernet.header.vlan == link.vlan);
   RC_ASSERT(packet.header == ip);
   RC_ASSERT(header_checksum_ok(packet));
-  RC_ASSERT(decode_bth(decode_udp(packet).value()) == bth);
+  RC_ASSERT(load_bth(decode_udp(packet).value().payload) == bth);
   RC_ASSERT(stored_icrc(packet.bytes) == compute_icrc(packet.bytes));
 }
 
@@ -92,7 +92,6 @@ RC_GTEST_PROP(Codecs, ACutOrDamagedFrameIsNeverReadPastItsEnd, ()) {
   const auto datagram = packet ? decode_udp(*packet) : std::nullopt;
   RC_ASSERT(!NeighbourEndpoint{}.answer(frame));
   if (!datagram) return;
-  decode_bth(*datagram);
   RC_ASSERT(datagram->payload.data() + datagram->payload.size() <= frame.data() + frame.size());
 }
 

@@ -28,7 +28,7 @@ std::uint32_t icrc_through_bth(Bytes packet) {
   std::array<std::uint8_t, lead + 60 + udp_header_size + bth_size> head{};
   const auto masked = MutableBytes(head).subspan(lead, bth + bth_size);
   store<lead>(head, 0, ~std::uint64_t{0});
-  std::ranges::copy(packet.first(masked.size()), masked.begin());
+  copy_bytes(packet.first(masked.size()), masked.data());
   if (is_ipv4(packet)) {
     masked[1] = masked[8] = masked[10] = masked[11] = 0xff;  // TOS, TTL, checksum
   } else {

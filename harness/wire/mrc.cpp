@@ -181,7 +181,7 @@ void append(Buffer& buffer, const MrcHeaders& headers) {
 
 MrcHeaders load_mrc_headers(Bytes transport) {
   std::array<std::uint8_t, longest_mrc_headers> whole{};
-  std::ranges::copy(transport.first(std::min(transport.size(), whole.size())), whole.begin());
+  copy_bytes(transport.first(std::min(transport.size(), whole.size())), whole.data());
   MrcHeaders headers;
   lay_bth(FieldReader{whole}, headers);
   lay_body(FieldReader{Bytes(whole).subspan(bth_size)}, headers);

@@ -30,12 +30,4 @@ Buffer encode_roce_packet(const IpHeader& ip, std::uint16_t source_port, Bth bth
   return packet;
 }
 
-std::optional<Bth> decode_bth(const UdpDatagram& datagram) {
-  const auto bytes = datagram.payload;
-  if (datagram.header.destination_port != roce_port || bytes.size() < bth_size + icrc_size) {
-    return std::nullopt;
-  }
-  return load_bth(bytes);
-}
-
 }  // namespace wireproof

@@ -80,7 +80,4 @@ inline Bth load_bth(Bytes bytes) {
           .psn = Psn(load<std::uint32_t, 3>(bytes, bth_psn_offset))};
 }
 
-/// Nothing unless the datagram goes to port 4791 and holds a BTH and an iCRC.
-std::optional<Bth> decode_bth(const UdpDatagram& datagram);
-
 }  // namespace wireproof

@@ -44,7 +44,7 @@ void VaryingField::write(MutableBytes header, const StreamNumbers& numbers) cons
 }
 
 void StreamProtocol::write(MutableBytes header, const StreamNumbers& numbers) const {
-  std::fill(std::ranges::copy(fixed, header.begin()).out, header.end(), 0);
+  fixed.empty() ? void(std::ranges::fill(header, 0)) : copy_bytes(fixed, header.data());
   patch(header, numbers);
 }
 

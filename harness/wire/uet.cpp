@@ -69,7 +69,7 @@ void store_uet(MutableBytes bytes, const UetHeaders& headers) {
 
 UetHeaders load_uet(Bytes given) {
   std::array<std::uint8_t, 84> bytes{};
-  std::ranges::copy(given.first(std::min(given.size(), bytes.size())), bytes.begin());
+  copy_bytes(given.first(std::min(given.size(), bytes.size())), bytes.data());
   UetHeaders headers{static_cast<std::uint8_t>(bytes[0] >> 3),
                      static_cast<std::uint8_t>(load<unsigned, 2>(bytes, 0) >> 7 & 0xf),
                      static_cast<std::uint8_t>(bytes[1] & 0x7f)};

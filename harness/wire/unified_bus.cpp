@@ -40,7 +40,7 @@ void store_ub(MutableBytes bytes, const UbHeaders& headers) {
 
 UbHeaders load_ub(Bytes given) {
   std::array<std::uint8_t, ub_bitmap_offset + 128> bytes{};
-  std::ranges::copy(given.first(std::min(given.size(), bytes.size())), bytes.begin());
+  copy_bytes(given.first(std::min(given.size(), bytes.size())), bytes.data());
   const auto field = [&](std::size_t offset) { return load<std::uint32_t, 3>(bytes, offset); };
   UbHeaders headers{
       static_cast<std::uint8_t>(bytes[0] & 0x7f), bytes[0] >= 0x80, field(2), field(5), field(9),

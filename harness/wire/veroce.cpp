@@ -58,7 +58,7 @@ void store_veroce(MutableBytes bytes, const VeroceHeaders& headers) {
 
 VeroceHeaders load_veroce(Bytes given) {
   std::array<std::uint8_t, 40> bytes{};
-  std::ranges::copy(given.first(std::min(given.size(), bytes.size())), bytes.begin());
+  copy_bytes(given.first(std::min(given.size(), bytes.size())), bytes.data());
   const auto low24 = [&](std::size_t offset) { return load<std::uint32_t, 3>(bytes, offset + 1); };
   VeroceHeaders headers{bytes[0], low24(4), low24(8),
                         (load<std::uint32_t>(bytes, 8) & veroce_resent_bit) != 0};

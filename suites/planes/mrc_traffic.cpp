@@ -85,7 +85,7 @@ void MrcTraffic::connect(std::size_t number) {
 
 /// Each message differs from the one that had its place before, in every 64 bytes.
 void MrcTraffic::fill(MutableBytes slot, std::uint32_t message) const {
-  std::ranges::copy(pattern_, slot.begin());
+  copy_bytes(pattern_, slot.data());
   for (std::size_t at = 0; at < slot.size(); at += 64) store<4>(slot, at, message + 1);
 }
 

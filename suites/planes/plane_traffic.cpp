@@ -1,7 +1,5 @@
 #include "suites/planes/plane_traffic.h"
 
-#include <numeric>
-
 namespace wireproof {
 namespace {
 
@@ -9,13 +7,6 @@ constexpr Duration link_watch_period = 2ms;
 /// For so long a port makes up for a poll that came late.
 constexpr Duration catch_up_time = 2ms;
 constexpr std::size_t most_samples = 512;
-
-std::uint64_t losses_of(PortGroup& ports) {
-  std::uint64_t lost = 0;
-  for (std::size_t plane = 0; plane < ports.size(); ++plane)
-    lost += ports.port(plane).settle().unread;
-  return lost;
-}
 
 }  // namespace
 
@@ -31,7 +22,7 @@ PlaneTraffic::PlaneTraffic(CaseContext& context, const PlaneSettings& settings,
     pairs_.emplace_back(sender, add_host(to, from));
   }
   for (auto& host : hosts_) {
-    host.losses_before = losses_of(host.ports);
+    host.ports.reset_losses();
     for (const auto* port : host.endpoint->ports) {
       while (pmtu_ + overhead + reth_size > port->mtu) pmtu_ /= 2;
     }
@@ -45,18 +36,19 @@ std::size_t PlaneTraffic::add_host(const Endpoint* endpoint, const Endpoint* oth
   if (place < hosts_.size()) return place;
   if (!other->ports.front()->ip.contains(version_))
     throw Unsupported("the endpoints share no IP version");
-  auto& host = hosts_.emplace_back(Host{endpoint, PortGroup(context_, endpoint->ports, true)});
+  auto& host =
+      hosts_.emplace_back(Host{endpoint, PacedPorts(context_, endpoint->ports, settings_.load)});
   host.ports.resolve_gateways(version_);
   host.up = host.ports.all_planes();
-  for (const auto* port : endpoint->ports) {
-    host.free_at.push_back(loop_.now());
-    host.bps.push_back(settings_.load * context_.rig.line_rate(*port).bps);
-  }
+
   return place;
 }
 
 double PlaneTraffic::total_bps(std::size_t host) const {
-  return std::accumulate(hosts_[host].bps.begin(), hosts_[host].bps.end(), 0.0);
+  double total = 0;
+  for (std::size_t plane = 0; plane < hosts_[host].ports.size(); ++plane)
+    total += hosts_[host].ports.bps(plane);
+  return total;
 }
 
 void PlaneTraffic::watch_links(Time now) {
@@ -80,19 +72,11 @@ void PlaneTraffic::watch_links(Time now) {
 Time PlaneTraffic::send(std::size_t number, Time now) {
   auto& host = hosts_[number];
   for (std::size_t sent = 0; sent < burst_size; ++sent) {
-    auto ready = host.ports.flush();
-    auto free = ready == host.ports.all_planes() ? never : now + 10us;
-    for (std::size_t plane = 0; plane < host.ports.size(); ++plane) {
-      if (host.free_at[plane] <= now) continue;
-      ready &= ~(1U << plane);
-      free = std::min(free, host.free_at[plane]);
-    }
+    auto free = never;
+    const auto ready = host.ports.ready(host.ports.flush(), now, free);
     auto outgoing = next(number, ready & host.up, now);
     if (!outgoing) return free;
-    auto& free_at = host.free_at[outgoing->plane];
-    free_at =
-        std::max(free_at, now - catch_up_time) +
-        from_seconds(wire_bits(outgoing->frame.size() + fcs_size) / host.bps[outgoing->plane]);
+    host.ports.charge(outgoing->plane, outgoing->frame.size(), now - catch_up_time);
     host.ports.send(outgoing->plane, std::move(outgoing->frame));
   }
   return now;
@@ -151,11 +135,7 @@ Series PlaneTraffic::goodput_series(const std::string& label) const {
 
 std::uint64_t PlaneTraffic::own_losses() const {
   std::uint64_t lost = 0;
-  for (const auto& host : hosts_) {
-    for (std::size_t plane = 0; plane < host.ports.size(); ++plane)
-      lost += host.ports.port(plane).settle().unread;
-    lost -= host.losses_before;
-  }
+  for (const auto& host : hosts_) lost += host.ports.own_losses();
   return lost;
 }
 

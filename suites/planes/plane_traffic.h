@@ -1,7 +1,7 @@
 #pragma once
 
+#include "suites/paced_ports.h"
 #include "suites/planes/plane_settings.h"
-#include "suites/port_group.h"
 
 namespace wireproof {
 
@@ -33,11 +33,8 @@ class PlaneTraffic : public Task {
  protected:
   struct Host {
     const Endpoint* endpoint;
-    PortGroup ports;
-    std::vector<Time> free_at;
-    std::vector<double> bps;
+    PacedPorts ports;
     unsigned up = 0;
-    std::uint64_t losses_before = 0;
   };
   struct Outgoing {
     std::size_t plane = 0;

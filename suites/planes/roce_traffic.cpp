@@ -24,7 +24,7 @@ RoceTraffic::RoceTraffic(CaseContext& context, const PlaneSettings& settings,
 void RoceTraffic::connect(std::size_t plane) {
   const auto number = static_cast<std::uint32_t>(first_rc_qp + connections_.size());
   // RC's unit of time is four times MRC's. A queue pair waits for its turn among the others too.
-  const auto turn = from_seconds(8.0 * pmtu_ * pairs_per_plane / hosts_[0].bps[plane]);
+  const auto turn = from_seconds(8.0 * pmtu_ * pairs_per_plane / hosts_[0].ports.bps(plane));
   QpSettings given{.pmtu = pmtu_,
                    .timeout = std::max(settings_.timeout, 3U) - 2,
                    .retry_count = UINT32_MAX,

@@ -104,6 +104,6 @@ def _by_opcode(roce: Any, packet: bytes = b"", *_arguments: Any, **_fields: Any)
 
 BTH.dispatch_hook = classmethod(_by_opcode)
 bind_bottom_up(UDP, MRC, dport=4971)
-bind_top_down(UDP, MRC, dport=4791, chksum=0)
+bind_top_down(UDP, MRC, sport=0xC000, dport=4791, chksum=0)
 for _opcode, _header in _CONTROL.items():
     bind_top_down(MRC, _header, opcode=_opcode)

@@ -67,4 +67,4 @@ def _by_magic(udp: Any, payload: bytes) -> Any:
 
 
 UDP.guess_payload_class = _by_magic
-bind_top_down(UDP, Portals, sport=8000, dport=8000)
+bind_top_down(UDP, Portals, sport=8001, dport=8001)

@@ -1,0 +1,219 @@
+#include "suites/recipes.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "harness/base/embedded.h"
+#include "harness/base/files.h"
+#include "harness/config/yaml.h"
+#include "suites/collectives/job_bench.h"
+#include "suites/link_watch.h"
+#include "suites/mrc/pair.h"
+#include "suites/planes/plane_cases.h"
+#include "suites/portals/portals_cases.h"
+#include "suites/python/script_case.h"
+#include "suites/roce/dialogue_cases.h"
+#include "suites/roce/transfer_case.h"
+#include "suites/step_actions.h"
+#include "suites/switch/features.h"
+#include "suites/switch/switch_cases.h"
+#include "suites/throughput_search.h"
+#include "suites/trial.h"
+#include "suites/watch_cases.h"
+
+namespace wireproof {
+
+EmbeddedFiles suites_files();
+
+namespace {
+
+template <class AnyScenario>
+Case case_of(const AnyScenario& scenario, const std::function<void(CaseContext&)>& run) {
+  return {.id = scenario.id,
+          .title = scenario.title,
+          .suite = scenario.id,
+          .requirements = scenario.requirements(),
+          .settings = scenario.settings.texts(),
+          .run = run};
+}
+
+void run_scenario(const Scenario& scenario, CaseContext& context) {
+  for (const auto& device : context.rig.testbed.devices) {
+    if (device.is_switch()) context.result.devices.push_back(device.name);
+  }
+  if (scenario.search) return run_search(scenario, *scenario.search, context);
+  run_trials(scenario, context);
+}
+
+Case make_scenario_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
+  if (document.find("transfers") != nullptr) {
+    const auto scenario = read_transfer_scenario(document, overrides);
+    if (testbed != nullptr) require_names(scenario, *testbed);
+    return case_of(
+        scenario,
+        with_link_watch([scenario](CaseContext& context) { run_transfers(scenario, context); },
+                        false));
+  }
+  const auto scenario = read_scenario(document, overrides);
+  if (testbed != nullptr) require_names(scenario, *testbed);
+  const auto settings = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
+  const auto pieces = [=](const Testbed& on) {
+    return configuration_for(scenario.needs, on, settings);
+  };
+  const auto configured = [=](void (*body)(const Scenario&, CaseContext&)) {
+    return [=](CaseContext& context) {
+      configure(context, pieces(context.rig.testbed), settings.settle_time);
+      body(scenario, context);
+    };
+  };
+  auto made = case_of(scenario, with_link_watch(configured(run_scenario), true));
+  made.rehearse = configured(rehearse);
+  made.configuration = pieces;
+  return made;
+}
+
+Recipe recipe_for(const Node& document) {
+  auto copy = document;
+  return {document.text_or("id", ""), document.where, Settings::take_from(copy).names(),
+          [document](const Settings& overrides, const Testbed* testbed) {
+            return make_scenario_case(document, overrides, testbed);
+          }};
+}
+
+Recipe recipe_for(const DialogueCase& dialogue) {
+  return {dialogue.id, "a built-in case", dialogue_settings().names(),
+          [dialogue](const Settings& overrides, const Testbed*) {
+            auto made = make_case(dialogue, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
+          }};
+}
+
+Recipe recipe_for(const SwitchCase& test) {
+  return {test.id, "a built-in case", switch_settings().names(),
+          [test](const Settings& overrides, const Testbed*) {
+            auto made = make_case(test, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
+          }};
+}
+
+SwitchCases all_switch_cases() {
+  SwitchCases all;
+  for (const auto& some :
+       {srv6_endpoint_cases(), srv6_usid_cases(), srv6_tunnel_cases(), srv6_load_cases(),
+        marking_cases(), pause_cases(), lossless_cases(), buffer_cases(), watchdog_cases(),
+        trimming_cases(), ecmp_cases(), placement_cases()}) {
+    for (const auto& test : some) all.push_back(test);
+  }
+  return all;
+}
+
+Recipe recipe_for(const Script& script) {
+  return {script.id, script.path, dialogue_settings().names(),
+          [script](const Settings& overrides, const Testbed*) {
+            auto made = make_case(script, overrides);
+            made.run = with_link_watch(made.run, false);
+            return made;
+          }};
+}
+
+Script built_in_script() {
+  const std::string path = "suites/python/overlapping_writes.py";
+  return {"roce/responder/overlapping-writes",
+          "A late duplicate must not undo a later WRITE",
+          embedded_text(suites_files(), path),
+          path,
+          {std::string(roce::acknowledges.id), std::string(roce::duplicate_write.id)}};
+}
+
+DialogueCases all_dialogues() {
+  DialogueCases all;
+  for (const auto& some :
+       {responder_framing_cases(), responder_sequence_cases(), responder_error_cases(),
+        requester_sending_cases(), requester_recovery_cases(), requester_timer_cases(),
+        congestion_cases(), counter_cases()}) {
+    for (const auto& dialogue : some) all.push_back(dialogue);
+  }
+  return all;
+}
+
+/// For cases that are made together.
+void add_recipes(std::vector<Recipe>& recipes, const Settings& settings,
+                 std::vector<Case> (*make)(const Settings&)) {
+  const auto cases = make({});
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    recipes.push_back(
+        {cases[i].id, "a built-in case", settings.names(),
+         [=](const Settings& overrides, const Testbed*) { return make(overrides)[i]; }});
+  }
+}
+
+void add_mrc_recipes(std::vector<Recipe>& recipes) {
+  for (const auto& some :
+       {mrc_placement_cases(), mrc_error_cases(), mrc_sack_cases(), mrc_control_cases(),
+        mrc_sending_cases(), mrc_resending_cases(), mrc_window_cases(), mrc_entropy_cases()}) {
+    for (const auto& test : some) {
+      recipes.push_back({test.id, "a built-in case", mrc_settings().names(),
+                         [test](const Settings& overrides, const Testbed*) {
+                           return make_case(test, overrides);
+                         }});
+    }
+  }
+  add_recipes(recipes, mrc_settings(), mrc_pair_cases);
+  add_recipes(recipes, plane_settings(), plane_cases);
+}
+
+}  // namespace
+
+std::vector<Recipe> built_in_recipes() {
+  std::vector<Recipe> recipes;
+  const auto add_scenarios = [&](std::string_view folder) {
+    for (const auto& file : suites_files()) {
+      if (!file.path.starts_with(folder)) continue;
+      recipes.push_back(recipe_for(parse_yaml(std::string(file.text), std::string(file.path))));
+    }
+  };
+  for (const auto* folder : {"suites/fabric/", "suites/convergence/", "suites/upgrade/"}) {
+    add_scenarios(folder);
+  }
+  const auto dialogues = all_dialogues();
+  for (const auto* suite : {"roce/responder/", "roce/requester/"}) {
+    for (const auto& dialogue : dialogues) {
+      if (dialogue.id.starts_with(suite)) recipes.push_back(recipe_for(dialogue));
+    }
+    if (built_in_script().id.starts_with(suite)) recipes.push_back(recipe_for(built_in_script()));
+  }
+  add_scenarios("suites/roce/pair/");
+  add_scenarios("suites/srv6/");
+  const auto switch_cases = all_switch_cases();
+  for (const auto* suite :
+       {"srv6/", "switch/ecn/", "switch/pfc/", "switch/trim/", "switch/paths/"}) {
+    for (const auto& test : switch_cases) {
+      if (test.id.starts_with(suite)) recipes.push_back(recipe_for(test));
+    }
+  }
+  add_mrc_recipes(recipes);
+  add_recipes(recipes, portals_script_settings(), portals_script_cases);
+  add_recipes(recipes, portals_fabric_settings(), portals_fabric_cases);
+  add_scenarios("suites/neighbours/");
+  add_recipes(recipes, watch_settings(), watch_cases);
+  add_recipes(recipes, collective_settings(), collective_cases);
+  add_recipes(recipes, collective_settings(), mesh_cases);
+  return recipes;
+}
+
+Recipe recipe_in_file(const std::string& path) {
+  if (path.ends_with(".portals")) {
+    return {path, path, portals_script_settings().names(),
+            [=](const Settings& overrides, const Testbed*) {
+              return portals_script_case(path, overrides);
+            }};
+  }
+  if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
+  const auto id = "script/" + std::filesystem::path(path).stem().string();
+  return recipe_for(Script{id, path, read_file(path, largest_yaml_file), path});
+}
+
+}  // namespace wireproof
