@@ -145,3 +145,9 @@ def test_the_examples_can_be_rehearsed(testbed, suite):
     done = wireproof("run", suite, "--testbed", ROOT / f"examples/{testbed}.yaml", "--dry-run",
                      "--gate", ROOT / "examples/gate.yaml")
     assert done.returncode == 0 and "would end early" not in done.stdout
+
+
+def test_line_ends_that_would_hide_a_limit_in_a_comment_are_refused(scenario):
+    path = scenario("# mine\rlimits: {max-latency: 1ns}")
+    done = wireproof("run", path, *MODEL, "--dry-run")
+    assert done.returncode == 2 and "scenario.yaml:7: it has a carriage return" in done.stderr

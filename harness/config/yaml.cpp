@@ -131,15 +131,24 @@ std::string unseen_cause(const std::string& text, int bad_line) {
   std::istringstream lines(text);
   std::string line;
   for (int number = 0; number <= bad_line && std::getline(lines, line); ++number) {
-    if (line.ends_with('\r')) line.pop_back();
-    for (const auto& [mark, name] : {std::pair{"\t", "a tab"},
-                                     {"\u00a0", "a no-break space"},
-                                     {"\r", "a carriage return without a line feed"}}) {
+    for (const auto& [mark, name] : {std::pair{"\t", "a tab"}, {"\u00a0", "a no-break space"}}) {
       if (number + 1 < bad_line || line.find(mark) == std::string::npos) continue;
       return fmt::format("; line {} has {}", number + 1, name);
     }
   }
   return "";
+}
+
+/// The parser takes none for a line's end, so a comment would swallow the lines after it.
+void refuse_lone_returns(std::string_view text, const std::string& source) {
+  if (text.find('\0') != std::string_view::npos) return;  // UTF-16
+  for (auto at = text.find('\r'); at != std::string_view::npos && at + 1 < text.size();
+       at = text.find('\r', at + 1)) {
+    if (text[at + 1] == '\n' || text[at + 1] == '\r') continue;
+    throw InputError(fmt::format(
+        "{}:{}: it has a carriage return without a line feed; save it with LF or CRLF line ends",
+        source, std::ranges::count(text.substr(0, at), '\n') + 1));
+  }
 }
 
 }  // namespace
@@ -155,6 +164,7 @@ void ExpansionBudget::charge(const Node& node, std::size_t depth, const Node& pl
 }
 
 Node parse_yaml(const std::string& text, const std::string& source) {
+  refuse_lone_returns(text, source);
   Builder builder(source);
   try {
     std::istringstream stream(text);

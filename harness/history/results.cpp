@@ -2,13 +2,26 @@
 
 #include <algorithm>
 
+#include <cmath>
+
 #include "harness/base/units.h"
 
 namespace wireproof {
 
+namespace {
+
+/// Rounded up, so that it never claims too much.
+double two_digits(double value) {
+  const auto step = std::pow(10, std::floor(std::log10(value)) - 1);
+  return std::isfinite(value) ? std::ceil(value / step - 1e-9) * step : value;
+}
+
+}  // namespace
+
 std::string Metric::text() const {
   auto shown = format_quantity(value, unit);
-  if (uncertainty > 0) shown += " ± " + format_quantity(uncertainty, unit);
+  if (uncertainty > 0)
+    shown += " ± " + format_quantity(unit == "B" ? uncertainty : two_digits(uncertainty), unit);
   if (samples == 1) return shown;
   return shown + " (" + format_quantity(least, unit) + " to " + format_quantity(most, unit) +
          " in " + std::to_string(samples) + " rounds)";
