@@ -117,9 +117,12 @@ void check_resend(const MrcSighting& packet, const PsnRecord& record) {
   const auto wait = packet.time - record.last_sent;
   if (!view.retransmit) {
     // A slow path may bring the first transmission after the second.
+    // After a NACK, a copy that the network made shows by being trimmed too, or by the true resend.
+    const bool may_be_copy = !record.nacked || packet.trimmed ||
+                             std::ranges::any_of(record.transmissions, &Transmission::retransmit);
     const bool is_copy =
         first.retransmit ||
-        (!record.nacked && first.source_port == view.source_port && wait < longest_duplication);
+        (may_be_copy && first.source_port == view.source_port && wait < longest_duplication);
     if (!is_copy)
       packet.check(
           mrc::resend_is_marked, false, [] { return "is a resend without rtx"; }, record.frame);

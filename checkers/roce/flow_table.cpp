@@ -6,7 +6,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_flows = 262'144;
 constexpr std::size_t most_candidates = 64;
 constexpr int band_bits = 12;  // flows are indexed by bands of PSNs
 constexpr std::int32_t band = 1 << band_bits;
@@ -49,11 +48,11 @@ Flow& FlowTable::find(const FlowKey& key, std::size_t frame) {
 }
 
 void FlowTable::make_room() {
-  if (flows_.size() < most_flows) return;
+  if (flows_.size() < most_flows_) return;
   std::vector<std::pair<std::size_t, Flow*>> by_age;
   for (auto& [key, flow] : flows_) by_age.emplace_back(flow.last_frame, &flow);
   std::ranges::sort(by_age);
-  by_age.resize(most_flows / 4);
+  by_age.resize(most_flows_ / 4);
   for (const auto& [frame, flow] : by_age) {
     unpair(*flow);
     if (flow->index_key) by_psn_.erase({*flow->index_key, flow});

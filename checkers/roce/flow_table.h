@@ -7,10 +7,12 @@
 
 namespace wireproof {
 
-/// Finds each packet's flow, and pairs the two flows of a connection. Past 8192 flows it forgets
+/// Finds each packet's flow, and pairs the two flows of a connection. Past `most_flows` it forgets
 /// those that have been idle longest.
 class FlowTable {
  public:
+  explicit FlowTable(std::size_t most_flows) : most_flows_(most_flows) {}
+
   /// Other flows stay valid until the next call.
   Flow& find(const FlowKey& key, std::size_t frame);
 
@@ -40,6 +42,7 @@ class FlowTable {
     std::size_t operator()(const FlowKey& key) const { return key.hash(); }
   };
 
+  std::size_t most_flows_;
   std::unordered_map<FlowKey, Flow, Hash> flows_;
   std::set<std::pair<std::uint64_t, Flow*>> by_psn_;
   std::size_t pairs_made_ = 0;

@@ -248,6 +248,7 @@ TEST_F(Tap, SettingsLetItJudgeTimersAndCounts) {
 }
 
 TEST_F(Tap, ManyConnectionsDoNotHideABreach) {
+  checker.emplace(RoceFacts{.most_flows = 8192});
   for (qp = 2000; qp < 12000; ++qp) write({static_cast<int>(qp) * 1000});
   put(data(write_only, 5, 8, 9));
   EXPECT_BREACH("fail ROCE-REQ-03");

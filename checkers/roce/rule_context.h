@@ -15,6 +15,7 @@ struct RoceFacts {
   bool selective_repeat = false;
   /// The tester drops and delays packets past the tap, and times the timers in cases of their own.
   bool live = false;
+  std::size_t most_flows = 262'144;  ///< that are remembered
 };
 
 /// After this, a queue pair's number may have gone to a new connection.
@@ -35,7 +36,7 @@ struct RuleContext {
   RoceFacts facts;
   Trail trail;
   RuleBook book{trail};
-  FlowTable flows;
+  FlowTable flows{facts.most_flows};
   RecoveryFigures recovery;
 };
 

@@ -68,12 +68,13 @@ RC_GTEST_PROP(Mrc, AnyHeadersSurviveEveryEncapsulation, ()) {
   if (const auto segments = any_in(0U, 3U); segments != 0)
     sent.send_along({segments, IpAddress::parse("fcbb::1")},
                     any_in(SrhForm::full, SrhForm::reduced));
+  if (sent.tunnel) sent.outer().source = IpAddress::parse("fcbb::2");
   const auto frame = encode_mrc_frame({}, sent);
   const auto read = decode_mrc_frame(frame).value().datagram(0);
   RC_ASSERT(read.intact && read.payload == sent.payload);
   RC_ASSERT(static_cast<const MrcHeaders&>(read) == static_cast<const MrcHeaders&>(sent));
   const auto cut = decode_mrc_frame(Bytes(frame).first(any_in<std::size_t>(0, frame.size() - 5)));
-  RC_ASSERT(!cut || !cut->icrc_ok());
+  if (cut) RC_ASSERT(!cut->icrc_ok());
 }
 
 TEST(Entropy, ExpandsAsTheReferenceProgramDoes) {
