@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "harness/history/evidence.h"
 #include "harness/history/results.h"
 #include "harness/wire/link_layers.h"
@@ -22,6 +24,8 @@ struct CapturedPacket {
 class CaptureBook {
  public:
   void kept(const Requirement& rule) { ++pages_[rule.id].exercised; }
+  /// A breach is shown with the latest of these, which lead up to it.
+  void saw(CapturedPacket packet);
   /// The last of the packets is the one at fault.
   void broken(const Requirement& rule, Verdict verdict, const std::string& text,
               const std::vector<const CapturedPacket*>& packets);
@@ -32,6 +36,7 @@ class CaptureBook {
     broken(rule, std::min(breach_of(rule), at_most),
            "frame " + std::to_string(packet.frame) + " " + std::string(fault), {&packet});
   }
+  /// The findings cite the numbers of the capture file, or without one those of the evidence.
   void publish(CaseResult& result, Evidence& evidence) const;
 
  private:
@@ -41,9 +46,11 @@ class CaptureBook {
     Verdict verdict = Verdict::pass;
     std::string text;
     std::vector<CapturedPacket> packets;
+    std::deque<CapturedPacket> surroundings;
   };
 
   std::map<std::string_view, Page> pages_;
+  std::deque<CapturedPacket> latest_;
 };
 
 }  // namespace wireproof

@@ -14,11 +14,16 @@ StreamMatcher::StreamMatcher(const StreamPlan& plan, bool whole)
       fill_(payload_fill(plan.format.payload_size)),
       patch_(plan) {}
 
-void StreamMatcher::learn(Bytes frame, std::size_t udp) {
+void StreamMatcher::learn(Bytes frame, std::size_t udp, const Tag& tag) {
   const auto head = udp + tag_;
   // The last block ends inside the tag. A pad, or a UDP checksum, would have to be read too.
   if (head > sizeof(Look::bytes) || pad_for(plan_.format.payload_size) != 0 ||
       load<std::uint16_t>(frame, udp + udp_checksum_offset) != 0)
+    return;
+  // A fabric that rewrites what the iCRC covers, and then the iCRC, makes the worked-out one wrong.
+  const auto& flow = patch_.flow(tag.flow);
+  if (stored_icrc(frame.subspan(udp, icrc_ + icrc_size)) !=
+      patch_.icrc(flow, patch_.shared(tag), StreamPatch::psn(flow, tag.sequence)))
     return;
   std::array<std::uint8_t, sizeof(Look::mask)> mask{};
   std::fill_n(mask.begin(), head, 0xff);

@@ -14,7 +14,7 @@ class StreamMatcher {
   StreamMatcher(const StreamPlan& plan, bool whole);
 
   /// From a frame that was found intact. `udp` is where its UDP header starts.
-  void learn(Bytes frame, std::size_t udp);
+  void learn(Bytes frame, std::size_t udp, const Tag& tag);
   bool matches(const RxFrame& frame, Tag& tag);
 
  private:

@@ -16,8 +16,9 @@ RC_GTEST_PROP(StreamMatcher, TakesIntactFramesAndNoneThatDecodingFindsDamaged, (
                plan.start};
   };
   StreamMatcher matcher(plan, true);
-  matcher.learn(encode_stream_frame(plan, any_tag()),
-                plan.format.ip_offset() + ip_header_size(plan.format.ip));
+  const auto first = any_tag();
+  matcher.learn(encode_stream_frame(plan, first),
+                plan.format.ip_offset() + ip_header_size(plan.format.ip), first);
   const auto sent = any_tag();
   auto frame = encode_stream_frame(plan, sent);
   Tag found;

@@ -60,7 +60,7 @@ void StreamReceiver::sort(const RxFrame& frame, const IpPacket& packet,
     if (!tag || !belongs_to(*tag, plan)) continue;
     const auto* damage = find_damage(plan, packet, datagram, *tag);
     if (damage == nullptr && matcher)
-      matcher->learn(frame.bytes, packet.payload.data() - frame.bytes.data());
+      matcher->learn(frame.bytes, packet.payload.data() - frame.bytes.data(), *tag);
     return tally->add(frame, *tag, damage);
   }
   if (addressed != nullptr && !has_tag) addressed->add_unreadable(frame);

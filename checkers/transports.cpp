@@ -59,6 +59,7 @@ const Transport* TransportCheckers::add(std::size_t frame, Time time, const Netw
                                            udp->header.source_port >= first_client_port;
     if (!checker->add({frame, time, packet, *ip, *udp, snapped, to_own_port, text})) continue;
     ++checker->totals.frames;
+    checker->book.saw({frame, time, packet, "capture"});
     return transport;
   }
   return nullptr;

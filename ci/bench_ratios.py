@@ -34,8 +34,8 @@ CAPTURES = {"check": (500_000, 64), "check.ten-times": (5_000_000, 64),
 def testpmd() -> float:
     """Its rate in its second full second."""
     cpus = sorted(os.sched_getaffinity(0))
-    command = (f"stdbuf -oL dpdk-testpmd --lcores 0@{cpus[0]},1@{cpus[-1]} --no-huge -m 512 --no-pci "
-               "--no-shconf --no-telemetry --log-level=error --vdev net_null0,no-rx=1 -- "
+    command = (f"stdbuf -oL dpdk-testpmd --lcores 0@{cpus[0]},1@{cpus[-1]} --no-huge -m 512 "
+               "--no-pci --no-shconf --no-telemetry --log-level=error --vdev net_null0,no-rx=1 -- "
                f"--forward-mode=txonly --txonly-multi-flow --txpkts={FRAME_SIZE} --mbuf-size=4608 "
                "--max-pkt-len=4300 --total-num-mbufs=8192 --stats-period=1").split()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
@@ -81,8 +81,9 @@ def main(rounds: int) -> None:
         ratios = [ours / theirs for ours, theirs in zip(rates[name], rates[peer])]
         ratio = statistics.median(ratios)
         ours, theirs = (statistics.median(rates[each]) / 1e6 for each in (name, peer))
+        short = "" if ratio >= least else f"; BELOW {least:.2f}"
         print(f"{name:31} {ours:6.2f} Mpps {ratio:6.2f} ({min(ratios):.2f} to {max(ratios):.2f}) "
-              f"times {peer} at {theirs:.3g} Mpps{'' if ratio >= least else f'; BELOW {least:.2f}'}")
+              f"times {peer} at {theirs:.3g} Mpps{short}")
 
 
 if __name__ == "__main__":

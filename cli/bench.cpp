@@ -40,9 +40,11 @@ Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
   Rig rig;
   rig.testbed.tester.link_timeout = 30s;
   const auto memif = fmt::format("bsize=8192,socket=wireproof-bench-{}", getpid());
-  for (const auto& device :
-       {arguments.port, std::string("net_ring0"), "net_memif0,role=server," + memif,
-        "net_memif1,role=client," + memif}) {
+  std::vector<std::string> devices{arguments.port, "net_ring_replay"};
+  if (std::string_view("memif").starts_with(arguments.only.substr(0, 5)))
+    devices.insert(devices.end(),
+                   {"net_memif0,role=server," + memif, "net_memif1,role=client," + memif});
+  for (const auto& device : devices) {
     const auto number = rig.testbed.ports.size();
     auto& port = rig.testbed.ports.emplace_back(
         PortConfig{{device.substr(0, device.find(',')), {}, "bench"}, device, BitRate{1e13}});
@@ -57,6 +59,13 @@ Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
   return rig;
 }
 
+/// DPDK's own thread tears one end of a memif down when the other closes, and must be done first.
+void close_memif(Rig& rig) {
+  if (rig.ports.erase("net_memif1") == 0) return;
+  rig.loop->ask_until([&] { return !rig.ports.at("net_memif0")->link_up(); }, 5s, 10ms);
+  rig.loop->sleep(200ms);
+}
+
 }  // namespace
 
 int bench_command(const BenchArguments& arguments) {
@@ -64,6 +73,7 @@ int bench_command(const BenchArguments& arguments) {
   if (time < 1ms || time > 10min) throw InputError("--duration must be 1ms to 10min");
   const auto roce = flood_plan(arguments, roce_streams);
   const auto mrc = flood_plan(arguments, mrc_streams);
+  const auto udp = flood_plan(arguments, udp_streams);
   auto many = roce;
   many.flows = most_flows;
   auto rig = bench_rig(arguments, in_srv6(mrc).format.outer_size + in_srv6(mrc).format.ip_size());
@@ -82,6 +92,7 @@ int bench_command(const BenchArguments& arguments) {
   for (const auto& entry : {std::pair{"generate.roce.{}", roce},
                             {"generate.mrc.{}", mrc},
                             {"generate.mrc-srv6.{}", in_srv6(mrc)},
+                            {"generate.udp.{}", udp},
                             {"generate.roce.{}.65536-flows", many}}) {
     measure(entry.first, entry.second,
             [&] { return measure_generating(rig, ports[0], entry.second, time); });
@@ -92,6 +103,7 @@ int bench_command(const BenchArguments& arguments) {
           [&] { return measure_receiving(rig, ports[1], many, false, time); });
   measure("verify.roce.{}", roce,
           [&] { return measure_receiving(rig, ports[1], roce, true, time); });
+  measure("verify.udp.{}", udp, [&] { return measure_receiving(rig, ports[1], udp, true, time); });
   measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[1], roce, time); });
   auto full = mrc;
   full.format.payload_size = largest_pmtu;
@@ -99,6 +111,7 @@ int bench_command(const BenchArguments& arguments) {
           [&] { return measure_stream_across(rig, ports[2], ports[3], full, time); });
   measure("memif.mrc-transport.{}", full,
           [&] { return measure_mrc_across(rig, ports[2], ports[3], time); });
+  close_memif(rig);
   if (all.empty())
     throw InputError("--only: no measurement's name starts with '" + arguments.only + "'");
   if (arguments.json) say(all.dump(1) + "\n");

@@ -20,7 +20,7 @@ constexpr std::size_t largest_log = 256 << 20;
 bool is_text_file(const std::string& path) {
   std::error_code ignored;
   std::string start(32, ' ');
-  return std::filesystem::is_regular_file(path, ignored) &&
+  return path != "-" && std::filesystem::is_regular_file(path, ignored) &&
          std::ifstream(path).read(start.data(), std::ssize(start)) &&
          start.find('\0') == std::string::npos;
 }

@@ -8,6 +8,10 @@ _wireproof_words() {
   local program=${COMP_WORDS[0]} command=("${COMP_WORDS[@]:1:COMP_CWORD > 1}")
   local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
   if [[ ${command[0]-} == firmware && $COMP_CWORD -gt 2 ]]; then command+=("${COMP_WORDS[2]}"); fi
+  # Bash splits a word at "=".
+  if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}=; fi
+  if [[ $previous == --*= ]]; then previous=${previous%=}; fi
+  if [[ $previous == *= || $current == = ]]; then return; fi
   case "${command[*]}:$previous:$current" in
     *:-*:-* | *:[!-]*:-*) "$program" "${command[@]}" --help | grep -oE '^  (-h,)?--[a-z-]+' | grep -oE -- '--.*' ;;
     *:--testbed:* | lab:lab:*) _wireproof_listed "$program" testbeds ;;

@@ -15,6 +15,10 @@ EmbeddedFiles cli_files();
 
 int init_command(const std::string& file, const std::string& kind) {
   const auto text = embedded_text(cli_files(), "examples/" + kind + ".yaml");
+  if (file == "-") {
+    say(text);
+    return 0;
+  }
   std::error_code reported_below;
   std::filesystem::create_directories(std::filesystem::path(file).parent_path(), reported_below);
   auto* made = std::fopen(file.c_str(), "wx");

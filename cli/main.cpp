@@ -204,7 +204,7 @@ void add_init(CLI::App& app, Action& action) {
       std::make_shared<std::pair<std::string, std::string>>("testbed.yaml", "first-fabric");
   auto* init = app.add_subcommand("init", "Write a commented testbed file to start from");
   init->option_defaults()->always_capture_default();
-  init->add_option("FILE", given->first, "It must not exist yet");
+  init->add_option("FILE", given->first, "It must not exist yet; - for standard output");
   init->add_option("--for", given->second, "The kind of lab")
       ->check(CLI::IsMember({"first-fabric", "sonic-rack", "one-switch", "nic-pair", "mrc-nic"}));
   on(init, action, [given] { return init_command(given->first, given->second); });

@@ -42,8 +42,10 @@ int pack_command(const PackArguments& arguments) {
   const auto run = read_results(file);
   const auto out =
       arguments.out.empty() ? file.parent_path() / "findings.zip" : fs::path(arguments.out);
-  if (out.extension() != ".zip") throw InputError("--out must name a .zip file");
+  if (out.extension() != ".zip" || out.stem().string().starts_with('.'))
+    throw InputError("--out must be NAME.zip");
   const auto bundle = vendor_bundle(run, cases_to_pack(run, arguments.cases), file.parent_path());
+  if (out.has_parent_path()) fs::create_directories(out.parent_path());
   std::setlocale(LC_CTYPE, "C.UTF-8");  // for the names in the archive
   write_file(out, encode_zip(bundle, out.stem()));
   auto text = out.string() + " holds:\n";

@@ -105,7 +105,8 @@ int run_command(const RunArguments& arguments) {
   run.seed = arguments.seed.value_or(is_model(rig) ? 1 : std::random_device()());
   for (auto& test : cases) {
     test.rerun = without_secrets(rerun_command(arguments.testbed, test));
-    for (auto& setting : test.settings) setting.second = without_secrets(setting.second);
+    for (auto& [name, value] : test.settings)
+      value = hide_if_secret(name, value) ? "***" : without_secrets(value);
   }
   options.folder = make_results_folder(arguments.gate.out);
   Reporter reporter(run, rig, options.folder, endpoint.get());

@@ -1,4 +1,10 @@
 # One MRC NIC with two planes, each cabled to a tester port.
+#
+# Put in your own PCI addresses, addresses, logins and limits; docs/testbeds.md has every key. Then:
+#
+#   wireproof doctor --testbed FILE
+#   wireproof run mrc/responder mrc/requester --testbed FILE --dry-run
+#   wireproof run mrc/responder mrc/requester --testbed FILE
 name: mrc-bench
 evidence: hardware
 

@@ -1,4 +1,10 @@
 # Two RDMA NICs, each cabled straight to a tester port. Their hosts have wireproof-verbs-agent.
+#
+# Put in your own PCI addresses, addresses, logins and limits; docs/testbeds.md has every key. Then:
+#
+#   wireproof doctor --testbed FILE
+#   wireproof run roce --testbed FILE --dry-run
+#   wireproof run roce --testbed FILE
 name: nic-pair
 evidence: hardware
 

@@ -1,4 +1,10 @@
 # One SONiC switch on trial, for the srv6 and switch suites. See docs/switch.md.
+#
+# Put in your own PCI addresses, addresses, logins and limits; docs/testbeds.md has every key. Then:
+#
+#   wireproof doctor --testbed FILE
+#   wireproof run srv6 switch --testbed FILE --dry-run
+#   wireproof run srv6 switch --testbed FILE
 name: one-switch
 evidence: hardware
 

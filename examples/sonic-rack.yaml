@@ -1,4 +1,10 @@
 # Two SONiC leaves and two spines, with spine1 on trial. docs/lab.md goes through it.
+#
+# Put in your own PCI addresses, addresses, logins and limits; docs/testbeds.md has every key. Then:
+#
+#   wireproof doctor --testbed FILE
+#   wireproof run fabric convergence --testbed FILE --dry-run
+#   wireproof run fabric convergence --testbed FILE
 name: sonic-rack
 evidence: hardware
 

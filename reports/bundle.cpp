@@ -25,6 +25,7 @@ RunResult extract_of(const RunResult& run, std::vector<CaseResult> cases) {
   part.command = "wireproof pack";
   part.checks.clear();
   part.totals = {};
+  part.left_out += run.cases.size() - cases.size();
   for (auto& result : cases) {
     for (auto& finding : result.findings) finding.waiver.clear();
   }
@@ -44,6 +45,11 @@ std::string case_letter(const CaseResult& result) {
     if (finding.verdict > Verdict::pass) text += finding_text(finding, result) + "\n";
   }
   if (!result.evidence_file.empty()) text += "Evidence: " + result.evidence_file + "\n";
+  if (!result.capture_file.empty()) {
+    text +=
+        "The frame numbers are those of the whole capture, which is not in this file. The evidence "
+        "is an excerpt, and its packet comments give those numbers.\n";
+  }
   for (const auto& note : result.notes) text += "Note: " + note + "\n";
   text += "Settings:\n";
   for (const auto& [key, value] : result.settings) text += fmt::format("  {}={}\n", key, value);
@@ -56,6 +62,8 @@ std::string letter_for(const RunResult& run) {
       "report.html shows the same with diagrams. The frames that a finding cites carry it as a "
       "packet comment.\n",
       run.version, run.testbed, run.started, evidence_statement(run));
+  if (run.left_out != 0)
+    text += fmt::format("{} other cases of the run are left out.\n", run.left_out);
   for (const auto& device : run.devices)
     text += fmt::format("Device {}: {}, firmware {}\n", device.name, device.model, device.firmware);
   for (const auto& result : run.cases) text += case_letter(result);

@@ -200,6 +200,7 @@ std::string encode_html(const RunResult& run) {
                            {"started", run.started},
                            {"command", run.command},
                            {"clock", run.clock},
+                           {"left_out", run.left_out == 0 ? "" : std::to_string(run.left_out)},
                            {"seed", std::to_string(run.seed)},
                            {"version", run.version}});
   set_list(page, "problems", problems_of(run), case_data);

@@ -66,7 +66,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, 
                                                 concluded, devices, charts, rounds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, version, started, command, testbed,
                                                 evidence, seed, totals, cases, devices, checks,
-                                                time_noise, clock)
+                                                time_noise, clock, left_out)
 
 namespace {
 

@@ -127,6 +127,13 @@ local function add_headers(tree, bytes, opcode)
   return at
 end
 
+-- A switch leaves the UDP length of what it trims. A NACK states that of the packet it answers.
+local udp_length = Field.new("udp.length")
+local function is_trimmed(opcode, size)
+  local lengths = { udp_length() }
+  return opcode < 0xd0 and #lengths > 0 and lengths[#lengths].value > size + 8
+end
+
 local ports = DissectorTable.get("udp.port")
 local roce = ports:get_dissector(4791)
 
@@ -141,7 +148,7 @@ function mrc.dissector(bytes, info, root)
   info.cols.info = summary_of(bytes, opcode)
   local tree = root:add(mrc, bytes())
   local at, size = add_headers(tree, bytes, opcode), bytes:len()
-  if not at or at + 4 > size or size < bytes:reported_len() then
+  if not at or at + 4 > size or size < bytes:reported_len() or is_trimmed(opcode, size) then
     tree:add_proto_expert_info(cut)
     return size
   end

@@ -27,11 +27,14 @@ double rate_while(Loop& loop, const std::vector<Task*>& tasks,
 class Replay {
  public:
   Replay(Rig& rig, const PortConfig& port, const StreamPlan& plan)
-      : loop_(*rig.loop), queue_(rig.port(port).queue(0)), lane_(plan, 0, 1) {}
+      : due(plan.flows),
+        loop_(*rig.loop),
+        queue_(rig.port(port).queue(0)),
+        lane_(plan, 0, 1),
+        skipped_(plan.flows) {}
 
-  std::uint64_t left_out = 0;
-
-  std::uint64_t sent() const { return lane_.packets_sent(); }
+  /// What the receiver must find.
+  std::vector<FlowTally> due;
 
   /// Returns the frames per second that `receive` takes out of the ring.
   double time(const std::function<void()>& receive, Duration duration) {
@@ -51,9 +54,14 @@ class Replay {
     const auto now = loop_.now();
     const auto slots = queue_.reserve(burst_size);
     if (random_() % 1000 < burst_size) {
-      lane_.fill(slots.first(1), now);
+      skipped_[lane_.packets_sent() % due.size()] = true;
       lane_.sent(1, now);
-      ++left_out;
+    }
+    for (std::size_t i = 0; i < burst_size; ++i) {
+      const auto flow = (lane_.packets_sent() + i) % due.size();
+      ++due[flow].arrived;
+      due[flow].gaps += skipped_[flow] ? 1 : 0;
+      skipped_[flow] = false;
     }
     lane_.fill(slots, now);
     if (queue_.transmit() != burst_size) throw TesterError("the ring is too small for the replay");
@@ -63,6 +71,7 @@ class Replay {
   Loop& loop_;
   PortQueue& queue_;
   StreamLane lane_;
+  std::vector<bool> skipped_;  ///< its flow's latest packet
   std::minstd_rand random_;
 };
 
@@ -131,12 +140,12 @@ double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool
       },
       duration);
   const auto log = tally.log();
-  const bool is_clean = std::ranges::all_of(log.phases[0].flows, [](const FlowTally& flow) {
-    return flow.corrupted + flow.reordered + flow.duplicated == 0;
-  });
-  if (is_clean && replay.sent() - tally.arrived() == replay.left_out) return rate;
-  throw TesterError(fmt::format("{} packets were left out, and the receiver finds {}",
-                                replay.left_out, replay.sent() - tally.arrived()));
+  const auto agree = [](const FlowTally& found, const FlowTally& due) {
+    return found.arrived == due.arrived && found.gaps == due.gaps &&
+           found.corrupted + found.reordered + found.duplicated == 0;
+  };
+  if (std::ranges::equal(log.phases[0].flows, replay.due, agree)) return rate;
+  throw TesterError("the receiver does not find the packets that were left out");
 }
 
 double measure_bare_crc(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {

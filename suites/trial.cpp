@@ -35,6 +35,7 @@ void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limi
     result.add(judge_bandwidth(traffic, steady, limits.min_bandwidth, evidence));
   }
   result.metrics = count_metrics(traffic.counts(steady));
+  if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
   result.main_metrics = {"sent", "lost", "reordered"};
   if (limits.latency_asked) result.main_metrics = {"latency-p50", "latency-p99"};

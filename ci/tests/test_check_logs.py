@@ -1,4 +1,4 @@
-"""`check` on the output of nccl-tests, hccl_test and perftest. What is written here is synthetic."""
+"""`check` on the output of nccl-tests, hccl_test and perftest. These logs are synthetic."""
 
 import json
 import re
@@ -80,7 +80,7 @@ def test_a_log_is_read_however_it_was_saved(judge, saved):
 @pytest.mark.parametrize("old, new, status", [
     ("24.00      0", "24.00      3", 1), (": 0 OK", ": 2 FAILED", 1), ("30.00", "36.00", 3),
     ("# Avg bus bandwidth    : 21\n", "", 3), ("  250.0  16.00  24.00      0", "", 3)])
-def test_wrong_elements_fail_and_a_run_that_died_or_was_changed_never_passes(judge, old, new, status):
+def test_wrong_elements_fail_and_a_run_that_died_or_changed_never_passes(judge, old, new, status):
     assert judge(NCCL.replace(old, new)).status == status
 
 
@@ -118,13 +118,15 @@ def test_nccl_json_is_read_without_its_environment(judge):
         "args": ["./build/all_reduce_perf"], "env": ["TOKEN=hunter2"], "nccl_version": 22809,
         "config": {"devices": [{"rank": n} for n in range(4)]},
         "results": [{"size": 4000000, "out_of_place": None, "in_place": half}],
-        "out_of_bounds": {"count": 0}, "average_bus_bandwidith": {"bandwidith": 30}, "errors": [""]}))
+        "out_of_bounds": {"count": 0}, "average_bus_bandwidith": {"bandwidith": 30},
+        "errors": [""]}))
     assert (done.status, figures(done.case)["busbw"], done.case["id"]) == (0, 30, "log/all_reduce")
     assert "hunter2" not in (done.folder / "results.json").read_text()
 
 
 def test_perftest_latency_and_its_invalid_json(judge):
-    table = ("  RDMA_Read Latency Test\n #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n"
+    table = ("  RDMA_Read Latency Test\n"
+             " #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n"
              " 2 1000 1.80 9.00 1.90 1.95 0.10 2.50 8.00\n" + "-" * 40 + "\n")
     assert [judge(table, f"max-latency={us}us").status for us in (2, 3)] == [1, 0]
     done = judge('{"test_info": {test: "RDMA_Write_BW_Test",},\n"results": {"MsgSize": 65536, '

@@ -104,7 +104,8 @@ def test_three_hosts_under_mpi_give_the_verdicts_of_one_process(run, tmp_path):
 def test_a_process_that_dies_ends_the_run_as_an_error_that_can_be_restored(tmp_path):
     output = in_lab("linux-cluster", f"""
         {MPIRUN} collectives/flap --set flap-length=10min --out died &
-        until ip -netns leaf1 link show spine1 | grep -q 'state DOWN'; do kill -0 $!; sleep 0.1; done
+        until ip -netns leaf1 link show spine1 | grep -q 'state DOWN'
+        do kill -0 $!; sleep 0.1; done
         for id in $(ip netns pids tester3); do
           [ "$(cat /proc/$id/comm)" != wireproof ] || kill -KILL $id
         done

@@ -111,7 +111,9 @@ def test_memory_does_not_grow_with_the_length_of_a_run(tmp_path):
 
 
 def test_bench_reports_each_measurement():
-    figures = json.loads(wireproof("bench", "--duration", "20ms", "--json").stdout)
+    done = wireproof("bench", "--duration", "20ms", "--json")
+    figures = json.loads(done.stdout)
+    assert done.returncode == 0
     assert all(figure["value"] > 0 and figure["unit"] == "packets/s" for figure in figures)
     assert {"generate.roce.4096", "generate.mrc.4096", "receive.roce.4096", "verify.roce.4096",
             "memif.mrc-transport.4096"} <= {figure["name"] for figure in figures}

@@ -26,8 +26,8 @@ def usr(tmp_path_factory):
 
 
 def test_it_runs_the_main_job_and_a_script_with_the_checkout_hidden(usr, tmp_path):
-    script = ('mount -t tmpfs none "$1" && exec "$2/bin/wireproof" run fabric/forwarding-ipv4 '
-              '"$2/share/wireproof/examples/reroute.py" --testbed "$3" --set rate=1%')
+    script = ('mount -t tmpfs none "$1" && exec "$2/bin/wireproof" run fabric/forwarding/ipv4 '
+              '"$2/share/wireproof/examples/reroute.py" --testbed "$3" --set rate=1kpps')
     for testbed in "linux-fabric", "model-fabric":
         assert "2 pass" in output("unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0),
                                   "sh", "-c", script, "-", ROOT, usr, testbed, cwd=tmp_path)
@@ -55,8 +55,10 @@ def test_the_man_page_has_every_command(usr):
 @pytest.mark.parametrize("line, wanted", [
     ("re", ["report", "restore"]), ("run roce/pair/ip", ["roce/pair/ipv6"]),
     ("run fabric --base", ["--baseline"]), ("run x --testbed soft", ["soft-roce"]),
-    ("list def", ["defects"]), ("firmware ro", ["rollback"]), ("firmware install --im", ["--image"]),
-    ("init --for nic", ["nic-pair"]), ("check tr", [])])
+    ("list def", ["defects"]), ("firmware ro", ["rollback"]),
+    ("firmware install --im", ["--image"]),
+    ("init --for nic", ["nic-pair"]), ("check tr", []),
+    ("run x --testbed = soft", ["soft-roce"]), ("run x --set a = ro", [])])
 def test_completion(usr, line, wanted):
     script = (f'. "$1/share/bash-completion/completions/wireproof"; COMP_WORDS=("$1/bin/wireproof" '
               f'{line}); COMP_CWORD={len(line.split())}; _wireproof; echo "${{COMPREPLY[@]}}"')
@@ -65,7 +67,7 @@ def test_completion(usr, line, wanted):
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
 def test_the_manuals_links_lead_somewhere(usr, page):
-    root = ROOT if page in ("docs/development.md", "docs/architecture.md") else usr / "share/wireproof"
+    root = usr / "share/wireproof"
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", (root / page).read_text()):
         name, _, heading = link.partition("#")
         target = (root / page).parent / name if name else root / page

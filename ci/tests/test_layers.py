@@ -11,7 +11,8 @@ from wireproof import mrc, roce
 from wireproof.portals import Portals, PtlRequest, PtlResponse
 
 LINK = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
-V4, V6 = IP(src="192.0.2.1", dst="192.0.2.2", flags="DF"), IPv6(src="2001:db8::1", dst="2001:db8::2")
+V4 = IP(src="192.0.2.1", dst="192.0.2.2", flags="DF")
+V6 = IPv6(src="2001:db8::1", dst="2001:db8::2")
 # Each field of the dissector, and the same in Scapy.
 FIELDS = {
     "opcode": "opcode", "qp": "dqpn", "psn": "psn", "ar": "ackreq", "rtx": "rtx", "ts": "ts",
@@ -60,13 +61,23 @@ def test_the_program_reads_what_the_mrc_layers_write(tmp_path):
     for packet, line in zip(packets, decoded(tmp_path / "t.pcap"), strict=True):
         shown = (packet.cack_psn if mrc.SETH in packet else packet.nack_psn if mrc.NETH in packet
                  else packet.probe_id if mrc.PETH in packet else packet.psn)
+        assert raw(packet)[-4:] == roce.icrc(raw(packet)[14:])
         assert re.search(rf" {shown}\b", line) and ("rtx" in line) == packet.rtx
+
+
+def test_the_program_accepts_the_layers_icrcs(check, tmp_path):
+    packets = [LINK / ip / UDP() / top / bytes(8) for ip in (V4, V6)
+               for top in (roce.BTH(opcode=4), mrc.MRC() / mrc.METH() / mrc.RETH(dmalen=8))]
+    wrpcap(str(tmp_path / "t.pcap"), packets)
+    done = check(tmp_path / "t.pcap")
+    assert done.case["metrics"]["icrc-valid"]["value"] == 4
 
 
 def test_the_dissector_agrees_with_the_layers_and_leaves_roce_alone(tmp_path):
     packets = [Ether(raw(packet)) for packet in mrc_packets(random.Random(2))]
     cut = [Ether(raw(packets[0])[:size]) for size in range(42, len(packets[0]))]
-    wrpcap(str(tmp_path / "t.pcap"), [*packets, LINK / V4 / UDP(sport=50000) / roce.BTH(opcode=4, psn=5), *cut])
+    plain = LINK / V4 / UDP(sport=50000) / roce.BTH(opcode=4, psn=5)
+    wrpcap(str(tmp_path / "t.pcap"), [*packets, plain, *cut])
     rows = dissected(tmp_path / "t.pcap", "_ws.lua.error", "infiniband.bth.psn",
                      *(f"mrc.{name}" for name in FIELDS))
     for packet, row in zip(packets, rows):
@@ -107,3 +118,12 @@ def test_the_program_reads_what_the_portals_layers_write(tmp_path):
     assert f"serial={request.serial} cookie={request.cookie}" in first and "seq=513" in first
     assert f"pt={request.table}" in first and f"fail={response.fail}" in second
     assert f"offset={response.offset} mlength=0 serial={response.serial}" in second
+
+
+def test_the_dissector_knows_a_trimmed_packet(tmp_path):
+    whole = Ether(raw(LINK / V4 / UDP() / mrc.MRC() / mrc.METH() / mrc.RETH() / bytes(256)))
+    trimmed = bytearray(raw(whole)[:128])
+    trimmed[16:18] = (114).to_bytes(2, "big")
+    wrpcap(str(tmp_path / "t.pcap"), [raw(whole), bytes(trimmed)], linktype=1)
+    rows = dissected(tmp_path / "t.pcap", "mrc.icrc", "mrc.cut")
+    assert [[bool(value) for value in row] for row in rows] == [[True, False], [False, True]]

@@ -126,7 +126,8 @@ def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_t
 def test_a_switch_defect_draws_the_worst_verdict_of_its_level(run, defect):
     [rule] = defect["requirements"]
     cases = [case["id"] for case in CASES
-             if rule in case["requirements"] and case["id"].startswith(("srv6/", "switch/", "portals/"))]
+             if rule in case["requirements"]
+             and case["id"].startswith(("srv6/", "switch/", "portals/"))]
     assert_caught(run(*cases, "--defect", defect["id"], testbed="model-switch"), rule)
 
 

@@ -1,4 +1,4 @@
-"""Portals 4: other people's captures and logs, scripts, and real libraries where one is installed."""
+"""Portals 4: other people's captures and logs, scripts, and real libraries if installed."""
 
 import os
 import re
@@ -58,7 +58,7 @@ def test_an_altered_capture_fails(check, tmp_path, frame, offset, value):
 
 def with_scenario(name, log):
     """Adds what the recording's program did and did not log, and spells the rest as ours does."""
-    head = "I open\nT open\nT table pt=5" + (" options=FLOWCTRL\n" if name == "flow_control" else "\n")
+    head = "I open\nT open\nT table pt=5" + " options=FLOWCTRL" * (name == "flow_control") + "\n"
     if name in ("atomic", "duplicate_execution"):
         head += "T store offset=0 u64=0x10\n"
     for theirs, ours in [("I fetched first=", "I memory hex="), ("I fetched", "I memory"),

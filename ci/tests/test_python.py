@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import PACKAGE, ROOT, tshark
+from conftest import PACKAGE, ROOT, WIREPROOF, tshark, wait_for
 
 EXAMPLES = ROOT / "examples"
 
@@ -97,10 +97,17 @@ def test_a_script_cannot_swallow_a_failure_or_pass_by_half(run, tmp_path):
     except BaseException:
         t.require("SITE-1", True, "a", "a")
 """)
-    half = written(tmp_path, "half.py",
-                   "def run(t):\n    t.require('SITE-1', True, '', '')\n    t.port('absent')\n")
-    done = run(swallows, half, testbed="model-fabric")
-    assert [case["verdict"] for case in done.cases] == ["fail", "skip"]
+    half = written(tmp_path, "half.py", """def run(t):
+    t.require("SITE-1", True, "", "")
+    t.connect_to_responder()
+""")
+    warns = written(tmp_path, "warns.py", """def run(t):
+    t.require("FAB-CNT-01", False, "", "")
+    t.require("SITE-1", False, "", "")
+""")
+    misspelt = written(tmp_path, "misspelt.py", "def run(t):\n    t.restart('spnie')\n")
+    done = run(swallows, half, warns, misspelt, testbed="model-fabric")
+    assert [case["verdict"] for case in done.cases] == ["fail", "skip", "fail", "error"]
 
 
 def test_a_tester_that_loses_frames_blames_no_device(run, tmp_path):
@@ -117,8 +124,8 @@ def test_a_tester_that_loses_frames_blames_no_device(run, tmp_path):
 
 def test_each_script_imports_the_files_beside_it(run, tmp_path):
     for number in "12":
-        (tmp_path / number).mkdir()
-        written(tmp_path / number, "helper.py", f"VALUE = {number}\n")
+        (tmp_path / number / "helper").mkdir(parents=True)
+        written(tmp_path / number, "helper/__init__.py", f"VALUE = {number}\n")
         written(tmp_path / number, f"case{number}.py",
                 "import helper\ndef run(t):\n    t.measure('value', helper.VALUE, 'things')\n")
     done = run(tmp_path / "1/case1.py", tmp_path / "2/case2.py", testbed="model-fabric")
@@ -134,7 +141,7 @@ def run(t):
              for name, verb in vars(members).items() if name[0] != "_"}}
     open({str(tmp_path / "verbs.json")!r}, "w").write(json.dumps(found))
 """), testbed="model-fabric")
-    stub = ast.parse((PACKAGE / "wireproof/__init__.pyi").read_text())
+    stub = ast.parse((PACKAGE / "wireproof/verbs.pyi").read_text())
     classes = {each.name: each for each in stub.body if isinstance(each, ast.ClassDef)}
     declared = {f"{kind}.{verb.name}": [argument.arg for argument in verb.args.args[1:]]
                 for kind, each in classes.items() if kind[0] != "_"
@@ -149,3 +156,50 @@ def test_the_stubs_catch_a_mistake(tmp_path):
     done = subprocess.run([sys.executable, "-m", "mypy", "--cache-dir", ROOT / "build/mypy", path],
                           env={"MYPYPATH": PACKAGE}, capture_output=True, text=True)
     assert "case.py:3: error" in done.stdout and "1 error" in done.stdout
+
+
+@pytest.mark.parametrize("ip", ["ipv4", "ipv6"])
+def test_a_ports_headers_carry_whatever_is_put_on_them(run, tmp_path, ip):
+    done = run(written(tmp_path, "case.py", f"""from scapy.layers.inet import TCP, UDP
+from wireproof.roce import BTH, icrc
+def run(t):
+    near, far = t.port("host1"), t.port("host2")
+    headers = near.headers(to=far, ip="{ip}")
+    near.send(headers / TCP(dport=22))
+    far.expect("TCP", lambda p: TCP in p, "SITE-1")
+    near.send(headers / UDP(sport=50000) / BTH(opcode=4) / bytes(100))
+    seen = far.expect("RoCE", lambda p: BTH in p, "SITE-1")
+    t.require("SITE-1", bytes(seen)[-4:] == icrc(bytes(seen.payload)), "a right iCRC", "")
+    t.require("SITE-1", len(seen) == len(headers) + 124 and seen[UDP].chksum != 0, "no more", "")
+"""), testbed="model-fabric")
+    assert done.status == 0
+
+
+def test_a_script_is_an_ordinary_module_and_its_files_are_flushed(run, tmp_path):
+    done = run(written(tmp_path, "case.py", f"""from __future__ import annotations
+import dataclasses
+@dataclasses.dataclass
+class Row:
+    size: int
+log = open({str(tmp_path / "log")!r}, "w")
+def run(t):
+    log.write(str(Row(3).size))
+"""), testbed="model-fabric")
+    assert done.case["verdict"] == "skip" and (tmp_path / "log").read_text() == "3"
+
+
+def test_a_signal_stops_a_script_that_is_stuck(tmp_path):
+    path = written(tmp_path, "case.py", """import time
+def run(t):
+    t.link_down("uplink")
+    open("stuck", "w").close()
+    time.sleep(600)
+""")
+    with subprocess.Popen([WIREPROOF, "run", path, "--testbed", "model-fabric"], cwd=tmp_path,
+                          stdout=subprocess.PIPE, text=True) as child:
+        try:
+            wait_for((tmp_path / "stuck").exists)
+            child.terminate()
+            assert "interrupted" in child.communicate(timeout=120)[0] and child.returncode == 3
+        finally:
+            child.kill()

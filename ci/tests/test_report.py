@@ -112,7 +112,8 @@ def test_it_follows_the_readers_scheme_and_prints_light(browser):
     def is_dark(media=""):
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "media": media, "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
-        return "255, 255, 255" not in find(browser, "body").value_of_css_property("background-color")
+        colour = find(browser, "body").value_of_css_property("background-color")
+        return "255, 255, 255" not in colour
 
     assert not is_dark("print") and not shown(browser, "#search") and is_dark()
     assert base64.b64decode(browser.print_page()).startswith(b"%PDF")

@@ -17,7 +17,8 @@ WRITE = LINK / IPv6(tc=40, **ADDRESSES) / UDP(dport=4791) / BTH(opcode=10, psn=7
 def scenario_with(folder, template, rest=""):
     path = folder / "my case.yaml"
     path.write_text("id: site/test\nattempts: 10\nduration: 50ms\nstreams:\n  - from: host1\n"
-                    f"    to: host2\n    rate: 2kpps\n    flows: 4\n    template: {template}\n{rest}")
+                    "    to: host2\n    rate: 2kpps\n    flows: 4\n"
+                    f"    template: {template}\n{rest}")
     return path
 
 
@@ -62,8 +63,8 @@ def test_a_fabric_that_damages_them_fails(run, tmp_path):
 
 
 def test_a_template_and_a_plain_stream_share_their_ports(run, tmp_path):
-    packet = LINK / IP(src="192.0.2.1", dst="192.0.2.2") / UDP() / MRC() / METH() / RETH() / bytes(99)
-    wrpcap(str(tmp_path / "t.pcap"), [packet / b"\0"])
+    packet = LINK / IP(src="192.0.2.1", dst="192.0.2.2") / UDP() / MRC() / METH() / RETH()
+    wrpcap(str(tmp_path / "t.pcap"), [packet / bytes(100)])
     path = scenario_with(tmp_path, "{pcap: t.pcap}", "  - {from: host1, to: host2, rate: 2kpps}\n")
     assert run(path, testbed="model-fabric").status == 0
 
@@ -84,13 +85,16 @@ def test_python_starts_only_when_it_is_needed(tmp_path, vary, status):
     ("{pcap: t.pcap, vary: [{field: BTH.pns}]}", "", "BTH has the fields opcode"),
     ("{pcap: t.pcap, vary: [{field: IPv6.hlim}]}", "", "only what follows the UDP header"),
     ("{pcap: t.pcap, vary: [{field: BTH.ackreq, from: 2}]}", "", "the field's 1 bits"),
+    ("{script: le.py, vary: [{field: Portals.seq}]}", "", "no big-endian number"),
     ("{pcap: t.pcap, vary: [{offset: 70, size: 4}]}", "", "before the tag"),
     ("{script: t.py}", "", "ZeroDivisionError")])
 def test_a_bad_template_is_refused_with_its_line(tmp_path, template, rest, message):
     wrpcap(str(tmp_path / "t.pcap"), [WRITE, LINK / IPv6(**ADDRESSES)])
     (tmp_path / "t.py").write_text("open('ran', 'w').close()\npacket = 1 / 0\n")
+    (tmp_path / "le.py").write_text("from scapy.all import *\nfrom wireproof.portals import *\n"
+                                    "packet = IP() / UDP() / Portals() / bytes(99)\n")
     done = wireproof("run", scenario_with(tmp_path, template, rest), "--testbed", "model-fabric",
                      cwd=tmp_path)
     assert done.returncode == 2 and message in done.stderr
     assert f"my case.yaml:{10 if rest else 9}:" in done.stderr
-    assert (tmp_path / "ran").exists() == ("script" in template)
+    assert (tmp_path / "ran").exists() == ("t.py}" in template and "script" in template)

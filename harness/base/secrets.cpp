@@ -1,6 +1,7 @@
 #include "harness/base/secrets.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -14,12 +15,13 @@ namespace {
 constexpr std::string_view mask = "***";
 constexpr std::size_t largest_secret = 1 << 20;
 
-/// The longest first, since one may hold another.
-std::vector<std::string> hidden;
+/// Each text with what is shown for it. The longest first, since one may hold another.
+std::vector<std::pair<std::string, std::string>> hidden;
 
-void hide(const std::string& text) {
-  hidden.push_back(text);
-  std::ranges::sort(hidden, std::greater(), &std::string::size);
+void hide(const std::string& text, const std::string& shown = std::string(mask)) {
+  if (std::ranges::count(hidden, std::pair(text, shown)) != 0) return;
+  hidden.emplace_back(text, shown);
+  std::ranges::sort(hidden, std::greater(), [](const auto& each) { return each.first.size(); });
 }
 
 /// A URL's login and query often hold a token.
@@ -62,21 +64,29 @@ std::string read_secret(const SecretSource& source) {
   }
 }
 
-void hide_if_secret(const std::string& name, const std::string& value) {
-  for (const auto* word : {"passw", "secret", "token", "community", "api-key"}) {
-    if (value.empty() || name.find(word) == std::string::npos) continue;
-    hide(value);
-    const auto quoted = shell_quote(" " + value);
-    hide(quoted.substr(2, quoted.size() - 3));  // as it stands inside a longer quoted word
+bool hide_if_secret(std::string name, const std::string& value) {
+  constexpr std::size_t shortest_distinct = 4;
+  const auto assignment = name + "=";
+  for (auto& letter : name) letter = static_cast<char>(std::tolower(letter));
+  const auto holds = [&](const char* word) { return name.find(word) != std::string::npos; };
+  if (value.empty() || std::ranges::none_of(std::array{"passw", "secret", "token", "community",
+                                                       "api-key", "api_key", "apikey"},
+                                            holds))
+    return false;
+  const auto quoted = shell_quote(" " + value);
+  // Also as it stands inside a longer quoted word.
+  for (const auto& form : {value, quoted.substr(2, quoted.size() - 3)}) {
+    hide(assignment + form, assignment + std::string(mask));
+    if (value.size() >= shortest_distinct) hide(form);
   }
+  return true;
 }
 
 std::string without_secrets(std::string text) {
-  for (const auto& secret : hidden) {
+  for (const auto& [secret, shown] : hidden) {
     for (auto at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + mask.size())) {
-      text.replace(at, secret.size(), mask);
-    }
+         at = text.find(secret, at + shown.size()))
+      text.replace(at, secret.size(), shown);
   }
   mask_urls(text);
   return text;

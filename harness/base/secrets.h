@@ -15,7 +15,8 @@ struct SecretSource {
 std::string read_secret(const SecretSource& source);
 
 /// For a setting that is called like a password or a token, though none should be given so.
-void hide_if_secret(const std::string& name, const std::string& value);
+/// Returns whether it is one.
+bool hide_if_secret(std::string name, const std::string& value);
 
 /// For text from a device, before it is cut, shown or stored. It also hides the logins and queries
 /// of URLs. Safe on any thread once the secrets have been read.

@@ -158,8 +158,9 @@ struct RunResult {
   std::vector<CaseResult> cases;
   std::vector<DeviceRecord> devices;
   std::vector<RunCheck> checks;
-  std::string clock;      ///< the source and resolution of the tester's times
-  double time_noise = 0;  ///< the testbed's, in seconds
+  std::string clock;         ///< the source and resolution of the tester's times
+  double time_noise = 0;     ///< the testbed's, in seconds
+  std::size_t left_out = 0;  ///< cases of the run that this extract of it lacks
 
   std::size_t count(Verdict verdict) const;
   /// The highest of the cases' standings and of the checks that object: `skip` if nothing was

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/files.h"
+#include "harness/base/secrets.h"
 #include "harness/history/rounds.h"
 #include "harness/ports/pcapng.h"
 #include "harness/spec/fabric.h"
@@ -45,6 +46,17 @@ Evidence commented(const Evidence& evidence, const CaseResult& result) {
     copy.add(std::move(frame));
   }
   return copy;
+}
+
+/// A user's script can put anything in these.
+void mask_secrets(CaseResult& result) {
+  const auto mask = [](std::string& text) { text = without_secrets(text); };
+  mask(result.reason);
+  std::ranges::for_each(result.notes, mask);
+  for (auto& finding : result.findings) {
+    mask(finding.expected);
+    mask(finding.observed);
+  }
 }
 
 class Runner {
@@ -141,6 +153,7 @@ class Runner {
     const auto start = rig_.loop->now();
     guard([&] { test.run(context); }, result);
     restore(faults);
+    mask_secrets(result);
     if (round == 0 || brings_news(kept, result))
       guard([&] { save_frames(context, round); }, result);
     result.duration = to_seconds(rig_.loop->now() - start);

@@ -49,6 +49,7 @@ class MrcConnection {
   /// Has the NIC's host post work, aimed at the tester's memory.
   void post(Work work) const;
   Buffer memory(std::uint32_t offset, std::uint32_t size) const;
+  std::uint32_t memory_size() const { return shape.memory; }
   /// Those that the host has by now, and that were not yet expected.
   const std::deque<Completion>& completions();
   std::deque<Completion> take_completions() { return std::exchange(completions_, {}); }

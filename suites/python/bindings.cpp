@@ -52,6 +52,20 @@ bool suits(const py::function& matches, const py::object& packet) {
   return static_cast<bool>(py::bool_(matches(packet)));
 }
 
+/// Only a failure ends a script. After a mere warning, the rest of it must still be judged.
+template <class Verb>
+py::object going_on(const Requirement& rule, Verb verb) {
+  try {
+    if constexpr (std::is_void_v<decltype(verb())>)
+      verb();
+    else
+      return verb();
+  } catch (const Abandoned&) {
+    if (breach_of(rule) == Verdict::fail) throw;
+  }
+  return py::none();
+}
+
 template <class Enum>
 Enum named(const std::string& text, std::initializer_list<std::string_view> names) {
   const auto* found = std::ranges::find(names, text);
@@ -95,7 +109,8 @@ py::object expect_roce(HeldRoce& qp, const std::string& text, const py::function
   const auto test = [&](const RocePacket& packet) {
     return suits(matches, dissected(static_cast<const Heard&>(packet)));
   };
-  return dissected(qp.it.expect({text, test}, qp.test.requirement(rule)));
+  const auto& requirement = qp.test.requirement(rule);
+  return going_on(requirement, [&] { return dissected(qp.it.expect({text, test}, requirement)); });
 }
 
 void post(HeldRoce& qp, const std::string& verb, std::uint32_t size, std::uint32_t count,
@@ -105,12 +120,27 @@ void post(HeldRoce& qp, const std::string& verb, std::uint32_t size, std::uint32
               size, count, offset});
 }
 
-void expect_completion(HeldRoce& qp, const std::string& status, const std::string& rule) {
-  qp.it.expect_completion(
-      named<Status>(status,
-                    {"success", "flushed", "retry-exceeded", "rnr-retry-exceeded",
-                     "remote-invalid-request", "remote-access-error", "remote-operational-error"}),
-      qp.test.requirement(rule));
+void expect_completion(HeldRoce& qp, const std::string& status, const std::string& id) {
+  const auto wanted = named<Status>(
+      status, {"success", "flushed", "retry-exceeded", "rnr-retry-exceeded",
+               "remote-invalid-request", "remote-access-error", "remote-operational-error"});
+  const auto& rule = qp.test.requirement(id);
+  going_on(rule, [&] { qp.it.expect_completion(wanted, rule); });
+}
+
+template <class QueuePair>
+void require_on(QueuePair& qp, const std::string& id, bool met, const std::string& expected,
+                const std::string& observed) {
+  const auto& rule = qp.test.requirement(id);
+  going_on(rule, [&] { qp.it.require(rule, met, expected, observed); });
+}
+
+template <class QueuePair>
+py::bytes memory_of(QueuePair& qp, std::uint32_t offset, std::uint32_t size) {
+  const auto end = qp.it.memory_size();
+  if (std::uint64_t{offset} + size > end)
+    throw py::value_error(fmt::format("the memory has {} bytes", end));
+  return to_bytes(qp.it.memory(offset, size));
 }
 
 /// What both kinds of queue pair have.
@@ -122,19 +152,8 @@ auto bind_queue_pair(py::module_& module, const char* name, QpHandle (*handle)(Q
       .def_property_readonly("r_key", [=](QueuePair& qp) { return handle(qp).r_key; })
       .def(
           "psn", [](QueuePair& qp, int index) { return qp.it.psn(index).value(); }, "index"_a)
-      .def(
-          "memory",
-          [](QueuePair& qp, std::uint32_t offset, std::uint32_t size) {
-            return to_bytes(qp.it.memory(offset, size));
-          },
-          "offset"_a, "size"_a)
-      .def(
-          "require",
-          [](QueuePair& qp, const std::string& rule, bool met, const std::string& expected,
-             const std::string& observed) {
-            qp.it.require(qp.test.requirement(rule), met, expected, observed);
-          },
-          "requirement"_a, "met"_a, "expected"_a, "observed"_a);
+      .def("memory", memory_of<QueuePair>, "offset"_a, "size"_a)
+      .def("require", require_on<QueuePair>, "requirement"_a, "met"_a, "expected"_a, "observed"_a);
 }
 
 void bind_roce(py::module_& module) {
@@ -156,8 +175,9 @@ void bind_roce(py::module_& module) {
       .def("expect", expect_roce, "text"_a, "matches"_a, "requirement"_a)
       .def(
           "expect_silence",
-          [](HeldRoce& qp, const std::string& rule) {
-            qp.it.expect_silence(qp.test.requirement(rule));
+          [](HeldRoce& qp, const std::string& id) {
+            const auto& rule = qp.test.requirement(id);
+            going_on(rule, [&] { qp.it.expect_silence(rule); });
           },
           "requirement"_a)
       .def("post", post, "verb"_a, "size"_a = 8, "count"_a = 1, "offset"_a = 0)
@@ -176,10 +196,10 @@ py::object expect_mrc(HeldMrc& held, const std::string& text, const py::function
     auto packet = to_scapy(heard.frame, heard.moment.time);
     observed = "the last was " + describe(heard);
     if (!suits(matches, packet)) continue;
-    qp.require(held.test.requirement(rule), true, text, describe(heard));
+    require_on(held, rule, true, text, describe(heard));
     return packet;
   }
-  qp.require(held.test.requirement(rule), false, text, observed);
+  require_on(held, rule, false, text, observed);
   return py::none();
 }
 
@@ -190,9 +210,9 @@ void expect_mrc_silence(HeldMrc& held, const std::string& rule,
   const auto silence = "silence for " + format_duration(qp.t.settings.quiet_time);
   for (const auto& heard : std::exchange(qp.box.feedback, {})) {
     if (matches && !suits(*matches, to_scapy(heard.frame, heard.moment.time))) continue;
-    qp.require(held.test.requirement(rule), false, silence, describe(heard), &heard);
+    return require_on(held, rule, false, silence, describe(heard));
   }
-  qp.require(held.test.requirement(rule), true, silence, silence);
+  require_on(held, rule, true, silence, silence);
 }
 
 void bind_mrc(py::module_& module) {
@@ -238,7 +258,7 @@ py::object expect_at_port(HeldPort& port, const std::string& text, const py::fun
                     found ? summary_at(port, found->second)
                           : fmt::format("no such frame at {} within {}", port.it.config().name,
                                         format_duration(time)));
-  return found.value().second;
+  return found ? found->second : py::none();
 }
 
 void expect_silence_at_port(HeldPort& port, const std::string& rule, const py::function& matches,

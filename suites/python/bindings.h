@@ -4,7 +4,7 @@
 
 namespace wireproof {
 
-/// Fills the module `wireproof`, as wireproof/__init__.pyi describes it.
+/// Fills the module `wireproof`, as wireproof/verbs.pyi describes it.
 void bind_verbs(pybind11::module_& module);
 
 /// A function of bridge.py.

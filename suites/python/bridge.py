@@ -3,15 +3,18 @@
 import importlib
 import importlib.abc
 import importlib.machinery
-import linecache
+import io
 import logging
 import os
+import signal
 import struct
 import sys
 import traceback
+import types
 from typing import Any
 
 MARK = b"\0a field's layer\0"
+script_folders: set[str] = set()
 
 
 class BuiltInLayers(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -33,7 +36,9 @@ def scapy(module: str) -> Any:
     return importlib.import_module(f"scapy.{module}")
 
 
-def start(layers: dict[str, str]) -> None:
+def start(layers: dict[str, str], nudge: int, stop_if_asked: Any) -> None:
+    signal.signal(nudge, lambda *_: stop_if_asked())
+    signal.siginterrupt(nudge, False)
     sys.meta_path.insert(0, BuiltInLayers(layers))
     scapy("error")
     # Scapy warns of the host's interfaces and routes, which a case does not use.
@@ -53,31 +58,41 @@ def traceback_of(error: BaseException, trace: Any) -> bytes:
     return text.strip().encode("utf-8", "replace")
 
 
-def defined_in(source: bytes, raw_path: bytes, name: str, meaning: str) -> Any:
-    """A script may import the files beside it, and never gets those of an earlier script."""
+def forget_helpers() -> None:
+    """So that a script never gets the files beside an earlier one."""
+    for folder in script_folders:
+        sys.path[:] = [entry for entry in sys.path if entry != folder]
+        for name, module in list(sys.modules.items()):
+            place = str(getattr(module, "__file__", None) or getattr(module, "__path__", ""))
+            if os.path.join(folder, name.partition(".")[0]) in place:
+                del sys.modules[name]
+    script_folders.clear()
+
+
+def loaded(source: bytes, raw_path: bytes, name: str, meaning: str) -> Any:
+    """A script as a module, which must have `name`. It may import the files beside it."""
     path = os.fsdecode(raw_path)
     folder = os.path.dirname(os.path.abspath(path))
-    for module in list(sys.modules.values()):
-        if os.path.dirname(getattr(module, "__file__", None) or "") in script_folders:
-            sys.modules.pop(module.__name__, None)
-    sys.path[:] = [entry for entry in sys.path if entry not in script_folders]
-    script_folders.clear()
+    forget_helpers()
     if os.path.exists(path) and folder not in sys.path:
         script_folders.add(folder)
         sys.path.append(folder)
-    linecache.checkcache()
-    names: dict[str, Any] = {"__name__": "wireproof_case", "__file__": path}
-    exec(compile(source, path, "exec"), names)
-    if name not in names:
+    module = sys.modules["wireproof_case"] = types.ModuleType("wireproof_case")
+    module.__file__ = path
+    exec(compile(source, path, "exec"), vars(module))
+    if not hasattr(module, name):
         raise Mistake(f"{path} has no {meaning}")
-    return names[name]
-
-
-script_folders: set[str] = set()
+    return module
 
 
 def run_case(source: bytes, path: bytes, test: Any) -> None:
-    defined_in(source, path, "run", "function run(t)")(test)
+    try:
+        loaded(source, path, "run", "function run(t)").run(test)
+    finally:
+        # Python never exits, so nothing else would flush the files that it left open.
+        for value in vars(sys.modules["wireproof_case"]).values():
+            if isinstance(value, io.IOBase) and not value.closed:
+                value.flush()
 
 
 def dissect(frame: bytes, time: float) -> Any:
@@ -89,7 +104,7 @@ def dissect(frame: bytes, time: float) -> Any:
 def headers_of(frame: bytes) -> Any:
     """A frame up to its UDP header, or else its IP header, with the lengths left to Scapy."""
     packet = layer = dissect(frame, 0)
-    while layer.payload and layer.name != "UDP":
+    while layer.name != "UDP" and layer.payload and layer.payload.name != "Padding":
         layer = layer.payload
     layer.remove_payload()
     for each in packet.iterpayloads():
@@ -102,7 +117,7 @@ def headers_of(frame: bytes) -> Any:
 
 
 def template_in(source: bytes, path: bytes) -> Any:
-    packet = defined_in(source, path, "packet", "variable 'packet'")
+    packet = loaded(source, path, "packet", "variable 'packet'").packet
     for layer in packet.iterpayloads() if hasattr(packet, "iterpayloads") else []:
         if layer.name in ("IP", "IPv6"):
             return layer.copy()
@@ -123,17 +138,19 @@ def bits_of(layer: Any, field: str) -> tuple[int, int]:
         setattr(alone, field, value)
         return bytes(alone.self_build())
 
-    zero, changes = built(0), []
+    zero = built(0)
+    changes: list[int] = []
     for bit in range(64):
         try:
             change = int.from_bytes(built(1 << bit), "big") ^ int.from_bytes(zero, "big")
         except (ValueError, struct.error, OverflowError, OSError):
             break
-        if change.bit_count() != 1 or (changes and change != changes[-1] << 1):
+        if change == 0:
             break
         changes.append(change)
-    if not changes:
-        raise Mistake(f"{layer.name}.{field} is not a number; give 'offset' and 'size'")
+    if (isinstance(layer.getfieldval(field), (str, bytes)) or not changes
+            or changes != [changes[0] << bit for bit in range(len(changes))]):
+        raise Mistake(f"{layer.name}.{field} is no big-endian number; give 'offset' and 'size'")
     return 8 * len(zero) - changes[-1].bit_length(), len(changes)
 
 
@@ -148,8 +165,10 @@ def locate(packet: Any, name: str) -> tuple[int, int]:
     fields = [each.name for each in layer.fields_desc]
     if field not in fields:
         raise Mistake(f"{layer_name} has the fields {', '.join(fields)}")
-    first_bit, width = bits_of(layer, field)
     if layer is packet:
-        return first_bit, width
+        return 0, 0  # before the UDP payload, for which the program has its own message
+    if layer_name == "IP":
+        raise Mistake("that would make the inner IPv4 header's checksum wrong")
+    first_bit, width = bits_of(layer, field)
     layer.underlayer.remove_payload()
     return 8 * bytes(packet / MARK).index(MARK) + first_bit, width

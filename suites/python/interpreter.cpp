@@ -2,10 +2,12 @@
 
 #include <pybind11/stl.h>
 
+#include <csignal>
 #include <filesystem>
 #include <utility>
 
 #include "harness/base/embedded.h"
+#include "harness/base/signals.h"
 #include "suites/python/bindings.h"
 #include "suites/python/script_case.h"
 
@@ -48,7 +50,7 @@ void load_bridge() {
   const py::dict own;
   names["_bridge"] = own;
   py::exec(embedded_text(suites_files(), "suites/python/bridge.py"), own);
-  own["start"](layers);
+  own["start"](layers, SIGRTMAX, py::cpp_function(throw_if_interrupted));
 }
 
 void start_python() {
@@ -100,6 +102,8 @@ void run_script(ScriptCase& test, const std::string& source, const std::string& 
   start_python();
   pending = nullptr;
   try {
+    const StopRelay relay(SIGRTMAX);  // for a script that is not inside a verb
+
     bridge("run_case")(py::bytes(source), py::bytes(path),
                        py::cast(&test, py::return_value_policy::reference));
   } catch (const py::error_already_set& error) {

@@ -7,6 +7,20 @@
 
 namespace wireproof {
 
+namespace {
+
+/// As in a scenario file, a name that the testbed lacks is a mistake and no reason to skip.
+template <class Find>
+const auto& declared(const Testbed& testbed, Find find, const std::string& name) {
+  try {
+    return (testbed.*find)(name);
+  } catch (const Unsupported& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
 Case make_case(const Script& script, const Settings& overrides) {
   constexpr unsigned script_attempts = 3;
   read_dialogue_settings(overrides);
@@ -97,7 +111,7 @@ void ScriptCase::attend_ports() {
 }
 
 ScriptPort& ScriptCase::port(const std::string& name) {
-  const auto& config = context.rig.testbed.port(name);
+  const auto& config = declared(context.rig.testbed, &Testbed::port, name);
   if (!ports_.contains(config.name)) {
     claim({&config});
     ports_.try_emplace(config.name, context, config, trail_);
@@ -133,6 +147,10 @@ void ScriptCase::require(const std::string& id, bool met, const std::string& exp
     if (std::ranges::count(findings_, id, &Finding::requirement) == 0) findings_.push_back(finding);
     return;
   }
+  if (std::ranges::any_of(findings_, [&](const Finding& earlier) {
+        return earlier.requirement == id && earlier.verdict == verdict && verdict != Verdict::fail;
+      }))
+    return;
   std::size_t cited = 0;
   for (const auto& frame : trail_) {
     const auto number = context.evidence.add(frame);
@@ -141,13 +159,15 @@ void ScriptCase::require(const std::string& id, bool met, const std::string& exp
   }
   if (culprit != nullptr && cited == 0) cited = context.evidence.add(*culprit);
   if (cited != 0) finding.frames = {cited};
-  std::erase_if(findings_, [&](const Finding& earlier) { return earlier.requirement == id; });
+  std::erase_if(findings_, [&](const Finding& earlier) {
+    return earlier.requirement == id && earlier.verdict == Verdict::pass;
+  });
   findings_.push_back(finding);
-  throw Abandoned();
+  if (verdict == Verdict::fail) throw Abandoned();
 }
 
 Change ScriptCase::apply(LinkFault fault, const std::string& link) {
-  const auto& config = context.rig.testbed.link(link);
+  const auto& config = declared(context.rig.testbed, &Testbed::link, link);
   context.faults.require(fault, config);
   if (!in_force_.emplace(config.name, fault).second)
     throw InputError("the link " + config.name + " has a fault already");
@@ -155,7 +175,7 @@ Change ScriptCase::apply(LinkFault fault, const std::string& link) {
 }
 
 Change ScriptCase::repair(const std::string& link) {
-  const auto& config = context.rig.testbed.link(link);
+  const auto& config = declared(context.rig.testbed, &Testbed::link, link);
   const auto fault = in_force_.extract(config.name);
   if (!fault) throw InputError("the script has not taken the link " + config.name + " down");
   const auto done = context.faults.undo(fault.mapped(), config);
@@ -165,7 +185,7 @@ Change ScriptCase::repair(const std::string& link) {
 Change ScriptCase::restart(const std::string& device, const std::string& kind) {
   if (kind != "cold" && kind != "fast" && kind != "warm" && kind != "power")
     throw InputError("a restart is cold, fast, warm or power");
-  const auto& config = context.rig.testbed.device(device);
+  const auto& config = declared(context.rig.testbed, &Testbed::device, device);
   context.faults.require_restart(config, kind);
   const auto times = context.faults.restart(config, kind);
   return {times.down.sent, times.back.confirmed};

@@ -35,7 +35,7 @@ class ScriptCase {
 
   /// One of the catalogue, or one of the user's own. Throws InputError.
   const Requirement& requirement(const std::string& id);
-  /// Unless it is `met`, the finding cites `culprit` or the ports' latest frame, and this throws.
+  /// Unless it is `met`, the finding cites `culprit` or the ports' latest frame. A failure throws.
   void require(const std::string& id, bool met, const std::string& expected,
                const std::string& observed, const EvidenceFrame* culprit = nullptr);
 

@@ -79,6 +79,7 @@ class Connection {
   /// Those that the host has by now, and that were not yet expected.
   const std::deque<Completion>& completions();
   Buffer memory(std::uint32_t offset, std::uint32_t size) const;
+  std::uint32_t memory_size() const { return shape_.memory; }
   /// What the NIC's memory held at first.
   Buffer first_memory(std::uint32_t offset, std::uint32_t size) const;
 

@@ -29,7 +29,9 @@ def icrc_of_layer(layer: Any, transport: bytes) -> bytes:
     if layer.underlayer is None or layer.underlayer.underlayer is None:
         return bytes(4)
     ip = layer.underlayer.underlayer.copy()
-    ip.payload.remove_payload()
+    udp = ip.payload
+    udp.sport, udp.dport = udp.sport, udp.dport  # they may be defaults that go with the payload
+    udp.remove_payload()
     return icrc(bytes(ip / Raw(bytes(transport))))
 
 
