@@ -1,6 +1,7 @@
 #include "checkers/packet_log.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace wireproof {
 namespace {

@@ -35,7 +35,8 @@ int decode_command(const CheckArguments& arguments) {
                                                         frame->bytes.size() < frame->length, &text)
                                          : nullptr;
     if (transport != nullptr)
-      text = (transport->streams != nullptr ? transport->streams->name : "portals") + (" " + text);
+      text = fmt::format(
+          "{} {}", transport->streams != nullptr ? transport->streams->name : "portals", text);
     if (text.empty()) continue;
     say(fmt::format("{} t={:.1f}ms {}>{} {}\n", number, 1e3 * to_seconds(frame->time - *start),
                     ip->header.source.text(), ip->header.destination.text(), text));

@@ -1,5 +1,7 @@
 #include "generators/test_packet.h"
 
+#include <algorithm>
+
 #include "harness/wire/mrc_datagram.h"
 
 namespace wireproof {

@@ -7,16 +7,14 @@
 #include <filesystem>
 #include <memory>
 
-#include "harness/base/embedded.h"
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
+#include "reports/built_in_files.h"
 #include "reports/html.h"
 #include "reports/json.h"
 #include "reports/text.h"
 
 namespace wireproof {
-
-EmbeddedFiles reports_files();
 
 namespace {
 

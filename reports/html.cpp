@@ -5,15 +5,13 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-#include "harness/base/embedded.h"
 #include "harness/base/units.h"
+#include "reports/built_in_files.h"
 #include "reports/html_data.h"
 #include "reports/plot.h"
 #include "reports/text.h"
 
 namespace wireproof {
-
-EmbeddedFiles reports_files();
 
 namespace {
 

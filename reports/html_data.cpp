@@ -68,7 +68,7 @@ std::string url_text(std::string_view text) {
 
 void set_coverage(PageData& page, const RunResult& run) {
   auto all = coverage_of(run);
-  std::ranges::stable_partition(all, [](const Coverage& coverage) {
+  std::stable_partition(all.begin(), all.end(), [](const Coverage& coverage) {
     return std::ranges::any_of(coverage.requirements,
                                [](const auto& each) { return each.verdict != Verdict::skip; });
   });

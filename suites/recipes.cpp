@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "harness/base/embedded.h"
 #include "harness/base/files.h"
 #include "harness/config/yaml.h"
+#include "suites/built_in_files.h"
 #include "suites/collectives/job_bench.h"
 #include "suites/link_watch.h"
 #include "suites/mrc/pair.h"
@@ -23,8 +23,6 @@
 #include "suites/watch_cases.h"
 
 namespace wireproof {
-
-EmbeddedFiles suites_files();
 
 namespace {
 

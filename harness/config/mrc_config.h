@@ -3,6 +3,7 @@
 #include <set>
 
 #include "harness/agents/verbs.h"
+#include "harness/base/time.h"
 #include "harness/config/node.h"
 #include "harness/wire/entropy.h"
 

@@ -130,8 +130,16 @@ bool decrement_hop_limit(MutableBytes packet) {
 }
 
 std::uint16_t ones_sum(Bytes bytes, std::uint64_t start) {
-  auto sum = start;
+  using Words [[gnu::vector_size(16)]] = std::uint32_t;
+  // The sum does not depend on the byte order, but for a last swap (RFC 1071). No packet is long
+  // enough to overflow a lane.
+  Words lanes{};
   std::size_t offset = 0;
+  for (Words words; offset + sizeof words <= bytes.size(); offset += sizeof words) {
+    __builtin_memcpy(&words, &bytes[offset], sizeof words);
+    lanes += (words & 0xffff) + (words >> 16);
+  }
+  auto sum = start + ((std::uint64_t{lanes[0]} + lanes[1] + lanes[2] + lanes[3]) << 8);
   for (; offset + 4 <= bytes.size(); offset += 4) sum += load<std::uint32_t>(bytes, offset);
   for (; offset < bytes.size(); ++offset) sum += bytes[offset] << (offset % 2 == 0 ? 8 : 0);
   while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "harness/wire/srv6.h"
 
 #include "harness/base/test_property.h"

@@ -1,5 +1,7 @@
 #include "harness/wire/stream_protocol.h"
 
+#include <algorithm>
+
 #include "harness/wire/mrc.h"
 
 namespace wireproof {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/wire/roce.h"
 #include "suites/paced_ports.h"
 #include "suites/planes/plane_settings.h"
 

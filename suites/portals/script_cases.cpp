@@ -3,18 +3,16 @@
 #include <filesystem>
 
 #include "checkers/portals/log_checker.h"
-#include "harness/base/embedded.h"
 #include "harness/base/files.h"
 #include "harness/config/settings_reader.h"
 #include "harness/config/yaml.h"
 #include "harness/spec/portals.h"
+#include "suites/built_in_files.h"
 #include "suites/portals/portals_cases.h"
 #include "suites/portals/random_script.h"
 #include "suites/portals/script_run.h"
 
 namespace wireproof {
-
-EmbeddedFiles suites_files();
 
 namespace {
 

@@ -1,5 +1,7 @@
 #include "suites/python/bindings.h"
 
+#include <fmt/format.h>
+
 #include <pybind11/stl.h>
 
 #include "suites/python/script_case.h"

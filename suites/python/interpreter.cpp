@@ -6,16 +6,14 @@
 #include <filesystem>
 #include <utility>
 
-#include "harness/base/embedded.h"
 #include "harness/base/signals.h"
+#include "suites/built_in_files.h"
 #include "suites/python/bindings.h"
 #include "suites/python/script_case.h"
 
 namespace py = pybind11;
 
 namespace wireproof {
-
-EmbeddedFiles suites_files();
 
 namespace {
 
@@ -114,9 +112,10 @@ void run_script(ScriptCase& test, const std::string& source, const std::string& 
 
 ScapyPacket packet_of_script(const std::string& source, const std::string& path) {
   return as_input([&] {
-    const auto packet = bridge("template_in")(py::bytes(source), py::bytes(path));
+    auto packet = bridge("template_in")(py::bytes(source), py::bytes(path));
     const std::string bytes = py::bytes(packet.attr("__bytes__")());
-    return ScapyPacket{{bytes.begin(), bytes.end()}, locator([=] { return packet; })};
+    return ScapyPacket{{bytes.begin(), bytes.end()},
+                       locator([=]() -> py::object { return {packet}; })};
   });
 }
 
