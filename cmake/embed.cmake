@@ -7,10 +7,8 @@ foreach(file IN LISTS FILES)
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"harness/base/embedded.h\"
 namespace wireproof {
-EmbeddedFiles ${NAME}_files() {
-static constexpr EmbeddedFile files[] = {
+constexpr EmbeddedFile ${NAME}_table[] = {
 ${entries}};
-return files;
-}
+EmbeddedFiles ${NAME}_files() { return ${NAME}_table; }
 }
 ")

@@ -51,7 +51,8 @@ def test_an_altered_capture_fails(check, tmp_path, frame, offset, value):
     frames = rdpcap(str(RECORDED / "portails4" / "large.pcap"))
     payload = bytearray(bytes(frames[frame - 1][UDP].payload))
     payload[offset] = value
-    frames[frame - 1][Raw].load = bytes(payload)
+    frames[frame - 1][UDP].remove_payload()
+    frames[frame - 1][UDP].add_payload(Raw(bytes(payload)))
     wrpcap(str(tmp_path / "altered.pcap"), frames)
     assert objections(check(tmp_path / "altered.pcap")) == {"PTL-WIRE-01"}
 
