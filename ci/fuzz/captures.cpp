@@ -5,6 +5,7 @@
 #include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_rules.h"
 #include "checkers/switch_frames.h"
+#include "checkers/transports.h"
 #include "harness/wire/neighbour.h"
 
 namespace wireproof {
@@ -60,6 +61,7 @@ void judge(Bytes input) {
   RoceChecker checker(input.size() % 2 == 0 ? RoceFacts() : RoceFacts{{}, 10, 2, 2});
   MrcChecker mrc(checker.trail(), {});
   SwitchFrameChecker switching(BitRate{1e9});
+  TransportCheckers others;
   Buffer previous;
   Time now;
   for (std::size_t number = 1; input.size() >= 10; ++number) {
@@ -75,6 +77,8 @@ void judge(Bytes input) {
     if (const auto packet = unwrap_link(link, frame)) {
       const auto inner = switching.add(number, now, *packet);
       if (!mrc.add(number, now, *packet)) checker.add(number, now, inner);
+      std::string fields;
+      others.add(number, now, inner, false, &fields);
       const Buffer bytes(packet->payload.begin(), packet->payload.end());
       if (decode_ip_packet(bytes) && decode_ip_packet(previous)) judge_hop(previous, bytes);
       previous = bytes;
@@ -85,6 +89,7 @@ void judge(Bytes input) {
   Evidence evidence;
   publish(checker.finish(), FrameNumbers::of_capture, result, evidence);
   publish(mrc.finish(), FrameNumbers::of_capture, result, evidence);
+  others.finish(result, evidence);
   checker.metrics();
   checker.notes();
 }

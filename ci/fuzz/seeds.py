@@ -16,6 +16,8 @@ FRAMES = [
     LINK / V4 / ROCE / CM,
     LINK / Dot1Q() / V6 / IPv6ExtHdrDestOpt() / ROCE / WRITE,
     LINK / V4 / GRE(proto=0x22EB, seqnum_present=1) / (bytes(12) + bytes(LINK / V4 / ROCE / WRITE)),
+    *(LINK / V4 / UDP(sport=50000, dport=port) / bytes(64) for port in (4792, 4793, 4794)),
+    LINK / V4 / UDP(sport=8001, dport=8001) / (bytes.fromhex("9fa1d682") + bytes(62)),
 ]
 
 for index, frame in enumerate(map(bytes, FRAMES)):
