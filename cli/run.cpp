@@ -17,8 +17,7 @@ namespace wireproof {
 namespace {
 
 void require_devices(const Gate& gate, const Testbed& testbed) {
-  std::vector<std::string> names;
-  for (const auto& device : testbed.devices) names.push_back(device.name);
+  const auto names = testbed.device_names();
   for (const auto& [name, version] : gate.firmware) {
     if (std::ranges::count(names, name) != 0) continue;
     throw InputError("firmware is expected on '" + name + "', and no device is called that" +

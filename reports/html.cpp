@@ -104,7 +104,6 @@ std::string rounds_text(const CaseResult& result) {
 PageData case_data(const CaseResult& result) {
   auto made = page_object({{"id", result.id},
                            {"link", url_text(result.id)},
-                           {"anchor", url_text(result.id)},
                            {"title", result.title},
                            {"verdict", name(result.verdict)},
                            {"reason", result.reason},

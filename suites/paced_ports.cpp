@@ -26,10 +26,4 @@ void PacedPorts::charge(std::size_t plane, std::size_t size, Time earliest) {
   free_at = std::max(free_at, earliest) + from_seconds(wire_bits(size + fcs_size) / bps);
 }
 
-std::uint64_t PacedPorts::unread() const {
-  std::uint64_t lost = 0;
-  for (std::size_t plane = 0; plane < size(); ++plane) lost += port(plane).settle().unread;
-  return lost;
-}
-
 }  // namespace wireproof

@@ -15,21 +15,13 @@ class PacedPorts : public PortGroup {
   /// For a frame of `size` bytes that counts as sent no earlier than `earliest`.
   void charge(std::size_t plane, std::size_t size, Time earliest);
 
-  // Both discard what waits in the ports, so nothing may be polling them.
-  void reset_losses() { losses_before_ = unread(); }
-  /// How many frames the ports themselves have lost since then.
-  std::uint64_t own_losses() const { return unread() - losses_before_; }
-
  private:
   struct Pace {
     double bps = 0;
     Time free_at;
   };
 
-  std::uint64_t unread() const;
-
   std::vector<Pace> paces_;
-  std::uint64_t losses_before_ = 0;
 };
 
 }  // namespace wireproof

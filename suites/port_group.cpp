@@ -91,4 +91,10 @@ unsigned PortGroup::flush() {
   return clear;
 }
 
+std::uint64_t PortGroup::unread() const {
+  std::uint64_t lost = 0;
+  for (const auto& plane : planes_) lost += plane.port->settle().unread;
+  return lost;
+}
+
 }  // namespace wireproof

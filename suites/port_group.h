@@ -34,6 +34,11 @@ class PortGroup {
   unsigned flush();
   unsigned all_planes() const { return (1U << size()) - 1; }
 
+  // Both discard what waits in the ports, so nothing may be polling them.
+  void reset_losses() { losses_before_ = unread(); }
+  /// How many frames the ports themselves have lost since then.
+  std::uint64_t own_losses() const { return unread() - losses_before_; }
+
  private:
   struct Plane {
     const PortConfig* config;
@@ -45,10 +50,12 @@ class PortGroup {
   };
 
   bool flush(Plane& plane);
+  std::uint64_t unread() const;
 
   Rig& rig_;
   bool answers_;
   std::vector<Plane> planes_;
+  std::uint64_t losses_before_ = 0;
 };
 
 }  // namespace wireproof

@@ -79,22 +79,22 @@ Recipe recipe_for(const Node& document) {
           }};
 }
 
-Recipe recipe_for(const DialogueCase& dialogue) {
-  return {dialogue.id, "a built-in case", dialogue_settings().names(),
-          [dialogue](const Settings& overrides, const Testbed*) {
-            auto made = make_case(dialogue, overrides);
+/// For a case that runs under a watch on the links.
+template <class Test>
+Recipe watched_recipe(const Test& test, const std::string& where, const Settings& settings) {
+  return {test.id, where, settings.names(), [test](const Settings& overrides, const Testbed*) {
+            auto made = make_case(test, overrides);
             made.run = with_link_watch(made.run, false);
             return made;
           }};
 }
 
+Recipe recipe_for(const DialogueCase& dialogue) {
+  return watched_recipe(dialogue, "a built-in case", dialogue_settings());
+}
+
 Recipe recipe_for(const SwitchCase& test) {
-  return {test.id, "a built-in case", switch_settings().names(),
-          [test](const Settings& overrides, const Testbed*) {
-            auto made = make_case(test, overrides);
-            made.run = with_link_watch(made.run, false);
-            return made;
-          }};
+  return watched_recipe(test, "a built-in case", switch_settings());
 }
 
 SwitchCases all_switch_cases() {
@@ -109,12 +109,7 @@ SwitchCases all_switch_cases() {
 }
 
 Recipe recipe_for(const Script& script) {
-  return {script.id, script.path, dialogue_settings().names(),
-          [script](const Settings& overrides, const Testbed*) {
-            auto made = make_case(script, overrides);
-            made.run = with_link_watch(made.run, false);
-            return made;
-          }};
+  return watched_recipe(script, script.path, dialogue_settings());
 }
 
 Script built_in_script() {

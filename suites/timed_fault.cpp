@@ -11,6 +11,19 @@ void TimedFault::require(const FaultInjector& faults) const {
   device != nullptr ? faults.require_restart(*device, "cold") : faults.require(kind, *link);
 }
 
+std::optional<std::uint64_t> TimedFault::packets_across(Rig& rig) const {
+  std::optional<std::uint64_t> packets;
+  for (const auto& each : rig.testbed.links) {
+    for (const auto& end : each.ends) {
+      if (device != nullptr ? end.device != device->name : &end != link->ends.data()) continue;
+      if (!packets) rig.loop->sleep(rig.devices.at(end.device).config().counter_age);
+      if (const auto count = rig.devices.at(end.device).link_packets(end.interface))
+        packets = packets.value_or(0) + *count;
+    }
+  }
+  return packets;
+}
+
 std::pair<Change, Change> TimedFault::play(FaultInjector& faults,
                                            const std::function<void(const Change&)>& meanwhile,
                                            const std::function<void()>& repairing) const {

@@ -13,6 +13,8 @@ struct TimedFault {
   std::string label() const;
   /// Throws Unsupported or MissingCapability unless the testbed can do it.
   void require(const FaultInjector& faults) const;
+  /// The packets that have crossed what it will hit. Nothing if that cannot be read.
+  std::optional<std::uint64_t> packets_across(Rig& rig) const;
   /// Calls `meanwhile` while a link's fault lasts, and `repairing` as the repair begins.
   std::pair<Change, Change> play(FaultInjector& faults,
                                  const std::function<void(const Change&)>& meanwhile,

@@ -118,6 +118,15 @@ def test_the_fabric_cases_run_on_linux_routers(run):
     assert "fail" not in {case["verdict"] for case in done.cases}
 
 
+def test_a_fault_beside_the_traffics_path_proves_nothing(run, tmp_path):
+    far = (ROOT / "fixtures" / "testbeds" / "model-switch.yaml").read_text()
+    near = far.replace("name: far-host", "name: host4").replace("name: host2", "name: far-host")
+    (tmp_path / "near.yaml").write_text(near)
+    done = run("portals/fabric/flaps", "portals/fabric/restart", testbed=tmp_path / "near.yaml")
+    assert [case["verdict"] for case in done.cases] == ["inconclusive"] * 2
+    assert done.status != 0 and "no message was seen to cross" in done.output
+
+
 def agent_for(variable, folder):
     """The variable names a folder with include/portals4.h and lib/libportals.so."""
     prefix = os.environ.get(variable) or pytest.skip(f"{variable} names no installed library")

@@ -172,6 +172,13 @@ const PortConfig& Testbed::port(const std::string& role) const {
   return by_role(ports, role, "port");
 }
 
+std::vector<std::string> Testbed::device_names() const {
+  std::vector<std::string> names;
+  names.reserve(devices.size());
+  for (const auto& each : devices) names.push_back(each.name);
+  return names;
+}
+
 const DeviceConfig& Testbed::device(const std::string& role) const {
   return by_role(devices, role, "device");
 }

@@ -95,6 +95,8 @@ struct Testbed {
     return spread_ports.empty() ? ports : spread_ports;
   }
 
+  std::vector<std::string> device_names() const;
+
   // By name or role. Each throws Unsupported if there is none.
   const PortConfig& port(const std::string& role) const;
   const DeviceConfig& device(const std::string& role) const;

@@ -86,30 +86,14 @@ void share_the_fabric(JobBench& bench) {
 TimedFault flap_of(const Testbed& testbed) { return {&testbed.link("uplink")}; }
 TimedFault restart_of(const Testbed& testbed) { return {.device = &testbed.device("spine")}; }
 
-/// The packets that have crossed what the fault will hit. Nothing if that cannot be read.
-std::optional<std::uint64_t> packets_across(Rig& rig, const TimedFault& fault) {
-  std::optional<std::uint64_t> packets;
-  for (const auto& link : rig.testbed.links) {
-    for (const auto& end : link.ends) {
-      if (fault.device != nullptr ? end.device != fault.device->name
-                                  : &end != fault.link->ends.data())
-        continue;
-      if (!packets) rig.loop->sleep(rig.devices.at(end.device).config().counter_age);
-      if (const auto count = rig.devices.at(end.device).link_packets(end.interface))
-        packets = packets.value_or(0) + *count;
-    }
-  }
-  return packets;
-}
-
 /// With source ports under which the job uses what the fault will hit.
 JobSpec spec_across(JobBench& bench, const TimedFault& fault) {
   const auto& sizes = bench.settings.sizes;
   for (int draw = 0; draw < draws_to_cross_a_link; ++draw) {
     auto spec = bench.spec(Collective::all_reduce, sizes[sizes.size() / 2], true);
-    const auto before = packets_across(bench.context.rig, fault);
+    const auto before = fault.packets_across(bench.context.rig);
     const auto frames = bench.run(spec).frames;
-    const auto after = packets_across(bench.context.rig, fault);
+    const auto after = fault.packets_across(bench.context.rig);
     if (!before || !after || *after > *before + frames / spec.groups[0].size() / 16) return spec;
   }
   throw Inconclusive("no flow of the job crossed what " + fault.label() + " would hit");
@@ -194,8 +178,7 @@ void compare_placements(JobBench& bench) {
           times_of(spec, spec.groups[0], bench.run(spec), bench.settings.warm_up).busbw().value /
           bench.line_rate(protocol).bps / draws;
     }
-    context.result.metrics[name] = {share, "%"};
-    context.result.main_metrics.emplace_back(name);
+    context.result.measure(name, {share, "%"});
     chart.series.push_back({.label = label, .y = {share}});
     return share;
   };
@@ -208,8 +191,7 @@ void compare_placements(JobBench& bench) {
   } catch (const Unsupported& lack) {
     context.result.notes.push_back(std::string("Pinned paths were left out: ") + lack.what() + ".");
   }
-  context.result.metrics["cost-of-collisions"] = {100 * std::max(1 - hashed / best, 0.0), "%"};
-  context.result.main_metrics.emplace_back("cost-of-collisions");
+  context.result.measure("cost-of-collisions", {100 * std::max(1 - hashed / best, 0.0), "%"});
 }
 
 struct CollectiveCase {
@@ -257,9 +239,7 @@ void play_case(const CollectiveCase& test, const CollectiveSettings& settings,
                CaseContext& context) {
   JobBench bench(context, settings);
   bench.ranks = ranks_of(context.rig.testbed);
-  context.result.devices.clear();
-  for (const auto& device : context.rig.testbed.devices)
-    context.result.devices.push_back(device.name);
+  context.result.devices = context.rig.testbed.device_names();
   bench.conclude_after([&] { test.script(bench); });
 }
 

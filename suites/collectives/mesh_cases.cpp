@@ -21,7 +21,7 @@ std::vector<LinkConfig> mesh_links(CaseContext& context) {
     link.ends.pop_back();
     context.faults.require(LinkFault::down, link);
   }
-  for (const auto& device : testbed.devices) context.result.devices.push_back(device.name);
+  context.result.devices = testbed.device_names();
   return links;
 }
 

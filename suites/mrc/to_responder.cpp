@@ -175,8 +175,7 @@ void ToResponder::expect_placed(const Requirement& rule, const std::vector<MrcDa
   if (!t.has_host()) return;
   const auto is_placed = [&](const MrcDatagram& packet) {
     const auto offset = static_cast<std::uint32_t>(packet.reth.virtual_address - handle.address);
-    return t.site.host.read({handle.number, offset,
-                             static_cast<std::uint32_t>(packet.payload.size())}) == packet.payload;
+    return memory(offset, static_cast<std::uint32_t>(packet.payload.size())) == packet.payload;
   };
   const auto wrong = std::ranges::find_if_not(packets, is_placed);
   require(rule, wrong == packets.end(), "each payload at its address",

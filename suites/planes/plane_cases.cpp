@@ -252,8 +252,7 @@ Stage set_stage(const PlaneCase& test, CaseContext& context, const PlaneSettings
   Stage stage{context, settings, endpoints_of(context.rig.testbed, test.endpoints)};
   if (test.faults != nullptr) stage.faults = test.faults(stage);
   for (const auto& fault : stage.faults) fault.require(context.faults);
-  for (const auto& device : context.rig.testbed.devices)
-    context.result.devices.push_back(device.name);
+  context.result.devices = context.rig.testbed.device_names();
   return stage;
 }
 

@@ -157,7 +157,7 @@ void sweep_links(CaseContext& context, const PlaneSettings& settings) {
   std::vector<const PortConfig*> ports;
   for (const auto& endpoint : endpoints_of(testbed, 1))
     ports.insert(ports.end(), endpoint.ports.begin(), endpoint.ports.end());
-  for (const auto& device : testbed.devices) context.result.devices.push_back(device.name);
+  context.result.devices = testbed.device_names();
   Sweep(context, settings, ports).run();
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 /// Portails4 waits up to this long before it tries again.
 constexpr Duration longest_portals_back_off = 10s;
+/// What routing protocols may add to a link's counters while the traffic starts.
+constexpr std::uint64_t background_packets = 20;
 
 struct FabricChoices {
   double load = 0;
@@ -150,7 +152,12 @@ void outlast_loss(FabricRun& run, const TimedFaults& /*faults*/) {
 void outlast_timed_faults(FabricRun& run, const TimedFaults& faults) {
   auto load = run.puts(run.choices.load / 2);
   load.conversations = 32;
+  const auto before = faults.front().packets_across(run.context.rig);
   run.start({load});
+  // One conversation's share of the messages, each of which is at least a packet.
+  const auto least = background_packets + run.traffic->tallies[0].completed / load.conversations;
+  const auto after = faults.front().packets_across(run.context.rig);
+  const bool crosses = before && after && *after > *before + least;
   for (const auto& fault : faults) {
     run.context.progress(fault.label());
     fault.play(
@@ -158,6 +165,8 @@ void outlast_timed_faults(FabricRun& run, const TimedFaults& faults) {
     run.loop.sleep(run.choices.steady / 2);
   }
   run.stop();
+  if (!crosses && run.traffic->resent() == 0 && run.traffic->fault.empty())
+    throw Inconclusive("no message was seen to cross what " + faults.front().label() + " hit");
   run.judge(portals::recovers_in_time, "recovery", run.latency(0, 1), "s", "max-portals-recovery");
 }
 
@@ -275,8 +284,7 @@ std::vector<Case> portals_fabric_cases(const Settings& overrides) {
     made.run = [&test, choices](CaseContext& context) {
       const auto faults = test.faults(context.rig.testbed);
       for (const auto& fault : faults) fault.require(context.faults);
-      for (const auto& device : context.rig.testbed.devices)
-        context.result.devices.push_back(device.name);
+      context.result.devices = context.rig.testbed.device_names();
       repeat_while_inconclusive(context, 3, [&] {
         FabricRun run(context, choices);
         test.script(run, faults);

@@ -27,13 +27,13 @@ PortalsWire::PortalsWire(CaseContext& context, const std::vector<const DeviceCon
                         " does not declare 'portails4', the one wire format that is public");
     sides_[0].resolve(address->address);
   }
-  losses_before_ = own_losses();
+  for (auto& side : sides_) side.reset_losses();
 }
 
-std::uint64_t PortalsWire::own_losses() {
+std::uint64_t PortalsWire::own_losses() const {
   std::uint64_t lost = 0;
-  for (const auto& side : sides_) lost += side.port(0).settle().unread;
-  return lost - losses_before_;
+  for (const auto& side : sides_) lost += side.own_losses();
+  return lost;
 }
 
 PtlLines PortalsWire::perform(const PtlLines& calls) {

@@ -23,7 +23,7 @@ class PortalsWire final : public Task, public PortalsHost {
   void close() override { process_.reset(); }
 
   /// How many frames the tester's own ports have lost since it was made.
-  std::uint64_t own_losses();
+  std::uint64_t own_losses() const;
 
  private:
   /// From one side towards the other. The tester's process is side 1.
@@ -36,7 +36,6 @@ class PortalsWire final : public Task, public PortalsHost {
   std::optional<PortalsProcess> process_;
   std::multimap<Time, std::pair<std::size_t, Buffer>> held_;
   std::size_t frames_ = 0;
-  std::uint64_t losses_before_ = 0;
 };
 
 /// Null if no tester port is cabled to it.

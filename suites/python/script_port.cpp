@@ -28,8 +28,7 @@ Buffer ScriptPort::bare_frame(const IpAddress& destination) {
 }
 
 Time ScriptPort::send(Buffer frame) {
-  constexpr std::size_t shortest = 60;
-  frame.resize(std::max(frame.size(), shortest));
+  frame.resize(std::max(frame.size(), shortest_frame));
   const auto sent = rig_.loop->now();
   remember({config().name, sent, frame, frame.size(), "sent"});
   group_.send(0, std::move(frame));
