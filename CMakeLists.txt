@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these two, ccache does not keep what was compiled with a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 project(wireproof VERSION 0.1.0 LANGUAGES C CXX)
@@ -13,9 +14,6 @@ option(WIREPROOF_SANITIZE "Build with ASan and UBSan" OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# With CMAKE_UNITY_BUILD, which ci/build sets, files are compiled in batches. Their private names
-# must therefore differ within a folder.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -58,23 +56,23 @@ include(cmake/folders.cmake)
 wireproof_folder(harness/base PUBLIC fmt::fmt Threads::Threads)
 wireproof_folder(harness/wire PUBLIC base PRIVATE PkgConfig::ISAL)
 wireproof_folder(harness/spec PUBLIC base)
-wireproof_folder(harness/history PUBLIC spec wire)
+wireproof_folder(harness/results PUBLIC spec wire)
 wireproof_folder(harness/config PUBLIC wire PRIVATE yaml-cpp PkgConfig::YANG EMBED yang/*.yang)
-wireproof_folder(harness/ports PUBLIC config history PRIVATE PkgConfig::DPDK PkgConfig::PCAP PkgConfig::MPI)
+wireproof_folder(harness/ports PUBLIC config results PRIVATE PkgConfig::DPDK PkgConfig::PCAP PkgConfig::MPI)
 target_compile_definitions(ports PRIVATE ALLOW_EXPERIMENTAL_API) # for rte_eth_read_clock
 wireproof_folder(harness/devices PUBLIC config PRIVATE nlohmann_json::nlohmann_json
                  pugixml::pugixml PkgConfig::NETCONF PkgConfig::YANG PkgConfig::CURL)
 wireproof_folder(harness/run PUBLIC devices ports)
 wireproof_folder(generators PUBLIC run)
 wireproof_folder(checkers PUBLIC run)
-wireproof_folder(reports PUBLIC history PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
+wireproof_folder(reports PUBLIC results PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml
                  PkgConfig::PROMETHEUS PkgConfig::ARCHIVE PkgConfig::CRYPTO
                  EMBED *.mustache *.css *.js *.lua)
 wireproof_folder(fixtures PUBLIC generators checkers EMBED profiles/*.yaml labs/*.sh testbeds/*.yaml)
-wireproof_folder(suites PUBLIC generators checkers fixtures PRIVATE pybind11::embed nlohmann_json::nlohmann_json
-                 EMBED fabric/*.yaml convergence/*.yaml upgrade/*.yaml roce/pair/*.yaml srv6/*.yaml
-                       python/*.py python/wireproof/*.py neighbours/*.yaml portals/*.portals portals/semantics/*.portals)
-target_compile_definitions(suites PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
+wireproof_folder(engine PUBLIC fixtures PRIVATE pybind11::embed nlohmann_json::nlohmann_json
+                 EMBED python/*.py)
+target_compile_definitions(engine PRIVATE WIREPROOF_PYTHON="${Python_EXECUTABLE}")
+wireproof_folder(suites PUBLIC engine EMBED *.yaml *.py *.portals)
 wireproof_folder(cli PUBLIC suites reports PRIVATE nlohmann_json::nlohmann_json
                  EMBED ../examples/*.yaml)
 target_compile_definitions(cli PUBLIC WIREPROOF_VERSION="${PROJECT_VERSION}")

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "checkers/capture_book.h"
-#include "harness/wire/udp.h"
+#include "checkers/rules/capture_book.h"
+#include "harness/wire/ip/udp.h"
 
 namespace wireproof {
 

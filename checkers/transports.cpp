@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/wire/uet.h"
-#include "harness/wire/unified_bus.h"
-#include "harness/wire/veroce.h"
+#include "harness/wire/neighbours/uet.h"
+#include "harness/wire/neighbours/unified_bus.h"
+#include "harness/wire/neighbours/veroce.h"
 
 namespace wireproof {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "checkers/cooked_copies.h"
+#include "checkers/rules/cooked_copies.h"
 #include "checkers/transport_checker.h"
-#include "harness/wire/stream_protocol.h"
+#include "harness/wire/streams/stream_protocol.h"
 
 namespace wireproof {
 

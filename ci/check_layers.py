@@ -7,11 +7,12 @@ from pathlib import Path
 ROWS = [
     ["harness/base", "harness/agents"],
     ["harness/wire", "harness/spec"],
-    ["harness/history", "harness/config"],
+    ["harness/results", "harness/config"],
     ["harness/ports", "harness/devices"],
     ["harness/run"],
     ["generators", "checkers", "reports"],
     ["fixtures"],
+    ["engine"],
     ["suites"],
     ["cli"],
 ]

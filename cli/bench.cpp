@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
-#include "suites/self_tests.h"
+#include "cli/self_tests.h"
 
 namespace wireproof {
 namespace {

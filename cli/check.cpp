@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "cli/capture_check.h"
 #include "cli/commands.h"
 #include "cli/gating.h"
 #include "cli/results_folder.h"
 #include "harness/run/runner.h"
 #include "reports/folder.h"
 #include "reports/terminal.h"
-#include "suites/capture_check.h"
 
 namespace wireproof {
 namespace {

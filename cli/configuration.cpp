@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
+#include "cli/selection.h"
 #include "reports/text.h"
-#include "suites/selection.h"
 
 namespace wireproof {
 namespace {

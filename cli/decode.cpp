@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "checkers/transports.h"
+#include "cli/capture_check.h"
 #include "cli/commands.h"
 #include "cli/results_folder.h"
 #include "harness/ports/capture_file.h"
-#include "suites/capture_check.h"
 
 namespace wireproof {
 namespace {

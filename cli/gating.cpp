@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "cli/results_folder.h"
+#include "cli/selection.h"
 #include "harness/config/yaml.h"
 #include "harness/run/comparison.h"
 #include "reports/folder.h"
 #include "reports/terminal.h"
 #include "reports/text.h"
-#include "suites/selection.h"
 
 namespace wireproof {
 

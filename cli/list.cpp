@@ -4,9 +4,9 @@
 
 #include "cli/commands.h"
 #include "cli/results_folder.h"
-#include "fixtures/model/defects.h"
+#include "cli/selection.h"
+#include "fixtures/model/defects/defects.h"
 #include "fixtures/testbeds.h"
-#include "suites/selection.h"
 
 namespace wireproof {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "harness/base/process.h"
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

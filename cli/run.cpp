@@ -5,13 +5,13 @@
 #include "cli/rehearsal.h"
 #include "cli/reporter.h"
 #include "cli/results_folder.h"
+#include "cli/selection.h"
+#include "engine/peers/collectives/job.h"
 #include "fixtures/testbeds.h"
 #include "harness/base/nearest.h"
 #include "harness/ports/mpi_crew.h"
 #include "harness/run/inventory.h"
 #include "reports/terminal.h"
-#include "suites/collectives/job.h"
-#include "suites/selection.h"
 
 namespace wireproof {
 namespace {

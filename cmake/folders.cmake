@@ -1,3 +1,11 @@
+# Reading the standard headers takes longer than compiling most files, so it is done once, for
+# harness/base. The other folders reuse that, but for harness/ports, which has DPDK's flags.
+function(wireproof_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <atomic> <chrono> <cmath> <deque> <functional> <map> <memory> <optional>
+    <random> <set> <span> <string> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
 if(WIREPROOF_TESTS)
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
@@ -6,6 +14,7 @@ if(WIREPROOF_TESTS)
   target_compile_definitions(unit_tests PRIVATE WIREPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # ci/fuzz/run builds this with clang. Here it is only kept compiling, and known to clang-tidy.
   target_sources(unit_tests PRIVATE ci/fuzz/captures.cpp)
+  wireproof_precompile(unit_tests <gmock/gmock.h> <rapidcheck.h>)
   # Test bodies gain nothing from optimising, and build in half the time without it.
   target_compile_options(unit_tests PRIVATE -O0)
 endif()
@@ -23,10 +32,15 @@ function(wireproof_folder folder)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(name STREQUAL base OR name STREQUAL ports)
+    wireproof_precompile(${name})
+  else()
+    target_precompile_headers(${name} REUSE_FROM base)
+  endif()
 
   if(ARG_EMBED)
     list(TRANSFORM ARG_EMBED PREPEND ${folder}/)
-    file(GLOB files CONFIGURE_DEPENDS ${ARG_EMBED})
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARG_EMBED})
     set(output ${PROJECT_BINARY_DIR}/embedded/${name}_files.cpp)
     add_custom_command(
       OUTPUT ${output}

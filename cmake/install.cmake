@@ -16,7 +16,7 @@ install(FILES cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-comp
         RENAME wireproof)
 
 set(WIREPROOF_PYTHON_DIR lib/python3/dist-packages CACHE STRING "Where the Scapy layers go")
-install(DIRECTORY suites/python/wireproof DESTINATION ${WIREPROOF_PYTHON_DIR}
+install(DIRECTORY engine/python/wireproof DESTINATION ${WIREPROOF_PYTHON_DIR}
         PATTERN __pycache__ EXCLUDE)
 
 add_custom_command(

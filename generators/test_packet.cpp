@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/wire/mrc_datagram.h"
+#include "harness/wire/mrc/mrc_datagram.h"
 
 namespace wireproof {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/wire/srv6.h"
+#include "harness/wire/srv6/srv6.h"
 
 namespace wireproof {
 

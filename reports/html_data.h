@@ -2,7 +2,7 @@
 
 #include <kainjow/mustache.hpp>
 
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

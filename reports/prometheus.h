@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "harness/base/files.h"
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

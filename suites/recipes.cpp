@@ -4,23 +4,23 @@
 
 #include <filesystem>
 
+#include "engine/core/link_watch.h"
+#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/peers/collectives/job_bench.h"
+#include "engine/probes/features.h"
+#include "engine/probes/switch_cases.h"
+#include "engine/python/script_case.h"
+#include "engine/streams/step_actions.h"
+#include "engine/streams/throughput_search.h"
+#include "engine/streams/trial.h"
+#include "engine/wire/roce/transfer_case.h"
 #include "harness/base/files.h"
 #include "harness/config/yaml.h"
 #include "suites/built_in_files.h"
-#include "suites/collectives/job_bench.h"
-#include "suites/link_watch.h"
-#include "suites/mrc/pair.h"
-#include "suites/planes/plane_cases.h"
+#include "suites/mrc/pair/pair.h"
+#include "suites/mrc/resilience/plane_cases.h"
+#include "suites/neighbours/watch.h"
 #include "suites/portals/portals_cases.h"
-#include "suites/python/script_case.h"
-#include "suites/roce/dialogue_cases.h"
-#include "suites/roce/transfer_case.h"
-#include "suites/step_actions.h"
-#include "suites/switch/features.h"
-#include "suites/switch/switch_cases.h"
-#include "suites/throughput_search.h"
-#include "suites/trial.h"
-#include "suites/watch_cases.h"
 
 namespace wireproof {
 
@@ -113,7 +113,7 @@ Recipe recipe_for(const Script& script) {
 }
 
 Script built_in_script() {
-  const std::string path = "suites/python/overlapping_writes.py";
+  const std::string path = "suites/roce/responder/overlapping_writes.py";
   return {"roce/responder/overlapping-writes",
           "A late duplicate must not undo a later WRITE",
           embedded_text(suites_files(), path),

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "checkers/limits.h"
+#include "checkers/figures/limits.h"
 #include "harness/base/errors.h"
 #include "harness/spec/collectives.h"
 #include "harness/spec/fabric.h"

@@ -2,7 +2,7 @@
 
 #include "checkers/benchmarks/benchmark_log.h"
 #include "harness/base/units.h"
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

@@ -6,7 +6,7 @@
 
 #include "checkers/mrc/mrc_flow.h"
 #include "harness/spec/mrc.h"
-#include "harness/wire/roce_packet.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 namespace {
@@ -233,7 +233,8 @@ bool check_data(const MrcSighting& packet, bool damaged) {
   if (again) check_resend(packet, *record);
   if (record->damage && !damaged) {
     record->damage->text += ", and came again intact, so it may have been damaged on its way";
-    packet.book.enter(mrc::valid_icrc, Verdict::warn, std::exchange(record->damage, {}).value());
+    packet.book.enter(mrc::valid_icrc, Verdict::warn,
+                      std::exchange(record->damage, std::nullopt).value());
   }
   if (damaged && packet.judged && !record->damage) {
     if (packet.facts.live || ++flow.suspicions > MrcSighting::most_charges)

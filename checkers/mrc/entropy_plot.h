@@ -5,7 +5,7 @@
 #include <map>
 
 #include "harness/base/time.h"
-#include "harness/history/chart.h"
+#include "harness/results/chart.h"
 
 namespace wireproof {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "checkers/cooked_copies.h"
 #include "checkers/mrc/mrc_flow.h"
+#include "checkers/rules/cooked_copies.h"
 
 namespace wireproof {
 

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "checkers/roce/rule_book.h"
-#include "harness/wire/mrc_datagram.h"
-#include "harness/wire/mrc_readings.h"
+#include "checkers/rules/rule_book.h"
+#include "harness/wire/mrc/mrc_datagram.h"
+#include "harness/wire/mrc/mrc_readings.h"
 
 namespace wireproof {
 

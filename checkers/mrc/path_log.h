@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "checkers/mrc/entropy_plot.h"
-#include "harness/history/verdict.h"
+#include "harness/results/verdict.h"
 
 namespace wireproof {
 

@@ -1,8 +1,8 @@
 #include "checkers/neighbours/ledger.h"
 #include "checkers/transports.h"
 #include "harness/spec/neighbours.h"
-#include "harness/wire/roce.h"
-#include "harness/wire/unified_bus.h"
+#include "harness/wire/neighbours/unified_bus.h"
+#include "harness/wire/roce/roce.h"
 
 namespace wireproof {
 namespace {

@@ -1,7 +1,7 @@
 #include "checkers/neighbours/ledger.h"
 #include "checkers/transports.h"
 #include "harness/spec/neighbours.h"
-#include "harness/wire/uet.h"
+#include "harness/wire/neighbours/uet.h"
 
 namespace wireproof {
 namespace {

@@ -1,7 +1,7 @@
 #include "checkers/neighbours/ledger.h"
 #include "checkers/transports.h"
 #include "harness/spec/neighbours.h"
-#include "harness/wire/veroce.h"
+#include "harness/wire/neighbours/veroce.h"
 
 namespace wireproof {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkers/portals/oracle.h"
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 
 namespace wireproof {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "harness/spec/catalogue.h"
-#include "harness/wire/portals_log.h"
+#include "harness/wire/portals/portals_log.h"
 
 namespace wireproof {
 

@@ -5,7 +5,7 @@
 #include "checkers/neighbours/ledger.h"
 #include "checkers/transports.h"
 #include "harness/spec/portals.h"
-#include "harness/wire/portals.h"
+#include "harness/wire/portals/portals.h"
 
 namespace wireproof {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <bitset>
 
-#include "checkers/roce/trail.h"
-#include "harness/wire/roce_packet.h"
+#include "checkers/rules/trail.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include "checkers/roce/rule_book.h"
+#include "checkers/rules/rule_book.h"
 
 namespace wireproof {
 

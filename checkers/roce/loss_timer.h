@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "harness/history/verdict.h"
+#include "harness/results/verdict.h"
 #include "harness/wire/burst.h"
-#include "harness/wire/roce_packet.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "harness/wire/connection_manager.h"
+#include "harness/wire/roce/connection_manager.h"
 
 namespace wireproof {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "checkers/cooked_copies.h"
 #include "checkers/roce/framing_rules.h"
 #include "checkers/roce/rule_context.h"
+#include "checkers/rules/cooked_copies.h"
 
 namespace wireproof {
 

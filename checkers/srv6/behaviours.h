@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/wire/srv6.h"
+#include "harness/wire/srv6/srv6.h"
 
 namespace wireproof {
 

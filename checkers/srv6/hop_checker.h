@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "checkers/capture_book.h"
+#include "checkers/rules/capture_book.h"
 #include "checkers/srv6/hop_rules.h"
 
 namespace wireproof {

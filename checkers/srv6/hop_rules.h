@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/history/verdict.h"
-#include "harness/wire/srv6.h"
+#include "harness/results/verdict.h"
+#include "harness/wire/srv6/srv6.h"
 
 namespace wireproof {
 

@@ -4,9 +4,9 @@
 #include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_rules.h"
-#include "checkers/switch_frames.h"
+#include "checkers/switch/switch_frames.h"
 #include "checkers/transports.h"
-#include "harness/wire/neighbour.h"
+#include "harness/wire/ip/neighbour.h"
 
 namespace wireproof {
 namespace {

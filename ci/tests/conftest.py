@@ -8,10 +8,23 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 WIREPROOF = str(ROOT / "build" / "wireproof")
-PACKAGE = ROOT / "suites" / "python"
+PACKAGE = ROOT / "engine" / "python"
 sys.path.append(str(PACKAGE))
 FOREIGN = ROOT.parent / "shared" / "captures"
 needs_foreign = pytest.mark.skipif(not FOREIGN.is_dir(), reason="no foreign captures are here")
+
+UPGRADE_IMAGE = ["image=new", "image-version=2.0"]
+MODEL_SUITES = {
+    "model-fabric": ["fabric", "convergence", "upgrade"],
+    "model-roce": ["roce/responder", "roce/requester", "roce/pair"],
+    "model-switch": ["srv6", "switch", "portals/fabric", "neighbours/forwarding"],
+    "model-mrc": ["mrc/responder", "mrc/requester", "mrc/pair"],
+    "model-planes": ["mrc/resilience", "mrc/sweep"],
+    "model-portals": ["portals/semantics", "portals/wire"],
+    "model-cluster": ["collectives"],
+    "model-mesh": ["mesh"],
+    "model-tap": ["neighbours/watch"],
+}
 
 
 def wireproof(*arguments, **options):

@@ -136,7 +136,7 @@ def test_init_writes_a_testbed_that_works_and_overwrites_nothing(tmp_path):
 
 def test_the_folder_check_bites(tmp_path):
     (tmp_path / "checkers").mkdir()
-    (tmp_path / "checkers/x.h").write_text('#include "generators/pacer.h"\n')
+    (tmp_path / "checkers/x.h").write_text('#include "generators/streams/pacer.h"\n')
     command = [sys.executable, ROOT / "ci/check_layers.py", tmp_path]
     assert subprocess.run(command, capture_output=True).returncode == 1
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "harness/agents/verbs.h"
-#include "harness/wire/entropy.h"
-#include "harness/wire/mrc_datagram.h"
-#include "harness/wire/mrc_readings.h"
+#include "harness/wire/mrc/entropy.h"
+#include "harness/wire/mrc/mrc_datagram.h"
+#include "harness/wire/mrc/mrc_readings.h"
 
 namespace wireproof {
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "harness/base/time.h"
-#include "harness/wire/portals.h"
+#include "harness/wire/portals/portals.h"
 
 namespace wireproof {
 

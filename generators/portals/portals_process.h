@@ -1,7 +1,7 @@
 #pragma once
 
 #include "generators/portals/portals_conversation.h"
-#include "harness/wire/udp.h"
+#include "harness/wire/ip/udp.h"
 
 namespace wireproof {
 

@@ -3,7 +3,7 @@
 #include <list>
 #include <map>
 
-#include "harness/wire/portals_log.h"
+#include "harness/wire/portals/portals_log.h"
 
 namespace wireproof {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "harness/agents/verbs.h"
-#include "harness/wire/roce_packet.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 

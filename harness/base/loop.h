@@ -37,6 +37,10 @@ class Loop : public Clock {
   /// Has a task polled on the caller's own thread whenever that waits, so the two can share state.
   virtual std::unique_ptr<RunningTasks> attend(Task& task) = 0;
 
+  /// Is told of each stretch of time in which the attended tasks that read ports were not polled.
+  /// Virtual time has none.
+  std::function<void(Time from, Time to)> on_polling_gap;
+
   bool run_for(const std::function<bool()>& condition, Duration timeout) {
     return run_until(condition, now() + timeout);
   }

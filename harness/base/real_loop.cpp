@@ -121,7 +121,10 @@ class RealLoop::Attended final : public RunningTasks {
   }
   Attended(const Attended&) = delete;
   Attended& operator=(const Attended&) = delete;
-  ~Attended() override { std::erase(loop_.attended_, &task_); }
+  ~Attended() override {
+    std::erase(loop_.attended_, &task_);
+    if (std::ranges::none_of(loop_.attended_, &Task::reads_ports)) loop_.last_poll_ = never;
+  }
 
  private:
   RealLoop& loop_;
@@ -137,6 +140,8 @@ Duration RealLoop::poll_attended() {
   for (auto* task : attended_) due = std::min(due, task->poll());
   if (std::ranges::none_of(attended_, &Task::reads_ports)) return condition_period;
   const auto time = now();
+  if (on_polling_gap && last_poll_ != never) on_polling_gap(last_poll_, time);
+  last_poll_ = time;
   if (due <= time + spin_time) last_busy_ = time;
   return time - last_busy_ < spin_time ? 0s : attended_period;
 }

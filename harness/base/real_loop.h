@@ -34,6 +34,7 @@ class RealLoop final : public Loop {
 
   std::vector<Task*> attended_;
   Time last_busy_;
+  Time last_poll_ = never;  ///< It is `never` while no attended task reads ports.
   std::vector<unsigned> cpus_;
 };
 

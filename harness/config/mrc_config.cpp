@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "harness/base/units.h"
-#include "harness/wire/roce_packet.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 namespace {

@@ -5,7 +5,7 @@
 #include "harness/agents/verbs.h"
 #include "harness/base/time.h"
 #include "harness/config/node.h"
-#include "harness/wire/entropy.h"
+#include "harness/wire/mrc/entropy.h"
 
 namespace wireproof {
 

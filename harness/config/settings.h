@@ -11,6 +11,9 @@ namespace wireproof {
 /// value. A setting with no value leaves out the key that uses it.
 class Settings {
  public:
+  Settings() = default;
+  explicit Settings(std::map<std::string, Node> values) : values_(std::move(values)) {}
+
   /// Removes the `settings` of a document and returns them.
   static Settings take_from(Node& document);
   /// From the KEY=VALUE of each --set.

@@ -5,7 +5,7 @@
 #include "harness/base/loop.h"
 #include "harness/config/device_config.h"
 #include "harness/devices/driver.h"
-#include "harness/wire/link_counters.h"
+#include "harness/wire/ethernet/link_counters.h"
 
 namespace wireproof {
 

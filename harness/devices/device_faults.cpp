@@ -60,6 +60,18 @@ std::vector<std::string> FaultInjector::links_up_at(const DeviceConfig& device) 
   return names;
 }
 
+/// Asks the far end of one of the links that were up before the restart.
+bool FaultInjector::neighbour_lost_carrier(const JournalEntry& restart) const {
+  for (const auto& name : restart.links) {
+    for (const auto& end : testbed_.link(name).ends) {
+      if (end.device == restart.device) continue;
+      const auto is_up = if_reachable([&] { return device_at(end).link_up(end.interface); });
+      if (is_up && *is_up) return !**is_up;
+    }
+  }
+  return false;
+}
+
 std::string FaultInjector::steady_boot_id(Device& device) {
   auto id = boot_id(device);
   loop_.sleep(boot_id_test);
@@ -77,6 +89,7 @@ void FaultInjector::cut_power(Device& device, Restart& times) {
   }
   times.down.confirmed = loop_.now();
   times.seen_away = true;
+  times.stopped_forwarding = true;
   loop_.sleep(config.power_off_time);
   device.run({"power-on"});
 }
@@ -101,6 +114,7 @@ void FaultInjector::await_new_boot(Device& device, const JournalEntry& entry, Re
     id = if_reachable([&] { return boot_id(device); });
     if (id != entry.before) times.down.confirmed = std::min(times.down.confirmed, loop_.now());
     times.seen_away = times.seen_away || !id;
+    times.stopped_forwarding = times.stopped_forwarding || neighbour_lost_carrier(entry);
     return id && id != entry.before;
   };
   if (loop_.ask_until(is_back, config.restart_timeout, boot_poll)) return;

@@ -41,6 +41,8 @@ class FaultInjector {
     Change down;             ///< confirmed when the device stops answering, or has a new boot id
     Change back;             ///< from its first answer with a new boot id until its links are up
     bool seen_away = false;  ///< it failed to answer in between
+    /// Its power was seen to be off, or a neighbour saw its link to the device go down.
+    bool stopped_forwarding = false;
   };
   Restart restart(const DeviceConfig& device, const std::string& kind);
 
@@ -78,6 +80,7 @@ class FaultInjector {
 
   // In device_faults.cpp.
   std::vector<std::string> links_up_at(const DeviceConfig& device) const;
+  bool neighbour_lost_carrier(const JournalEntry& restart) const;
   std::string steady_boot_id(Device& device);
   JournalEntry note_upgrade(Device& device);
   void cut_power(Device& device, Restart& times);

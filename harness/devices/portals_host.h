@@ -4,7 +4,7 @@
 
 #include "harness/base/loop.h"
 #include "harness/config/device_config.h"
-#include "harness/wire/portals_log.h"
+#include "harness/wire/portals/portals_log.h"
 
 namespace wireproof {
 

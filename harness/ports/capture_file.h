@@ -6,7 +6,7 @@
 #include <string>
 
 #include "harness/base/time.h"
-#include "harness/wire/link_layers.h"
+#include "harness/wire/ethernet/link_layers.h"
 
 struct pcap;
 struct pcap_dumper;

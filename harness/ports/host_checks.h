@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "harness/config/testbed.h"
-#include "harness/history/diagnosis.h"
+#include "harness/results/diagnosis.h"
 
 namespace wireproof {
 

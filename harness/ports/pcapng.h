@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/history/evidence.h"
+#include "harness/results/evidence.h"
 
 namespace wireproof {
 

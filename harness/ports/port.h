@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "harness/base/units.h"
-#include "harness/wire/address.h"
 #include "harness/wire/burst.h"
+#include "harness/wire/ip/address.h"
 
 namespace wireproof {
 
@@ -46,6 +46,12 @@ struct PortCounts {
   std::uint64_t read = 0;
 };
 
+/// How much later frames left a port than they would have at its line rate.
+struct SendDelays {
+  Duration total{};    ///< The sending time that was lost in all.
+  Duration longest{};  ///< The most by which one frame was late.
+};
+
 class Port {
  public:
   virtual ~Port() = default;
@@ -60,6 +66,11 @@ class Port {
   virtual PortCounts counts() const = 0;
   /// Discards waiting frames and counts the losses. No other thread may be using the queues.
   virtual PortLosses settle() = 0;
+  /// Returns the delays since the last call. A port that cannot time its sending reports none.
+  virtual SendDelays take_send_delays() { return {}; }
+  /// Returns when the oldest frame arrived that the port holds and cannot hand over yet, or
+  /// `never`.
+  virtual Time withholds_since() const { return never; }
   /// Has `tell` called for each frame that comes in. Returns false if it cannot, and must be
   /// polled.
   virtual bool on_arrival(const std::function<void()>& /*tell*/) { return false; }

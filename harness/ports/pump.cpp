@@ -11,7 +11,10 @@ constexpr int final_bursts = 4096;
 
 }  // namespace
 
-Pump::Pump(Parts parts) : parts_(std::move(parts)), queue_(parts_.port.queue(parts_.queue)) {}
+Pump::Pump(Parts parts)
+    : parts_(std::move(parts)),
+      queue_(parts_.port.queue(parts_.queue)),
+      reader_(queue_, parts_.neighbour, parts_.log) {}
 
 Time Pump::poll() {
   auto next = never;
@@ -65,14 +68,9 @@ bool Pump::blocked_by_link(Time now) {
 }
 
 bool Pump::receive() {
-  const auto frames = queue_.receive();
+  const auto frames = reader_.read();
   if (frames.empty()) return false;
   if (parts_.sink != nullptr) parts_.sink->take(frames);
-  for (const auto& frame : frames) {
-    if (parts_.log != nullptr) parts_.log->add(frame.bytes, frame.time);
-    if (!may_be_neighbour_message(frame.bytes)) continue;
-    if (const auto reply = parts_.neighbour.answer(frame.bytes)) queue_.send(*reply);
-  }
   return true;
 }
 

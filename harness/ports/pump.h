@@ -3,9 +3,7 @@
 #include <vector>
 
 #include "harness/base/loop.h"
-#include "harness/ports/frame_log.h"
-#include "harness/ports/port.h"
-#include "harness/wire/neighbour.h"
+#include "harness/ports/queue_reader.h"
 
 namespace wireproof {
 
@@ -39,6 +37,7 @@ class Pump final : public Task {
 
   Parts parts_;
   PortQueue& queue_;
+  QueueReader reader_;
   std::size_t first_source_ = 0;
   Time next_link_check_ = never;  ///< set while the port takes nothing
   bool link_down_ = false;

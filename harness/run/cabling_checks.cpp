@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/run/lab_checks.h"
-#include "harness/wire/udp.h"
+#include "harness/wire/ip/udp.h"
 
 namespace wireproof {
 namespace {

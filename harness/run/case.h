@@ -3,8 +3,8 @@
 #include <functional>
 #include <random>
 
-#include "harness/history/evidence.h"
-#include "harness/history/results.h"
+#include "harness/results/evidence.h"
+#include "harness/results/results.h"
 #include "harness/run/recorder.h"
 #include "harness/run/rig.h"
 

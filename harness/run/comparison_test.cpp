@@ -2,7 +2,7 @@
 
 #include "harness/base/test_property.h"
 #include "harness/base/test_support.h"
-#include "harness/history/rounds.h"
+#include "harness/results/rounds.h"
 
 namespace wireproof {
 namespace {

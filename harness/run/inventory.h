@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/history/results.h"
+#include "harness/results/results.h"
 #include "harness/run/rig.h"
 
 namespace wireproof {

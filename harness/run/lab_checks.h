@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "harness/history/diagnosis.h"
+#include "harness/results/diagnosis.h"
 #include "harness/run/rig.h"
 
 namespace wireproof {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "harness/ports/queue_reader.h"
+
 namespace wireproof {
 namespace {
 
@@ -48,11 +50,8 @@ void Rig::serve(const std::function<void(const PortConfig&, const RxFrame&)>& wa
   for (const auto& config : testbed.ports) {
     const auto endpoint = neighbour(config);
     for (std::size_t index = 0; index < config.queues; ++index) {
-      auto& queue = port(config).queue(index);
-      for (const auto& frame : queue.receive()) {
-        if (const auto answer = endpoint.answer(frame.bytes)) queue.send(*answer);
-        watch(config, frame);
-      }
+      QueueReader reader(port(config).queue(index), endpoint, nullptr);
+      for (const auto& frame : reader.read()) watch(config, frame);
     }
   }
 }

@@ -9,7 +9,7 @@
 #include "harness/devices/portals_host.h"
 #include "harness/devices/testbed_lock.h"
 #include "harness/ports/port.h"
-#include "harness/wire/neighbour.h"
+#include "harness/wire/ip/neighbour.h"
 
 namespace wireproof {
 

@@ -6,8 +6,8 @@
 
 #include "harness/base/files.h"
 #include "harness/base/secrets.h"
-#include "harness/history/rounds.h"
 #include "harness/ports/pcapng.h"
+#include "harness/results/rounds.h"
 #include "harness/spec/fabric.h"
 
 namespace wireproof {

@@ -1,7 +1,7 @@
 #include "harness/base/test_property.h"
-#include "harness/wire/neighbour.h"
-#include "harness/wire/roce.h"
-#include "harness/wire/tag.h"
+#include "harness/wire/ip/neighbour.h"
+#include "harness/wire/roce/roce.h"
+#include "harness/wire/streams/tag.h"
 #include "harness/wire/test_hex.h"
 
 namespace wireproof {

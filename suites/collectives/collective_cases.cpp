@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "engine/core/timed_fault.h"
+#include "engine/peers/collectives/job_bench.h"
 #include "harness/run/runner.h"
 #include "harness/spec/collectives.h"
-#include "suites/collectives/job_bench.h"
-#include "suites/timed_fault.h"
 
 namespace wireproof {
 namespace {

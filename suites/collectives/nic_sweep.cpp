@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "engine/core/old_port_group.h"
+#include "engine/dialogue/nic_site.h"
+#include "engine/peers/collectives/job_bench.h"
 #include "harness/spec/collectives.h"
-#include "suites/collectives/job_bench.h"
-#include "suites/port_group.h"
-#include "suites/roce/nic_site.h"
 
 namespace wireproof {
 namespace {
@@ -32,7 +32,7 @@ class Hub final : public Task {
   }
 
  private:
-  void pass(const PortGroup& from, Bytes frame) {
+  void pass(const OldPortGroup& from, Bytes frame) {
     const auto link = decode_ethernet(frame);
     if (!link || link->type == EtherType::mac_control) return;
     stations_[link->header.source] = &from;
@@ -43,8 +43,8 @@ class Hub final : public Task {
     }
   }
 
-  std::deque<PortGroup> ports_;
-  std::map<Mac, const PortGroup*> stations_;
+  std::deque<OldPortGroup> ports_;
+  std::map<Mac, const OldPortGroup*> stations_;
 };
 
 class NicJob {

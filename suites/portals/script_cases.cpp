@@ -3,14 +3,14 @@
 #include <filesystem>
 
 #include "checkers/portals/log_checker.h"
+#include "engine/wire/portals/random_script.h"
+#include "engine/wire/portals/script_run.h"
 #include "harness/base/files.h"
 #include "harness/config/settings_reader.h"
 #include "harness/config/yaml.h"
 #include "harness/spec/portals.h"
 #include "suites/built_in_files.h"
 #include "suites/portals/portals_cases.h"
-#include "suites/portals/random_script.h"
-#include "suites/portals/script_run.h"
 
 namespace wireproof {
 

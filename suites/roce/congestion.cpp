@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "suites/roce/counter_watch.h"
-#include "suites/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/counter_watch.h"
+#include "engine/dialogue/roce/dialogue_cases.h"
 
 namespace wireproof {
 namespace {

@@ -1,5 +1,5 @@
-#include "suites/roce/counter_watch.h"
-#include "suites/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/counter_watch.h"
+#include "engine/dialogue/roce/dialogue_cases.h"
 
 namespace wireproof {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "harness/wire/roce_packet.h"
-#include "suites/srv6/probes.h"
-#include "suites/switch/congestion.h"
-#include "suites/switch/features.h"
+#include "engine/probes/congestion.h"
+#include "engine/probes/features.h"
+#include "engine/probes/srv6_probes.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "suites/srv6/probes.h"
+#include "engine/probes/srv6_probes.h"
 
 namespace wireproof {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/probes/srv6_probes.h"
 #include "harness/spec/switching.h"
-#include "harness/wire/udp.h"
-#include "suites/srv6/probes.h"
+#include "harness/wire/ip/udp.h"
 
 namespace wireproof {
 namespace {

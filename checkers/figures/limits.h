@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cmath>
+
+#include "harness/base/units.h"
+#include "harness/results/results.h"
+
+namespace wireproof {
+
+/// The operator's limits that are set, by their settings' names, in seconds, bytes or percent. A
+/// name starts with min- or max-.
+using NamedLimits = std::map<std::string, double>;
+
+inline std::string estimate_text(const Estimate& figure, const char* unit) {
+  return std::isinf(figure.high) ? "at least " + format_quantity(figure.low, unit)
+                                 : metric(figure, unit).text();
+}
+
+/// A limit that the operator may set. Its value is in seconds, bytes or percent.
+struct Limit {
+  std::string setting;          ///< The name starts with min- for a floor, and max- for a ceiling.
+  std::optional<double> value;  ///< It is empty if the setting has no value.
+};
+
+/// Holds a figure to a limit. The finding is a `skip` if the limit has no value.
+inline Finding judge_limit(const Requirement& rule, const std::string& name, const Estimate& figure,
+                           const char* unit, const Limit& limit) {
+  Finding finding{std::string(rule.id), Verdict::skip, no_limit,
+                  name + " of " + estimate_text(figure, unit)};
+  if (!limit.value) return finding;
+  const bool is_floor = limit.setting.starts_with("min-");
+  finding.verdict = is_floor ? figure.at_least(*limit.value) : figure.at_most(*limit.value);
+  finding.expected = (is_floor ? "at least " : "at most ") + format_quantity(*limit.value, unit);
+  if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
+  return finding;
+}
+
+inline Finding judge_limit(const Requirement& rule, const std::string& name, const Estimate& figure,
+                           const char* unit, const NamedLimits& limits, const std::string& limit) {
+  Finding finding{std::string(rule.id), Verdict::skip, no_limit,
+                  name + " of " + estimate_text(figure, unit)};
+  if (!limits.contains(limit)) return finding;
+  const auto value = limits.at(limit);
+  const bool is_floor = limit.starts_with("min-");
+  finding.verdict = is_floor ? figure.at_least(value) : figure.at_most(value);
+  finding.expected = (is_floor ? "at least " : "at most ") + format_quantity(value, unit);
+  if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
+  return finding;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,53 @@
+#include "checkers/streams/outage.h"
+
+namespace wireproof {
+namespace {
+
+/// How far one period of loss can differ from its packets' count times their interval.
+double resolution(const StreamRecord& stream, std::uint16_t phase) {
+  return stream.plan.flow_interval() +
+         to_seconds(stream.sent.bunching + stream.sent.phases[phase].lateness);
+}
+
+/// A port that has no link holds a ring of frames back, and sends them when the link returns.
+/// This much of the outage then shows as no loss.
+double hidden(const TrafficRecord& traffic, const StreamRecord& stream, std::uint16_t phase) {
+  constexpr double largest_ring = 2048;
+  if (!traffic.lost_link) return 0;
+  return std::min(to_seconds(stream.received.phases[phase].longest_delay),
+                  largest_ring * stream.sent.queues / stream.plan.packets_per_second);
+}
+
+}  // namespace
+
+Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed) {
+  Outage outage;
+  std::vector<Estimate> affected;
+  for (const auto& stream : traffic.streams) {
+    const auto step = resolution(stream, phase);
+    const auto unseen = hidden(traffic, stream, phase);
+    for (std::size_t flow = 0; flow < stream.plan.flows; ++flow) {
+      const auto& tally = stream.received.phases[phase].flows[flow];
+      const auto impaired = stream.lost(phase, flow) + tally.corrupted + tally.duplicated +
+                            (reordering_allowed ? 0 : tally.reordered);
+      const auto value = static_cast<double>(impaired) * stream.plan.flow_interval();
+      // A phase has at most two changes, each with a period of loss of its own.
+      const auto error = tally.gaps > 1 ? 2 * step : step;
+      const Estimate estimate{value, std::max(value - error, 0.0), value + error + unseen};
+      if (impaired != 0) affected.push_back(estimate);
+      if (value > outage.worst.value) outage.worst_stream = &stream;
+      outage.worst = highest(outage.worst, estimate);
+    }
+    outage.flows += stream.plan.flows;
+  }
+  outage.flows_affected = affected.size();
+  outage.median = outage.worst;
+  if (!affected.empty()) {
+    const auto middle = affected.begin() + std::ssize(affected) / 2;
+    std::ranges::nth_element(affected, middle, {}, &Estimate::value);
+    outage.median = *middle;
+  }
+  return outage;
+}
+
+}  // namespace wireproof

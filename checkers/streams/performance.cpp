@@ -1,0 +1,159 @@
+#include "checkers/streams/performance.h"
+
+#include <fmt/core.h>
+
+#include "checkers/streams/citations.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+/// The longest that a packet can have waited in the sender after it was stamped, in seconds.
+double sender_wait(const StreamRecord& stream, const SentPhase& phase) {
+  if (phase.backed_up) return INFINITY;
+  // What is sent together leaves one by one: a burst, and whatever a stall has held up.
+  const auto& plan = stream.plan;
+  const auto ahead = plan.burst - 1 + to_seconds(phase.lateness) * plan.packets_per_second;
+  return to_seconds(phase.hand_over) + ahead * plan.bits_per_packet() / stream.line_rate.bps;
+}
+
+Estimate latency_of(const StreamRecord& stream, const Phases& phases, double share) {
+  double wait = 0;
+  for (const auto phase : phases)
+    wait = std::max(wait, sender_wait(stream, stream.sent.phases[phase]));
+  const auto high = to_seconds(stream.received.latency_at_most.quantile(share).high);
+  const auto low = stream.received.latency_at_least.quantile(share).low - stream.timestamp_error;
+  return {high, std::max(to_seconds(low) - wait, 0.0), high};
+}
+
+/// `planned` is how many seconds the phase's packets were to take.
+Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double planned) {
+  const auto& seen = stream.received.phases[phase];
+  if (seen.first_arrival == never) return {};
+  double bits = 0;
+  for (const auto& flow : seen.flows) {
+    const auto intact = flow.arrived - std::min(flow.arrived, flow.corrupted);
+    bits += static_cast<double>(intact) * stream.plan.bits_per_packet();
+  }
+  // A device that buffers takes longer to deliver than was planned. One straggler makes it seem to
+  // as well, so the rate during the planned time counts if it is higher.
+  const auto taken = to_seconds(seen.last_arrival - seen.first_arrival);
+  const auto& series = stream.received.delivered;
+  const auto on_time = series.rate(seen.first_arrival, seen.first_arrival + from_seconds(planned));
+  const auto rate = std::min(bits / planned, std::max(bits / std::max(planned, taken), on_time));
+  if (stream.sent.phases[phase].backed_up) return {rate, rate, bits / planned};
+  const auto stalls = to_seconds(stream.sent.phases[phase].lateness + seen.slack);
+  return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
+}
+
+Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
+                               const Phases& phases, std::optional<Rate> limit) {
+  const auto& plan = stream.plan;
+  auto rate = delivered_rate(stream, phases);
+  Finding finding{std::string(fabric::bandwidth.id), Verdict::skip, no_limit};
+  finding.observed = fmt::format("{} of {} offered {}", metric(rate, "b/s").text(),
+                                 format_quantity(plan.rate().bps, "b/s"), stream.route());
+  if (!limit) return finding;
+  const auto least = plan.bits_per_packet() *
+                     limit->packets_per_second(stream.line_rate, plan.format.frame_size());
+  finding.expected = "at least " + format_quantity(least, "b/s");
+  // Packets that the tester may be to blame for could have raised the rate.
+  const auto counts = stream.counts(phases);
+  const auto excusable = std::min(counts.lost, traffic.counts(phases).catch_up + traffic.damaged);
+  rate.high += plan.rate().bps * static_cast<double>(excusable) /
+               static_cast<double>(std::max(counts.sent, 1UL));
+  finding.verdict = rate.at_least(least * (1 - 1e-9));
+  if (least > plan.rate().bps * (1 + 1e-9)) {
+    finding.leave_undecided("the limit is above the rate offered");
+  } else if (finding.verdict == Verdict::inconclusive) {
+    finding.leave_undecided(limit_within_uncertainty);
+  }
+  return finding;
+}
+
+}  // namespace
+
+Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share) {
+  Estimate worst;
+  for (const auto& stream : traffic.streams) {
+    worst = highest(worst, latency_of(stream, phases, share));
+  }
+  const auto step = to_seconds(traffic.clock_resolution);
+  return {worst.value, std::max(worst.low - step, 0.0), worst.high + step};
+}
+
+Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
+                      std::optional<Duration> limit) {
+  const auto p99 = latency_quantile(traffic, phases, 0.99);
+  Finding finding{std::string(fabric::latency.id), Verdict::skip, no_limit};
+  finding.observed = fmt::format("a 99th percentile between {} and {}",
+                                 format_quantity(p99.low, "s"), format_quantity(p99.high, "s"));
+  if (!limit) return finding;
+  finding.expected = "a 99th percentile of at most " + format_duration(*limit);
+  finding.verdict = p99.at_most(to_seconds(*limit));
+  const auto silent = [](const StreamRecord& stream) {
+    return stream.received.latency_at_most.count() == 0;
+  };
+  if (!traffic.doubt.empty()) {
+    finding.leave_undecided(traffic.doubt);
+  } else if (*limit < traffic.clock_resolution) {
+    finding.leave_undecided("the limit is finer than the clock, whose step is " +
+                            format_duration(traffic.clock_resolution));
+  } else if (std::ranges::any_of(traffic.streams, silent)) {
+    finding.leave_undecided("no packet of a stream arrived");
+  } else if (finding.verdict == Verdict::inconclusive) {
+    finding.leave_undecided(limit_within_uncertainty);
+  }
+  return finding;
+}
+
+Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
+  Estimate bits;
+  double seconds = 0;
+  for (const auto phase : phases) {
+    const auto planned =
+        static_cast<double>(stream.counts({phase}).sent) / stream.plan.packets_per_second;
+    const auto rate = phase_rate(stream, phase, planned);
+    bits = {bits.value + rate.value * planned, bits.low + rate.low * planned,
+            bits.high + rate.high * planned};
+    seconds += planned;
+  }
+  if (seconds == 0) return {};
+  return {bits.value / seconds, bits.low / seconds, bits.high / seconds};
+}
+
+Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases,
+                        std::optional<Rate> limit, Evidence& evidence) {
+  Finding worst;
+  const StreamRecord* culprit = nullptr;
+  for (const auto& stream : traffic.streams) {
+    auto finding = judge_stream_bandwidth(traffic, stream, phases, limit);
+    if (culprit != nullptr && finding.verdict <= worst.verdict) continue;
+    worst = std::move(finding);
+    culprit = &stream;
+  }
+  if (limit && !traffic.doubt.empty()) worst.leave_undecided(traffic.doubt);
+  if (worst.verdict == Verdict::fail) worst.frames = cite_loss(evidence, *culprit, phases);
+  return worst;
+}
+
+Metrics performance_metrics(const TrafficRecord& traffic, const Phases& phases) {
+  Metrics metrics;
+  for (const auto& [name, share] : std::initializer_list<std::pair<const char*, double>>{
+           {"min", 0}, {"p50", 0.5}, {"p99", 0.99}, {"p99.9", 0.999}, {"max", 1}}) {
+    metrics[std::string("latency-") + name] = metric(latency_quantile(traffic, phases, share), "s");
+  }
+  for (const auto& stream : traffic.streams) {
+    const auto rate = metric(delivered_rate(stream, phases), "b/s");
+    auto& slowest = metrics.try_emplace("bandwidth", rate).first->second;
+    if (rate.value < slowest.value) slowest = rate;
+    // These are the tester's own, so their units keep them out of a comparison of firmware.
+    auto& jitter = metrics.try_emplace("tester-jitter", Metric{0, "ns"}).first->second.value;
+    jitter = std::max(jitter, static_cast<double>(stream.sent.jitter.count()));
+    auto& error = metrics.try_emplace("tester-rate-error", Metric{0, "ppm"}).first->second.value;
+    error = std::max(error, 1e6 * stream.sent.rate_error);
+  }
+  return metrics;
+}
+
+}  // namespace wireproof

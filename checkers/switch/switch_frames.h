@@ -1,0 +1,47 @@
+#pragma once
+
+#include "checkers/rules/capture_book.h"
+#include "checkers/rules/cooked_copies.h"
+#include "harness/base/units.h"
+#include "harness/wire/ethernet/pause.h"
+#include "harness/wire/srv6/srv6.h"
+
+namespace wireproof {
+
+/// Judges the SRv6 and pause frames of one capture, one at a time and in bounded memory.
+class SwitchFrameChecker {
+ public:
+  /// With the link's `speed`, it also holds the traffic to the pauses.
+  explicit SwitchFrameChecker(std::optional<BitRate> speed) : speed_(speed) {}
+
+  /// Returns the packet inside an SRv6 frame, and any other packet as it is.
+  NetworkPacket add(std::size_t frame, Time time, const NetworkPacket& packet);
+
+  std::uint64_t frames() const { return srv6_ + pauses_; }
+  Metrics metrics() const;
+  const CaptureBook& book() const { return book_; }
+
+ private:
+  struct Silence {
+    Time from = never;
+    Time until;
+  };
+
+  void judge_srh(std::size_t frame, Time time, const NetworkPacket& packet,
+                 const SegmentPacket& outer);
+  void add_pause(std::size_t frame, Time time, const NetworkPacket& packet);
+  void check_silence(std::size_t frame, Time time, const NetworkPacket& packet);
+
+  std::optional<BitRate> speed_;
+  CaptureBook book_;
+  std::map<Mac, std::array<Silence, priorities>> silences_;  ///< by who asked for them
+  CookedCopies copies_;
+  std::uint64_t srv6_ = 0;
+
+  std::uint64_t with_srh_ = 0;
+  std::uint64_t pauses_ = 0;
+  std::uint64_t marked_ = 0;
+  std::array<std::uint64_t, priorities> by_priority_{};
+};
+
+}  // namespace wireproof

@@ -1,0 +1,57 @@
+"""A flawed tester is never the device's fault.
+
+Every case runs on its correct model under each flaw of the tester. A case joins by its id.
+"""
+
+import functools
+import json
+
+import pytest
+from conftest import MODEL_SUITES, UPGRADE_IMAGE, Run, listed, wireproof
+
+FLAWS = ["model.sender-speed=99%", "model.sender-speed=50%", "model.sender-speed=1%",
+         "model.receiver-stall=2ms", "model.receiver-stall=300ms", "model.receiver-stall=950ms",
+         "model.hides-pauses=true"]
+SUITES = [(testbed, suite) for testbed, suites in MODEL_SUITES.items() for suite in suites]
+
+
+@pytest.fixture(scope="module")
+def run_on_model(tmp_path_factory):
+    @functools.cache
+    def start(testbed, suite, *flaws):
+        folder = tmp_path_factory.mktemp("flaws")
+        settings = [word for setting in (*UPGRADE_IMAGE, *flaws) for word in ("--set", setting)]
+        done = wireproof("run", suite, "--testbed", testbed, "--out", folder, *settings)
+        return Run(done.returncode, done.stdout + done.stderr, folder)
+
+    return start
+
+
+def test_every_case_is_in_the_matrix():
+    prefixes = tuple(suite + "/" for _, suite in SUITES)
+    assert [case["id"] for case in listed("cases") if not f"{case['id']}/".startswith(prefixes)] == []
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+@pytest.mark.parametrize("testbed, suite", SUITES)
+def test_a_flawed_tester_blames_no_correct_device(run_on_model, testbed, suite, flaw):
+    sound = run_on_model(testbed, suite)
+    flawed = run_on_model(testbed, suite, flaw)
+    assert sound.status == 0
+    for before, case in zip(sound.cases, flawed.cases, strict=True):
+        allowed = {before["verdict"], "inconclusive"}
+        assert case["verdict"] in allowed, f"{case['id']}: {case['reason']}\n{flawed}"
+        verdicts = {finding["verdict"] for finding in case["findings"]}
+        assert not verdicts & {"warn", "fail"}, f"{case['id']}\n{json.dumps(case['findings'])}"
+        if case["verdict"] == "inconclusive":
+            assert_reason_is_shown(case, flawed.output)
+
+    compared = wireproof("compare", sound.folder / "results.json", flawed.folder / "results.json")
+    assert compared.returncode in (0, 3), compared.stdout
+    assert "regression" not in compared.stdout
+
+
+def assert_reason_is_shown(case, output):
+    undecided = [f["observed"] for f in case["findings"] if f["verdict"] == "inconclusive"]
+    reasons = [reason for reason in (case["reason"], *undecided) if reason]
+    assert reasons and all(reason in output for reason in reasons), f"{case['id']}\n{output}"

@@ -1,0 +1,201 @@
+#include "cli/self_tests.h"
+
+#include <fmt/core.h>
+
+#include "checkers/streams/stream_receiver.h"
+#include "engine/peers/collectives/rank_peers.h"
+#include "generators/streams/stream_lane.h"
+#include "harness/ports/pump.h"
+
+namespace wireproof {
+namespace {
+
+/// So many frames wait in a ring at a time. Their buffers are more than an L2 cache holds.
+constexpr std::size_t replayed_frames = 992;
+
+/// Runs the tasks on their own threads, and returns how fast `count` rises.
+double rate_while(Loop& loop, const std::vector<Task*>& tasks,
+                  const std::function<std::uint64_t()>& count, Duration duration) {
+  const auto running = loop.start(tasks);
+  loop.sleep(duration / 10);
+  const auto start = loop.now();
+  const auto before = count();
+  loop.sleep(duration);
+  return static_cast<double>(count() - before) / to_seconds(loop.now() - start);
+}
+
+class Replay {
+ public:
+  Replay(Rig& rig, const PortConfig& port, const StreamPlan& plan)
+      : due(plan.flows),
+        loop_(*rig.loop),
+        queue_(rig.port(port).queue(0)),
+        lane_(plan, 0, 1),
+        skipped_(plan.flows) {}
+
+  /// What the receiver must find.
+  std::vector<FlowTally> due;
+
+  /// Returns the frames per second that `receive` takes out of the ring.
+  double time(const std::function<void()>& receive, Duration duration) {
+    Duration spent{};
+    std::uint64_t frames = 0;
+    for (; spent < duration; frames += replayed_frames) {
+      for (std::size_t i = 0; i < replayed_frames; i += burst_size) send_burst();
+      const auto start = loop_.now();
+      receive();
+      spent += loop_.now() - start;
+    }
+    return static_cast<double>(frames) / to_seconds(spent);
+  }
+
+ private:
+  void send_burst() {
+    const auto now = loop_.now();
+    const auto slots = queue_.reserve(burst_size);
+    if (random_() % 1000 < burst_size) {
+      skipped_[lane_.packets_sent() % due.size()] = true;
+      lane_.sent(1, now);
+    }
+    for (std::size_t i = 0; i < burst_size; ++i) {
+      const auto flow = (lane_.packets_sent() + i) % due.size();
+      ++due[flow].arrived;
+      due[flow].gaps += skipped_[flow] ? 1 : 0;
+      skipped_[flow] = false;
+    }
+    lane_.fill(slots, now);
+    if (queue_.transmit() != burst_size) throw TesterError("the ring is too small for the replay");
+    lane_.sent(burst_size, now);
+  }
+
+  Loop& loop_;
+  PortQueue& queue_;
+  StreamLane lane_;
+  std::vector<bool> skipped_;  ///< its flow's latest packet
+  std::minstd_rand random_;
+};
+
+/// Keeps writes under way from one MRC peer to another.
+class Writer final : public Speaker {
+ public:
+  static constexpr std::uint32_t message_size = 128 << 10;
+  static constexpr std::uint32_t messages = 16;
+
+  Writer(const JobSpec& spec, const OldPortGroup& ports, const IpHeader& ip)
+      : peer_(make_rank_peer(spec, ports)) {
+    remote_ = peer_->connect({qp, qp, ip, 1, messages * message_size});
+  }
+
+  std::atomic<std::uint64_t> completed = 0;
+  std::atomic<bool> failed = false;
+
+  void post(std::uint64_t number) {
+    const auto offset = static_cast<std::uint32_t>(number % messages) * message_size;
+    peer_->post(
+        {Verb::write, message_size, 1, offset, qp, remote_.address + offset, remote_.r_key});
+  }
+
+  void take(std::size_t plane, const RxFrame& frame) override {
+    peer_->take(plane, frame);
+    for (const auto& done : peer_->poll(qp))
+      done.status == Status::success ? post(completed++) : void(failed = true);
+  }
+  std::optional<Outgoing> next(unsigned ready, Time now) override {
+    return peer_->next(ready, now);
+  }
+  Time timer() const override { return peer_->timer(); }
+
+ private:
+  static constexpr std::uint32_t qp = 0x100;
+
+  std::unique_ptr<RankPeer> peer_;
+  QpHandle remote_;
+};
+
+}  // namespace
+
+double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
+  plan.start = rig.loop->now();
+  StreamLane lane(plan, 0, 1);
+  Pump pump({.clock = *rig.loop, .port = rig.port(port), .sources = {&lane}});
+  const auto rate = rate_while(
+      *rig.loop, {&pump}, [&] { return lane.packets_sent(); }, duration);
+  if (pump.lost_link() || rig.port(port).settle().unsent != 0)
+    throw TesterError("the port took frames that it did not send, so there is no figure");
+  return rate;
+}
+
+double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool whole,
+                         Duration duration) {
+  plan.start = rig.loop->now();
+  StreamTally tally(plan, {.delay_threshold = 1min, .steady = {true}, .reads_payloads = whole});
+  StreamReceiver receiver(plan.link.destination, 0);
+  receiver.expect(tally);
+  Pump pump({.clock = *rig.loop, .port = rig.port(port), .sink = &receiver});
+  Replay replay(rig, port, plan);
+  const auto rate = replay.time(
+      [&] {
+        while (pump.poll() == Time::min()) {
+        }
+      },
+      duration);
+  const auto log = tally.log();
+  const auto agree = [](const FlowTally& found, const FlowTally& due) {
+    return found.arrived == due.arrived && found.gaps == due.gaps &&
+           found.corrupted + found.reordered + found.duplicated == 0;
+  };
+  if (std::ranges::equal(log.phases[0].flows, replay.due, agree)) return rate;
+  throw TesterError("the receiver does not find the packets that were left out");
+}
+
+double measure_bare_crc(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
+  plan.start = rig.loop->now();
+  auto& queue = rig.port(port).queue(0);
+  const auto receive = [&] {
+    for (auto frames = queue.receive(); !frames.empty(); frames = queue.receive()) {
+      for (const auto& frame : frames) finish_icrc(0, frame.bytes.subspan(plan.format.ip_offset()));
+    }
+  };
+  return Replay(rig, port, plan).time(receive, duration);
+}
+
+double measure_stream_across(Rig& rig, const PortConfig& from, const PortConfig& to,
+                             StreamPlan plan, Duration duration) {
+  plan.start = rig.loop->now();
+  StreamLane lane(plan, 0, 1);
+  StreamTally tally(plan, {.delay_threshold = 1min, .steady = {true}});
+  StreamReceiver receiver(plan.link.destination, 0);
+  receiver.expect(tally);
+  Pump sender({.clock = *rig.loop, .port = rig.port(from), .sources = {&lane}});
+  Pump taker({.clock = *rig.loop, .port = rig.port(to), .sink = &receiver});
+  const auto rate = rate_while(
+      *rig.loop, {&sender, &taker}, [&] { return tally.arrived(); }, duration);
+  if (tally.anomalies() != 0) throw TesterError("the link lost or damaged packets");
+  return rate;
+}
+
+double measure_mrc_across(Rig& rig, const PortConfig& from, const PortConfig& to,
+                          Duration duration) {
+  IdleCase idle(rig);
+  const JobSpec spec{.protocol = RankProtocol::mrc,
+                     .window = Writer::messages * Writer::message_size,
+                     .timeout = 1'000'000'000,
+                     .base_rtt = 1'000'000};
+  const std::array addresses{from.ip.at(IpVersion::v4).address.address,
+                             to.ip.at(IpVersion::v4).address.address};
+  std::deque<Switchboard> boards;
+  std::deque<Writer> writers;
+  for (std::size_t side = 0; side < 2; ++side) {
+    auto& board = boards.emplace_back(idle.context);
+    board.add({side == 0 ? &from : &to}, addresses[1 - side], 1);
+    board.connect(0, writers.emplace_back(spec, board.ports(0),
+                                          IpHeader{addresses[side], addresses[1 - side]}));
+  }
+  for (std::uint32_t number = 0; number < Writer::messages; ++number) writers[0].post(number);
+  const auto packets = [&] { return writers[0].completed * (Writer::message_size / spec.pmtu); };
+  const auto rate = rate_while(*rig.loop, {&boards.front(), &boards.back()}, packets, duration);
+  if (writers[0].failed) throw TesterError("the MRC connection ended");
+  return rate;
+}
+
+}  // namespace wireproof

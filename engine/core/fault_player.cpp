@@ -1,0 +1,134 @@
+#include "engine/core/fault_player.h"
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+void run_if_given(const std::function<void()>& step) {
+  if (step) step();
+}
+
+/// Returns why the counters do not prove that the traffic used a target, or "".
+std::string doubt_of_use(std::optional<bool> was_used) {
+  if (!was_used) return "no packet was lost, and no counter shows that traffic went that way";
+  return *was_used ? "" : "the counters show that no test traffic went that way";
+}
+
+/// A warm or fast restart is meant to keep forwarding, and any other must be seen to stop it.
+std::string doubt_of_restart(const Fault& fault, const FaultInjector::Restart& restart) {
+  const bool may_keep_forwarding = fault.restart_kind == "warm" || fault.restart_kind == "fast";
+  if (restart.stopped_forwarding || (may_keep_forwarding && restart.seen_away)) return "";
+  if (restart.seen_away) {
+    return "no packet was lost and no neighbour lost its link, so the device may have kept "
+           "forwarding";
+  }
+  return "no packet was lost and the device never stopped answering, so it may not have restarted";
+}
+
+}  // namespace
+
+FaultPlayer::FaultPlayer(Attempt& attempt, double flow_interval, Duration timeout)
+    : attempt_(attempt), link_use_(attempt.rig, flow_interval), timeout_(timeout) {}
+
+LinkUse::Links FaultPlayer::links_of(const Fault& fault) const {
+  if (!fault.is_restart()) return {fault.link};
+  LinkUse::Links links;
+  for (const auto& link : attempt_.rig.testbed.links) {
+    if (std::ranges::count(link.ends, fault.device->name, &LinkEnd::device) != 0)
+      links.push_back(&link);
+  }
+  return links;
+}
+
+std::optional<bool> FaultPlayer::is_used(const Fault& fault) {
+  if (fault.is_restart() && edges_.contains(fault.device->name)) return true;
+  return link_use_.any_used(links_of(fault), timeout_);
+}
+
+void FaultPlayer::survey(const std::vector<Fault>& faults) {
+  LinkUse::Links all;
+  for (const auto& fault : faults) std::ranges::copy(links_of(fault), std::back_inserter(all));
+  link_use_.survey(all);
+  for (const auto& fault : faults) {
+    if (is_used(fault) == true) surveyed_.insert(fault.label());
+  }
+}
+
+void FaultPlayer::set_doubt(PlayedFault& played, const std::string& doubt) {
+  confirm_hit(played);
+  played.doubt = doubt;
+  if (doubt.empty()) return;
+  played.doubt_number = attempt_.findings.raise_doubt(played.fault.label() + ": " + doubt);
+}
+
+void FaultPlayer::confirm_hit(const PlayedFault& played) {
+  if (!played.doubt.empty()) attempt_.findings.lift_doubt(played.doubt_number);
+}
+
+PlayedFault FaultPlayer::begin(const Fault& fault, const Steps& steps) {
+  PlayedFault played{.fault = fault};
+  played.was_used = surveyed_.contains(fault.label()) ? true : is_used(fault);
+  run_if_given(steps.before_fault);
+  return played;
+}
+
+PlayedFault FaultPlayer::restart(const Fault& fault, const Steps& steps) {
+  auto played = begin(fault, steps);
+  const auto restart = attempt_.faults.restart(*fault.device, fault.restart_kind);
+  run_if_given(steps.before_repair);
+  played.applied = restart.down;
+  played.undone = restart.back;
+  link_use_.paths_changed(attempt_.loop.now());
+  const auto doubt = doubt_of_restart(fault, restart);
+  set_doubt(played, doubt.empty() ? doubt_of_use(played.was_used) : doubt);
+  return played;
+}
+
+PlayedFault FaultPlayer::apply(const Fault& fault, const Steps& steps) {
+  auto played = begin(fault, steps);
+  played.applied = attempt_.faults.apply(fault.kind, *fault.link);
+  link_use_.paths_changed(attempt_.loop.now());
+  if (fault.kind == LinkFault::black_hole) {
+    set_doubt(played, "the black hole swallowed no packet");
+  } else if (played.was_used == true) {
+    set_doubt(played, "no packet was lost, and no counter shows that the traffic left the link");
+  } else {
+    set_doubt(played, doubt_of_use(played.was_used));
+  }
+  return played;
+}
+
+void FaultPlayer::confirm_left(PlayedFault& played) {
+  if (played.fault.kind != LinkFault::down || played.was_used != true) return;
+  const auto is_still_used = link_use_.is_used_now(*played.fault.link);
+  if (!is_still_used) return;
+  const auto* forwarding =
+      "no packet was lost, and the link's counters still rose while it was down";
+  set_doubt(played, *is_still_used ? forwarding : "");
+}
+
+void FaultPlayer::repair(PlayedFault& played) {
+  const auto repair = attempt_.faults.undo(played.fault.kind, *played.fault.link);
+  played.undone = repair;
+  link_use_.paths_changed(attempt_.loop.now());
+  if (played.fault.kind != LinkFault::down) return;
+  const auto soonest = to_seconds(repair.soonest);
+  const auto latest = to_seconds(repair.latest);
+  played.link_up_time = Estimate{(soonest + latest) / 2, soonest, latest};
+}
+
+PlayedFault FaultPlayer::play(const Fault& fault, Duration length, const Steps& steps) {
+  if (fault.is_restart()) return restart(fault, steps);
+  auto played = apply(fault, steps);
+  // The commands that apply and repair take about as long to act, so the fault lasts as asked.
+  const auto end = played.applied.sent + length;
+  if (link_use_.time_to_measure(*fault.link) < length) confirm_left(played);
+  run_if_given(steps.during_fault);
+  attempt_.loop.sleep_until(end);
+  run_if_given(steps.before_repair);
+  repair(played);
+  return played;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,94 @@
+#include "engine/core/link_watch.h"
+
+#include "checkers/switch/link_health.h"
+#include "engine/core/counter_poller.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+struct Reading {
+  Time time;
+  std::map<LinkEnd, LinkCounters> interfaces;
+  std::map<LinkEnd, WireCounts> wires;
+};
+
+/// Waits until even stale counters show all that came before.
+Reading take_reading(CaseContext& context) {
+  auto& rig = context.rig;
+  Reading reading{rig.loop->now()};
+  for (const auto& config : rig.testbed.ports) {
+    auto& port = rig.port(config);
+    const auto losses = port.settle();
+    if (config.interface.empty() || !port.link_up()) continue;
+    reading.wires[{config.cabled_to, config.interface}] = {
+        port.counts().sent - losses.unsent, port.counts().read + losses.unread + losses.damaged};
+  }
+  for (const auto& [name, interfaces] : rig.counted_interfaces()) {
+    auto& device = rig.devices.at(name);
+    // The margin is for the device's own poll, which is not always on time.
+    rig.loop->sleep_until(reading.time + device.config().counter_age * 3 / 2);
+    for (const auto& [interface, counters] : device.link_counters(interfaces)) {
+      context.counted({name, interface}, counters);
+      reading.interfaces[{name, interface}] = counters;
+    }
+  }
+  return reading;
+}
+
+bool faces_tester(const LinkEnd& end, const Testbed& testbed) {
+  return std::ranges::any_of(testbed.ports, [&](const PortConfig& port) {
+    return port.cabled_to == end.device && port.interface == end.interface;
+  });
+}
+
+std::vector<InterfaceRecord> records_of(const CaseContext& context, const Reading& before,
+                                        Reading after) {
+  std::vector<InterfaceRecord> records;
+  for (const auto& [end, counters] : before.interfaces) {
+    auto& record =
+        records.emplace_back(InterfaceRecord{end.device + " " + end.interface, counters,
+                                             after.interfaces[end], context.faults.disturbed(end)});
+    if (before.wires.contains(end) && after.wires.contains(end)) {
+      record.wire = {after.wires[end].sent - before.wires.at(end).sent,
+                     after.wires[end].received - before.wires.at(end).received};
+    } else if (faces_tester(end, context.rig.testbed)) {
+      record.disturbed = true;  // a port that has just been opened is still training its link
+    }
+  }
+  return records;
+}
+
+void run_polled(const std::function<void()>& body, CaseContext& context) {
+  CounterPoller poller(context);
+  const auto attended = context.rig.loop->attend(poller);
+  body();
+  poller.finish();
+  if (const auto chart = poller.chart()) context.result.charts.push_back(*chart);
+}
+
+}  // namespace
+
+void watch_links(CaseContext& context, LinkWatch watch, const std::function<void()>& body) {
+  if (watch == LinkWatch::none || context.rig.counted_interfaces().empty()) return body();
+  const auto before = take_reading(context);
+  if (watch == LinkWatch::throughout) {
+    run_polled(body, context);
+  } else {
+    body();
+  }
+  auto& result = context.result;
+  // A case that judged nothing must not pass on its counters alone.
+  if (result.verdict == Verdict::skip) return;
+  const auto records = records_of(context, before, take_reading(context));
+  const auto seconds = to_seconds(context.rig.loop->now() - before.time);
+  for (const auto& finding : judge_link_health(records, seconds)) {
+    // Devices differ in how they count pause frames and crafted packets.
+    const bool objects =
+        finding.verdict > Verdict::pass && finding.requirement != fabric::true_counters.id;
+    if (watch == LinkWatch::throughout || objects) result.add(finding);
+  }
+  result.metrics.merge(link_health_metrics(records));
+}
+
+}  // namespace wireproof

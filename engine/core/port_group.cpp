@@ -1,0 +1,188 @@
+#include "engine/core/port_group.h"
+
+#include <algorithm>
+
+#include "harness/wire/roce/hollow.h"
+
+namespace wireproof {
+namespace {
+
+/// An endpoint has at most eight planes, and a case on a switch uses fewer ports than that.
+constexpr std::size_t most_ports = 8;
+constexpr std::size_t most_waiting_frames = 16384;
+/// A frame is larger than its IP packet by an Ethernet header with a VLAN tag.
+constexpr std::size_t link_header_room = 18;
+/// A port that refuses frames twice within this time is taken to have been full in between.
+constexpr Duration longest_gap_between_refusals = 1ms;
+/// A port that withholds a frame for longer than this is not waited for.
+constexpr Duration longest_withholding = 2s;
+
+}  // namespace
+
+PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role)
+    : attempt_(attempt), role_(role) {
+  const auto& rig = attempt.rig;
+  if (ports.size() > most_ports) throw Unsupported("an endpoint has more than 8 ports");
+  for (const auto* config : ports) rig.await_link(*config);
+  for (const auto* config : ports) {
+    auto neighbour = rig.neighbour(*config);
+    if (role == Role::one_host) {
+      for (const auto& [version, addressing] : ports.front()->ip)
+        neighbour.addresses.push_back(addressing.address.address);
+    }
+    Member member{.config = config,
+                  .port = &rig.port(*config),
+                  .log = attempt.recorder.log(*config, 0),
+                  .link = {.source = neighbour.mac, .vlan = neighbour.vlan}};
+    const auto answers = role == Role::transparent ? std::nullopt : std::optional(neighbour);
+    for (std::size_t index = 0; index < config->queues; ++index)
+      member.readers.emplace_back(member.port->queue(index), answers, member.log);
+    attempt.watch.cover(*config);
+    members_.push_back(std::move(member));
+  }
+  listening_since_ = attempt.loop.now();
+}
+
+PortGroup::~PortGroup() {
+  for (const auto& member : members_) {
+    try {
+      attempt_.watch.release(*member.config);
+    } catch (const TesterError& error) {
+      attempt_.watch.note_dropped(1, std::string("may have lost frames unseen: ") + error.what());
+    }
+  }
+}
+
+void PortGroup::resolve(const IpAddress& destination) {
+  for (auto& member : members_) {
+    const auto& config = *member.config;
+    if (!config.ip.contains(destination.version()))
+      throw Unsupported("the port " + config.name + " has no address to reach " +
+                        destination.text());
+    member.link.destination = attempt_.rig.next_hop(config, destination);
+  }
+}
+
+bool PortGroup::read(const Receiver& take) {
+  bool more = false;
+  for (std::size_t number = 0; number < size(); ++number) {
+    for (auto& reader : members_[number].readers) {
+      const auto frames = reader.read();
+      if (frames.empty()) continue;
+      more = more || frames.size() == burst_size;
+      const auto& oldest = frames.front();
+      attempt_.watch.note_delay(std::max(oldest.time - oldest.slack, listening_since_),
+                                oldest.time);
+      for (const auto& frame : frames) {
+        const bool was_answered =
+            role_ != Role::transparent && may_be_neighbour_message(frame.bytes);
+        if (!was_answered) take(number, frame);
+      }
+    }
+  }
+  return more;
+}
+
+bool PortGroup::run_until(const std::function<bool()>& condition, Time deadline) const {
+  if (attempt_.loop.run_until(condition, deadline)) return true;
+  const auto withholds = [&](const Member& member) {
+    return member.port->withholds_since() <= deadline;
+  };
+  const auto has_caught_up = [&] { return std::ranges::none_of(members_, withholds); };
+  if (has_caught_up()) return false;
+  attempt_.loop.run_for([&] { return condition() || has_caught_up(); }, longest_withholding);
+  return condition();
+}
+
+bool PortGroup::fits(std::size_t port, std::size_t frame_size) const {
+  return frame_size <= config(port).mtu + link_header_room;
+}
+
+void PortGroup::queue(std::size_t port, Buffer frame) {
+  auto& member = members_.at(port);
+  const auto& name = member.config->name;
+  if (!fits(port, frame.size()))
+    throw Unsupported("a frame is larger than the MTU of the port " + name);
+  if (member.outbox.size() < most_waiting_frames) {
+    member.outbox.push_back(std::move(frame));
+  } else {
+    attempt_.watch.note_dropped(1, "had more frames for the port " + name + " than it would take");
+  }
+}
+
+void PortGroup::send(std::size_t port, Buffer frame) {
+  queue(port, std::move(frame));
+  flush(members_[port]);
+}
+
+bool PortGroup::try_send(std::size_t port, Bytes frame) {
+  auto& member = members_.at(port);
+  if (!flush(member)) return false;
+  if (member.port->queue(0).send(frame)) {
+    note_sent(member, frame);
+    return true;
+  }
+  if (member.port->link_up()) note_refusal(member);
+  return false;
+}
+
+void PortGroup::note_sent(Member& member, Bytes frame) const {
+  if (member.log != nullptr) member.log->add(frame, attempt_.loop.now());
+  if (member.last_refusal != never)
+    member.bits_since_refusal += wire_bits(full_frame_size(frame) + fcs_size);
+}
+
+/// Between two refusals a full port takes as much as it sends, which shows its true rate.
+void PortGroup::note_refusal(Member& member) const {
+  const auto now = attempt_.loop.now();
+  const auto line_rate = member.port->speed().bps;
+  const bool stayed_full =
+      member.last_refusal != never && now - member.last_refusal < longest_gap_between_refusals;
+  if (!stayed_full || line_rate <= 0) {
+    member.bits_since_refusal = 0;
+  } else {
+    const auto capacity = to_seconds(now - member.last_refusal) * line_rate;
+    const auto unused = capacity - member.bits_since_refusal;
+    // A port takes whole frames, so what it took ahead of time is carried over.
+    const auto largest_frame = wire_bits(member.config->mtu + link_header_room + fcs_size);
+    const auto lost = std::max(unused - largest_frame, 0.0);
+    attempt_.watch.note_slow_sending(*member.config, from_seconds(lost / line_rate));
+    member.bits_since_refusal = std::min(lost - unused, largest_frame);
+  }
+  member.last_refusal = now;
+}
+
+bool PortGroup::flush(Member& member) {
+  auto& outbox = member.outbox;
+  auto& queue = member.port->queue(0);
+  while (!outbox.empty()) {
+    auto frame = outbox.begin();
+    for (auto& slot : queue.reserve(outbox.size())) slot.hold(*frame++);
+    const auto taken = queue.transmit();
+    for (std::size_t i = 0; i < taken; ++i) {
+      note_sent(member, outbox.front());
+      outbox.pop_front();
+    }
+    if (taken != 0) continue;
+    if (member.port->link_up()) {
+      note_refusal(member);
+      return false;
+    }
+    // A dead link loses what is sent on it. That is the tester's loss unless a fault killed it.
+    const auto& config = *member.config;
+    if (!attempt_.faults.disturbed({config.cabled_to, config.interface}))
+      attempt_.watch.note_dropped(outbox.size(), "port " + config.name + " lost its link");
+    outbox.clear();
+  }
+  return true;
+}
+
+unsigned PortGroup::flush() {
+  unsigned clear = 0;
+  for (std::size_t number = 0; number < size(); ++number) {
+    if (flush(members_[number])) clear |= 1U << number;
+  }
+  return clear;
+}
+
+}  // namespace wireproof

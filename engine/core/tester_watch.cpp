@@ -1,0 +1,121 @@
+#include "engine/core/tester_watch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+/// A host that polls reads a frame up to this late, and makes up for it afterwards.
+constexpr Duration polling_delay = 1ms;
+/// With many ports, the reason names the first few that lost frames.
+constexpr std::size_t longest_reason = 200;
+
+}  // namespace
+
+TesterWatch::TesterWatch(const Rig& rig) : rig_(rig), stalls_counted_until_(rig.loop->now()) {
+  rig_.loop->on_polling_gap = [this](Time from, Time to) { note_delay(from, to); };
+}
+
+TesterWatch::~TesterWatch() { rig_.loop->on_polling_gap = nullptr; }
+
+void TesterWatch::cover(const PortConfig& port) {
+  auto& covered = ports_[port.name];
+  if (covered.readers == 0) {
+    covered.port = &rig_.port(port);
+    covered.losses_before = covered.port->settle();
+    covered.port->take_send_delays();
+  }
+  ++covered.readers;
+}
+
+PortLosses TesterWatch::release(const PortConfig& port) {
+  auto& covered = ports_.at(port.name);
+  collect_delays(covered);
+  if (--covered.readers != 0) return {};
+  const auto after = covered.port->settle();
+  const PortLosses lost{.unread = after.unread - covered.losses_before.unread,
+                        .damaged = after.damaged - covered.losses_before.damaged,
+                        .unsent = after.unsent - covered.losses_before.unsent};
+  const auto note = [&](std::uint64_t frames, const char* verb, const char* how) {
+    if (frames == 0) return;
+    note_dropped(frames, fmt::format("port {} {} {} frames{}", port.name, verb, frames, how));
+  };
+  note(lost.unread, "dropped", " that it had no room for");
+  note(lost.damaged, "received", " with a bad FCS");
+  note(lost.unsent, "failed to send", "");
+  return lost;
+}
+
+void TesterWatch::note_delay(Time from, Time to) {
+  longest_delay_ = std::max(longest_delay_, to - from);
+  if (to - from > polling_delay) note_backlog(from, to);
+}
+
+void TesterWatch::note_backlog(Time from, Time to) {
+  // One stall shows in the loop and in every frame that waited for it, and must count once.
+  stalled_ += std::max(to - std::max(from, stalls_counted_until_), Duration());
+  stalls_counted_until_ = std::max(stalls_counted_until_, to);
+}
+
+void TesterWatch::note_slow_sending(const PortConfig& port, Duration lost) {
+  auto& covered = ports_.at(port.name);
+  covered.slow_by_refusals += lost;
+  slowest_port_ = std::max(slowest_port_, covered.slow_by_refusals);
+}
+
+void TesterWatch::note_dropped(std::uint64_t frames, const std::string& why) {
+  lost_frames_ += frames;
+  if (losses_.size() > longest_reason || losses_.find(why) != std::string::npos) return;
+  losses_ += (losses_.empty() ? "the tester " : ", and the tester ") + why;
+}
+
+void TesterWatch::note_other_host(const TesterBudget& other) {
+  if (other.lost_frames != 0) {
+    note_dropped(other.lost_frames,
+                 fmt::format("lost {} frames on another of its hosts", other.lost_frames));
+  }
+  lost_by_other_hosts_ += other.lost_time;
+  longest_delay_ = std::max(longest_delay_, other.longest_delay);
+}
+
+void TesterWatch::collect_delays(CoveredPort& covered) {
+  const auto delays = covered.port->take_send_delays();
+  covered.slow_by_own_clock += delays.total;
+  slowest_port_ = std::max(slowest_port_, covered.slow_by_own_clock);
+  longest_delay_ = std::max(longest_delay_, delays.longest);
+  const auto waiting_since = covered.port->withholds_since();
+  if (waiting_since != never) note_delay(waiting_since, rig_.loop->now());
+}
+
+TesterBudget TesterWatch::budget() {
+  for (auto& [name, covered] : ports_) {
+    if (covered.readers != 0) collect_delays(covered);
+  }
+  return {.lost_frames = lost_frames_,
+          .lost_time = stalled_ + slowest_port_ + lost_by_other_hosts_,
+          .longest_delay = longest_delay_};
+}
+
+TesterBudget TesterWatch::since(const TesterBudget& earlier) {
+  const auto now = budget();
+  const auto lost_time = now.lost_time - earlier.lost_time;
+  const bool has_new_longest = now.longest_delay > earlier.longest_delay;
+  // A longer delay than polling causes is also lost time, so an old one cannot have recurred
+  // unseen.
+  const auto recurring = std::min(now.longest_delay, lost_time + polling_delay);
+  return {.lost_frames = now.lost_frames - earlier.lost_frames,
+          .lost_time = lost_time,
+          .longest_delay = has_new_longest ? now.longest_delay : recurring};
+}
+
+std::string TesterWatch::lateness() {
+  const auto longest = budget().longest_delay;
+  if (longest > patience) return "the tester held up a frame for " + format_duration(longest);
+  if (slowest_port_ <= patience) return "";
+  return "a tester port sent below its line rate, and fell behind by " +
+         format_duration(slowest_port_);
+}
+
+}  // namespace wireproof

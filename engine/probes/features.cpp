@@ -1,0 +1,280 @@
+#include "engine/probes/features.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "engine/probes/plan.h"
+
+namespace wireproof {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+/// Writes down the pieces of one feature.
+class Planner {
+ public:
+  Planner(const std::string& feature, const Testbed& testbed, const SwitchSettings& given,
+          std::vector<Configuration>& pieces)
+      : settings(given), feature_(feature), testbed_(testbed), pieces_(pieces) {}
+
+  /// With no ports, it discards.
+  void route(const std::string& prefix, const std::vector<std::string>& ports,
+             const std::string& table = "main") {
+    std::vector<std::string> via;
+    via.reserve(ports.size());
+    for (const auto& port : ports)
+      via.push_back(neighbour(port, Prefix::parse(prefix).address.version()));
+    const auto where = table == "main" ? "" : ", in the tenant's table";
+    add("route", table + " " + prefix,
+        via.empty() ? "Discard " + prefix
+                    : fmt::format("Route {} to {}{}", prefix, fmt::join(via, " and "), where),
+        {{"prefix", prefix}, {"via", words(via)}, {"table", table}});
+  }
+
+  void sid(const std::string& prefix, const std::string& behaviour,
+           const std::string& flavors = "") {
+    const auto via = behaviour == "End.X" ? neighbour("host3", IpVersion::v6) : "";
+    auto text = fmt::format("SID {}: {}", prefix, behaviour);
+    if (!via.empty()) text += " to " + via;
+    if (behaviour.starts_with("End.DT")) text += " into the tenant's table";
+    if (!flavors.empty()) text += ", with the flavors: " + flavors;
+    if (prefix.ends_with("/48")) text += " (a 32-bit block and 16-bit uSIDs)";
+    add("sid", prefix, text,
+        {{"prefix", prefix},
+         {"behaviour", behaviour},
+         {"flavors", flavors},
+         {"via", via},
+         {"egress", egress("host3")}});
+  }
+
+  void policy(IpVersion version, SrhForm form, std::size_t length) {
+    const auto prefix =
+        Prefix{plan::steered(version, form, length), version == IpVersion::v4 ? 24U : 64U}.text();
+    std::vector<std::string> segments;
+    for (const auto& segment : plan::onward_segments(length)) segments.push_back(segment.text());
+    const bool full = form == SrhForm::full;
+    add("policy", prefix,
+        fmt::format("Steer {} with {} along {}", prefix, full ? "H.Encaps" : "H.Encaps.Red",
+                    fmt::join(segments, ", ")),
+        {{"prefix", prefix},
+         {"form", full ? "full" : "reduced"},
+         {"segments", words(segments)},
+         {"egress", egress("host2")}});
+  }
+
+  void policies(SrhForm form) {
+    for (const auto length : plan::policy_lengths) {
+      if (length <= settings.tunnels.most_segments) policy(IpVersion::v6, form, length);
+    }
+    if (has_ipv4()) policy(IpVersion::v4, form, 2);
+  }
+
+  void shaper(const std::string& interface) {
+    add("shaper", interface,
+        fmt::format("Shape {} to {}", interface, format_quantity(settings.bottleneck.bps, "b/s")),
+        {{"egress", interface}, {"rate", whole(settings.bottleneck.bps)}});
+  }
+
+  void marking() {
+    const auto [low, high, probability] = settings.marking;
+    add("ecn", egress("host3"),
+        fmt::format("On {}, mark DSCP {} from {} queued, rising to {} at {}, and always above",
+                    egress("host3"), settings.dscp.lossless, format_quantity(low, "B"),
+                    format_quantity(100 * probability, "%"), format_quantity(high, "B")),
+        {{"egress", egress("host3")},
+         {"rate", whole(settings.bottleneck.bps)},
+         {"low", whole(low)},
+         {"high", whole(high)},
+         {"probability", fmt::to_string(probability)}});
+  }
+
+  void classes() {
+    const auto& dscp = settings.dscp;
+    add("classes", "",
+        fmt::format("Trust the DSCP. Give {} priority {}; {} and {} lossy queues of other "
+                    "priorities; and {} a strict queue above them",
+                    dscp.lossless, dscp.priority, dscp.lossy, dscp.no_trim, dscp.control),
+        {{"priority", whole(dscp.priority)},
+         {"lossless", whole(dscp.lossless)},
+         {"lossy", whole(dscp.lossy)},
+         {"control", whole(dscp.control)}});
+  }
+
+  void pfc() {
+    add("pfc", "",
+        fmt::format("Turn PFC on for priority {} alone, on the tester's ports",
+                    settings.dscp.priority),
+        {{"priority", whole(settings.dscp.priority)}});
+  }
+
+  void watchdog() {
+    const auto& times = settings.watchdog;
+    add("watchdog", "",
+        fmt::format("Have the PFC watchdog detect a storm in {}, and restore in {}",
+                    format_duration(times.detection), format_duration(times.restoration)),
+        {{"detection", fmt::to_string(to_seconds(times.detection))},
+         {"restoration", fmt::to_string(to_seconds(times.restoration))}});
+  }
+
+  void trimming() {
+    const auto& dscp = settings.dscp;
+    add("trimming", "",
+        fmt::format("Trim DSCP {}, in the queue of DSCP {}, to DSCP {} in the strict queue; to {} "
+                    "at the last hop, if it can",
+                    dscp.trimmable, dscp.no_trim, dscp.trimmed, dscp.last_hop),
+        {{"trimmable", whole(dscp.trimmable)},
+         {"trimmed", whole(dscp.trimmed)},
+         {"last_hop", whole(dscp.last_hop)}});
+  }
+
+  void tier() {
+    const auto links = words(plan::interfaces(plan::second_tier(testbed_)));
+    add("tier", "", fmt::format("Route {} with ECMP over {}", far_host(), links),
+        {{"destination", far_host()}, {"links", links}});
+    pieces_.back().device = testbed_.device("spine").name;
+  }
+
+  void pins() {
+    const auto links = plan::interfaces(plan::pinned_links(testbed_));
+    std::vector<std::string> pins;
+    auto text = "Pin the flows to " + far_host() + " by UDP source port";
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const auto& backup = links[(i + 1) % links.size()];
+      pins.push_back(fmt::format("{},{},{}", plan::first_pinned_port + i, links[i], backup));
+      text += fmt::format("{} {} to {}, or else {}", i == 0 ? ":" : ";",
+                          plan::first_pinned_port + i, links[i], backup);
+    }
+    add("pins", "", text, {{"destination", far_host()}, {"pins", words(pins)}});
+  }
+
+  void structured() {
+    const auto links = words(plan::interfaces(plan::uplinks(testbed_)));
+    add("structured", "",
+        fmt::format(
+            "Have the lowest bits of the UDP source port pick among {}, in that order, for {}",
+            links, far_host()),
+        {{"destination", far_host()}, {"links", links}});
+  }
+
+  void source() {
+    add("source", "",
+        fmt::format("Keep sending UDP from the switch itself along {}, not encapsulated",
+                    plan::source_path),
+        {{"container", plan::source_path}});
+  }
+
+  void shape_uplinks() {
+    for (const auto& link : plan::uplinks(testbed_)) shaper(link.interface);
+  }
+  bool has_ipv4() const { return testbed_.port("host2").ip.contains(IpVersion::v4); }
+  std::string egress(const std::string& role) const {
+    const auto& port = plan::local_port(testbed_, role);
+    if (port.interface.empty()) throw Unsupported("the port " + port.name + " names no interface");
+    return port.interface;
+  }
+
+  const SwitchSettings& settings;
+
+ private:
+  template <class Number>
+  static std::string whole(Number number) {
+    return fmt::format("{:.0f}", static_cast<double>(number));
+  }
+  static std::string words(const std::vector<std::string>& all) {
+    return fmt::format("{}", fmt::join(all, " "));
+  }
+  std::string neighbour(const std::string& role, IpVersion version) const {
+    return plan::address(plan::local_port(testbed_, role), version).text();
+  }
+  std::string far_host() const {
+    return plan::address(testbed_.port("far-host"), plan::usual_version(testbed_)).text();
+  }
+  void add(const char* kind, const std::string& subject, const std::string& text,
+           const Variables& variables) {
+    pieces_.push_back(
+        {feature_, kind, plan::first_switch(testbed_).name, subject, text, variables});
+  }
+
+  const std::string& feature_;
+  const Testbed& testbed_;
+  std::vector<Configuration>& pieces_;
+};
+
+std::string single(const char* address) { return address + std::string("/128"); }
+
+void plan_transit(Planner& p) {
+  for (const auto* prefix : {"2001:db8:f::/48", "fcbb:bb00:200::/48", "2001:db8:d::/64"})
+    p.route(prefix, {"host2"});
+  if (p.has_ipv4()) p.route("198.19.0.0/24", {"host2"});
+  p.route("fcbb:bb00:300::/48", {"host3"});
+}
+
+/// The main table's routes lead to host2, which shows a lookup in the wrong table.
+void plan_tenant(Planner& p, const std::string& sid, IpVersion version) {
+  const bool v4 = version == IpVersion::v4;
+  p.route("2001:db8:d::/64", {"host3"}, "other");
+  if (v4 || p.has_ipv4()) p.route("198.19.0.0/24", {"host3"}, "other");
+  p.sid(sid, v4 ? "End.DT4" : "End.DT6");
+}
+
+void plan_guard(Planner& p) {
+  p.route("fcbb::/16", {"host2"});
+  p.route("fcbb:bb00::/32", {});
+}
+
+const std::map<std::string, std::function<void(Planner&)>> feature_plans{
+    {"srv6-transit", plan_transit},
+    {"srv6-end", [](Planner& p) { p.sid(single(plan::end), "End"); }},
+    {"srv6-end-x", [](Planner& p) { p.sid(single(plan::end_x), "End.X"); }},
+    {"srv6-psp", [](Planner& p) { p.sid(single(plan::psp), "End", "psp"); }},
+    {"srv6-usp", [](Planner& p) { p.sid(single(plan::usp), "End", "usp"); }},
+    {"srv6-usd", [](Planner& p) { p.sid(single(plan::usd), "End", "usd"); }},
+    {"srv6-dt6", [](Planner& p) { plan_tenant(p, single(plan::dt6), IpVersion::v6); }},
+    {"srv6-dt4", [](Planner& p) { plan_tenant(p, single(plan::dt4), IpVersion::v4); }},
+    {"srv6-un", [](Planner& p) { p.sid("fcbb:bb00:100::/48", "End", "next-csid"); }},
+    {"srv6-un-psp", [](Planner& p) { p.sid("fcbb:bb00:101::/48", "End", "next-csid psp"); }},
+    {"srv6-un-usd", [](Planner& p) { p.sid("fcbb:bb00:102::/48", "End", "next-csid usd"); }},
+    {"srv6-ua", [](Planner& p) { p.sid("fcbb:bb00:e001::/48", "End.X", "next-csid"); }},
+    {"srv6-udt6", [](Planner& p) { plan_tenant(p, "fcbb:bb00:fe06::/48", IpVersion::v6); }},
+    {"srv6-source", &Planner::source},
+    {"srv6-guard", plan_guard},
+    {"srv6-encaps", [](Planner& p) { p.policies(SrhForm::full); }},
+    {"srv6-encaps-red", [](Planner& p) { p.policies(SrhForm::reduced); }},
+    {"srv6-ecmp",
+     [](Planner& p) {
+       p.route("2001:db8:c::/48", {"host2", "host3"});
+     }},
+    {"route-changes", [](Planner& p) { p.route("fcbb:bb00::/33", {"host3"}); }},
+    {"bottleneck", [](Planner& p) { p.shaper(p.egress("host3")); }},
+    {"uplink-bottleneck", &Planner::shape_uplinks},
+    {"classes", &Planner::classes},
+    {"ecn", &Planner::marking},
+    {"pfc", &Planner::pfc},
+    {"watchdog", &Planner::watchdog},
+    {"trimming", &Planner::trimming},
+    {"second-tier", &Planner::tier},
+    {"pinned-paths", &Planner::pins},
+    {"structured-paths", &Planner::structured}};
+
+}  // namespace
+
+std::vector<Configuration> configuration_for(const std::vector<std::string>& features,
+                                             const Testbed& testbed,
+                                             const SwitchSettings& settings) {
+  std::vector<Configuration> pieces;
+  for (const auto& feature : features) {
+    Planner planner(feature, testbed, settings, pieces);
+    feature_plans.at(feature)(planner);
+  }
+  return pieces;
+}
+
+void configure(CaseContext& context, const std::vector<Configuration>& pieces,
+               Duration settle_time) {
+  for (const auto& piece : pieces) context.faults.require(piece);
+  for (const auto& piece : pieces) context.faults.configure(piece);
+  const auto is_applied = [&](const Configuration& piece) { return context.faults.applies(piece); };
+  if (std::ranges::any_of(pieces, is_applied)) context.rig.loop->sleep(settle_time);
+}
+
+}  // namespace wireproof

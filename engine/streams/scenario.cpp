@@ -1,0 +1,237 @@
+#include "engine/streams/scenario.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "checkers/transports.h"
+#include "engine/streams/template_reader.h"
+#include "harness/base/nearest.h"
+#include "harness/config/schema.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t most_phases = 60'000;
+constexpr std::size_t most_tallies = 1'000'000;
+
+std::size_t size_within(const Node& node, std::size_t least, std::size_t most) {
+  const auto size = node.as(parse_size);
+  if (size < least || size > most) node.refuse(fmt::format("must be {} to {} bytes", least, most));
+  return size;
+}
+
+std::size_t read_frame_size(const Node& node) { return size_within(node, 64, largest_payload); }
+
+Duration positive_duration(const Node& node) {
+  const auto duration = node.as(parse_duration);
+  if (duration <= 0s) node.refuse("must be above zero");
+  return duration;
+}
+
+const StreamProtocol* read_protocol(const Node& node) {
+  std::vector<std::string> names;
+  for (const auto* protocol : stream_protocols()) {
+    if (names.emplace_back(protocol->name) == node.text) return protocol;
+  }
+  node.refuse("no protocol is called '" + node.text + "'" + nearest_hint(node.text, names));
+}
+
+StreamSpec read_stream(const Node& node) {
+  StreamSpec stream{node.where, node["from"].text, node["to"].text, node["rate"].as(parse_rate)};
+  auto& format = stream.format;
+  format.protocol = read_protocol(node["protocol"]);
+  format.ip = node["ip"].text == "ipv4" ? IpVersion::v4 : IpVersion::v6;
+  if (const auto* size = node.find("payload")) {
+    format.payload_size =
+        size_within(*size, tag_size, format.has_bth() ? largest_pmtu : largest_payload);
+  }
+  if (const auto* size = node.find("frame-size")) stream.frame_size = read_frame_size(*size);
+  stream.flows = node["flows"].number();
+  stream.burst = node["burst"].number();
+  stream.dscp = node["dscp"].number<std::uint8_t>();
+  stream.priority = node["priority"].number<std::uint8_t>();
+  if (node["ecn"].text != "ect0")
+    stream.ecn = node["ecn"].text == "ect1" ? Ecn::ect1 : Ecn::not_ect;
+  if (const auto* pattern = node.find("template")) {
+    stream.pattern = read_template(*pattern);
+    format = stream.pattern->format();
+    stream.dscp = stream.pattern->ip().dscp;
+    stream.ecn = stream.pattern->ip().ecn;
+  }
+  for (const auto& segment : node.items("segments")) {
+    if (stream.segments.emplace_back(segment.as(IpAddress::parse)).version() != IpVersion::v6) {
+      segment.refuse("a segment is an IPv6 address");
+    }
+  }
+  if (node["srh"].text == "full") stream.srh = SrhForm::full;
+  if (!stream.segments.empty()) {
+    const auto listed = stream.segments.size() - (stream.srh == SrhForm::reduced ? 1 : 0);
+    format.outer_size = 40 + (listed == 0 ? 0 : 8 + 16 * listed);
+  }
+  return stream;
+}
+
+/// It takes the document without the defaults that the schema fills in.
+void refuse_what_templates_decide(const Node& document) {
+  for (const auto& stream : document.items("streams")) {
+    if (stream.find("template") == nullptr) continue;
+    for (const auto* key : {"protocol", "ip", "payload", "frame-size", "dscp", "ecn"}) {
+      if (const auto* given = stream.find(key)) given->refuse("the template decides this");
+    }
+    if (const auto* search = document.find("search"))
+      search->refuse("a search changes the frame size, so it takes no template");
+  }
+}
+
+Step read_step(const Node& node) {
+  if (const auto* wait = node.find("wait")) return {.length = positive_duration(*wait)};
+  Step step{.where = node.where, .max_outage = node.maybe("max-outage", parse_duration)};
+  for (const auto& [key, kind] : {std::pair{"link-down", FaultKind::link_down},
+                                  {"link-up", FaultKind::link_up},
+                                  {"flap", FaultKind::flap},
+                                  {"black-hole", FaultKind::black_hole},
+                                  {"restart", FaultKind::restart},
+                                  {"upgrade", FaultKind::restart}}) {
+    if (const auto* target = node.find(key)) {
+      step.fault = kind;
+      step.target = target->text;
+    }
+  }
+  if (const auto* length = node.find("for")) step.length = positive_duration(*length);
+  if (const auto* hold = node.find("hold")) step.hold = positive_duration(*hold);
+  if (const auto* count = node.find("count")) step.count = count->number<std::uint16_t>();
+  step.max_link_up_time = node.maybe("max-link-up-time", parse_duration);
+  step.silent = step.fault == FaultKind::black_hole;
+  if (step.silent && step.length == 0s) step.fault = FaultKind::link_down;
+  step.kind = node.text_or("kind", step.kind);
+  step.upgrade = node.find("upgrade") != nullptr;
+  step.image = node.text_or("image", "");
+  step.version = node.text_or("version", "");
+  return step;
+}
+
+std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
+  std::vector<Step> steps;
+  std::map<std::string, bool> down;  // whether silently
+  for (const auto& node : nodes) {
+    auto& step = steps.emplace_back(read_step(node));
+    if (step.fault == FaultKind::link_up) {
+      const auto lifted = down.extract(step.target);
+      if (!lifted) node.refuse("no earlier step takes this link down");
+      step.silent = lifted.mapped();
+    } else if (step.fault != FaultKind::restart && down.contains(step.target)) {
+      node.refuse("an earlier step leaves this link down");
+    } else if (step.fault == FaultKind::link_down) {
+      down[step.target] = step.silent;
+    }
+  }
+  return steps;
+}
+
+Search read_search(const Node& node) {
+  Search search{.resolution = node["resolution"].as(parse_share),
+                .min_throughput = node.maybe("min-throughput", parse_rate)};
+  if (search.resolution < 1e-5) node["resolution"].refuse("must be at least 0.001%");
+  for (const auto& size : node.items("frame-sizes")) {
+    search.frame_sizes.push_back(read_frame_size(size));
+  }
+  return search;
+}
+
+void read_limits(const Node& node, Limits& limits) {
+  limits.max_loss = node.maybe("max-loss", parse_share).value_or(0);
+  limits.max_reordered = node["max-reordered"].as(parse_share);
+  limits.max_latency = node.maybe("max-latency", parse_duration);
+  limits.min_bandwidth = node.maybe("min-bandwidth", parse_rate);
+}
+
+void require_bounded(const Scenario& scenario, const Node& root) {
+  std::size_t phases = 2;
+  for (const auto& step : scenario.timeline) phases += step.count;
+  std::size_t flows = 0;
+  for (const auto& stream : scenario.streams) flows += stream.flows;
+  if (phases > most_phases || phases * flows > most_tallies) {
+    root.refuse(
+        fmt::format("{} flows in {} phases: the limits are {} phases, and {} for the product",
+                    flows, phases, most_phases, most_tallies));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> Scenario::requirements() const {
+  using namespace fabric;
+  std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
+               true_counters.id};
+  if (limits.max_loss < 1) ids.insert(no_loss.id);
+  if (limits.max_reordered < 1) ids.insert(in_order.id);
+  if (limits.latency_asked) ids.insert(latency.id);
+  if (limits.bandwidth_asked) ids.insert(bandwidth.id);
+  if (search) ids.insert(throughput.id);
+  for (const auto& step : timeline) {
+    if (step.fault) ids.insert({recovers.id, outage_rule(*step.fault).id});
+    if (step.fault && step.fault != FaultKind::link_down) ids.insert(link_reused.id);
+    const bool raises = step.fault == FaultKind::link_up || step.fault == FaultKind::flap;
+    if (raises && !step.silent) ids.insert(link_up_time.id);
+    if (step.fault == FaultKind::restart) ids.insert(capability.id);
+    if (step.upgrade) ids.insert(upgrades.id);
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::vector<bool> Scenario::phases() const {
+  std::vector steady{false, true};
+  for (const auto& step : timeline) steady.insert(steady.end(), step.count, !step.fault);
+  return steady;
+}
+
+void require_names(const Scenario& scenario, const Testbed& testbed) {
+  std::string where;
+  try {
+    for (const auto& stream : scenario.streams) {
+      where = stream.where;
+      testbed.port(stream.from);
+      testbed.port(stream.to);
+    }
+    for (const auto& step : scenario.timeline) {
+      where = step.where;
+      if (step.fault == FaultKind::restart) testbed.device(step.target);
+      if (step.fault && step.fault != FaultKind::restart) testbed.link(step.target);
+    }
+  } catch (const Unsupported& error) {
+    throw InputError(where + ": " + error.what());
+  }
+}
+
+Scenario read_scenario(Node document, const Settings& overrides) {
+  Scenario scenario{.where = document.where};
+  scenario.settings = Settings::take_from(document).overridden_by(overrides);
+  if (const auto* limits = document.find("limits")) {
+    scenario.limits.latency_asked = limits->find("max-latency") != nullptr;
+    scenario.limits.bandwidth_asked = limits->find("min-bandwidth") != nullptr;
+  }
+  scenario.settings.apply(document);
+  const auto root = validate(document, "scenario");
+  refuse_what_templates_decide(document);
+  scenario.id = root["id"].text;
+  scenario.title = root.text_or("title", "");
+  for (const auto& node : root.items("streams")) scenario.streams.push_back(read_stream(node));
+  scenario.needs = root.texts("needs");
+  scenario.duration = positive_duration(root["duration"]);
+  scenario.delay_threshold = positive_duration(root["delay-threshold"]);
+  if (scenario.delay_threshold > 5min) root["delay-threshold"].refuse("must be at most 5min");
+  scenario.recovery_timeout = positive_duration(root["recovery-timeout"]);
+  scenario.attempts = root["attempts"].number();
+  if (const auto* method = root.find("full-method")) {
+    scenario.full_method = {(*method)["name"].text, (*method)["duration"].as(parse_duration)};
+  }
+  scenario.timeline = read_timeline(root.items("timeline"));
+  if (const auto* search = root.find("search")) scenario.search = read_search(*search);
+  read_limits(root["limits"], scenario.limits);
+  require_bounded(scenario, root);
+  return scenario;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,244 @@
+#include "engine/streams/traffic.h"
+
+#include <fmt/core.h>
+
+namespace wireproof {
+namespace {
+
+constexpr Duration start_delay = 20ms;
+constexpr Duration shortest_warm_up = 50ms;
+constexpr Duration longest_warm_up = 2s;
+constexpr Duration longest_tester_stall = 60s;
+constexpr Duration wait_for_duplicates = 20ms;
+
+void add_doubt(TrafficRecord& record, const std::string& doubt) {
+  record.doubt += record.doubt.empty() ? doubt : ", and " + doubt;
+}
+
+void account_for_stream(const StreamRecord& stream, Duration threshold, TrafficRecord& record) {
+  if (stream.sent.unsent != 0) {
+    add_doubt(record, fmt::format("the tester missed its rate {} by {} packets", stream.route(),
+                                  stream.sent.unsent));
+  }
+  if (stream.received.split_flow) {
+    add_doubt(record, "the tester port " + stream.to + " spread a flow over its queues");
+  }
+  const auto held = [&](const SentPhase& phase) { return phase.hand_over > threshold / 2; };
+  if (std::any_of(stream.sent.phases.begin() + 1, stream.sent.phases.end(), held)) {
+    add_doubt(record,
+              "the tester held packets " + stream.route() + " for half the delay threshold");
+  }
+}
+
+/// A stream of which nothing arrived is the device's fault only if another shows that the path
+/// between its ports is there.
+void require_paths(TrafficRecord& record) {
+  for (const auto& stream : record.streams) {
+    const auto proves_path = [&](const StreamRecord& other) {
+      return other.received.frames != 0 && other.plan.format.ip == stream.plan.format.ip &&
+             std::minmax(other.from, other.to) == std::minmax(stream.from, stream.to);
+    };
+    if (std::ranges::any_of(record.streams, proves_path)) continue;
+    const auto doubt = "no packet " + stream.route() +
+                       " arrived: check the cabling, routes, VLANs and MTU of the testbed";
+    const auto is_dead = [](const StreamRecord& other) { return other.received.frames == 0; };
+    if (std::ranges::all_of(record.streams, is_dead)) throw Inconclusive(doubt);
+    add_doubt(record, doubt);
+  }
+}
+
+}  // namespace
+
+template <class Count>
+std::uint64_t Traffic::sum(const Stream& stream, Count count) {
+  std::uint64_t total = 0;
+  for (const auto& tally : stream.tallies) total += std::invoke(count, tally);
+  return total;
+}
+
+Traffic::Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+                 bool proves_rate)
+    : context_(context), loop_(*context.rig.loop), delay_threshold_(rules.delay_threshold) {
+  rules.reads_payloads = context.rig.testbed.tester.reads_payloads;
+  const auto& ports = context.rig.testbed.ports;
+  for (const auto& port : ports) losses_before_[port.name] = context.rig.port(port).settle();
+  start_ = loop_.now() + start_delay;
+  auto id = static_cast<std::uint16_t>(context.random());
+  for (auto bound : streams) {
+    bound.plan.id = id++;
+    bound.plan.seed = static_cast<std::uint32_t>(context.random());
+    bound.plan.phases = static_cast<std::uint16_t>(rules.steady.size());
+    bound.plan.start = start_;
+    streams_.push_back({bound, StreamSender(bound.plan, bound.from->queues)});
+  }
+  for (const auto& port : ports) {
+    for (auto& stream : streams_) {
+      for (std::size_t i = 0; stream.bound.to == &port && i < port.queues; ++i) {
+        stream.tallies.emplace_back(stream.bound.plan, rules);
+      }
+    }
+    for (std::size_t index = 0; index < port.queues; ++index) add_queue(port, index);
+  }
+  std::vector<Task*> tasks;
+  for (const auto& queue : queues_) tasks.push_back(queue.pump.get());
+  running_ = loop_.start(tasks);
+
+  // Switches resolve their neighbours and learn addresses on the first packets.
+  loop_.sleep(start_delay + shortest_warm_up);
+  await_all_flows(loop_.now() + longest_warm_up);
+  if (proves_rate) require_rate();
+  next_phase();
+}
+
+/// A sender that can keep its pace is on time at some moment, whatever stalls it has had.
+void Traffic::require_rate() {
+  const auto lags = [&](const Stream& stream) {
+    const auto now = loop_.now();
+    const auto allowed =
+        from_seconds(context_.rig.testbed.tester.rate_tolerance * to_seconds(now - start_));
+    return std::ranges::any_of(stream.sender.lanes(),
+                               [&](const auto& lane) { return lane->lag(now) > allowed; });
+  };
+  for (const auto& stream : streams_) {
+    if (loop_.ask_until([&] { return !lags(stream); }, longest_warm_up, 1ms)) continue;
+    const auto reached = static_cast<double>(stream.sender.packets_sent()) *
+                         stream.bound.plan.bits_per_packet() / to_seconds(loop_.now() - start_);
+    throw Inconclusive(
+        fmt::format("the tester cannot reach the rate on {}: it sent {} of {}. Give it more queues "
+                    "and CPUs, or lower the rate",
+                    stream.bound.from->name, format_quantity(reached, "b/s"),
+                    format_quantity(stream.bound.plan.rate().bps, "b/s")));
+  }
+}
+
+void Traffic::add_queue(const PortConfig& port, std::size_t index) {
+  auto& rig = context_.rig;
+  auto receiver = std::make_unique<StreamReceiver>(rig.port(port).mac(), port.vlan.value_or(0));
+  Pump::Parts parts{.clock = loop_,
+                    .port = rig.port(port),
+                    .queue = index,
+                    .neighbour = rig.neighbour(port),
+                    .sink = receiver.get(),
+                    .log = context_.recorder.log(port, index)};
+  for (auto& stream : streams_) {
+    const auto& lanes = stream.sender.lanes();
+    if (stream.bound.from == &port && index < lanes.size()) {
+      parts.sources.push_back(lanes[index].get());
+    }
+    if (stream.bound.to == &port) receiver->expect(stream.tallies[index]);
+  }
+  queues_.push_back({&port, std::move(receiver), std::make_unique<Pump>(parts)});
+}
+
+std::uint16_t Traffic::next_phase() {
+  ++phase_;
+  for (auto& stream : streams_) stream.sender.request_phase(phase_);
+  const auto entered = [&] {
+    return std::ranges::all_of(streams_, [&](auto& each) { return each.sender.in_phase(phase_); });
+  };
+  if (!loop_.run_for(entered, longest_tester_stall)) throw TesterError("a packet thread is stuck");
+  return phase_;
+}
+
+bool Traffic::await_all_flows(Time deadline) {
+  const auto now = loop_.now();
+  for (auto& stream : streams_) {
+    for (auto& tally : stream.tallies) tally.start_roll_call(now);
+  }
+  const auto complete = [](const Stream& stream) {
+    return sum(stream, &StreamTally::flows_present) >= stream.bound.plan.flows;
+  };
+  return loop_.run_until([&] { return std::ranges::all_of(streams_, complete); }, deadline);
+}
+
+std::uint64_t Traffic::anomalies() const {
+  std::uint64_t total = 0;
+  for (const auto& stream : streams_) total += sum(stream, &StreamTally::anomalies);
+  return total;
+}
+
+Traffic::Progress Traffic::progress() const {
+  Progress progress;
+  for (const auto& stream : streams_) {
+    // In this order, so that what arrives in between can only be counted as missing.
+    const auto arrived = static_cast<double>(sum(stream, &StreamTally::arrived));
+    const auto passed = static_cast<double>(sum(stream, &StreamTally::passed));
+    progress = {progress.packets + passed, progress.missing + passed - arrived};
+  }
+  return progress;
+}
+
+double Traffic::longest_flow_interval() const {
+  double longest = 0;
+  for (const auto& stream : streams_)
+    longest = std::max(longest, stream.bound.plan.flow_interval());
+  return longest;
+}
+
+bool Traffic::enters_or_leaves_at(const std::string& device) const {
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return stream.bound.from->cabled_to == device || stream.bound.to->cabled_to == device;
+  });
+}
+
+void Traffic::stop() {
+  const auto end = loop_.now();
+  for (auto& stream : streams_) stream.sender.end_at(end);
+  const auto all = [&](auto holds) {
+    return [this, holds] { return std::ranges::all_of(streams_, holds); };
+  };
+  const auto grace = context_.rig.testbed.tester.rate_tolerance * to_seconds(end - start_);
+  loop_.run_for(all([](const Stream& stream) { return stream.sender.finished(); }),
+                from_seconds(grace));
+  for (auto& stream : streams_) stream.sender.halt();
+  loop_.run_for(all([](const Stream& stream) { return stream.sender.halted(); }),
+                longest_tester_stall);
+  loop_.run_for(all([](const Stream& stream) {
+                  return sum(stream, &StreamTally::arrived) >= stream.sender.packets_sent();
+                }),
+                delay_threshold_);
+  loop_.sleep(wait_for_duplicates);
+  running_.reset();
+}
+
+void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) const {
+  const auto& before = losses_before_.at(port.name);
+  const auto after = context_.rig.port(port).settle();
+  const auto sends = [&](const Stream& stream) { return stream.bound.from == &port; };
+  const auto receives = [&](const Stream& stream) { return stream.bound.to == &port; };
+  if (std::ranges::any_of(streams_, receives)) {
+    record.damaged += after.damaged - before.damaged;
+    if (after.unread != before.unread) {
+      add_doubt(record, fmt::format("the tester port {} dropped {} frames that it had no room for",
+                                    port.name, after.unread - before.unread));
+    }
+  }
+  if (!std::ranges::any_of(streams_, sends)) return;
+  const bool lost_link = std::ranges::any_of(
+      queues_, [&](const Queue& queue) { return queue.port == &port && queue.pump->lost_link(); });
+  if (restarted_.contains(port.cabled_to)) {
+    record.lost_link = true;
+  } else if (lost_link || after.unsent != before.unsent) {
+    add_doubt(record, "the tester port " + port.name + " lost its link or failed to send frames");
+  }
+}
+
+TrafficRecord Traffic::finish() {
+  stop();
+  TrafficRecord record{.clock_resolution = loop_.resolution(),
+                       .read_payloads = context_.rig.testbed.tester.reads_payloads};
+  for (const auto& port : context_.rig.testbed.ports) account_for_port(port, record);
+  for (const auto& [bound, sender, tallies] : streams_) {
+    auto& stream = record.streams.emplace_back(
+        StreamRecord{bound.from->name, bound.to->name, bound.line_rate,
+                     bound.from->timestamp_error + bound.to->timestamp_error, bound.plan,
+                     sender.log(), ReceiveLog(bound.plan)});
+    for (const auto& tally : tallies) stream.received.merge(tally.log());
+    account_for_stream(stream, delay_threshold_, record);
+    context_.totals.frames += stream.received.frames;
+  }
+  require_paths(record);
+  return record;
+}
+
+}  // namespace wireproof

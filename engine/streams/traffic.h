@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "checkers/streams/stream_receiver.h"
+#include "checkers/streams/traffic_record.h"
+#include "engine/streams/stream_setup.h"
+#include "generators/streams/stream_sender.h"
+#include "harness/ports/pump.h"
+
+namespace wireproof {
+
+/// The streams of one trial, running in the background until it is finished or destroyed.
+/// Each trial draws new source ports.
+class Traffic {
+ public:
+  /// Starts the streams, and returns after the warm-up, in phase 1.
+  Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+          bool proves_rate = false);
+
+  /// Packets sent from here on belong to a new phase, whose number is returned.
+  std::uint16_t next_phase();
+  /// Whether a packet sent from now on arrives from every flow before the deadline.
+  bool await_all_flows(Time deadline);
+  /// Rises whenever a packet shows a loss, or is late, reordered, duplicated or corrupted.
+  std::uint64_t anomalies() const;
+  struct Progress {
+    double packets = 0;
+    double missing = 0;  ///< among those: lost, or overtaken and still on their way
+  };
+  Progress progress() const;
+  /// Seconds between two packets of the slowest flow.
+  double longest_flow_interval() const;
+
+  /// The tester's ports on this device may lose their links from now on.
+  void expect_restart(const std::string& device) { restarted_.insert(device); }
+  bool enters_or_leaves_at(const std::string& device) const;
+
+  /// Stops sending and waits for stragglers. Throws Inconclusive if nothing ever
+  /// arrived, since that is as likely the testbed's doing as the device's.
+  TrafficRecord finish();
+
+ private:
+  struct Stream {
+    BoundStream bound;
+    StreamSender sender;
+    std::deque<StreamTally> tallies;  ///< one for each receive queue
+  };
+  struct Queue {
+    const PortConfig* port;
+    std::unique_ptr<StreamReceiver> receiver;
+    std::unique_ptr<Pump> pump;
+  };
+
+  /// Throws Inconclusive if the warm-up shows that a stream cannot be sent at its rate.
+  void require_rate();
+  void add_queue(const PortConfig& port, std::size_t index);
+  void stop();
+  void account_for_port(const PortConfig& port, TrafficRecord& record) const;
+  template <class Count>
+  static std::uint64_t sum(const Stream& stream, Count count);
+
+  CaseContext& context_;
+  Loop& loop_;
+  Duration delay_threshold_;
+  Time start_;
+  std::uint16_t phase_ = 0;
+  std::set<std::string> restarted_;
+  std::map<std::string, PortLosses> losses_before_;
+  std::deque<Stream> streams_;
+  std::vector<Queue> queues_;
+  std::unique_ptr<RunningTasks> running_;  ///< last, so that it stops first
+};
+
+}  // namespace wireproof

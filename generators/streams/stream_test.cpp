@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "generators/streams/stream_sender.h"
+#include "harness/base/test_property.h"
+#include "harness/results/stream_frame.h"
+#include "harness/results/test_plan.h"
+#include "harness/wire/neighbours/uet.h"
+#include "harness/wire/neighbours/unified_bus.h"
+#include "harness/wire/neighbours/veroce.h"
+#include "harness/wire/roce/roce_packet.h"
+#include "harness/wire/streams/stream_template.h"
+
+namespace wireproof {
+namespace {
+
+/// Polls a lane once, as a port that takes everything would, and returns the tags that it sent.
+std::vector<Tag> poll(StreamLane& lane, Time now) {
+  const auto format = test_plan().format;
+  std::vector buffers(lane.due(now), Buffer(format.frame_size()));
+  std::vector<std::uint64_t> marks(buffers.size());
+  std::vector<TxSlot> slots(buffers.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) slots[i] = {buffers[i], 0, &marks[i]};
+  lane.fill(slots, now);
+  if (!slots.empty()) lane.sent(slots.size(), now);
+  std::vector<Tag> tags(slots.size());
+  std::ranges::transform(buffers, tags.begin(), [&](Bytes frame) {
+    return decode_tag(frame.subspan(14 + 20 + 8 + format.transport_size()), now).value();
+  });
+  return tags;
+}
+
+RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
+  auto plan = test_plan(
+      any_in(0, 30) == 0 ? 65536 : 300,
+      {std::array{&roce_streams, &mrc_streams, &udp_streams, &uet_streams, &veroce_streams,
+                  &ub_streams}[any_in(0, 5)],
+       any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(), any_in(tag_size, largest_pmtu)});
+  if (any_bool()) {
+    plan.tunnel = encapsulate(IpAddress::parse("2001:2::1"), {IpAddress::parse("2001:2::9")},
+                              SrhForm::reduced, encode_ip(plan.ip, {}));
+    plan.tunnel->payload.clear();
+    plan.format.outer_size = 40;
+  }
+  StreamWriter writer(plan);
+  std::vector buffers(2, Buffer(plan.format.frame_size(), 0xee));
+  std::array<std::uint64_t, 2> marks{};
+  for (int reuse = 0; reuse < 3; ++reuse) {
+    Tag tag{plan.id, static_cast<std::uint16_t>(any_in(0U, plan.flows - 4)), 1,
+            any_in(0UL, 1UL << 41), Time(Duration(any_in(0L, 1L << 50)))};
+    std::array slots{TxSlot{buffers[0], 0, marks.data()}, TxSlot{buffers[1], 0, &marks[1]}};
+    writer.write(slots, tag, 3);
+    for (const auto& slot : slots) {
+      RC_ASSERT(slot.size + fcs_size == plan.format.frame_size());
+      RC_ASSERT(Buffer(slot.buffer.begin(), slot.buffer.end() - fcs_size) ==
+                encode_stream_frame(plan, tag));
+      tag.flow += 3;
+    }
+  }
+}
+
+RC_GTEST_PROP(StreamWriter, VariesATemplatesFieldsAndNothingElse, ()) {
+  const auto ip = test_plan(1, {.ip = any_bool() ? IpVersion::v4 : IpVersion::v6}).ip;
+  const Buffer body(any_in(40U, 3000U), 0xa5);
+  StreamTemplate pattern(any_bool() ? encode_udp_packet(ip, {1, 4789}, body)
+                                    : encode_roce_packet(ip, 1, {Opcode::send_only}, body));
+  const VaryingField field{any_in(96U, 130U), any_in(1U, 64U), 0, 1, any_in(1U, 2U), any_bool()};
+  const auto before = pattern.value_at(field.first_bit - 8, 8);
+  pattern.vary(field);
+  const auto plan = test_plan(4, pattern.format());
+  const Tag tag{plan.id, any_in<std::uint16_t>(0, 3), 1, any_in(0UL, 99UL)};
+  Buffer frame(plan.format.frame_size() - fcs_size);
+  std::uint64_t mark = 0;
+  std::array slots{TxSlot{frame, 0, &mark}};
+  StreamWriter(plan).write(slots, tag, 1);
+  RC_ASSERT(frame == encode_stream_frame(plan, tag));
+  const StreamTemplate sent(Bytes(frame).subspan(14));
+  RC_ASSERT(sent.value_at(field.first_bit, field.bits) ==
+            (field.per_flow ? tag.flow : tag.sequence) % field.count);
+  RC_ASSERT(sent.value_at(field.first_bit - 8, 8) == before);
+}
+
+RC_GTEST_PROP(Pacer, APacketIsDueAtItsTimeAndNotBefore, ()) {
+  const auto burst = any_in(1U, 100U);
+  const Pacer pacer(Time(1s), any_in(1, 500'000'000), burst);
+  const auto index = burst * any_in(0UL, 1000UL);
+  RC_ASSERT(pacer.due_by(pacer.time_of(index)) == index + burst);
+  RC_ASSERT(pacer.due_by(pacer.time_of(index) - 2ns) <= index);
+}
+
+RC_GTEST_PROP(StreamSender, LogsExactlyWhatEachFlowSentInEachPhase, ()) {
+  auto plan = test_plan(any_in(1U, 9U));
+  plan.burst = any_in(1U, 5U);
+  StreamSender sender(plan, any_in(1U, 4U));
+  std::vector counts(plan.phases, std::vector<std::uint64_t>(plan.flows));
+  std::vector<std::uint64_t> next(plan.flows);
+  auto now = plan.start;
+  for (std::uint16_t phase = 0; phase < plan.phases; ++phase) {
+    sender.request_phase(phase);
+    for (int polls = any_in(0, 8); polls > 0; --polls, now += 700us) {
+      for (const auto& lane : sender.lanes()) {
+        for (const auto& tag : poll(*lane, now)) {
+          RC_ASSERT(tag.sequence == next[tag.flow]++);
+          ++counts[tag.phase][tag.flow];
+        }
+      }
+    }
+  }
+  const auto log = sender.log();
+  for (std::size_t phase = 0; phase < plan.phases; ++phase) {
+    RC_ASSERT(log.phases[phase].packets == counts[phase]);
+  }
+}
+
+TEST(StreamSender, OwnsUpToAStallAndToWhatItNeverSent) {
+  const auto plan = test_plan();
+  StreamSender sender(plan, 1);
+  auto& lane = *sender.lanes()[0];
+  poll(lane, plan.start);
+  while (!poll(lane, plan.start + 500ms).empty()) {
+  }
+  sender.end_at(plan.start + 600ms);
+  const auto log = sender.log();
+  EXPECT_EQ(log.phases[0].lateness, 499ms);
+  EXPECT_EQ(log.phases[0].catch_up, 500);
+  EXPECT_EQ(log.unsent, 99);
+}
+
+}  // namespace
+}  // namespace wireproof

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/results/chart.h"
+#include "harness/results/verdict.h"
+
+namespace wireproof {
+
+struct Metric {
+  double value = 0;
+  std::string unit;
+  double uncertainty = 0;
+  // After several rounds the value is their mean, and these are their range.
+  std::uint64_t samples = 1;
+  double least = 0;
+  double most = 0;
+
+  double lowest() const { return samples > 1 ? least : value; }
+  double highest() const { return samples > 1 ? most : value; }
+  /// "12.3 ms ± 1.4 ms"
+  std::string text() const;
+};
+
+using Metrics = std::map<std::string, Metric>;
+
+inline Metric metric(const Estimate& estimate, const char* unit) {
+  return {estimate.value, unit, estimate.uncertainty()};
+}
+
+/// One packet of a ladder diagram.
+struct LadderRow {
+  std::size_t frame = 0;
+  double time = 0;  ///< seconds from the first row
+  std::string from;
+  std::string to;
+  std::string text;
+  std::string note;
+};
+
+struct Finding {
+  std::string requirement;
+  Verdict verdict = Verdict::skip;
+  std::string expected;
+  std::string observed;
+  std::vector<std::size_t> frames;  ///< from 1, in the case's capture file or else its evidence
+  std::vector<LadderRow> ladder;
+  std::string evidence_file;  ///< if it is from another round than the case's
+  std::string waiver;         ///< why this failure does not close the gate
+
+  void leave_undecided(const std::string& why) {
+    verdict = Verdict::inconclusive;
+    observed += "; undecided, since " + why;
+  }
+};
+
+/// What is expected of a POLICY for which the operator declared no value.
+inline constexpr const char* no_limit = "no limit is set";
+inline constexpr const char* limit_within_uncertainty = "the limit is within the uncertainty";
+
+/// When a command was sent and when its effect was confirmed, in seconds of the case's traffic.
+/// The change itself happened somewhere in between.
+struct ChangeTimes {
+  double sent = 0;
+  double confirmed = 0;
+};
+
+/// Rates in bits per second, at `start`, `start + step` and so on.
+struct RatePlot {
+  double start = 0;
+  double step = 0;
+  std::vector<double> offered;
+  std::vector<double> delivered;
+};
+
+struct FaultRecord {
+  std::string label;
+  ChangeTimes applied;
+  std::optional<ChangeTimes> undone;  ///< for a fault that ends within its step
+  Metrics metrics;
+  RatePlot plot;
+};
+
+/// Counts of the protocols under test.
+struct Totals {
+  std::uint64_t frames = 0;
+  std::uint64_t retransmitted = 0;
+  std::uint64_t naks = 0;
+
+  Totals& operator+=(const Totals& other) {
+    return *this = {frames + other.frames, retransmitted + other.retransmitted, naks + other.naks};
+  }
+};
+
+struct CaseResult {
+  std::string id;
+  std::string title;
+  Verdict verdict = Verdict::skip;
+  std::string reason;  ///< why the case was skipped, cut short or left undecided
+  double duration = 0;
+  std::vector<Finding> findings;
+  Metrics metrics;
+  std::vector<std::string> main_metrics;  ///< those that a one-line summary shows
+  std::vector<FaultRecord> faults;
+  std::vector<std::string> notes;  ///< the method, and what a reader should know of this run
+  std::map<std::string, std::string> settings;
+  std::string capture_file;           ///< that was judged, if it was one
+  std::string evidence_file;          ///< from the results folder; empty if there is none
+  std::string rerun;                  ///< a command that runs this case again
+  Verdict concluded = Verdict::skip;  ///< the verdict that goes with the reason
+  std::vector<std::string> devices;   ///< those under test
+  std::vector<Chart> charts;
+  std::map<std::string, std::uint64_t>
+      rounds;  ///< how many had each verdict, if there were several
+
+  /// Raises the verdict to at least `least`, and adds to the reason.
+  void conclude(Verdict least, const std::string& why);
+  void add(Finding finding);
+  /// Sets one of the main figures.
+  void measure(const std::string& name, const Metric& figure);
+  /// The reason, or else what was observed by the first finding that has the case's verdict.
+  std::string summary() const;
+  /// The highest among the findings on one requirement.
+  Verdict verdict_on(const std::string& requirement) const;
+  /// The verdict for the gate, to which a waived failure is a warning.
+  Verdict standing() const;
+  bool waived() const { return verdict == Verdict::fail && standing() != Verdict::fail; }
+};
+
+struct DeviceRecord {
+  std::string name;
+  std::string model;
+  std::string firmware;
+};
+
+/// A verdict on the run as a whole. Its id starts with run/, lab/, gate/ or baseline/.
+struct RunCheck {
+  std::string id;
+  Verdict verdict = Verdict::skip;
+  std::string text;
+};
+
+/// 0, 1 for a failure, or 3 if too little was decided.
+int exit_status_for(Verdict verdict);
+
+struct RunResult {
+  std::string version;
+  std::string started;  ///< ISO 8601, in UTC
+  std::string command;
+  std::string testbed;
+  std::string evidence;  ///< model, software, hardware or capture
+  std::uint32_t seed = 0;
+  Totals totals;
+  std::vector<CaseResult> cases;
+  std::vector<DeviceRecord> devices;
+  std::vector<RunCheck> checks;
+  std::string clock;         ///< the source and resolution of the tester's times
+  double time_noise = 0;     ///< the testbed's, in seconds
+  std::size_t left_out = 0;  ///< cases of the run that this extract of it lacks
+
+  std::size_t count(Verdict verdict) const;
+  /// The highest of the cases' standings and of the checks that object: `skip` if nothing was
+  /// judged.
+  Verdict verdict() const;
+  int exit_status() const { return exit_status_for(verdict()); }
+};
+
+}  // namespace wireproof

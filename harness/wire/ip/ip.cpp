@@ -1,0 +1,155 @@
+#include "harness/wire/ip/ip.h"
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+constexpr std::uint16_t dont_fragment = 0x4000;
+constexpr std::size_t ipv4_checksum_offset = 10;
+
+std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
+
+void read_traffic_class(IpHeader& header, unsigned traffic_class) {
+  header.dscp = static_cast<std::uint8_t>(traffic_class >> 2 & 0x3f);
+  header.ecn = static_cast<Ecn>(traffic_class & 3);
+}
+
+IpPacket delimit(const IpHeader& header, Bytes bytes, std::size_t header_size, std::size_t size) {
+  const auto present = bytes.first(std::min(size, bytes.size()));
+  return {header, present, present.subspan(header_size), size - present.size()};
+}
+
+std::optional<IpPacket> decode_ipv4(Bytes bytes) {
+  if (bytes.size() < 20 || bytes[0] >> 4 != 4) return std::nullopt;
+  const auto header_size = ipv4_header_size(bytes);
+  const auto size = load<std::size_t, 2>(bytes, 2);
+  if (header_size < 20 || header_size > std::min(size, bytes.size())) return std::nullopt;
+  IpHeader header{.source = IpAddress(bytes.subspan(12, 4)),
+                  .destination = IpAddress(bytes.subspan(16, 4)),
+                  .protocol = load<IpProtocol>(bytes, 9),
+                  .hop_limit = bytes[8]};
+  read_traffic_class(header, bytes[1]);
+  return delimit(header, bytes, header_size, size);
+}
+
+std::optional<IpPacket> decode_ipv6(Bytes bytes) {
+  if (bytes.size() < 40 || bytes[0] >> 4 != 6) return std::nullopt;
+  const auto first_word = load<std::uint32_t>(bytes, 0);
+  IpHeader header{.source = IpAddress(bytes.subspan(8, 16)),
+                  .destination = IpAddress(bytes.subspan(24, 16)),
+                  .protocol = load<IpProtocol>(bytes, 6),
+                  .hop_limit = bytes[7],
+                  .flow_label = first_word & 0xfffff};
+  read_traffic_class(header, first_word >> 20);
+  return delimit(header, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
+}
+
+}  // namespace
+
+void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
+  const unsigned traffic_class = header.dscp << 2 | static_cast<unsigned>(header.ecn);
+  const auto protocol = static_cast<std::uint8_t>(header.protocol);
+  if (header.version() == IpVersion::v4) {
+    append<2>(packet, 0x4500 | traffic_class);
+    append<2>(packet, 20 + payload_size);
+    append<4>(packet, dont_fragment);
+    append<4>(packet, unsigned{header.hop_limit} << 24 | protocol << 16);
+  } else {
+    append<4>(packet, 6U << 28 | traffic_class << 20 | header.flow_label);
+    append<2>(packet, payload_size);
+    append<2>(packet, protocol << 8 | header.hop_limit);
+  }
+  append(packet, header.source.bytes());
+  append(packet, header.destination.bytes());
+  if (header.version() == IpVersion::v4) set_ipv4_checksum(MutableBytes(packet).last(20));
+}
+
+Buffer encode_ip(const IpHeader& header, Bytes payload) {
+  Buffer packet;
+  packet.reserve(ip_header_size(header.version()) + payload.size());
+  append(packet, header, payload.size());
+  append(packet, payload);
+  return packet;
+}
+
+std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
+  if (frame.type == EtherType::ipv4) return decode_ipv4(frame.payload);
+  if (frame.type == EtherType::ipv6) return decode_ipv6(frame.payload);
+  return std::nullopt;
+}
+
+std::optional<IpPacket> decode_ip_packet(Bytes packet) {
+  return !packet.empty() && packet[0] >> 4 == 4 ? decode_ipv4(packet) : decode_ipv6(packet);
+}
+
+bool header_checksum_ok(const IpPacket& packet) {
+  return packet.header.version() == IpVersion::v6 ||
+         ones_sum(packet.bytes.first(ipv4_header_size(packet.bytes))) == 0xffff;
+}
+
+void set_ipv4_checksum(MutableBytes header) {
+  store<2>(header, ipv4_checksum_offset, 0);
+  store<2>(header, ipv4_checksum_offset, ~ones_sum(header));
+}
+
+void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn) {
+  const unsigned traffic_class = dscp << 2 | static_cast<unsigned>(ecn);
+  if (packet[0] >> 4 == 4) {
+    packet[1] = static_cast<std::uint8_t>(traffic_class);
+    set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
+  } else {
+    store<2>(packet, 0, (load<std::uint16_t>(packet, 0) & 0xf00fU) | traffic_class << 4);
+  }
+}
+
+void trim_packet(Buffer& packet, std::size_t size, std::uint8_t dscp, bool keeps_length) {
+  const auto header = decode_ip_packet(packet).value().header;
+  const bool v4 = header.version() == IpVersion::v4;
+  packet.resize(std::min(packet.size(), size));
+  if (!keeps_length) store<2>(packet, v4 ? 2 : 4, packet.size() - (v4 ? 0 : 40));
+  set_traffic_class(packet, dscp, header.ecn);
+}
+
+bool mark_congestion(MutableBytes packet) {
+  const bool v4 = packet[0] >> 4 == 4;
+  const std::uint8_t ecn_bits = v4 ? 0x03 : 0x30;
+  if ((packet[1] & ecn_bits) == 0) return false;
+  packet[1] |= ecn_bits;
+  if (v4) set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
+  return true;
+}
+
+bool decrement_hop_limit(MutableBytes packet) {
+  const bool v4 = packet[0] >> 4 == 4;
+  auto& hop_limit = packet[v4 ? 8 : 7];
+  if (hop_limit <= 1) return false;
+  --hop_limit;
+  if (v4) set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
+  return true;
+}
+
+std::uint16_t ones_sum(Bytes bytes, std::uint64_t start) {
+  using Words [[gnu::vector_size(16)]] = std::uint32_t;
+  // The sum does not depend on the byte order, but for a last swap (RFC 1071). No packet is long
+  // enough to overflow a lane.
+  Words lanes{};
+  std::size_t offset = 0;
+  for (Words words; offset + sizeof words <= bytes.size(); offset += sizeof words) {
+    __builtin_memcpy(&words, &bytes[offset], sizeof words);
+    lanes += (words & 0xffff) + (words >> 16);
+  }
+  auto sum = start + ((std::uint64_t{lanes[0]} + lanes[1] + lanes[2] + lanes[3]) << 8);
+  for (; offset + 4 <= bytes.size(); offset += 4) sum += load<std::uint32_t>(bytes, offset);
+  for (; offset < bytes.size(); ++offset) sum += bytes[offset] << (offset % 2 == 0 ? 8 : 0);
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  return static_cast<std::uint16_t>(sum);
+}
+
+std::uint16_t transport_sum(const IpHeader& header, Bytes payload) {
+  const auto rest = payload.size() + static_cast<std::uint8_t>(header.protocol);
+  return ones_sum(payload,
+                  ones_sum(header.source.bytes(), ones_sum(header.destination.bytes(), rest)));
+}
+
+}  // namespace wireproof

@@ -1,0 +1,40 @@
+#include "harness/wire/ip/udp.h"
+
+namespace wireproof {
+
+Buffer encode_udp(const UdpHeader& header, Bytes payload) {
+  Buffer datagram;
+  append<2>(datagram, header.source_port);
+  append<2>(datagram, header.destination_port);
+  append<2>(datagram, udp_header_size + payload.size());
+  append<2>(datagram, header.checksum);
+  append(datagram, payload);
+  return datagram;
+}
+
+Buffer encode_udp_packet(const IpHeader& ip, UdpHeader header, Bytes payload) {
+  header.checksum = 0;
+  auto datagram = encode_udp(header, payload);
+  store<2>(datagram, udp_checksum_offset, udp_checksum(transport_sum(ip, datagram)));
+  return encode_ip(ip, datagram);
+}
+
+std::optional<UdpDatagram> decode_udp(const IpPacket& packet) {
+  const auto bytes = packet.payload;
+  if (packet.header.protocol != IpProtocol::udp || bytes.size() < udp_header_size) {
+    return std::nullopt;
+  }
+  const auto field = [&](std::size_t offset) { return load<std::uint16_t>(bytes, offset); };
+  return UdpDatagram{
+      {field(0), field(2), field(udp_checksum_offset)}, field(4), bytes.subspan(udp_header_size)};
+}
+
+std::optional<std::pair<IpHeader, UdpDatagram>> decode_checked_udp(Bytes frame) {
+  const auto link = decode_ethernet(frame);
+  const auto packet = link ? decode_ip(*link) : std::nullopt;
+  const auto datagram = packet ? decode_udp(*packet) : std::nullopt;
+  if (!datagram || transport_sum(packet->header, packet->payload) != 0xffff) return std::nullopt;
+  return std::pair(packet->header, *datagram);
+}
+
+}  // namespace wireproof

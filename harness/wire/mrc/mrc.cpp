@@ -1,0 +1,196 @@
+#include "harness/wire/mrc/mrc.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+constexpr std::size_t longest_mrc_headers = 48;
+
+// The layouts are written once, for a reader and a writer. A field is `Width` bits, `Shift` above
+// the low end of `Size` bytes.
+
+struct FieldReader {
+  Bytes bytes;
+  template <std::size_t Size, unsigned Shift = 0, unsigned Width = 8 * Size, class T>
+  void field(std::size_t offset, T& value) const {
+    value =
+        static_cast<T>(load<std::uint64_t, Size>(bytes, offset) >> Shift & ~0ULL >> (64 - Width));
+  }
+};
+
+struct FieldWriter {
+  MutableBytes bytes;
+  static std::uint64_t bits(Psn psn) { return psn.value(); }
+  template <class T>
+  static std::uint64_t bits(T value) {
+    return static_cast<std::uint64_t>(value);
+  }
+  template <std::size_t Size, unsigned Shift = 0, unsigned Width = 8 * Size, class T>
+  void field(std::size_t offset, const T& value) const {
+    store<Size>(bytes, offset,
+                load<std::uint64_t, Size>(bytes, offset) | (bits(value) & ~0ULL >> (64 - Width))
+                                                               << Shift);
+  }
+};
+
+void lay_bth(auto io, auto& h) {
+  io.template field<1>(0, h.opcode);
+  io.template field<1, 7, 1>(1, h.solicited);
+  io.template field<1, 6, 1>(1, h.mig_req);
+  io.template field<1, 4, 2>(1, h.pad_count);
+  io.template field<1, 0, 4>(1, h.version);
+  io.template field<2>(2, h.p_key);
+  io.template field<1>(4, h.reserved_byte);
+  io.template field<3>(5, h.qp);
+  io.template field<1, 7, 1>(8, h.ack_request);
+  io.template field<1, 5, 1>(8, h.retransmit);
+  io.template field<1, 4, 1>(8, h.has_timestamp);
+  io.template field<1, 0, 4>(8, h.reserved_bits);
+  io.template field<3>(9, h.psn);
+}
+
+void lay_timestamp(auto io, auto& h, std::size_t at) {
+  io.template field<2>(at, h.timestamp);
+  io.template field<1, 7, 1>(at + 2, h.private_unit);
+  io.template field<1, 0, 4>(at + 3, h.timestamp_type);
+}
+
+void lay_ids(auto io, auto& h) {
+  io.template field<2>(8, h.source_id);
+  io.template field<2>(10, h.destination_id);
+}
+
+void lay_data(auto io, auto& h) {
+  io.template field<2>(0, h.rqmsn);
+  io.template field<2>(2, h.msn);
+  if (h.has_timestamp) lay_timestamp(io, h, meth_size);
+  const std::size_t reth = meth_size + (h.has_timestamp ? tseth_size : 0);
+  io.template field<8>(reth, h.reth.virtual_address);
+  io.template field<4>(reth + 8, h.reth.r_key);
+  io.template field<4>(reth + 12, h.reth.length);
+  if (h.has_immediate()) io.template field<4>(reth + reth_size, h.immediate);
+}
+
+void lay_sack(auto io, auto& h) {
+  io.template field<1, 5, 2>(1, h.mark);
+  io.template field<1, 1, 1>(1, h.answers_probe);
+  io.template field<2>(2, h.trigger_offset);
+  io.template field<4>(4, h.entropy);
+  lay_ids(io, h);
+  io.template field<3>(13, h.cack);
+  io.template field<1, 4, 4>(16, h.cc_type);
+  io.template field<1>(17, h.mpr);
+  io.template field<2>(18, h.bitmap_offset);
+  io.template field<8>(20, h.bitmap);
+  io.template field<2>(28, h.timestamp);
+  io.template field<2, 0, 15>(30, h.out_of_order);
+  io.template field<1, 7, 1>(32, h.restore_window);
+  io.template field<1, 0, 7>(32, h.window_penalty);
+  io.template field<3>(33, h.received_bytes);
+}
+
+void lay_nack(auto io, auto& h) {
+  io.template field<1>(2, h.reason);
+  io.template field<1>(3, h.vendor_info);
+  io.template field<4>(4, h.entropy);
+  lay_ids(io, h);
+  io.template field<3>(13, h.nack_psn);
+  io.template field<1, 4, 4>(16, h.cc_type);
+  io.template field<2>(18, h.timestamp);
+}
+
+/// What follows the BTH.
+void lay_body(auto io, auto& h) {
+  using enum MrcOpcode;
+  if (h.is_data()) return lay_data(io, h);
+  if (h.is(sack)) return lay_sack(io, h);
+  if (h.is(nack)) return lay_nack(io, h);
+  if (h.is(ack)) {
+    io.template field<1>(0, h.aeth.syndrome);
+    io.template field<3>(1, h.aeth.msn);
+  } else if (h.is(probe)) {
+    io.template field<1>(3, h.vendor_info);
+    io.template field<2>(4, h.probe_id);
+    lay_ids(io, h);
+    lay_timestamp(io, h, 12);
+  } else if (h.is(endpoint_request)) {
+    io.template field<1, 0, 2>(1, h.op);
+    io.template field<1>(3, h.vendor_info);
+    io.template field<4>(4, h.port_mask);
+    lay_timestamp(io, h, 12);
+  } else if (h.is(endpoint_response)) {
+    io.template field<1, 2, 2>(1, h.op);
+    io.template field<2>(28, h.timestamp);
+  }
+}
+
+std::string describe_sack(const MrcHeaders& sack) {
+  auto text = fmt::format("SACK, cack {}", sack.cack.value());
+  text += sack.answers_probe
+              ? fmt::format(", to probe {}", static_cast<std::uint16_t>(sack.trigger_offset))
+              : fmt::format(", for PSN {}", sack.trigger().value());
+  if (sack.out_of_order != 0)
+    text += fmt::format(", {} out of order, bitmap {:#x} from {}", sack.out_of_order, sack.bitmap,
+                        sack.bitmap_base().value());
+  if (sack.mark != PathMark::none) text += fmt::format(", m {}", static_cast<unsigned>(sack.mark));
+  return text;
+}
+
+std::string describe_kind(const MrcHeaders& h) {
+  using enum MrcOpcode;
+  constexpr std::array writes{
+      "First", "Middle", "Last", "Last with Immediate", "Only", "Only with Immediate"};
+  const auto code = static_cast<unsigned>(h.opcode);
+  const auto psn = h.psn.value();
+  const auto* op = h.op == EndpointOp::ev_probe ? "EV probe" : "port status";
+  if (h.is_data())
+    return fmt::format("WRITE {}, PSN {}", writes.at(code - static_cast<unsigned>(write_first)),
+                       psn);
+  if (h.is(sack)) return describe_sack(h);
+  if (h.is_nak()) return fmt::format("NAK {:#04x}, PSN {}", h.aeth.syndrome, psn);
+  if (h.is(ack)) return fmt::format("ACK, PSN {}, MSN {}", psn, h.aeth.msn);
+  if (h.is(nack))
+    return fmt::format("NACK {:#04x}, PSN {}", static_cast<unsigned>(h.reason), h.nack_psn.value());
+  if (h.is(probe)) return fmt::format("probe {}", h.probe_id);
+  if (h.is(endpoint_request)) return fmt::format("{} {}", op, psn);
+  if (h.is(endpoint_response)) return fmt::format("answer to {} {}", op, psn);
+  return fmt::format("opcode {:#04x}, PSN {}", code, psn);
+}
+
+}  // namespace
+
+std::size_t MrcHeaders::size() const {
+  using enum MrcOpcode;
+  if (is_data())
+    return bth_size + meth_size + reth_size + (has_timestamp ? tseth_size : 0) +
+           (has_immediate() ? 4 : 0);
+  if (is(sack) || is(endpoint_response)) return bth_size + 36;
+  if (is(probe) || is(endpoint_request)) return bth_size + 16;
+  return bth_size + (is(nack) ? 20 : is(ack) ? 4 : 0);
+}
+
+void append(Buffer& buffer, const MrcHeaders& headers) {
+  buffer.resize(buffer.size() + headers.size());
+  const auto bytes = MutableBytes(buffer).last(headers.size());
+  lay_bth(FieldWriter{bytes}, headers);
+  lay_body(FieldWriter{bytes.subspan(bth_size)}, headers);
+}
+
+MrcHeaders load_mrc_headers(Bytes transport) {
+  std::array<std::uint8_t, longest_mrc_headers> whole{};
+  copy_bytes(transport.first(std::min(transport.size(), whole.size())), whole.data());
+  MrcHeaders headers;
+  lay_bth(FieldReader{whole}, headers);
+  lay_body(FieldReader{Bytes(whole).subspan(bth_size)}, headers);
+  return headers;
+}
+
+std::string describe(const MrcHeaders& headers) {
+  return describe_kind(headers) + (headers.retransmit ? ", rtx" : "") +
+         (headers.ack_request ? ", AR" : "");
+}
+
+}  // namespace wireproof

@@ -1,0 +1,168 @@
+#include "harness/wire/roce/roce_packet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace wireproof {
+namespace {
+
+using enum OpcodeInfo::Header;
+
+Buffer encode_body(const RocePacket& packet) {
+  const auto& kind = packet.kind();
+  Buffer body;
+  body.reserve(kind.header_size + packet.payload.size());
+  body.resize((kind.has(deth) ? 8 : 0) + (kind.has(xrc_eth) ? 4 : 0));
+  if (kind.has(reth)) append(body, packet.reth);
+  if (kind.has(aeth))
+    append<4>(body, unsigned{packet.aeth.syndrome} << 24 | (packet.aeth.msn & 0xffffff));
+  if (kind.has(atomic_eth)) {
+    append<8>(body, packet.atomic.virtual_address);
+    append<4>(body, packet.atomic.r_key);
+    append<8>(body, packet.atomic.swap_or_add);
+    append<8>(body, packet.atomic.compare);
+  }
+  if (kind.has(atomic_ack_eth)) append<8>(body, packet.original);
+  if (kind.has(immediate)) append<4>(body, packet.immediate);
+  append(body, packet.payload);
+  return body;
+}
+
+/// `bytes` are exactly the extension headers.
+void load_extensions(Bytes bytes, const OpcodeInfo& kind, RoceHeaders& headers) {
+  const std::size_t at = kind.has(xrc_eth) ? 4 : 0;
+  const auto u64 = [&](std::size_t offset) { return load<std::uint64_t>(bytes, at + offset); };
+  const auto u32 = [&](std::size_t offset) { return load<std::uint32_t>(bytes, at + offset); };
+  if (kind.has(reth)) headers.reth = {u64(0), u32(8), u32(12)};
+  if (kind.has(aeth)) headers.aeth = {bytes[0], u32(0) & 0xffffff};
+  if (kind.has(atomic_eth)) headers.atomic = {u64(0), u32(8), u64(12), u64(20)};
+  if (kind.has(atomic_ack_eth)) headers.original = u64(4);
+  if (kind.has(immediate)) headers.immediate = load<std::uint32_t>(bytes, bytes.size() - 4);
+}
+
+/// What lies between the IP header and UDP.
+struct Layout {
+  const char* fault = nullptr;
+  bool fragment = false;
+  bool has_udp = false;
+  Bytes rest;
+};
+
+Layout ipv4_layout(const IpPacket& ip) {
+  const auto flags = load<std::uint16_t>(ip.bytes, 6);
+  Layout layout{.fragment = (flags & 0x2000) != 0,
+                .has_udp = ip.header.protocol == IpProtocol::udp && (flags & 0x1fff) == 0,
+                .rest = ip.payload};
+  if ((flags & 0x4000) == 0) layout.fault = "lacks DF";
+  if ((ip.bytes[0] & 0xf) != 5) layout.fault = "has IP options";
+  if (layout.fragment) layout.fault = "is a fragment";
+  return layout;
+}
+
+Layout ipv6_layout(const IpPacket& ip) {
+  constexpr std::uint8_t hop_by_hop = 0;
+  constexpr std::uint8_t fragment = 44;
+  constexpr std::uint8_t destination_options = 60;
+  Layout layout{.rest = ip.payload};
+  auto next = static_cast<std::uint8_t>(ip.header.protocol);
+  while (layout.rest.size() >= 8 &&
+         (next == hop_by_hop || next == fragment || next == destination_options)) {
+    if (next == fragment && load<std::uint16_t>(layout.rest, 2) >> 3 != 0) return {};
+    const std::size_t size = next == fragment ? 8 : 8 + 8 * layout.rest[1];
+    next = layout.rest[0];
+    layout = {"has an IPv6 extension header", true, false,
+              layout.rest.subspan(std::min(size, layout.rest.size()))};
+  }
+  layout.has_udp = next == static_cast<std::uint8_t>(IpProtocol::udp);
+  return layout;
+}
+
+/// `transport` is what is there of the packet from its BTH on.
+void load_transport(Bytes transport, RoceView& view) {
+  view.headers.bth = load_bth(transport);
+  const auto& kind = view.headers.kind();
+  const auto stated = transport.size() + view.ip.missing;
+  const auto start = bth_size + kind.header_size;
+  const auto overhead = start + view.headers.bth.pad_count + icrc_size;
+  view.icrc_known = view.ip.missing == 0 && stated >= bth_size + icrc_size;
+  view.headers_cut = transport.size() < start;
+  if (stated % 4 != 0) view.length_fault = "is not padded to a multiple of 4 bytes";
+  if (stated < overhead) view.length_fault = "is too short for its headers, pad and iCRC";
+  view.payload_size = stated - std::min(stated, overhead);
+  if (view.headers_cut) return;
+  load_extensions(transport.subspan(bth_size, kind.header_size), kind, view.headers);
+  view.payload = transport.subspan(start, std::min(view.payload_size, transport.size() - start));
+}
+
+std::string describe_nak(const Aeth& nak) {
+  if (nak.is_rnr()) return fmt::format("RNR NAK, wait code {}", nak.code());
+  constexpr std::array names{"sequence error", "invalid request", "remote access error",
+                             "remote operational error"};
+  const std::size_t index = nak.syndrome - psn_sequence_error;
+  return fmt::format("NAK {:#04x} ({})", nak.syndrome,
+                     index < names.size() ? names[index] : "reserved");
+}
+
+}  // namespace
+
+Buffer encode_roce_frame(const RocePath& path, const RocePacket& packet) {
+  return encode_ethernet(
+      path.link, ether_type(path.ip.version()),
+      encode_roce_packet(path.ip, path.source_port, packet.bth, encode_body(packet)));
+}
+
+std::optional<RoceView> decode_roce(EtherType type, Bytes payload) {
+  const bool v1 = type == EtherType::roce_v1;
+  const auto ip = decode_ip({.type = v1 ? EtherType::ipv6 : type, .payload = payload});
+  if (!ip) return std::nullopt;
+  if (v1) {
+    if (ip->payload.size() < bth_size || ip->header.protocol != IpProtocol{0x1b}) return {};
+    RoceView view{*ip};
+    load_transport(ip->payload, view);
+    return view;
+  }
+  const auto layout = type == EtherType::ipv4 ? ipv4_layout(*ip) : ipv6_layout(*ip);
+  const auto udp = layout.rest;
+  if (!layout.has_udp || udp.size() < udp_header_size + bth_size ||
+      load<std::uint16_t>(udp, 2) != roce_port) {
+    return std::nullopt;
+  }
+  RoceView view{.ip = *ip,
+                .udp = UdpHeader{load<std::uint16_t>(udp, 0), roce_port,
+                                 load<std::uint16_t>(udp, udp_checksum_offset)},
+                .ip_fault = layout.fault};
+  load_transport(udp.subspan(udp_header_size), view);
+  if (layout.fragment) {
+    view.icrc_known = false;
+    view.length_fault = nullptr;
+  } else if (load<std::size_t, 2>(udp, 4) != udp.size() + ip->missing) {
+    view.length_fault = "has a UDP length that disagrees with its IP length";
+  }
+  return view;
+}
+
+std::optional<RoceView> decode_roce_frame(Bytes frame) {
+  const auto link = decode_ethernet(frame);
+  return link ? decode_roce(link->type, link->payload) : std::nullopt;
+}
+
+std::string describe(const RoceHeaders& headers, std::size_t payload_size) {
+  constexpr std::array services{"", "UC ", "RD ", "UD ", "", "XRC ", "vendor's "};
+  const auto& kind = headers.kind();
+  std::string text = services.at(static_cast<std::size_t>(service_of(headers.bth.opcode)));
+  if (kind.operation == Operation::unknown) {
+    text += fmt::format("opcode {:#04x}", static_cast<unsigned>(headers.bth.opcode));
+  } else {
+    text += headers.is_nak() ? describe_nak(headers.aeth) : kind.name;
+  }
+  if (kind.operation == Operation::cnp) return text;
+  text += fmt::format(", PSN {}", headers.psn().value());
+  if (kind.has(aeth) && headers.aeth.is_ack()) text += fmt::format(", MSN {}", headers.aeth.msn);
+  if (kind.operation == Operation::read) text += fmt::format(", for {} bytes", headers.reth.length);
+  if (kind.carries_data()) text += fmt::format(", {} bytes", payload_size);
+  return headers.bth.ack_req && kind.is_request() ? text + ", AckReq" : text;
+}
+
+}  // namespace wireproof
