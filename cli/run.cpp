@@ -9,7 +9,7 @@
 #include "engine/peers/collectives/job.h"
 #include "fixtures/testbeds.h"
 #include "harness/base/nearest.h"
-#include "harness/ports/mpi_crew.h"
+#include "harness/ports/mpi_communicator.h"
 #include "harness/run/inventory.h"
 #include "reports/terminal.h"
 
@@ -62,17 +62,17 @@ void prepare(Rig& rig, const TestbedArguments& arguments, const Gate& gate, RunR
     throw TesterError(check.text);
   }
   connect_ports(rig);
-  muster_crew(rig);
+  check_workers(rig);
   run.clock = describe_clock(rig);
 }
 
 /// Returns true in a helper, once it has been dismissed.
-bool join_crew(Rig& rig) {
+bool serve_as_worker(Rig& rig) {
   if (!is_one_of_several()) return false;
   if (rig.testbed.spread_ports.empty())
     throw InputError("several processes were started, and no port of the testbed has a 'host'");
-  rig.crew = join_mpi_crew();
-  if (rig.crew->leads()) return false;
+  rig.communicator = join_mpi_world();
+  if (rig.communicator->is_leader()) return false;
   rig.loop = std::make_unique<RealLoop>(rig.testbed.tester.cpus);
   help_leader(rig, [&] { connect_ports(rig); });
   return true;
@@ -82,7 +82,7 @@ bool join_crew(Rig& rig) {
 
 int run_command(const RunArguments& arguments) {
   auto rig = load_rig(arguments.testbed);
-  if (join_crew(rig)) return 0;
+  if (serve_as_worker(rig)) return 0;
   auto [cases, known_settings] = select_cases(arguments.suites, rig.testbed);
   require_known_settings(arguments.testbed, known_settings);
   const Gating gating(arguments.gate);

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "harness/base/crew.h"
+#include "harness/base/communicator.h"
 #include "harness/devices/fault_injector.h"
 #include "harness/devices/nic.h"
 #include "harness/devices/portals_host.h"
@@ -23,7 +23,7 @@ struct Rig {
   Testbed testbed;
   std::unique_ptr<TestbedLock> lock;
   Journal journal;
-  std::unique_ptr<Crew> crew;  ///< null with one tester host
+  std::unique_ptr<Communicator> communicator;  ///< It is null with one tester host.
   std::unique_ptr<Loop> loop;
   std::map<std::string, std::unique_ptr<Port>> ports;
   Devices devices;

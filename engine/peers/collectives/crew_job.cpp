@@ -18,17 +18,19 @@ constexpr Duration helper_patience = 2min;
 constexpr Duration progress_period = 10ms;
 constexpr int clock_samples = 16;
 
-std::size_t helpers_of(const Rig& rig) { return rig.crew ? rig.crew->size() - 1 : 0; }
+std::size_t helpers_of(const Rig& rig) {
+  return rig.communicator ? rig.communicator->size() - 1 : 0;
+}
 
 std::int64_t clock_of(const Rig& rig) { return rig.loop->now().time_since_epoch().count(); }
 
 Json ask_helper(Rig& rig, std::size_t helper, const char* action, const Json& with = {}) {
-  auto& crew = *rig.crew;
+  auto& crew = *rig.communicator;
   if (crew.is_broken) throw TesterError("a tester process has stopped answering");
-  crew.tell(helper, Json{{"do", action}, {"with", with}}.dump());
+  crew.send(helper, Json{{"do", action}, {"with", with}}.dump());
   std::optional<std::string> text;
   crew.is_broken = true;  // unless the answer comes
-  if (!rig.loop->run_for([&] { return (text = crew.hear(helper)).has_value(); },
+  if (!rig.loop->run_for([&] { return (text = crew.receive(helper)).has_value(); },
                          helper_patience + rig.testbed.tester.link_timeout)) {
     throw TesterError(fmt::format("the tester process {} did not answer", helper));
   }
@@ -85,7 +87,7 @@ class Helper {
 
 }  // namespace
 
-void muster_crew(Rig& rig) {
+void check_workers(Rig& rig) {
   std::map<std::string, int> owners;
   for (const auto& port : rig.testbed.ports) ++owners[port.name];
   for (std::size_t helper = 1; helper <= helpers_of(rig); ++helper) {
@@ -106,9 +108,10 @@ void help_leader(Rig& rig, const std::function<void()>& open_ports) {
   Helper helper(rig, open_ports);
   for (;;) {
     std::optional<std::string> text;
-    if (!rig.loop->run_for([&] { return (text = rig.crew->hear(0)).has_value(); }, 1h)) continue;
-    if (text == crew_dismissal) return;
-    rig.crew->tell(
+    if (!rig.loop->run_for([&] { return (text = rig.communicator->receive(0)).has_value(); }, 1h))
+      continue;
+    if (text == end_of_run_message) return;
+    rig.communicator->send(
         0, helper.answer(Json::parse(*text)).dump(-1, ' ', true, Json::error_handler_t::replace));
   }
 }

@@ -106,7 +106,7 @@ class Job {
 };
 
 /// Has each helper open its ports, and confirms that each port has one owner. Throws TesterError.
-void muster_crew(Rig& rig);
+void check_workers(Rig& rig);
 /// What a helper does, until it is dismissed. `open_ports` may throw.
 void help_leader(Rig& rig, const std::function<void()>& open_ports);
 

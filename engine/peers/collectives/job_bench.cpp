@@ -190,7 +190,8 @@ JobSpec JobBench::spec(Collective collective, std::uint64_t size, bool across_le
   group.resize(std::min<std::size_t>(group.size(), settings.most_ranks));
   const auto copies =
       static_cast<double>(group.size()) * (collective == Collective::all_to_all ? 4 : 1);
-  if (copies * 4 * made.shape(group.size()).elements > most_job_memory && !context.rig.crew) {
+  if (copies * 4 * made.shape(group.size()).elements > most_job_memory &&
+      !context.rig.communicator) {
     throw Unsupported(
         "its buffers need more than 8 GiB: use fewer ranks or smaller sizes, or on a model "
         "payloads=false");

@@ -1,4 +1,4 @@
-#include "harness/ports/mpi_crew.h"
+#include "harness/ports/mpi_communicator.h"
 
 #define OMPI_SKIP_MPICXX
 #include <mpi.h>
@@ -9,36 +9,36 @@
 namespace wireproof {
 namespace {
 
-class MpiCrew final : public Crew {
+class MpiCommunicator final : public Communicator {
  public:
-  MpiCrew() {
+  MpiCommunicator() {
     int granted = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
   }
-  MpiCrew(const MpiCrew&) = delete;
-  MpiCrew& operator=(const MpiCrew&) = delete;
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
 
   /// Without MPI_Finalize, the launcher ends the others.
-  ~MpiCrew() override {
+  ~MpiCommunicator() override {
     if (is_broken) return;
-    for (std::size_t process = 1; process < size() && leads(); ++process)
-      tell(process, crew_dismissal);
+    for (std::size_t process = 1; process < size() && is_leader(); ++process)
+      send(process, end_of_run_message);
     for (auto& sending : sending_) MPI_Wait(&sending.request, MPI_STATUS_IGNORE);
     MPI_Finalize();
   }
 
   std::size_t size() const override { return size_; }
-  bool leads() const override { return rank_ == 0; }
+  bool is_leader() const override { return rank_ == 0; }
 
-  void tell(std::size_t process, const std::string& text) override {
+  void send(std::size_t process, const std::string& text) override {
     auto& sending = sending_.emplace_back(Sending{text});
     MPI_Isend(sending.text.data(), static_cast<int>(text.size()), MPI_CHAR,
               static_cast<int>(process), 0, MPI_COMM_WORLD, &sending.request);
   }
 
-  std::optional<std::string> hear(std::size_t process) override {
+  std::optional<std::string> receive(std::size_t process) override {
     int flag = 0;
     sending_.remove_if([&](Sending& sending) {
       return MPI_Test(&sending.request, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && flag != 0;
@@ -74,6 +74,6 @@ bool is_one_of_several() {
   return false;
 }
 
-std::unique_ptr<Crew> join_mpi_crew() { return std::make_unique<MpiCrew>(); }
+std::unique_ptr<Communicator> join_mpi_world() { return std::make_unique<MpiCommunicator>(); }
 
 }  // namespace wireproof
