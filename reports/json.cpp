@@ -42,6 +42,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, e
                                                 frames, ladder, evidence_file, waiver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeTimes, sent, confirmed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatePlot, start, step, offered, delivered)
+void to_json(Json& json, const Count& count) { json = count.value; }
+void from_json(const Json& json, Count& count) { count += json.get<std::uint64_t>(); }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, frames, retransmitted, naks)
 
 void to_json(Json& json, const FaultRecord& fault) {

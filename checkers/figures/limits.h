@@ -27,8 +27,10 @@ inline Finding judge_limit(const Requirement& rule, const std::string& name, con
                            const char* unit, const Limit& limit) {
   Finding finding{std::string(rule.id), Verdict::skip, no_limit,
                   name + " of " + estimate_text(figure, unit)};
-  if (!limit.value) return finding;
   const bool is_floor = limit.setting.starts_with("min-");
+  finding.limit_setting = limit.setting;
+  finding.magnitude = {name, metric(figure, unit), is_floor ? Worse::lower : Worse::higher};
+  if (!limit.value) return finding;
   finding.verdict = is_floor ? figure.at_least(*limit.value) : figure.at_most(*limit.value);
   finding.expected = (is_floor ? "at least " : "at most ") + format_quantity(*limit.value, unit);
   if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
@@ -37,15 +39,8 @@ inline Finding judge_limit(const Requirement& rule, const std::string& name, con
 
 inline Finding judge_limit(const Requirement& rule, const std::string& name, const Estimate& figure,
                            const char* unit, const NamedLimits& limits, const std::string& limit) {
-  Finding finding{std::string(rule.id), Verdict::skip, no_limit,
-                  name + " of " + estimate_text(figure, unit)};
-  if (!limits.contains(limit)) return finding;
-  const auto value = limits.at(limit);
-  const bool is_floor = limit.starts_with("min-");
-  finding.verdict = is_floor ? figure.at_least(value) : figure.at_most(value);
-  finding.expected = (is_floor ? "at least " : "at most ") + format_quantity(value, unit);
-  if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
-  return finding;
+  const auto value = limits.contains(limit) ? std::optional(limits.at(limit)) : std::nullopt;
+  return judge_limit(rule, name, figure, unit, Limit{limit, value});
 }
 
 }  // namespace wireproof

@@ -11,7 +11,7 @@ void make_attempt(Attempt& attempt, const std::function<void(Attempt&)>& script)
     script(attempt);
     ran_to_end = true;
   } catch (const Abandoned&) {
-    // The breach that ended the case has been recorded.
+    attempt.result.cut_short = true;  // The breach that ended the case has been recorded.
   } catch (const Inconclusive& doubt) {
     const auto& losses = attempt.watch.losses();
     attempt.result.conclude(Verdict::inconclusive, doubt.what());

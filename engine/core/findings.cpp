@@ -10,6 +10,8 @@ namespace {
 
 bool is_breach(Verdict verdict) { return verdict == Verdict::fail || verdict == Verdict::warn; }
 
+Estimate unknown_figure(const Figure& figure) { return {figure.estimate.value, 0, INFINITY}; }
+
 std::string window_text(double least, double most) {
   if (std::isinf(most)) return "at least " + format_quantity(least, "s");
   if (least <= 0) return "at most " + format_quantity(most, "s");
@@ -111,7 +113,7 @@ void Findings::part(const std::string& label, const std::function<void()>& scrip
   try {
     script();
   } catch (const Abandoned&) {
-    // The breach that ended the part has been recorded.
+    context_.result.cut_short = true;  // The breach that ended the part has been recorded.
   } catch (const Unsupported& lack) {
     if (std::ranges::count(left_out_, lack.what()) == 0) left_out_.emplace_back(lack.what());
   } catch (...) {
@@ -172,6 +174,7 @@ void Findings::hold_against_tester(Entry& entry) {
   if (flaw.empty()) return;
   const auto bounds =
       entry.figure ? with_tester_share(*entry.figure, entry.lateness) : std::nullopt;
+  if (bounds && finding.magnitude) finding.magnitude->figure = metric(*bounds, entry.figure->unit);
   if (bounds && entry.judge_figure(*bounds) == Verdict::fail) return;
   finding.leave_undecided(flaw);
 }
@@ -180,16 +183,19 @@ void Findings::record(const Measurement& measurement) {
   const auto& [name, figure, is_main, lateness] = measurement;
   if (std::isinf(figure.estimate.high)) return;
   auto bounds = with_tester_share(figure, lateness);
+  const auto margins = metric(bounds.value_or(unknown_figure(figure)), figure.unit).margins;
   if (!bounds || std::isinf(bounds->high)) {
     // The tester's flaw may have moved it by any amount, so it is as uncertain as it can be shown.
     const auto value = figure.estimate.value;
     const bool is_share = std::string_view(figure.unit) == "%";
     bounds = Estimate{value, 0, is_share ? std::max(value, 100.0) : 2 * value};
   }
+  auto measured = metric(*bounds, figure.unit);
+  measured.margins = margins;
   if (is_main) {
-    context_.result.measure(name, metric(*bounds, figure.unit));
+    context_.result.measure(name, measured);
   } else {
-    context_.result.metrics[name] = metric(*bounds, figure.unit);
+    context_.result.metrics[name] = measured;
   }
 }
 

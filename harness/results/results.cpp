@@ -18,6 +18,11 @@ double two_digits(double value) {
 
 }  // namespace
 
+Estimate Metric::estimate() const {
+  const auto [below, above] = margins.value_or(Margins{uncertainty, uncertainty});
+  return {value, value - below, value + above};
+}
+
 std::string Metric::text() const {
   auto shown = format_quantity(value, unit);
   if (uncertainty > 0)
@@ -25,6 +30,20 @@ std::string Metric::text() const {
   if (samples == 1) return shown;
   return shown + " (" + format_quantity(least, unit) + " to " + format_quantity(most, unit) +
          " in " + std::to_string(samples) + " rounds)";
+}
+
+void Finding::leave_undecided(const std::string& why) {
+  if (lacks_limit()) return;
+  verdict = Verdict::inconclusive;
+  observed += "; undecided, since " + why;
+}
+
+Totals& Totals::operator+=(const Totals& checked) {
+  if (checked.frames == 0) return *this;
+  frames += checked.frames;
+  retransmitted += checked.retransmitted;
+  naks += checked.naks;
+  return *this;
 }
 
 void CaseResult::conclude(Verdict least, const std::string& why) {

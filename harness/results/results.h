@@ -11,6 +11,12 @@
 
 namespace wireproof {
 
+/// How far below and above its value a figure may truly lie. Either can be infinite.
+struct Margins {
+  double below = 0;
+  double above = 0;
+};
+
 struct Metric {
   double value = 0;
   std::string unit;
@@ -19,7 +25,10 @@ struct Metric {
   std::uint64_t samples = 1;
   double least = 0;
   double most = 0;
+  std::optional<Margins> margins;  ///< Without them, the uncertainty holds in both directions.
 
+  /// Returns the value with the range in which the true one lies.
+  Estimate estimate() const;
   double lowest() const { return samples > 1 ? least : value; }
   double highest() const { return samples > 1 ? most : value; }
   /// "12.3 ms ± 1.4 ms"
@@ -29,8 +38,25 @@ struct Metric {
 using Metrics = std::map<std::string, Metric>;
 
 inline Metric metric(const Estimate& estimate, const char* unit) {
-  return {estimate.value, unit, estimate.uncertainty()};
+  return {.value = estimate.value,
+          .unit = unit,
+          .uncertainty = estimate.uncertainty(),
+          .margins = Margins{estimate.value - estimate.low, estimate.high - estimate.value}};
 }
+
+enum class Worse { higher, lower };
+
+/// The figure that a finding judged. The gate holds a failure's magnitude to a waiver's ceiling,
+/// and to the same failure in a baseline.
+struct Magnitude {
+  std::string name;  ///< It is the name of the case's metric, if the figure is one.
+  Metric figure;
+  Worse worse = Worse::higher;
+};
+
+/// What is expected of a POLICY for which the operator declared no value.
+inline constexpr const char* no_limit = "no limit is set";
+inline constexpr const char* limit_within_uncertainty = "the limit is within the uncertainty";
 
 /// One packet of a ladder diagram.
 struct LadderRow {
@@ -51,16 +77,15 @@ struct Finding {
   std::vector<LadderRow> ladder;
   std::string evidence_file;  ///< if it is from another round than the case's
   std::string waiver;         ///< why this failure does not close the gate
+  /// It names the setting that holds the figure's limit, such as max-outage, whether set or not.
+  std::string limit_setting;
+  std::optional<Magnitude> magnitude;
 
-  void leave_undecided(const std::string& why) {
-    verdict = Verdict::inconclusive;
-    observed += "; undecided, since " + why;
-  }
+  /// Returns whether it reports a figure for which no limit is set.
+  bool lacks_limit() const { return expected.ends_with(no_limit); }
+  /// Makes it inconclusive, unless it lacks a limit and so had nothing to decide.
+  void leave_undecided(const std::string& why);
 };
-
-/// What is expected of a POLICY for which the operator declared no value.
-inline constexpr const char* no_limit = "no limit is set";
-inline constexpr const char* limit_within_uncertainty = "the limit is within the uncertainty";
 
 /// When a command was sent and when its effect was confirmed, in seconds of the case's traffic.
 /// The change itself happened somewhere in between.
@@ -85,15 +110,25 @@ struct FaultRecord {
   RatePlot plot;
 };
 
-/// Counts of the protocols under test.
+/// A count that reports leave out until something has been added to it, if only 0.
+struct Count {
+  std::uint64_t value = 0;
+  bool is_measured = false;
+
+  Count& operator+=(std::uint64_t more) { return *this = {value + more, true}; }
+  Count& operator++() { return *this += 1; }
+  operator std::uint64_t() const { return value; }  // NOLINT(google-explicit-constructor)
+};
+
+/// Counts of the protocols under test. If no frame was seen, none of them was measured.
 struct Totals {
   std::uint64_t frames = 0;
-  std::uint64_t retransmitted = 0;
-  std::uint64_t naks = 0;
+  Count retransmitted;
+  Count naks;
 
-  Totals& operator+=(const Totals& other) {
-    return *this = {frames + other.frames, retransmitted + other.retransmitted, naks + other.naks};
-  }
+  /// Adds the totals of a transport's checker. Such a checker looks at every frame for both
+  /// retransmissions and NAKs, so they count as measured if it saw any frame.
+  Totals& operator+=(const Totals& checked);
 };
 
 struct CaseResult {
@@ -115,8 +150,14 @@ struct CaseResult {
   std::vector<std::string> devices;   ///< those under test
   std::vector<Chart> charts;
   std::map<std::string, std::uint64_t>
-      rounds;  ///< how many had each verdict, if there were several
+      rounds;                             ///< how many had each verdict, if there were several
+  std::vector<std::string> requirements;  ///< It holds the ids of those that the case lists.
+  bool cut_short = false;                 ///< A failure kept the case from doing all its steps.
+  /// If the case exists to measure a figure that has no limit, this names the settings that would
+  /// judge it. Such a case is "measured, not judged", and never a pass.
+  std::vector<std::string> unset_limits;
 
+  bool is_measured_only() const { return !unset_limits.empty() && verdict <= Verdict::warn; }
   /// Raises the verdict to at least `least`, and adds to the reason.
   void conclude(Verdict least, const std::string& why);
   void add(Finding finding);
@@ -126,7 +167,8 @@ struct CaseResult {
   std::string summary() const;
   /// The highest among the findings on one requirement.
   Verdict verdict_on(const std::string& requirement) const;
-  /// The verdict for the gate, to which a waived failure is a warning.
+  /// The verdict for the gate, to which a waived failure is a warning, and a case that was only
+  /// measured is a skip.
   Verdict standing() const;
   bool waived() const { return verdict == Verdict::fail && standing() != Verdict::fail; }
 };
