@@ -18,8 +18,9 @@ inline std::string estimate_text(const Estimate& figure, const char* unit) {
 
 /// A limit that the operator may set. Its value is in seconds, bytes or percent.
 struct Limit {
-  std::string setting;          ///< The name starts with min- for a floor, and max- for a ceiling.
+  std::string setting;          ///< It is the name by which a user sets it.
   std::optional<double> value;  ///< It is empty if the setting has no value.
+  bool is_floor = setting.starts_with("min-");
 };
 
 /// Holds a figure to a limit. The finding is a `skip` if the limit has no value.
@@ -27,7 +28,7 @@ inline Finding judge_limit(const Requirement& rule, const std::string& name, con
                            const char* unit, const Limit& limit) {
   Finding finding{std::string(rule.id), Verdict::skip, no_limit,
                   name + " of " + estimate_text(figure, unit)};
-  const bool is_floor = limit.setting.starts_with("min-");
+  const bool is_floor = limit.is_floor;
   finding.limit_setting = limit.setting;
   finding.magnitude = {name, metric(figure, unit), is_floor ? Worse::lower : Worse::higher};
   if (!limit.value) return finding;

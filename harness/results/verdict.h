@@ -21,7 +21,8 @@ constexpr bool is_judged(Verdict verdict) {
 /// What a proven breach of this requirement draws.
 constexpr Verdict breach_of(const Requirement& requirement) {
   if (requirement.level == Level::may) return Verdict::skip;
-  return requirement.level == Level::should ? Verdict::warn : Verdict::fail;
+  const bool only_warns = requirement.level == Level::should && !requirement.is_vital;
+  return only_warns ? Verdict::warn : Verdict::fail;
 }
 
 /// A measured value, and the range in which the true one lies.

@@ -6,10 +6,10 @@
 namespace wireproof {
 
 enum class Level {
-  must,    ///< a breach fails
-  should,  ///< a breach warns
-  policy,  ///< a breach of the value that the operator declared fails
-  may,     ///< is only observed
+  must,    ///< A breach fails.
+  should,  ///< A breach warns, unless the requirement is vital.
+  policy,  ///< A breach of the operator's limit or configuration fails.
+  may,     ///< It is only observed.
 };
 
 std::string_view name(Level level);
@@ -17,8 +17,10 @@ std::string_view name(Level level);
 struct Requirement {
   std::string_view id;
   Level level;
-  std::string_view clause;  ///< where the rule or its method comes from
+  std::string_view clause;  ///< It says where the rule or its method comes from.
   std::string_view text;
+  /// No operator would ship a device that breaks this SHOULD, so a breach fails as a MUST's does.
+  bool is_vital = false;
 };
 
 struct Specification {
@@ -27,13 +29,13 @@ struct Specification {
 };
 
 std::span<const Specification> specifications();
-/// Those of all the specifications.
+/// Returns the requirements of all the specifications.
 std::span<const Requirement> requirements();
 
-/// The id of a requirement that a user's own script makes up. It is a MUST.
+/// Returns whether a user's own script made this id up. Such a requirement is a MUST.
 inline bool is_site_requirement(std::string_view id) { return id.starts_with("SITE-"); }
 
-/// Null for an unknown id.
+/// Returns null for an unknown id.
 const Requirement* find_requirement(std::string_view id);
 
 }  // namespace wireproof
