@@ -31,7 +31,7 @@ std::optional<Completion> NicQueuePair::next_completion(Duration timeout) {
   return done;
 }
 
-Completion NicQueuePair::expect_completion(Status status, const Requirement& rule, Duration extra) {
+Completion NicQueuePair::expect_completion(Status status, const StepRule& rule, Duration extra) {
   const auto timeout = session_.times.reply_timeout + extra;
   const auto done = next_completion(timeout);
   require(
@@ -52,7 +52,7 @@ Buffer NicQueuePair::first_memory(std::uint32_t offset, std::uint32_t size) cons
 }
 
 void NicQueuePair::expect_memory(std::uint32_t offset, const Buffer& wanted,
-                                 const std::string& meaning, const Requirement& rule, Basis basis) {
+                                 const std::string& meaning, const StepRule& rule, Basis basis) {
   const auto found = memory(offset, static_cast<std::uint32_t>(wanted.size()));
   const auto difference = first_difference(wanted, found, offset);
   const auto agreement = fmt::format("the {} bytes from offset {} match", wanted.size(), offset);
@@ -65,17 +65,18 @@ void NicQueuePair::add(Finding finding, Basis basis) {
   session_.monitor.add(std::move(finding), ends_, basis);
 }
 
-bool NicQueuePair::check(const Requirement& rule, bool met, const std::string& expected,
+bool NicQueuePair::check(const StepRule& rule, bool met, const std::string& expected,
                          const std::string& observed, Basis basis) {
-  add({.requirement = std::string(rule.id),
-       .verdict = met ? Verdict::pass : breach_of(rule),
+  if (met && !rule.can_pass) return true;
+  add({.requirement = std::string(rule.requirement.id),
+       .verdict = met ? Verdict::pass : breach_of(rule.requirement),
        .expected = expected,
        .observed = observed},
       basis);
   return met;
 }
 
-void NicQueuePair::require(const Requirement& rule, bool met, const std::string& expected,
+void NicQueuePair::require(const StepRule& rule, bool met, const std::string& expected,
                            const std::string& observed, Basis basis) {
   if (!check(rule, met, expected, observed, basis)) throw Abandoned();
 }

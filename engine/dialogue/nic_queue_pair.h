@@ -7,6 +7,22 @@
 
 namespace wireproof {
 
+/// The requirement that a step of a case is held to.
+struct StepRule {
+  StepRule(const Requirement& its_requirement) : requirement(its_requirement) {}
+
+  Requirement requirement;
+  bool can_pass = true;
+};
+
+/// Marks a step that can break `rule`, but that does not bring about the situation which the rule
+/// governs. Meeting it therefore records no pass.
+inline StepRule leading_up_to(const Requirement& rule) {
+  StepRule step(rule);
+  step.can_pass = false;
+  return step;
+}
+
 /// A queue pair on the session's NIC as its host sees it, with the findings that are about it. A
 /// protocol's connection derives from it, and adds the tester's end.
 class NicQueuePair {
@@ -25,7 +41,7 @@ class NicQueuePair {
   /// Takes the next completion, if there is one within `timeout`. It judges nothing.
   std::optional<Completion> next_completion(Duration timeout);
   /// Requires a completion with this status within the reply timeout, and `extra` beyond it.
-  Completion expect_completion(Status status, const Requirement& rule, Duration extra = {});
+  Completion expect_completion(Status status, const StepRule& rule, Duration extra = {});
 
   std::uint32_t memory_size() const { return shape_.memory; }
   /// Reads the queue pair's memory. Throws Unsupported if the NIC has no agent.
@@ -34,16 +50,16 @@ class NicQueuePair {
   Buffer first_memory(std::uint32_t offset, std::uint32_t size) const;
   /// Requires the memory to hold `wanted`. `meaning` completes "memory that shows ...".
   void expect_memory(std::uint32_t offset, const Buffer& wanted, const std::string& meaning,
-                     const Requirement& rule, Basis basis = Basis::exchange);
+                     const StepRule& rule, Basis basis = Basis::exchange);
 
   /// Records a finding. Unless it passes or cites frames itself, it cites the frame in question.
   void add(Finding finding, Basis basis = Basis::exchange);
   /// Records whether the NIC `met` the rule, and returns that. `observed` must be this rule's own
   /// evidence.
-  bool check(const Requirement& rule, bool met, const std::string& expected,
+  bool check(const StepRule& rule, bool met, const std::string& expected,
              const std::string& observed, Basis basis = Basis::exchange);
   /// Does as `check`, and throws Abandoned if the rule was not met.
-  void require(const Requirement& rule, bool met, const std::string& expected,
+  void require(const StepRule& rule, bool met, const std::string& expected,
                const std::string& observed, Basis basis = Basis::exchange);
   /// Measures a timer under the name `figure_name`, unless that is empty, and holds it to its
   /// window in seconds. `what` names the timer in the finding. Returns the verdict.

@@ -52,20 +52,28 @@ IpHeader NicSession::route(IpVersion version) {
 }
 
 Timestamp NicSession::send(std::size_t plane, Buffer frame, bool trimmed) {
+  const auto lost_before = attempt.watch.budget().lost_time;
   const auto before = loop.now();
   const auto number = monitor.record(frame, before, trimmed);
   ports.send(plane, std::move(frame));
   const auto after = loop.now();
-  return {.frame = number, .time = after, .slack = after - before};
+  const auto budget = attempt.watch.budget();
+  const bool was_slow = budget.lost_time > lost_before;
+  return {.frame = number,
+          .time = after,
+          .slack = after - before,
+          .send_delay = was_slow ? budget.longest_delay : Duration()};
 }
 
 Timestamp NicSession::send_and_wait(std::size_t plane, Buffer frame, bool trimmed) {
-  const auto offered = send(plane, std::move(frame), trimmed);
+  auto sent = send(plane, std::move(frame), trimmed);
   const auto is_taken = [&] { return (ports.flush() & (1U << plane)) != 0; };
   if (!is_taken() && !loop.run_for(is_taken, longest_wait_to_send))
     throw Inconclusive("the tester port " + ports.config(plane).name + " takes no frames");
-  const auto taken = loop.now();
-  return {.frame = offered.frame, .time = taken, .slack = taken - offered.earliest()};
+  const auto waited = loop.now() - sent.time;
+  sent.time += waited;
+  sent.slack += waited;
+  return sent;
 }
 
 bool NicSession::is_from_nic(std::size_t plane, const RxFrame& frame,
@@ -91,11 +99,12 @@ void NicSession::listen(Duration length) const {
 }
 
 Figure NicSession::interval(const Timestamp& from, const Timestamp& to) const {
-  const auto unseen = nic.port.timestamp_error;
+  // The two timestamps hold the delays of these two frames, and no other delay can matter.
+  const auto unseen = nic.port.timestamp_error + from.send_delay;
   const Estimate seconds{.value = to_seconds(to.time - from.time),
-                         .low = to_seconds(to.earliest() - from.time - unseen),
+                         .low = std::max(to_seconds(to.earliest() - from.time - unseen), 0.0),
                          .high = to_seconds(to.time - from.earliest())};
-  return interval_figure(seconds, attempt.watch.budget());
+  return timed_figure(seconds, "s");
 }
 
 Time NicSession::poll() {

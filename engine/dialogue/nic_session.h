@@ -11,6 +11,8 @@ struct Timestamp {
   std::size_t frame = 0;  ///< This is the monitor's number for the frame.
   Time time;
   Duration slack{};
+  /// A frame that the tester sent may have left this long after `time`, if its port was slow.
+  Duration send_delay{};
 
   Time earliest() const { return time - slack; }
 };

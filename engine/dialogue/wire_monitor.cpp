@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/spec/roce.h"
+
 namespace wireproof {
 namespace {
 
@@ -13,6 +15,15 @@ RoceFacts roce_facts(const std::vector<const NicSite*>& nics) {
 MrcFacts mrc_facts(const NicSite& nic) {
   return {.port = nic.config.mrc ? nic.config.mrc->port.value_or(roce_port) : roce_port,
           .live = true};
+}
+
+/// A packet that is malformed in itself stays so, whatever else the tester lost or held up.
+Basis basis_of(const Finding& finding) {
+  constexpr std::array of_one_packet{roce::ip_header.id, roce::lengths.id, roce::valid_icrc.id,
+                                     roce::udp_header.id, roce::sends_cnps.id};
+  const bool is_malformed = finding.verdict != Verdict::pass &&
+                            std::ranges::count(of_one_packet, finding.requirement) != 0;
+  return is_malformed ? Basis::certain : Basis::exchange;
 }
 
 }  // namespace
@@ -60,7 +71,8 @@ void WireMonitor::conclude() {
       // The case's own account of a failure says more than the checker's account of the same one.
       const bool is_reported = findings.verdict_on(finding.requirement) == Verdict::fail;
       if (finding.verdict == Verdict::skip || is_reported) continue;
-      findings.add(finding, Basis::exchange, surroundings);
+      if (finding.verdict == Verdict::pass && !checkers_can_pass) continue;
+      findings.add(finding, basis_of(finding), surroundings);
     }
   }
   attempt_.totals += roce_.totals();

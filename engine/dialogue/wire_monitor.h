@@ -15,6 +15,9 @@ class WireMonitor {
   /// requirement. Throws MissingCapability if a NIC lacks what the testbed declares.
   WireMonitor(Attempt& attempt, const std::vector<const NicSite*>& nics);
 
+  /// While this is false the checkers can only object, as they do in a user's script.
+  bool checkers_can_pass = true;
+
   RoceChecker& roce() { return roce_; }
   MrcChecker& mrc() { return mrc_; }
   /// Has the checkers follow the packets from this port's addresses without judging them.
