@@ -43,15 +43,17 @@ int doctor_command(const TestbedArguments& arguments);
 
 int configuration_command(const std::vector<std::string>& suites,
                           const TestbedArguments& arguments);
-int restore_command(const TestbedArguments& arguments);
+/// `journals` are adopted first.
+int restore_command(const TestbedArguments& arguments, const std::vector<std::string>& journals);
 
 struct FirmwareArguments {
   TestbedArguments testbed;
-  std::string action;  ///< version, install, activate or rollback
+  std::string action;  ///< version, install, activate, keep or rollback
   std::string device;
   std::string image;
   std::string version;
   std::string restart = "cold";
+  bool is_trial = false;
 };
 int firmware_command(const FirmwareArguments& arguments);
 

@@ -1,5 +1,7 @@
 #include "cli/connect.h"
 
+#include <filesystem>
+
 #include "cli/rehearsal.h"
 #include "cli/results_folder.h"
 #include "fixtures/labs/lab.h"
@@ -10,11 +12,12 @@
 #include "harness/base/signals.h"
 #include "harness/devices/agent_nic.h"
 #include "harness/devices/fixed_nic.h"
+#include "harness/devices/identity.h"
 #include "harness/devices/netconf_driver.h"
 #include "harness/devices/redfish_driver.h"
 #include "harness/devices/shell_driver.h"
 #include "harness/ports/dpdk.h"
-#include "reports/text.h"
+#include "harness/ports/saved_interface.h"
 
 namespace wireproof {
 namespace {
@@ -58,6 +61,11 @@ void add_devices(Rig& rig) {
 Rig load_rig(const TestbedArguments& arguments) {
   const auto options = Settings::from_options(arguments.settings);
   Rig rig{load_testbed(arguments.name, options)};
+  if (!built_in_testbed(arguments.name)) {
+    std::error_code not_a_plain_file;
+    rig.testbed.file = std::filesystem::canonical(arguments.name, not_a_plain_file);
+    if (not_a_plain_file) rig.testbed.file = arguments.name;
+  }
   rig.testbed.settings = rig.testbed.settings.merged_with(options);
   for (const auto& [name, value] : rig.testbed.settings.texts()) hide_if_secret(name, value);
   if (!is_model(rig) && !arguments.defects.empty()) {
@@ -106,24 +114,6 @@ void connect_devices(Rig& rig, const TestbedArguments& arguments) {
   catch_stop_signals();
 }
 
-void take_testbed(Rig& rig) {
-  if (is_model(rig)) return;
-  rig.lock = std::make_unique<TestbedLock>(rig.testbed);
-  rig.journal = Journal(journal_path(rig.testbed));
-}
-
-void restore_lab(Rig& rig) {
-  for (const auto& entry : rig.journal.entries()) {
-    say(printable("Undoing " + entry.text() + ", which an earlier run left\n"));
-  }
-  try {
-    FaultInjector(rig.testbed, rig.devices, *rig.loop, rig.journal).undo_all();
-  } catch (const RestoreError& error) {
-    throw RestoreError(error.what() +
-                       ("; if you put it right by hand, delete " + rig.journal.path()));
-  }
-}
-
 void connect_ports(Rig& rig) {
   if (is_model(rig) || rig.testbed.ports.empty()) return;
   const auto& testbed = rig.testbed;
@@ -132,7 +122,10 @@ void connect_ports(Rig& rig) {
     throw InputError(port.where + ": 'dpdk' is missing: give a PCI address or a virtual device");
   }
   start_dpdk(testbed.ports, testbed.tester.eal);
-  for (const auto& port : testbed.ports) rig.ports[port.name] = open_dpdk_port(port, *rig.loop);
+  for (const auto& port : testbed.ports) {
+    const auto folder = interface_behind(port.dpdk) ? state_folder(testbed) : "";
+    rig.ports[port.name] = open_dpdk_port(port, *rig.loop, folder);
+  }
 }
 
 void connect_rehearsal(Rig& rig, const TestbedArguments& arguments) {
@@ -141,8 +134,7 @@ void connect_rehearsal(Rig& rig, const TestbedArguments& arguments) {
   } else {
     rig.loop = std::make_unique<VirtualLoop>();
     add_devices(rig);
-    if (!built_in_testbed(arguments.name)) rig.journal = Journal(journal_path(rig.testbed));
-    rig.journal.detach();
+    read_journal(rig);
   }
   pretend(rig);
 }

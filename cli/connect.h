@@ -1,11 +1,13 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "cli/leftovers.h"
 #include "harness/run/rig.h"
 
 namespace wireproof {
 
-// A rig is brought to life in this order. Each step throws InputError or TesterError.
+// A rig is brought to life in this order, and cli/leftovers.h comes before the ports. Each step
+// throws InputError or TesterError.
 
 /// Its testbed has the settings of the command line too.
 Rig load_rig(const TestbedArguments& arguments);
@@ -21,12 +23,6 @@ inline bool is_model(const Rig& rig) { return rig.testbed.evidence == "model"; }
 /// Builds the lab of a built-in testbed, and gives the rig its clock and devices, or for a model
 /// all that it needs. Nothing is contacted yet.
 void connect_devices(Rig& rig, const TestbedArguments& arguments);
-
-/// Takes the testbed's lock, and reads its journal.
-void take_testbed(Rig& rig);
-
-/// Undoes what the journal holds, and says so. Throws RestoreError.
-void restore_lab(Rig& rig);
 
 void connect_ports(Rig& rig);
 

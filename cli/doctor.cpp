@@ -38,6 +38,7 @@ void examine(const TestbedArguments& arguments, const Diagnose& report) {
                report)) {
     return;
   }
+  for (const auto& doubt : journals_in_doubt(rig)) report({Verdict::error, "journal", doubt});
   const auto silent = check_devices(rig, report);
   if (host_is_ready && attempt([&] { connect_ports(rig); }, "DPDK",
                                "check each port's 'dpdk', 'mtu' and 'queues'; tester.eal: "

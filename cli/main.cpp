@@ -1,9 +1,12 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstring>
+#include <sstream>
 
 #include "cli/commands.h"
 #include "fixtures/labs/lab.h"
 #include "harness/base/errors.h"
+#include "harness/base/secrets.h"
 #include "reports/text.h"
 
 namespace wireproof {
@@ -128,7 +131,10 @@ void add_restore(CLI::App& app, Action& action) {
   auto* restore = app.add_subcommand("restore", "Undo the faults that a killed run left");
   add_testbed(restore, *given)->required();
   add_dry_run(restore, *given);
-  on(restore, action, [given] { return restore_command(*given); });
+  const auto journals = std::make_shared<std::vector<std::string>>();
+  restore->add_option("--adopt", *journals, "Take a journal to be for this testbed's devices")
+      ->type_name("JOURNAL");
+  on(restore, action, [given, journals] { return restore_command(*given, *journals); });
 }
 
 void add_firmware(CLI::App& app, Action& action) {
@@ -138,13 +144,17 @@ void add_firmware(CLI::App& app, Action& action) {
            {"version", "Print the running version"},
            {"install", "Store an image on the device"},
            {"activate", "Restart into an installed image, and confirm its version"},
+           {"keep", "Keep an image that was activated on trial"},
            {"rollback", "Return to an earlier version, and confirm it"}}) {
     const auto given = std::make_shared<FirmwareArguments>(FirmwareArguments{.action = name});
     auto* step = firmware->add_subcommand(name, purpose);
     step->add_option("DEVICE", given->device, "Its name or role")->required();
     add_testbed(step, given->testbed)->required();
     on(step, action, [given] { return firmware_command(*given); });
-    if (name == "version") continue;
+    if (name == "version" || name == "keep") continue;
+    if (name == "activate") {
+      step->add_flag("--trial", given->is_trial, "Let restore roll it back, until it is kept");
+    }
     add_dry_run(step, given->testbed);
     step->add_option("--to", given->version, "The version, as the device reports it")
         ->required()
@@ -225,8 +235,26 @@ void add_bench(CLI::App& app, Action& action) {
 
 int complain(const std::exception& error, int status) {
   std::fflush(stdout);
-  std::fprintf(stderr, "wireproof: %s\n", printable(error.what()).c_str());
+  std::fprintf(stderr, "wireproof: %s\n", printable(without_secrets(error.what())).c_str());
   return status;
+}
+
+/// A setting or a URL among the arguments may hold a secret.
+void hide_arguments(std::span<char*> arguments) {
+  for (std::string_view argument : arguments) {
+    if (argument.starts_with("--set=")) argument.remove_prefix(std::strlen("--set="));
+    const auto sign = argument.find('=');
+    hide_if_secret("", std::string(argument));
+    if (sign == std::string_view::npos || argument.find('/') < sign) continue;
+    hide_if_secret(std::string(argument.substr(0, sign)), std::string(argument.substr(sign + 1)));
+  }
+}
+
+/// Any user of this host can read the arguments of a process.
+void blank_arguments(std::span<char*> arguments) {
+  for (char* argument : arguments) {
+    if (without_secrets(argument) != argument) std::memset(argument, '*', std::strlen(argument));
+  }
 }
 
 int dispatch(int argc, char** argv) {
@@ -250,11 +278,17 @@ int dispatch(int argc, char** argv) {
   add_pack(app, action);
   add_init(app, action);
   add_bench(app, action);
+  const auto arguments = std::span(argv, argc).subspan(1);
+  hide_arguments(arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    std::ostringstream complaint;
+    const int status = app.exit(error, std::cout, complaint);
+    std::fputs(without_secrets(complaint.str()).c_str(), stderr);
+    return status == 0 ? 0 : 2;
   }
+  blank_arguments(arguments);
   return action();
 }
 

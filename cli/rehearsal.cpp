@@ -18,7 +18,7 @@ void say_action(const std::string& text) {
   for (const char c : text.substr(0, text.find_last_not_of('\n') + 1)) {
     lines += c == '\n' ? "\n        " : std::string(1, c);
   }
-  say(printable(without_secrets(lines) + "\n"));
+  say(printable(lines + "\n"));
 }
 
 class PretendDriver final : public Driver {
@@ -60,6 +60,7 @@ class PretendDriver final : public Driver {
         {"boot-id", std::to_string(boots_)},
         {"ready", "yes"},
         {"version", version_},
+        {"next-version", next_version_},
         {"model", ""},
         {"link-counters", ""},
         {"link-packets", "0"}};

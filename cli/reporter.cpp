@@ -4,6 +4,7 @@
 
 #include "cli/results_folder.h"
 #include "reports/folder.h"
+#include "reports/masked.h"
 #include "reports/terminal.h"
 #include "reports/text.h"
 
@@ -39,7 +40,7 @@ void Reporter::save() {
 void Reporter::publish() {
   if (endpoint_ == nullptr) return;
   published_ = std::chrono::steady_clock::now();
-  auto samples = samples_of(run_);
+  auto samples = samples_of(masked(run_));
   for (const auto& [end, counters] : counters_) {
     for (auto [name, count] : counters) {
       auto metric = "wireproof_link_" + name + "_total";

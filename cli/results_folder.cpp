@@ -45,7 +45,7 @@ std::string make_results_folder(const std::string& out) {
 }
 
 void say(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
+  std::fputs(without_secrets(text).c_str(), stdout);
   std::fflush(stdout);
 }
 

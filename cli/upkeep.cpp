@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/connect.h"
 #include "cli/results_folder.h"
 #include "harness/base/nearest.h"
@@ -10,7 +12,10 @@ namespace wireproof {
 namespace {
 
 void open_devices(Rig& rig, const TestbedArguments& arguments) {
-  if (arguments.dry_run) return connect_rehearsal(rig, arguments);
+  if (arguments.dry_run) {
+    connect_rehearsal(rig, arguments);
+    return;
+  }
   connect_devices(rig, arguments);
   take_testbed(rig);
 }
@@ -33,8 +38,48 @@ int show_version(Rig& rig, const FirmwareArguments& arguments) {
   return 0;
 }
 
+JournalEntry trial_of(const DeviceConfig& device) {
+  return {.change = "trial", .device = device.name};
+}
+
+/// After several trials, the version to go back to is the one before the first.
+void begin_trial(Rig& rig, Device& device, const std::string& restart_kind) {
+  auto trial = trial_of(device.config());
+  if (std::ranges::count(rig.journal.entries(), trial) != 0) return;
+  trial.before = device.tell("version");
+  trial.variables = {{"restart", restart_kind}};
+  if (trial.before.empty()) throw TesterError(trial.device + ": 'version' printed nothing");
+  rig.journal.add(trial);
+}
+
+/// Turns each trial into an upgrade that is to be undone, in the same place among the entries.
+void fail_trials(Journal& journal) {
+  const auto entries = journal.entries();
+  std::vector<JournalEntry> replaced;
+  for (const auto& entry : entries) {
+    if (entry.change == "trial") {
+      auto& upgrade = replaced.emplace_back(entry);
+      upgrade.change = "upgrade";
+      journal.add(upgrade);
+      journal.remove(entry);
+    } else if (!replaced.empty() && std::ranges::count(replaced, entry) == 0) {
+      journal.add(entry);
+    }
+  }
+}
+
+int keep_firmware(Rig& rig, const FirmwareArguments& arguments) {
+  open_devices(rig, arguments.testbed);
+  const auto& config = rig.testbed.device(arguments.device);
+  restore_lab(rig);
+  const auto running = identify(rig, config).firmware;
+  rig.journal.remove(trial_of(config));
+  say(printable(fmt::format("{} keeps {}\n", config.name, running)));
+  return 0;
+}
+
 int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
-  const auto& [testbed, action, name, image, version, restart] = arguments;
+  const auto& [testbed, action, name, image, version, restart, is_trial] = arguments;
   open_devices(rig, testbed);
   const auto& config = rig.testbed.device(name);
   auto& device = rig.devices.at(config.name);
@@ -42,18 +87,21 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
   device.require("upgrade", {action, "version"});
   if (action == "activate") device.require("upgrade", {"rollback"});
   if (action != "install") faults.require_restart(config, restart);
-  if (action == "rollback") {
-    // First, since what could not be undone may be the new firmware's doing.
-    faults.roll_back(config, version, restart);
-  }
-  restore_lab(rig);
+  // A rollback comes first, since what could not be undone may be the new firmware's doing.
+  if (action != "rollback") restore_lab(rig);
+  if (is_trial) begin_trial(rig, device, restart);
   try {
-    if (action == "install") device.run({action, {}, {{"image", image}, {"version", version}}});
+    if (action == "install") faults.install(config, image, version);
     if (action == "activate") faults.activate(config, version, restart);
+    if (action == "rollback") faults.roll_back(config, version, restart);
   } catch (const std::runtime_error& error) {
     say(printable(fmt::format("{} failed: {}\n", action, error.what())));
     faults.undo_all();
     return 3;
+  }
+  if (action == "rollback") {
+    rig.journal.remove(trial_of(config));
+    restore_lab(rig);
   }
   const auto running = device.tell("version");
   if (!testbed.dry_run) say(printable(fmt::format("{} runs {}\n", config.name, running)));
@@ -62,16 +110,17 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
 
 }  // namespace
 
-int restore_command(const TestbedArguments& arguments) {
+int restore_command(const TestbedArguments& arguments, const std::vector<std::string>& journals) {
   require_testbed_settings(arguments);
   auto rig = load_rig(arguments);
   open_devices(rig, arguments);
-  const bool was_clean = rig.journal.entries().empty();
-  restore_lab(rig);
+  for (const auto& path : journals) adopt_journal(rig, path);
+  fail_trials(rig.journal);
+  const bool was_clean = !restore_lab(rig);
   if (arguments.dry_run) {
     say("This was a dry run: nothing was sent.\n");
   } else {
-    say(printable(was_clean ? "Nothing to undo in " + rig.journal.path() + "\n" : "Restored\n"));
+    say(was_clean ? "Nothing to undo on the devices and ports of this testbed\n" : "Restored\n");
   }
   return 0;
 }
@@ -81,8 +130,9 @@ int firmware_command(const FirmwareArguments& arguments) {
   auto rig = load_rig(arguments.testbed);
   return as_asked([&] {
     rig.testbed.device(arguments.device);
-    return arguments.action == "version" ? show_version(rig, arguments)
-                                         : change_firmware(rig, arguments);
+    if (arguments.action == "version") return show_version(rig, arguments);
+    if (arguments.action == "keep") return keep_firmware(rig, arguments);
+    return change_firmware(rig, arguments);
   });
 }
 

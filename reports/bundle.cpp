@@ -12,6 +12,7 @@
 #include "reports/built_in_files.h"
 #include "reports/html.h"
 #include "reports/json.h"
+#include "reports/masked.h"
 #include "reports/text.h"
 
 namespace wireproof {
@@ -84,7 +85,7 @@ void add_evidence(Bundle& bundle, const std::string& file, const std::string& fo
 
 Bundle vendor_bundle(const RunResult& run, std::vector<CaseResult> cases,
                      const std::string& folder) {
-  const auto part = extract_of(run, std::move(cases));
+  const auto part = masked(extract_of(run, std::move(cases)));
   Bundle bundle{{"README.txt", letter_for(part)},
                 {"report.html", encode_html(part)},
                 {"results.json", encode_json(part)}};

@@ -7,16 +7,18 @@
 #include "reports/json.h"
 #include "reports/junit.h"
 #include "reports/markdown.h"
+#include "reports/masked.h"
 #include "reports/prometheus.h"
 
 namespace wireproof {
 
 void write_reports(const RunResult& run, const std::string& folder) {
-  write_file(folder + "/results.json", encode_json(run));
+  write_file(folder + "/results.json", encode_json(masked(run)));
   render_reports(run, folder);
 }
 
-void render_reports(const RunResult& run, const std::string& folder) {
+void render_reports(const RunResult& unmasked, const std::string& folder) {
+  const auto run = masked(unmasked);
   write_file(folder + "/junit.xml", encode_junit(run));
   write_file(folder + "/report.html", encode_html(run));
   write_file(folder + "/summary.md", encode_markdown(run));

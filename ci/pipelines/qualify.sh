@@ -42,6 +42,7 @@ trap 'exit 3' INT TERM HUP
 
 if [ "$previous" != "$VERSION" ]; then
   wireproof firmware install "$DEVICE" --image "$IMAGE" --to "$VERSION"
-  wireproof firmware activate "$DEVICE" --to "$VERSION"
+  wireproof firmware activate "$DEVICE" --to "$VERSION" --trial
 fi
 qualify
+wireproof firmware keep "$DEVICE"

@@ -80,11 +80,11 @@ def login():
     assert os.environ["GNMIC_PASSWORD"] == "s3cret'pw"
 
 
-GNMIC = r"gnmic --address=sw --encoding=json_ietf "
+GNMIC = r"gnmic --address=sw-\d+ --encoding=json_ietf "
 GET = GNMIC + r"--format=flat get --path="
 PORT = r"/interfaces/interface\[name=Eth1\]"
 COMMANDS = {
-    r"ssh -T -oBatchMode=yes -- admin@sw (?:bash )?sh": lambda: os.execlp("sh", "sh"),
+    r"ssh -T -oBatchMode=yes -- admin@sw-\d+ (?:bash )?sh": lambda: os.execlp("sh", "sh"),
     r"sudo -n (.*)": lambda words: os.execvp(words.split()[0], words.split()),
     r"cat /proc/sys/kernel/random/boot_id": lambda: len(state["restarts"]),
     r"cat .*": lambda: os.execv("/bin/cat", sys.argv),
@@ -102,6 +102,7 @@ COMMANDS = {
     r"warm-reboot ": lambda: reboot("warm"),
     r"fast-reboot ": lambda: sys.exit(2),
     r"systemctl is-active warmboot-finalizer.service": lambda: "inactive",
+    r"sonic-installer list": lambda: f"Next: SONiC-OS-{state['next']}\nAvailable:",
     r"sonic-installer install -y (.*)": install,
     r"sonic-installer set-(?:default|next-boot) SONiC-OS-(.*)": boot_next,
     # EOS
@@ -135,9 +136,9 @@ COMMANDS = {
     GET + "/system/state/boot-time": lambda: f"system/state/boot-time: {len(state['restarts'])}",
     GET + "/system/state/software-version": lambda: (
         f"system/state/software-version: {state['version']}"),
-    r"gnoic --address=sw system reboot --method=(COLD|WARM)": lambda kind: reboot(kind.lower()),
-    r"gnoic --address=sw os install --version=\S+ --pkg=(.*)": install,
-    r"gnoic --address=sw os activate --version=(\S+) --no-reboot": boot_next,
+    r"gnoic --address=sw-\d+ system reboot --method=(COLD|WARM)": lambda kind: reboot(kind.lower()),
+    r"gnoic --address=sw-\d+ os install --version=\S+ --pkg=(.*)": install,
+    r"gnoic --address=sw-\d+ os activate --version=(\S+) --no-reboot": boot_next,
 }
 
 for pattern, action in COMMANDS.items():

@@ -36,10 +36,12 @@ class Switch:
         self.env = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "SWITCH": str(self.file),
                     "HOME": str(folder), "PASSWORD": SECRET, "WIREPROOF_TESTBED": "lab.yaml"}
         self.device = {"name": "sw", "profile": "./profile.yaml", "counter-age": "0s"}
+        host = f"sw-{os.getpid()}"  # The lock goes by the host, and covers other test runs too.
         if vendor == "gnmic":
+            self.device["address"] = host
             self.device["secrets"] = [{"name": "GNMIC_PASSWORD", "env": "PASSWORD"}]
         else:
-            self.device["ssh"] = "admin@sw"
+            self.device["ssh"] = f"admin@{host}"
         write_testbed(folder, self.device)
 
     def __call__(self, *arguments):
@@ -51,7 +53,7 @@ class Switch:
 
 def write_testbed(folder, device):
     (folder / "lab.yaml").write_text(json.dumps({
-        "name": f"lab-{os.getpid()}", "evidence": "software", "tester": {"state-folder": "."},
+        "name": "lab", "evidence": "software", "tester": {"state-folder": "."},
         "ports": [{"name": "host1", "dpdk": "net_null0,no-rx=1"}], "devices": [device]}))
 
 

@@ -37,16 +37,17 @@ def test_what_a_killed_run_left_is_undone(long_flap, tmp_path, command):
 
 
 def test_a_journal_touches_only_what_is_declared(tmp_path):
-    entry = {"change": "link-down", "device": "leaf1", "interface": "eth9", "before": "",
-             "links": []}
+    entry = {"change": "link-down", "device": "leaf1", "interface": "eth9"}
     journal = tmp_path / "linux-fabric.journal"
     journal.write_text(json.dumps({"format": 1, "entries": [entry]}))
     testbed = tmp_path / "testbed.yaml"
     testbed.write_text(TESTBED.replace("tester:\n", "tester:\n  state-folder: .\n"))
-    done = wireproof("restore", "--testbed", testbed)
+    done = wireproof("restore", "--testbed", testbed, "--adopt", journal)
     assert done.returncode == 3 and "no longer declares that link" in done.stderr
-    assert json.loads(journal.read_text())["entries"] == [entry]
-    journal.write_text('{"format": 1, "entr')
+    [journal] = tmp_path.glob("*.journal")
+    [kept] = json.loads(journal.read_text())["entries"]
+    assert kept.items() >= entry.items() and journal.name in done.stderr
+    journal.write_text('{"format": 2, "entr')
     assert "damaged" in wireproof("restore", "--testbed", testbed).stderr
 
 

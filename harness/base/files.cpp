@@ -33,12 +33,15 @@ namespace {
 
 std::string write_draft(const std::string& path, std::string_view content) {
   auto draft = path + ".part";
+  unlink(draft.c_str());  // Another user's run may have been killed while it wrote one.
   std::ofstream file(draft, std::ios::binary);
   file << content;
   file.close();
   check_call(file ? 0 : -1, "write " + path);
   return draft;
 }
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1) + "."; }
 
 void sync_to_disk(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + path);
@@ -55,7 +58,12 @@ void write_file_durably(const std::string& path, std::string_view content) {
   const auto draft = write_draft(path, content);
   sync_to_disk(draft);
   check_call(std::rename(draft.c_str(), path.c_str()), "write " + path);
-  sync_to_disk(path.substr(0, path.rfind('/') + 1) + ".");
+  sync_to_disk(folder_of(path));
+}
+
+void remove_file_durably(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) check_call(-1, "delete " + path);
+  sync_to_disk(folder_of(path));
 }
 
 Descriptor::Descriptor(int fd, std::string_view what) : fd_(fd) { check_call(fd, what); }

@@ -15,6 +15,9 @@ void write_file(const std::string& path, std::string_view content);
 /// The same, and the file outlasts a power cut once this returns.
 void write_file_durably(const std::string& path, std::string_view content);
 
+/// Deletes the file if it exists, and it stays deleted after a power cut. Throws TesterError.
+void remove_file_durably(const std::string& path);
+
 /// Owns a file descriptor.
 class Descriptor {
  public:

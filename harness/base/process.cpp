@@ -42,13 +42,16 @@ std::string MemoryStream::text() const {
   return text.erase(0, text.find_first_not_of(" \t\r\n"));
 }
 
-Child::Child(const std::vector<std::string>& arguments, int input, int output, int errors) {
+Child::Child(const std::vector<std::string>& arguments, int input, int output, int errors,
+             int extra) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  int first_unused = STDERR_FILENO + 1;
+  if (extra >= 0) posix_spawn_file_actions_adddup2(&actions, extra, first_unused++);
+  posix_spawn_file_actions_addclosefrom_np(&actions, first_unused);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
@@ -73,8 +76,8 @@ int Child::status() const { return shell_status(status_); }
 
 std::string ProcessResult::describe() const {
   const auto ending = timed_out ? "timed out" : fmt::format("ended with status {}", status);
-  const auto said = without_secrets(errors.empty() ? output : errors);
-  return said.empty() ? ending : ending + ": " + said.substr(0, 500);
+  const auto said = device_words(errors.empty() ? output : errors);
+  return said.empty() ? ending : ending + ": " + said;
 }
 
 ProcessResult run_process(Loop& loop, const std::vector<std::string>& arguments,

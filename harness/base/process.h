@@ -28,8 +28,10 @@ class MemoryStream {
 /// group is killed.
 class Child {
  public:
-  /// Throws TesterError if it cannot start.
-  Child(const std::vector<std::string>& arguments, int input, int output, int errors);
+  /// If `extra` is given, the program has it as descriptor 3. Throws TesterError if it cannot
+  /// start.
+  Child(const std::vector<std::string>& arguments, int input, int output, int errors,
+        int extra = -1);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

@@ -14,12 +14,20 @@ struct SecretSource {
 /// Reads a secret, which `without_secrets` hides from then on. Throws InputError.
 std::string read_secret(const SecretSource& source);
 
-/// For a setting that is called like a password or a token, though none should be given so.
-/// Returns whether it is one.
-bool hide_if_secret(std::string name, const std::string& value);
+/// Hides the login and query of a URL in `value`. If `name` is called like a password or a token,
+/// it hides the whole value, and returns true.
+bool hide_if_secret(const std::string& name, const std::string& value);
 
-/// For text from a device, before it is cut, shown or stored. It also hides the logins and queries
-/// of URLs. Safe on any thread once the secrets have been read.
+/// Declares a version or a model, which gates and scripts act on. A secret that is an ordinary word
+/// is not masked inside it, so the password "cumulus" leaves "cumulus 5.9" alone.
+void keep_visible(const std::string& identifier);
+
+/// Masks text that is about to leave the program. Nothing that the program acts on passes through
+/// this. It also hides the logins and queries of URLs. Any thread may call it.
 std::string without_secrets(std::string text);
+
+/// Returns what a device printed, as a message may quote it. The text is masked before it is cut,
+/// and more strictly than the program's own words can be: for a password such as "1" or "fail" too.
+std::string device_words(std::string text);
 
 }  // namespace wireproof

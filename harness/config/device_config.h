@@ -60,6 +60,12 @@ struct RedfishConfig {
   std::string pinned_key;
 };
 
+/// What decides which device a testbed's entry reaches.
+struct DeviceTarget {
+  std::set<std::string> words;  ///< the host or address, and the scripts that may name the device
+  std::string local_text;       ///< those of the scripts that see the tester's environment
+};
+
 struct DeviceConfig : Named {
   std::string model;
   std::set<std::string> capabilities;
@@ -77,6 +83,7 @@ struct DeviceConfig : Named {
   Duration install_timeout{};
   std::optional<NicConfig> nic;
   std::optional<PortalsConfig> portals;
+  DeviceTarget target;
 
   bool is_switch() const { return !nic && !portals; }
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "harness/base/nearest.h"
+#include "harness/config/device_target.h"
 #include "harness/config/schema.h"
 #include "harness/config/yaml.h"
 
@@ -194,6 +195,7 @@ DeviceConfig DeviceReader::device(const Node& node) {
   device.install_timeout = timeouts["install"].as(parse_duration);
   if (const auto* rdma = node.find("rdma")) device.nic = read_nic(*rdma);
   if (const auto* portals = node.find("portals")) device.portals = read_portals(*portals);
+  device.target = read_target(node, device);
   return device;
 }
 

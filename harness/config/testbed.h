@@ -90,6 +90,7 @@ struct Testbed {
   std::optional<Topology> topology;
   /// If the ports name their hosts, `ports` has only this host's, and this has them all.
   std::vector<PortConfig> spread_ports;
+  std::string file;  ///< its full path; empty for a built-in testbed
 
   const std::vector<PortConfig>& ports_of_all_hosts() const {
     return spread_ports.empty() ? ports : spread_ports;

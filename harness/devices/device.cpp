@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <sstream>
 
@@ -10,6 +11,15 @@
 
 namespace wireproof {
 namespace {
+
+/// These commands change nothing.
+constexpr std::array questions{"link-state",   "link-counters", "link-packets", "black-hole-state",
+                               "power-state",  "boot-id",       "ready",        "version",
+                               "next-version", "model"};
+constexpr Duration silent_wait = 2s;
+constexpr Duration pending_poll = 100ms;
+/// The process of a command is killed at its timeout, and should be gone this much later.
+constexpr Duration time_to_die = 10s;
 
 std::optional<std::uint64_t> as_number(const std::string& text) {
   std::uint64_t number = 0;
@@ -46,37 +56,79 @@ void Device::absent(const std::string& capability, const std::string& why) const
   throw Unsupported(why);
 }
 
-std::string Device::wait_for(Reply& reply, const Call& call) {
-  const auto timeout =
-      call.command == "install" ? config_.install_timeout : config_.command_timeout;
-  const auto deadline = loop_.now() + timeout;
-  const auto wait = [&] { return loop_.run_until([&] { return reply.ready(); }, deadline); };
+std::string Device::wait_for(Reply& reply, const Call& call, bool& interrupted) {
+  const auto deadline = loop_.now() + call.timeout;
+  const auto is_ready = [&] { return reply.ready(); };
+  bool answered = false;
   try {
-    if (!wait()) throw Disconnected("timed out after " + format_duration(timeout));
+    answered = loop_.run_until(is_ready, deadline);
   } catch (const Interrupted&) {
-    if (!loop_.run_until([&] { return reply.ready(); }, std::min(deadline, loop_.now() + 2s))) {
+    interrupted = true;
+    if (!loop_.run_until(is_ready, std::min(deadline, loop_.now() + silent_wait))) {
       fmt::print(stderr, "Stopping once '{}' has ended\n", call.command);
     }
-    wait();
-    throw;
+    answered = loop_.run_until(is_ready, deadline);
   }
+  if (!answered) throw Disconnected("timed out after " + format_duration(call.timeout));
   return reply.text();
 }
 
 std::string Device::run(const Call& call) {
   auto& driver = driver_for(call);
+  auto sent = call;
+  sent.timeout = call.command == "install" ? config_.install_timeout : config_.command_timeout;
+  const bool changes = std::ranges::count(questions, call.command) == 0;
+  if (changes) {
+    await_earlier_command();
+    // A device may go on with a command for a while after its timeout has ended the connection.
+    const auto longest = sent.timeout + config_.command_timeout;
+    sent.receipt = pending_.begin(call.command, loop_.now(), longest);
+  }
+  bool interrupted = false;
+  const auto conclude = [&](bool answered) {
+    if (changes && answered) pending_.end();
+    if (interrupted) throw Interrupted();
+  };
   const auto placed = [&](const TesterError& error) {
     return fmt::format("{}: '{}' {}", config_.name, call.command, error.what());
   };
   try {
-    return wait_for(*driver.start(call), call);
+    auto answer = wait_for(*driver.start(sent), sent, interrupted);
+    conclude(true);
+    return answer;
   } catch (const Declined& error) {
+    conclude(true);
     throw Declined(placed(error));
   } catch (const Disconnected& error) {
+    conclude(false);
     throw Disconnected(placed(error));
   } catch (const TesterError& error) {
+    conclude(true);
     throw TesterError(placed(error));
   }
+}
+
+void Device::await_earlier_command(const std::string& command,
+                                   const std::function<bool()>& has_acted) {
+  using State = PendingCommand::State;
+  if (pending_.command().empty()) return;
+  const auto until = pending_.acts_until();
+  const auto is_over = [&] {
+    const auto state = pending_.state();
+    if (state != State::cut_off) return state == State::ended;
+    return loop_.now() >= until ||
+           (has_acted && pending_.command().ends_with(command) && has_acted());
+  };
+  if (!is_over()) {
+    const auto left = std::max<Duration>(until - loop_.now(), 0s);
+    fmt::print(stderr, "Waiting up to {} for '{}' on {}, which may still act\n",
+               format_duration(left), pending_.command(), config_.name);
+    if (!loop_.ask_until(is_over, left + time_to_die, pending_poll)) {
+      throw TesterError(fmt::format("{}: '{}' of an earlier run is still running", config_.name,
+                                    pending_.command()));
+    }
+  }
+  pending_.end();
 }
 
 void Device::run_if_any(const std::string& command, const std::string& interface) {
@@ -93,8 +145,11 @@ std::optional<bool> Device::ask(const Call& call, const std::string& yes, const 
 
 std::string Device::tell(const std::string& command) {
   if (!has(command)) return "";
-  const auto answer = without_secrets(run({command}));
-  return answer.substr(0, std::min<std::size_t>(answer.find_first_of("\r\n"), 200));
+  constexpr std::size_t longest = 200;
+  const auto answer = run({command});
+  auto line = answer.substr(0, std::min(answer.find_first_of("\r\n"), longest));
+  keep_visible(line);
+  return line;
 }
 
 std::optional<std::uint64_t> Device::link_packets(const std::string& interface) {
@@ -144,7 +199,7 @@ Device::Counters Device::read_counters(const std::string& answer) const {
 void Device::unexpected(const std::string& command, const std::string& output,
                         const std::string& expected) const {
   throw TesterError(fmt::format("{}: '{}' printed '{}', not {}", config_.name, command,
-                                without_secrets(output).substr(0, 200), expected));
+                                device_words(output), expected));
 }
 
 }  // namespace wireproof

@@ -5,6 +5,7 @@
 #include "harness/base/loop.h"
 #include "harness/config/device_config.h"
 #include "harness/devices/driver.h"
+#include "harness/devices/pending_command.h"
 #include "harness/wire/ethernet/link_counters.h"
 
 namespace wireproof {
@@ -29,8 +30,15 @@ class Device {
   /// Throws MissingCapability if the testbed declares the capability, and else Unsupported.
   [[noreturn]] void absent(const std::string& capability, const std::string& why) const;
 
-  /// An interruption waits for the call, since an undo must not overtake its fault.
+  /// An undo must not overtake its fault. So an interruption waits for the call, and a call that
+  /// changes the device first waits for an earlier one that may still act.
   std::string run(const Call& call);
+  /// Lets commands be waited for after this process is killed; see PendingCommand.
+  void keep_receipts_in(std::string path) { pending_.keep_in(std::move(path), loop_.now()); }
+  /// Waits until no earlier command can act any more. If that command was cut off, and its name
+  /// ends with `command`, then `has_acted` can end the wait before its timeout.
+  void await_earlier_command(const std::string& command = "",
+                             const std::function<bool()>& has_acted = {});
   /// Does nothing if the device lacks the command.
   void run_if_any(const std::string& command, const std::string& interface);
   /// Whether the answer is `yes`. Nothing if the device lacks the command or says "unknown".
@@ -52,13 +60,14 @@ class Device {
 
  private:
   Driver& driver_for(const Call& call) const;
-  std::string wait_for(Reply& reply, const Call& call);
+  std::string wait_for(Reply& reply, const Call& call, bool& interrupted);
   [[noreturn]] void unexpected(const std::string& command, const std::string& output,
                                const std::string& expected) const;
 
   const DeviceConfig& config_;
   Loop& loop_;
   std::vector<std::unique_ptr<Driver>> drivers_;
+  PendingCommand pending_;
 };
 
 using Devices = std::map<std::string, Device>;

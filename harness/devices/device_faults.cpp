@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/base/nearest.h"
 #include "harness/devices/fault_injector.h"
 
 namespace wireproof {
@@ -22,7 +21,7 @@ auto if_reachable(Question question) -> std::optional<decltype(question())> {
 }
 
 std::string boot_id(Device& device) {
-  auto id = without_secrets(device.run({"boot-id"}));
+  auto id = device.run({"boot-id"});
   if (id.empty()) throw TesterError(device.config().name + ": 'boot-id' printed nothing");
   return id;
 }
@@ -42,13 +41,11 @@ std::string restart_capability(const std::string& kind) {
 void FaultInjector::require_restart(const DeviceConfig& device, const std::string& kind) const {
   const auto capability = restart_capability(kind);
   const auto& control = devices_.at(device.name);
-  if (kind == "power") return control.require(capability, {"power-off", "power-on", "boot-id"});
-  control.require(capability, {capability, "boot-id"});
-}
-
-void FaultInjector::require_upgrade(const DeviceConfig& device) const {
-  devices_.at(device.name)
-      .require("upgrade", {"version", "install", "activate", "rollback", "restart"});
+  if (kind == "power") {
+    control.require(capability, {"power-off", "power-on", "boot-id"});
+  } else {
+    control.require(capability, {capability, "boot-id"});
+  }
 }
 
 std::vector<std::string> FaultInjector::links_up_at(const DeviceConfig& device) const {
@@ -80,14 +77,17 @@ std::string FaultInjector::steady_boot_id(Device& device) {
                     ": its 'boot-id' changes by itself, so it proves no restart");
 }
 
-void FaultInjector::cut_power(Device& device, Restart& times) {
+void FaultInjector::cut_power(Device& device, JournalEntry entry, Restart& times) {
   const auto& config = device.config();
   device.run({"power-off"});
   const auto is_off = [&] { return device.ask({"power-state"}, "on", "off") != true; };
-  if (!loop_.ask_until(is_off, config.command_timeout, boot_poll)) {
+  const bool acted = loop_.ask_until(is_off, config.command_timeout, boot_poll);
+  if (acted) times.down.confirmed = loop_.now();
+  entry.under_way = false;
+  journal_.add(entry);
+  if (!acted) {
     throw Inconclusive("power-off on " + config.name + " is unconfirmed: the power stayed on");
   }
-  times.down.confirmed = loop_.now();
   times.seen_away = true;
   times.stopped_forwarding = true;
   loop_.sleep(config.power_off_time);
@@ -117,7 +117,10 @@ void FaultInjector::await_new_boot(Device& device, const JournalEntry& entry, Re
     times.stopped_forwarding = times.stopped_forwarding || neighbour_lost_carrier(entry);
     return id && id != entry.before;
   };
-  if (loop_.ask_until(is_back, config.restart_timeout, boot_poll)) return;
+  if (loop_.ask_until(is_back, config.restart_timeout, boot_poll)) {
+    device.await_earlier_command("restart", [] { return true; });
+    return;
+  }
   if (!id) settle(entry, [&] { not_back(config); });
   journal_.remove(entry);
   throw Inconclusive(fmt::format("{} did not restart within {}", config.name,
@@ -126,18 +129,39 @@ void FaultInjector::await_new_boot(Device& device, const JournalEntry& entry, Re
 
 FaultInjector::Restart FaultInjector::restart(const DeviceConfig& config, const std::string& kind) {
   auto& device = devices_.at(config.name);
-  const JournalEntry entry{.change = kind == "power" ? "power-off" : "restart",
-                           .device = config.name,
-                           .before = steady_boot_id(device),
-                           .links = links_up_at(config)};
+  JournalEntry entry{.change = kind == "power" ? "power-off" : "restart",
+                     .device = config.name,
+                     .before = steady_boot_id(device),
+                     .links = links_up_at(config),
+                     .under_way = true};
+  // The links that an earlier restart did not bring back are still owed.
+  const auto earlier = std::ranges::find(journal_.entries(), entry);
+  if (earlier != journal_.entries().end()) {
+    for (const auto& link : testbed_.links) {
+      const auto has_it = [&](const auto& each) {
+        return std::ranges::count(each, link.name) != 0;
+      };
+      if (has_it(earlier->links) && !has_it(entry.links)) entry.links.push_back(link.name);
+    }
+  }
   journal_.add(entry);
   restarted_.insert(config.name);
   Restart times{.down = {loop_.now(), never}};
   try {
-    kind == "power" ? cut_power(device, times) : order_restart(device, kind, entry);
+    if (kind == "power") {
+      cut_power(device, entry, times);
+    } else {
+      order_restart(device, kind, entry);
+    }
   } catch (const Declined& error) {
     if (!times.seen_away) journal_.remove(entry);
     device.absent(restart_capability(kind), error.what());
+  } catch (const Disconnected&) {
+    throw;
+  } catch (const TesterError&) {
+    entry.under_way = false;  // The device refused, so there is no restart to wait for.
+    journal_.add(entry);
+    throw;
   }
   await_new_boot(device, entry, times);
   times.back.sent = loop_.now();
@@ -146,10 +170,33 @@ FaultInjector::Restart FaultInjector::restart(const DeviceConfig& config, const 
   return times;
 }
 
-/// A device with its old boot id may be about to go down, so it has to keep that for a while.
+void FaultInjector::undo_restart(Device& device, const JournalEntry& entry) {
+  const auto& config = device.config();
+  if (entry.change == "restart") {
+    device.await_earlier_command("restart", [&] {
+      return if_reachable([&] { return boot_id(device); }).value_or(entry.before) != entry.before;
+    });
+  } else {
+    const auto power = [&] { return device.ask({"power-state"}, "on", "off"); };
+    device.await_earlier_command("power-off", [&] { return power() == false; });
+    // A PDU may accept an order at once, and carry it out later.
+    if (entry.under_way) {
+      loop_.ask_until([&] { return power() != true; }, config.command_timeout, boot_poll);
+      loop_.sleep(config.power_off_time);
+    }
+    device.run({"power-on"});
+  }
+  await_answer(device, entry);
+  await_links(device, entry.links);
+}
+
+/// A device with its old boot id may be about to go down, so it has to keep that for a while. If it
+/// has accepted a restart, that is as long as the run itself would have waited.
 void FaultInjector::await_answer(Device& device, const JournalEntry& entry) {
   const auto& config = device.config();
-  const auto trusted = loop_.now() + std::min(config.link_timeout, config.restart_timeout);
+  const bool may_yet_restart = entry.under_way && entry.change == "restart";
+  const auto patience = may_yet_restart ? config.restart_timeout : config.link_timeout;
+  const auto trusted = loop_.now() + std::min(patience, config.restart_timeout);
   const auto is_back = [&] {
     const auto id = if_reachable([&] { return boot_id(device); });
     return id && (id != entry.before || loop_.now() >= trusted);
@@ -170,52 +217,6 @@ void FaultInjector::await_links(Device& device, const std::vector<std::string>& 
     if (comes_to_hold([&] { return carrier_is(link, true) == true; })) continue;
     throw TesterError(
         fmt::format("the link {} stayed down after {} restarted", link.name, config.name));
-  }
-}
-
-/// After several upgrades, the version to go back to is the first.
-JournalEntry FaultInjector::note_upgrade(Device& device) {
-  JournalEntry entry{
-      .change = "upgrade", .device = device.config().name, .before = device.tell("version")};
-  if (entry.before.empty()) throw TesterError(entry.device + ": 'version' printed nothing");
-  if (std::ranges::count(journal_.entries(), entry) == 0) journal_.add(entry);
-  return entry;
-}
-
-void FaultInjector::activate(const DeviceConfig& config, const std::string& version,
-                             const std::string& kind) {
-  auto& device = devices_.at(config.name);
-  const auto entry = note_upgrade(device);
-  device.run({"activate", {}, {{"version", version}}});
-  restart(config, kind);
-  journal_.remove(entry);
-}
-
-void FaultInjector::stage_upgrade(const DeviceConfig& config, const std::string& image,
-                                  const std::string& version) {
-  auto& device = devices_.at(config.name);
-  if (const auto running = device.tell("version"); matches(running, version)) {
-    throw Inconclusive(fmt::format("{} runs {} already", config.name, running));
-  }
-  note_upgrade(device);
-  try {
-    for (const auto* command : {"install", "activate"}) {
-      device.run({command, {}, {{"image", image}, {"version", version}}});
-    }
-  } catch (const Declined& error) {
-    device.absent("upgrade", error.what());
-  }
-}
-
-void FaultInjector::roll_back(const DeviceConfig& config, const std::string& version,
-                              const std::string& kind) {
-  auto& device = devices_.at(config.name);
-  device.run({"rollback", {}, {{"version", version}}});
-  if (matches(device.tell("version"), version)) return;
-  restart(config, kind);
-  if (const auto running = device.tell("version"); !matches(running, version)) {
-    throw TesterError(
-        fmt::format("{} runs {} after its rollback to {}", config.name, running, version));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/base/errors.h"
+#include "harness/base/time.h"
 
 namespace wireproof {
 
@@ -14,6 +15,10 @@ struct Call {
   std::string command;
   std::vector<std::string> interfaces;  ///< only link-counters takes several
   std::map<std::string, std::string> variables;
+  /// Device sets these for a command that changes it. A driver whose commands can outlive this
+  /// process hands them the receipt of PendingCommand, and has them ended after the timeout.
+  int receipt = -1;
+  Duration timeout{};
 
   std::string interface() const { return interfaces.empty() ? "" : interfaces.front(); }
 };

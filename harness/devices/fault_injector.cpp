@@ -6,10 +6,14 @@
 
 namespace wireproof {
 
-const LinkConfig& FaultInjector::link_at(const LinkEnd& end) const {
+/// The link that is returned has `end` first, though the testbed may have swapped its ends since.
+LinkConfig FaultInjector::link_at(const LinkEnd& end) const {
   for (const auto* links : {&testbed_.links, &testbed_.cables}) {
-    for (const auto& link : *links) {
-      if (link.ends[0] == end) return link;
+    for (const auto& declared : *links) {
+      if (std::ranges::count(declared.ends, end) == 0) continue;
+      auto link = declared;
+      if (link.ends[0] != end) std::ranges::reverse(link.ends);
+      return link;
     }
   }
   throw TesterError("the testbed no longer declares that link");
@@ -49,21 +53,69 @@ void FaultInjector::replay(const JournalEntry& entry) {
   } else if (entry.change == "configuration") {
     device.run({"undo-" + entry.before, {}, entry.variables});
   } else if (entry.change == "upgrade") {
-    roll_back(device.config(), entry.before, "cold");
+    const auto kind = entry.variables.find("restart");
+    const bool is_cold = device.has("restart") || kind == entry.variables.end();
+    return_to(device, entry.before, is_cold ? "cold" : kind->second);
+  } else if (entry.change == "rollback") {
+    device.await_earlier_command();
+    boot_next(device, device.tell("version"));
   } else if (entry.change == "restart" || entry.change == "power-off") {
-    if (entry.change == "power-off") device.run({"power-on"});
-    await_answer(device, entry);
-    await_links(device, entry.links);
+    undo_restart(device, entry);
   } else {
     throw TesterError("this release does not know that change");
   }
 }
 
+void FaultInjector::confirm_undone(const JournalEntry& entry) {
+  auto& device = devices_.at(entry.device);
+  if (entry.change == "link-down" || entry.change == "black-hole") {
+    const auto link = link_at({entry.device, entry.interface});
+    const auto is_healthy = [&] {
+      return carrier_is(link, true) != false &&
+             (entry.change == "link-down" || !in_force(LinkFault::black_hole, link));
+    };
+    if (!loop_.ask_until(is_healthy, device.config().link_timeout, 100ms)) {
+      throw TesterError(fmt::format("the link {} failed again after its repair", link.name));
+    }
+  } else if (entry.change == "upgrade") {
+    confirm_version(device, "version", entry.before);
+    confirm_version(device, "next-version", entry.before);
+  } else if (entry.change == "restart" || entry.change == "power-off") {
+    await_links(device, entry.links);
+    if (entry.change == "power-off" && device.ask({"power-state"}, "on", "off") == false) {
+      throw TesterError("the power of " + entry.device + " is off");
+    }
+  }
+}
+
+void FaultInjector::restore() {
+  const auto left = journal_.entries();
+  undo_all();
+  std::vector<std::string> problems;
+  for (auto& [name, device] : devices_) {
+    try {
+      device.await_earlier_command();
+    } catch (const TesterError& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  for (const auto& entry : left) {
+    try {
+      confirm_undone(entry);
+    } catch (const TesterError& error) {
+      journal_.add(entry);
+      problems.push_back(fmt::format("{} is not undone: {}", entry.text(), error.what()));
+    }
+  }
+  if (!problems.empty()) throw RestoreError(fmt::format("{}", fmt::join(problems, "; ")));
+}
+
 void FaultInjector::undo_each(bool with_configuration) {
   std::vector<std::string> problems;
   bool interrupted = false;
+  // An image on trial has to last through many runs, so only `wireproof restore` ends the trial.
   const auto is_due = [&](const JournalEntry& entry) {
-    return std::ranges::count(given_up_, entry) == 0 &&
+    return std::ranges::count(given_up_, entry) == 0 && entry.change != "trial" &&
            (with_configuration || entry.change != "configuration");
   };
   for (;;) {

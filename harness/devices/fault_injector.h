@@ -52,7 +52,11 @@ class FaultInjector {
   /// Restarts the device into an installed image, for good. Until it is back, the undo is a
   /// rollback.
   void activate(const DeviceConfig& device, const std::string& version, const std::string& kind);
+  /// Stores an image, for good. Some installers also make it the next to boot, so until the command
+  /// has ended, the undo is a rollback.
+  void install(const DeviceConfig& device, const std::string& image, const std::string& version);
   /// Makes `version` the next to boot, and restarts the device unless it runs that one already.
+  /// Until then, the undo makes the running version the next to boot again.
   void roll_back(const DeviceConfig& device, const std::string& version, const std::string& kind);
 
   /// Undoes all that is in the journal, the latest first. It tries them all before it throws.
@@ -60,15 +64,20 @@ class FaultInjector {
   /// The same, but for the configuration.
   void undo_faults() { undo_each(false); }
 
+  /// Undoes what an earlier run left, waits for all of that run's commands, and then confirms each
+  /// undo once more. An entry whose undo has not lasted goes back into the journal.
+  void restore();
+
   /// Whether a fault may have touched this interface or its link.
   bool disturbed(const LinkEnd& end) const;
   bool restarted(const std::string& device) const { return restarted_.contains(device); }
 
  private:
   Device& device_at(const LinkEnd& end) const { return devices_.at(end.device); }
-  const LinkConfig& link_at(const LinkEnd& end) const;
+  LinkConfig link_at(const LinkEnd& end) const;
   void undo_each(bool with_configuration);
   void replay(const JournalEntry& entry);
+  void confirm_undone(const JournalEntry& entry);
   /// Runs an undo, and takes its entry out of the journal if that works.
   void settle(const JournalEntry& entry, const std::function<void()>& action);
 
@@ -82,12 +91,18 @@ class FaultInjector {
   std::vector<std::string> links_up_at(const DeviceConfig& device) const;
   bool neighbour_lost_carrier(const JournalEntry& restart) const;
   std::string steady_boot_id(Device& device);
-  JournalEntry note_upgrade(Device& device);
-  void cut_power(Device& device, Restart& times);
+  void cut_power(Device& device, JournalEntry entry, Restart& times);
+  void undo_restart(Device& device, const JournalEntry& entry);
   void order_restart(Device& device, const std::string& kind, const JournalEntry& entry);
   void await_new_boot(Device& device, const JournalEntry& entry, Restart& times);
   void await_answer(Device& device, const JournalEntry& entry);
   void await_links(Device& device, const std::vector<std::string>& links);
+
+  // In firmware.cpp.
+  JournalEntry note_upgrade(Device& device, const std::string& restart_kind);
+  void boot_next(Device& device, const std::string& version);
+  void return_to(Device& device, const std::string& version, const std::string& kind);
+  static void confirm_version(Device& device, const char* question, const std::string& version);
 
   const Testbed& testbed_;
   Devices& devices_;

@@ -44,8 +44,8 @@ LineChannel::LineChannel(const std::string& serial_port, std::uint32_t baud)
 }
 
 void LineChannel::broken(const std::string& how) const {
-  const auto said = errors_ ? without_secrets(errors_->text()) : "";
-  throw TesterError(said.empty() ? how : how + ": " + said.substr(0, 500));
+  const auto said = errors_ ? device_words(errors_->text()) : "";
+  throw TesterError(said.empty() ? how : how + ": " + said);
 }
 
 std::optional<std::string> LineChannel::poll() {

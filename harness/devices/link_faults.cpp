@@ -67,7 +67,6 @@ void FaultInjector::order_fault(LinkFault fault, const LinkConfig& link, Journal
     journal_.add(entry);
     throw;
   }
-  journal_.add(entry);
 }
 
 Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
@@ -87,12 +86,16 @@ Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
   order_fault(fault, link, entry);
   auto& device = device_at(link.ends[0]);
   const auto timeout = device.config().link_timeout;
-  if (!loop_.ask_until([&] { return in_force(fault, link); }, timeout, link_poll)) {
+  const bool acted = loop_.ask_until([&] { return in_force(fault, link); }, timeout, link_poll);
+  const auto confirmed = loop_.now();
+  entry.under_way = false;
+  journal_.add(entry);
+  if (!acted) {
     throw Inconclusive(
         fmt::format("{} is unconfirmed: it was accepted, and did not take effect within {}",
                     entry.text(), format_duration(timeout)));
   }
-  return {sent, loop_.now()};
+  return {sent, confirmed};
 }
 
 Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link, const JournalEntry& entry) {
@@ -102,8 +105,10 @@ Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link, const Jour
     }
   };
   auto& device = device_at(link.ends[0]);
+  const auto has_acted = [&] { return in_force(fault, link); };
   if (entry.under_way) {
-    loop_.ask_until([&] { return in_force(fault, link); }, device.config().command_timeout, 100ms);
+    device.await_earlier_command(call_for(fault, link, true).command, has_acted);
+    loop_.ask_until(has_acted, device.config().link_timeout, 100ms);
   }
   Repair times{{loop_.now()}};
   device.run(call_for(fault, link, false));

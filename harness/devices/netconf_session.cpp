@@ -53,8 +53,8 @@ void NetconfSession::hang_up() const { shutdown(socket_->get(), SHUT_RDWR); }
 
 void NetconfSession::broken() const {
   const auto said = errors_.text();
-  throw Disconnected(fmt::format("lost its NETCONF session: {:.500}",
-                                 without_secrets(said.empty() ? last_complaint : said)));
+  throw Disconnected(fmt::format("lost its NETCONF session: {}",
+                                 device_words(said.empty() ? last_complaint : said)));
 }
 
 void NetconfSession::greet() {
@@ -83,8 +83,8 @@ Leaves NetconfSession::exchange(nc_rpc* request) {
   Leaves status;
   collect(envelope, status);
   if (status.contains("error-tag") && status["error-severity"] != "warning") {
-    const auto message = fmt::format("was refused: {} {:.300}", status["error-tag"],
-                                     without_secrets(status["error-message"]));
+    const auto message = fmt::format("was refused: {} {}", status["error-tag"],
+                                     device_words(status["error-message"]));
     if (status["error-tag"] == "operation-not-supported") throw Declined(message);
     throw TesterError(message);
   }

@@ -27,7 +27,7 @@ class PortalsAgent final : public PortalsHost {
                         format_duration(device_.command_timeout));
     } catch (const InputError& error) {
       throw TesterError(device_.name +
-                        ": the agent's report makes no sense: " + without_secrets(error.what()));
+                        ": the agent's report makes no sense: " + device_words(error.what()));
     } catch (const TesterError& error) {
       throw TesterError(device_.name + ": " + error.what());
     }
@@ -41,7 +41,7 @@ class PortalsAgent final : public PortalsHost {
   bool read_into(PtlLines& reports) {
     while (const auto line = channel_->poll()) {
       if (line->starts_with("> done")) return true;
-      if (line->starts_with("> error ")) throw TesterError(without_secrets(line->substr(8)));
+      if (line->starts_with("> error ")) throw TesterError(device_words(line->substr(8)));
       if (line->starts_with("> ")) reports.push_back(parse_portals_line(line->substr(2)));
       if (reports.size() > most_reports) throw TesterError("the agent reports without end");
     }

@@ -53,7 +53,11 @@ class Connection {
 
   Json get(const std::string& path) {
     set(CURLOPT_HTTPGET, 1L);
-    return Json::parse(request(path));
+    try {
+      return Json::parse(request(path));
+    } catch (const Disconnected& error) {
+      throw TesterError(error.what());  // A request that only reads cannot act later.
+    }
   }
   void post(const std::string& path, const Json& body) {
     set(CURLOPT_COPYPOSTFIELDS, body.dump().c_str());
@@ -78,8 +82,8 @@ class Connection {
     long status = 0;
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
     if (status / 100 == 2) return body;
-    throw TesterError(fmt::format("got status {} from {}{}: {:.300}", status, url_, path,
-                                  status == 401 ? "the login was refused" : without_secrets(body)));
+    throw TesterError(fmt::format("got status {} from {}{}: {}", status, url_, path,
+                                  status == 401 ? "the login was refused" : device_words(body)));
   }
 
   std::string url_;
@@ -105,7 +109,8 @@ class RedfishDriver final : public Driver {
         Connection connection(config_, password_, stop);
         return carry_out(call.command, connection);
       } catch (const Json::exception& error) {
-        throw TesterError(fmt::format("got an answer that is not Redfish: {}", error.what()));
+        throw TesterError(
+            fmt::format("got an answer that is not Redfish: {}", device_words(error.what())));
       }
     });
   }

@@ -8,19 +8,34 @@ namespace wireproof {
 namespace {
 
 constexpr int status_unavailable = 69;  // EX_UNAVAILABLE
-constexpr int status_of_ssh = 255;
+/// Above this the shell was killed, or ssh lost its connection.
+constexpr int status_of_signal = 128;
+
+/// A command outlives a run that is killed. The supervisor then still ends it at its timeout, and
+/// writes its status to the receipt. The command itself does not get the receipt, since a daemon
+/// that it starts would keep that locked.
+std::vector<std::string> supervised(const std::vector<std::string>& shell, const Call& call) {
+  if (call.receipt < 0) return shell;
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(call.timeout).count() + 1;
+  constexpr const char* script = R"(("$@") 3>&-; status=$?; echo $status >&3; exit $status)";
+  std::vector<std::string> words{"timeout", "-s", "KILL", std::to_string(seconds),
+                                 "/bin/sh", "-c", script, "wireproof"};
+  words.insert(words.end(), shell.begin(), shell.end());
+  return words;
+}
 
 class ShellReply final : public Reply {
  public:
-  ShellReply(const std::vector<std::string>& shell, const std::string& script)
-      : input_(script), child_(shell, input_.fd(), output_.fd(), errors_.fd()) {}
+  ShellReply(const std::vector<std::string>& shell, const std::string& script, const Call& call)
+      : input_(script),
+        child_(supervised(shell, call), input_.fd(), output_.fd(), errors_.fd(), call.receipt) {}
 
   bool ready() override { return child_.ended(); }
   std::string text() override {
     const ProcessResult result{child_.status(), false, output_.text(), errors_.text()};
     if (result.ok()) return result.output;
     if (result.status == status_unavailable) throw Declined(result.describe());
-    if (result.status == status_of_ssh) throw Disconnected(result.describe());
+    if (result.status > status_of_signal) throw Disconnected(result.describe());
     throw TesterError(result.describe());
   }
 
@@ -47,10 +62,11 @@ class ShellDriver final : public Driver {
   }
 
   std::unique_ptr<Reply> start(const Call& call) override {
-    // The braces make the shell read the whole script before a command in it can eat the rest.
-    return std::make_unique<ShellReply>(
-        scripts_.shell, fmt::format("set -e\n{}{}{{\n{}\n{}\n}} </dev/null\n", exports_,
-                                    assignments(call), scripts_.prelude, body(call)));
+    // A shell that traces or echoes its input is told to stop before it reads the secrets. The
+    // braces make it read the whole script before a command in it can eat the rest.
+    const auto script = fmt::format("set -e +vx\n{}{}{{\n{}\n{}\n}} </dev/null\n", exports_,
+                                    assignments(call), scripts_.prelude, body(call));
+    return std::make_unique<ShellReply>(scripts_.shell, script, call);
   }
 
   std::string describe(const Call& call) const override {

@@ -1,53 +1,51 @@
 #include "harness/devices/testbed_lock.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <filesystem>
 
+#include "harness/base/errors.h"
+
 namespace wireproof {
 namespace {
 
-std::filesystem::path state_folder(const Testbed& testbed) {
-  if (!testbed.tester.state_folder.empty()) return testbed.tester.state_folder;
-  for (const auto& [variable, below] : {std::pair{"WIREPROOF_STATE", ""},
-                                        {"XDG_STATE_HOME", "wireproof"},
-                                        {"HOME", ".local/state/wireproof"}}) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return std::filesystem::path(value) / below;
-  }
-  throw InputError("HOME is not set; name a folder for the undo journal in tester.state-folder");
-}
-
-std::string lock_path(const Testbed& testbed) {
-  const auto folder = state_folder(testbed);
+int open_lock_file(const std::filesystem::path& folder) {
+  constexpr mode_t for_all_users = 0666;
   std::error_code reported_by_open;
   std::filesystem::create_directories(folder, reported_by_open);
-  return folder / (testbed.name + ".lock");
+  const auto path = folder / "devices.lock";
+  const int made = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, for_all_users);
+  if (made < 0) return errno == EEXIST ? open(path.c_str(), O_RDWR | O_CLOEXEC) : made;
+  fchmod(made, for_all_users);  // The folder's permissions decide who may use it, not one umask.
+  return made;
 }
 
 }  // namespace
 
-std::string journal_path(const Testbed& testbed) {
-  return state_folder(testbed) / (testbed.name + ".journal");
+TestbedLock::TestbedLock(const std::string& state_folder,
+                         const std::map<std::string, std::string>& parts)
+    : file_(open_lock_file(state_folder), "open the lock in " + state_folder) {
+  for (const auto& [id, words] : parts) {
+    if (take(id)) continue;
+    if (errno != EAGAIN && errno != EACCES && errno != EADDRINUSE) check_call(-1, "lock " + words);
+    throw TesterError("another run holds the testbed: it uses " + words);
+  }
 }
 
-TestbedLock::TestbedLock(const Testbed& testbed)
-    : file_(open(lock_path(testbed).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666),
-            "open " + lock_path(testbed)),
-      socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket") {
+bool TestbedLock::take(const std::string& id) {
+  // Each id stands for one byte of the file, which stays empty.
+  const auto offset = static_cast<off_t>(std::stoull(id, nullptr, 16) >> 2);
+  const flock byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
+  if (fcntl(file_.get(), F_OFD_SETLK, &byte) != 0) return false;
   // An abstract address is a name that one process of a host holds. Nothing listens on it.
   sockaddr_un address{.sun_family = AF_UNIX};
-  ("wireproof/" + testbed.name).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  if (flock(file_.get(), LOCK_EX | LOCK_NB) == 0 &&
-      bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
-    return;
-  }
-  if (errno != EWOULDBLOCK && errno != EADDRINUSE) check_call(-1, "lock the testbed");
-  throw TesterError(fmt::format("another run holds the testbed {}", testbed.name));
+  ("wireproof/" + id).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  const auto& holder =
+      sockets_.emplace_back(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket");
+  return bind(holder.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
 }  // namespace wireproof

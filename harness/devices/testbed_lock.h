@@ -1,23 +1,26 @@
 #pragma once
 
+#include <list>
+#include <map>
+#include <string>
+
 #include "harness/base/files.h"
-#include "harness/config/testbed.h"
 
 namespace wireproof {
 
-/// Where the testbed's journal is kept. Throws InputError if there is no place for it.
-std::string journal_path(const Testbed& testbed);
-
-/// Keeps other runs off a testbed: those of any user of this host, and those of any host that
-/// shares the journal's folder. The kernel releases it however the process ends.
+/// Keeps other runs off a testbed's devices and ports: those of any user of this host, and those of
+/// any host that shares the state folder. The kernel releases it however the process ends.
 class TestbedLock {
  public:
-  /// Throws TesterError if another run holds the testbed.
-  explicit TestbedLock(const Testbed& testbed);
+  /// `parts` gives the words for each device or port by its id, which is a `stable_hash`. Throws
+  /// TesterError if another run holds one of them.
+  TestbedLock(const std::string& state_folder, const std::map<std::string, std::string>& parts);
 
  private:
+  bool take(const std::string& id);
+
   Descriptor file_;
-  Descriptor socket_;
+  std::list<Descriptor> sockets_;
 };
 
 }  // namespace wireproof

@@ -12,6 +12,7 @@
 #include "harness/ports/dpdk_arguments.h"
 #include "harness/ports/dpdk_queue.h"
 #include "harness/ports/kernel_interface.h"
+#include "harness/ports/saved_interface.h"
 
 namespace wireproof {
 namespace {
@@ -53,13 +54,24 @@ class Ethdev {
 
 std::unique_ptr<KernelInterface> open_interface(const PortConfig& config) {
   const auto name = kernel_interface_of(config.dpdk);
-  return name ? std::make_unique<KernelInterface>(*name, config.mtu) : nullptr;
+  if (!name) return nullptr;
+  raise_mtu(*name, config.mtu);
+  return std::make_unique<KernelInterface>(*name);
+}
+
+std::unique_ptr<SavedInterface> save_interface(const PortConfig& config,
+                                               const std::string& state_folder) {
+  const auto name = interface_behind(config.dpdk);
+  return name ? std::make_unique<SavedInterface>(*name, state_folder) : nullptr;
 }
 
 class DpdkPort final : public Port {
  public:
-  DpdkPort(const PortConfig& config, const Clock& clock)
-      : speed_(config.speed), interface_(open_interface(config)), device_(config) {
+  DpdkPort(const PortConfig& config, const Clock& clock, const std::string& state_folder)
+      : speed_(config.speed),
+        saved_(save_interface(config, state_folder)),
+        interface_(open_interface(config)),
+        device_(config) {
     configure(config);
     DpdkQueue::Sizes sizes{rx_ring_size, tx_ring_size, buffer_size(config)};
     check_dpdk(rte_eth_dev_adjust_nb_rx_tx_desc(id(), &sizes.rx_ring, &sizes.tx_ring),
@@ -195,6 +207,7 @@ class DpdkPort final : public Port {
 
   bool has_timestamps_ = false;
   std::optional<BitRate> speed_;
+  std::unique_ptr<SavedInterface> saved_;  ///< outlives the device, which changes the settings
   std::unique_ptr<KernelInterface> interface_;
   std::vector<std::unique_ptr<DpdkQueue>> queues_;
   Ethdev device_;
@@ -218,9 +231,10 @@ void start_dpdk(const std::vector<PortConfig>& ports, const std::vector<std::str
                                 pci ? "; PCI ports need huge pages and access to vfio" : ""));
 }
 
-std::unique_ptr<Port> open_dpdk_port(const PortConfig& config, const Clock& clock) {
+std::unique_ptr<Port> open_dpdk_port(const PortConfig& config, const Clock& clock,
+                                     const std::string& state_folder) {
   try {
-    return std::make_unique<DpdkPort>(config, clock);
+    return std::make_unique<DpdkPort>(config, clock, state_folder);
   } catch (const TesterError& error) {
     throw TesterError(fmt::format("{}: port {}: {}", config.where, config.name, error.what()));
   }

@@ -6,7 +6,7 @@
 namespace wireproof {
 
 /// The Linux interface under a DPDK virtual device, which knows what the device hides: the
-/// carrier, the MTU, and frames that found the ring full.
+/// carrier, and frames that found the ring full.
 class KernelInterface {
  public:
   struct State {
@@ -15,18 +15,13 @@ class KernelInterface {
     std::uint32_t sent = 0;
   };
 
-  /// Raises the MTU to at least `mtu` until destroyed. Throws TesterError.
-  KernelInterface(std::string name, int mtu);
-  KernelInterface(const KernelInterface&) = delete;
-  KernelInterface& operator=(const KernelInterface&) = delete;
-  ~KernelInterface();
+  explicit KernelInterface(std::string name) : name_(std::move(name)) {}
 
   /// All zero if the interface has gone.
   State state() const;
 
  private:
   std::string name_;
-  int mtu_to_restore_ = 0;
 };
 
 }  // namespace wireproof

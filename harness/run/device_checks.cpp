@@ -69,8 +69,8 @@ Diagnosis check_link(Rig& rig, const LinkConfig& link, const std::set<std::strin
 
 std::set<std::string> check_devices(Rig& rig, const Diagnose& report) {
   for (const auto& entry : rig.journal.entries()) {
-    report({Verdict::error, "journal", "an earlier run left " + entry.text(),
-            "run wireproof restore"});
+    const auto verdict = entry.change == "trial" ? Verdict::warn : Verdict::error;
+    report({verdict, "journal", "an earlier run left " + entry.text(), "run wireproof restore"});
   }
   std::set<std::string> silent;
   for (const auto& device : rig.testbed.devices) {

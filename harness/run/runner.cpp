@@ -37,26 +37,17 @@ Evidence commented(const Evidence& evidence, const CaseResult& result) {
   Evidence copy;
   for (auto frame : evidence.frames()) {
     const auto number = result.capture_file.empty() ? copy.frames().size() + 1 : frame.in_capture;
+    frame.comment = without_secrets(frame.comment);
     for (const auto& finding : result.findings) {
       if (std::ranges::count(finding.frames, number) == 0) continue;
-      frame.comment += fmt::format("{}{} {}: expected {:.500}; observed {:.500}",
-                                   frame.comment.empty() ? "" : ". ", name(finding.verdict),
-                                   finding.requirement, finding.expected, finding.observed);
+      frame.comment +=
+          fmt::format("{}{} {}: expected {:.500}; observed {:.500}",
+                      frame.comment.empty() ? "" : ". ", name(finding.verdict), finding.requirement,
+                      without_secrets(finding.expected), without_secrets(finding.observed));
     }
     copy.add(std::move(frame));
   }
   return copy;
-}
-
-/// A user's script can put anything in these.
-void mask_secrets(CaseResult& result) {
-  const auto mask = [](std::string& text) { text = without_secrets(text); };
-  mask(result.reason);
-  std::ranges::for_each(result.notes, mask);
-  for (auto& finding : result.findings) {
-    mask(finding.expected);
-    mask(finding.observed);
-  }
 }
 
 class Runner {
@@ -153,7 +144,6 @@ class Runner {
     const auto start = rig_.loop->now();
     guard([&] { test.run(context); }, result);
     restore(faults);
-    mask_secrets(result);
     if (round == 0 || brings_news(kept, result))
       guard([&] { save_frames(context, round); }, result);
     result.duration = to_seconds(rig_.loop->now() - start);
@@ -183,7 +173,7 @@ void save_evidence(const Evidence& evidence, const std::string& folder, Duration
   const auto suffix = round == 0 ? "" : fmt::format("+round{}", round + 1);
   if (!evidence.portals_log.empty()) {
     result.evidence_file = evidence_stem(result.id) + suffix + ".portals";
-    write_file(folder + "/" + result.evidence_file, evidence.portals_log);
+    write_file(folder + "/" + result.evidence_file, without_secrets(evidence.portals_log));
   }
   if (evidence.frames().empty()) return;
   const auto file = evidence_stem(result.id) + suffix + ".pcapng";

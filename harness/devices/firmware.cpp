@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/base/nearest.h"
+#include "harness/devices/fault_injector.h"
+
+namespace wireproof {
+
+void FaultInjector::require_upgrade(const DeviceConfig& device) const {
+  devices_.at(device.name)
+      .require("upgrade", {"version", "install", "activate", "rollback", "restart"});
+}
+
+/// After several upgrades, the version to go back to is the first.
+JournalEntry FaultInjector::note_upgrade(Device& device, const std::string& restart_kind) {
+  JournalEntry entry{.change = "upgrade",
+                     .device = device.config().name,
+                     .before = device.tell("version"),
+                     .variables = {{"restart", restart_kind}}};
+  if (entry.before.empty()) throw TesterError(entry.device + ": 'version' printed nothing");
+  if (std::ranges::count(journal_.entries(), entry) == 0) journal_.add(entry);
+  return entry;
+}
+
+void FaultInjector::install(const DeviceConfig& config, const std::string& image,
+                            const std::string& version) {
+  auto& device = devices_.at(config.name);
+  const Call call{"install", {}, {{"image", image}, {"version", version}}};
+  if (!device.has("rollback")) {
+    device.run(call);
+    return;
+  }
+  const auto entry = note_upgrade(device, "cold");
+  device.run(call);
+  journal_.remove(entry);
+}
+
+void FaultInjector::activate(const DeviceConfig& config, const std::string& version,
+                             const std::string& kind) {
+  auto& device = devices_.at(config.name);
+  const auto entry = note_upgrade(device, kind);
+  device.run({"activate", {}, {{"version", version}}});
+  restart(config, kind);
+  journal_.remove(entry);
+}
+
+void FaultInjector::stage_upgrade(const DeviceConfig& config, const std::string& image,
+                                  const std::string& version) {
+  auto& device = devices_.at(config.name);
+  if (const auto running = device.tell("version"); matches(running, version)) {
+    throw Inconclusive(fmt::format("{} runs {} already", config.name, running));
+  }
+  note_upgrade(device, "cold");
+  try {
+    for (const auto* command : {"install", "activate"}) {
+      device.run({command, {}, {{"image", image}, {"version", version}}});
+    }
+  } catch (const Declined& error) {
+    device.absent("upgrade", error.what());
+  }
+}
+
+void FaultInjector::roll_back(const DeviceConfig& config, const std::string& version,
+                              const std::string& kind) {
+  const JournalEntry entry{.change = "rollback", .device = config.name};
+  journal_.add(entry);
+  return_to(devices_.at(config.name), version, kind);
+  journal_.remove(entry);
+}
+
+/// Does nothing if the device lacks the command `question`.
+void FaultInjector::confirm_version(Device& device, const char* question,
+                                    const std::string& version) {
+  if (!device.has(question)) return;
+  const auto answer = device.tell(question);
+  if (matches(answer, version)) return;
+  throw TesterError(fmt::format("{} reports the {} {} after its rollback to {}",
+                                device.config().name, question, answer, version));
+}
+
+void FaultInjector::boot_next(Device& device, const std::string& version) {
+  device.run({"rollback", {}, {{"version", version}}});
+  confirm_version(device, "next-version", version);
+}
+
+void FaultInjector::return_to(Device& device, const std::string& version, const std::string& kind) {
+  boot_next(device, version);
+  if (matches(device.tell("version"), version)) return;
+  restart(device.config(), kind);
+  confirm_version(device, "version", version);
+}
+
+}  // namespace wireproof
