@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "engine/core/link_watch.h"
+#include "engine/dialogue/mrc/mrc_cases.h"
 #include "engine/dialogue/roce/dialogue_cases.h"
 #include "engine/peers/collectives/job_bench.h"
 #include "engine/probes/features.h"
@@ -13,13 +14,14 @@
 #include "engine/streams/step_actions.h"
 #include "engine/streams/throughput_search.h"
 #include "engine/streams/trial.h"
+#include "engine/wire/portals/script_recipe.h"
 #include "engine/wire/roce/transfer_case.h"
 #include "harness/base/files.h"
 #include "harness/config/yaml.h"
 #include "suites/built_in_files.h"
 #include "suites/mrc/pair/pair.h"
 #include "suites/mrc/resilience/plane_cases.h"
-#include "suites/neighbours/watch.h"
+#include "suites/neighbours/neighbour_cases.h"
 #include "suites/portals/portals_cases.h"
 
 namespace wireproof {
@@ -45,14 +47,7 @@ void run_scenario(const Scenario& scenario, CaseContext& context) {
 }
 
 Case make_scenario_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
-  if (document.find("transfers") != nullptr) {
-    const auto scenario = read_transfer_scenario(document, overrides);
-    if (testbed != nullptr) require_names(scenario, *testbed);
-    return case_of(
-        scenario,
-        with_link_watch([scenario](CaseContext& context) { run_transfers(scenario, context); },
-                        false));
-  }
+  if (document.find("transfers") != nullptr) return transfer_case(document, overrides, testbed);
   const auto scenario = read_scenario(document, overrides);
   if (testbed != nullptr) require_names(scenario, *testbed);
   const auto settings = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
@@ -154,7 +149,7 @@ void add_mrc_recipes(std::vector<Recipe>& recipes) {
                          }});
     }
   }
-  add_recipes(recipes, mrc_settings(), mrc_pair_cases);
+  recipes = joined({recipes, mrc_pair_cases()});
   add_recipes(recipes, plane_settings(), plane_cases);
 }
 
@@ -188,22 +183,17 @@ std::vector<Recipe> built_in_recipes() {
     }
   }
   add_mrc_recipes(recipes);
-  add_recipes(recipes, portals_script_settings(), portals_script_cases);
+  recipes = joined({recipes, portals_semantics_cases(), portals_wire_cases()});
   add_recipes(recipes, portals_fabric_settings(), portals_fabric_cases);
   add_scenarios("suites/neighbours/");
-  add_recipes(recipes, watch_settings(), watch_cases);
+  recipes = joined({recipes, tap_cases()});
   add_recipes(recipes, collective_settings(), collective_cases);
   add_recipes(recipes, collective_settings(), mesh_cases);
   return recipes;
 }
 
 Recipe recipe_in_file(const std::string& path) {
-  if (path.ends_with(".portals")) {
-    return {path, path, portals_script_settings().names(),
-            [=](const Settings& overrides, const Testbed*) {
-              return portals_script_case(path, overrides);
-            }};
-  }
+  if (path.ends_with(".portals")) return portals_file_recipe(path);
   if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
   const auto id = "script/" + std::filesystem::path(path).stem().string();
   return recipe_for(Script{id, path, read_file(path, largest_yaml_file), path});

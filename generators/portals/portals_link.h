@@ -23,6 +23,10 @@ class PortalsLink {
   /// A UDP payload.
   std::optional<Buffer> next(Time now);
   Time timer() const { return timer_; }
+  /// Returns whether any chunk is unsent or unacknowledged.
+  bool is_busy() const { return !chunks_.empty(); }
+  /// Makes the next SYN start the peer's sequence numbers anew.
+  void forget_peer() { expected_.reset(); }
 
   std::uint64_t resent() const { return resent_; }
 

@@ -20,6 +20,9 @@ class PortalsProcess {
   std::optional<Buffer> next(Time now);
   Time timer() const { return conversation_.link.timer(); }
 
+  PortalsTarget& target() { return target_; }
+  PortalsLink& link() { return conversation_.link; }
+
  private:
   void start(const PtlLine& operation);
   void fire_triggers();

@@ -10,6 +10,14 @@ namespace wireproof {
 /// The portal table of one process, with the memory behind its entries.
 class PortalsTarget {
  public:
+  struct Entry : PtlLine {
+    std::uint64_t used = 0;
+
+    std::uint64_t offset_for(const PtlRequest& request) const {
+      return has(manage_local) ? used : request.offset;
+    }
+  };
+
   Buffer memory;
   bool matching = true;
 
@@ -25,15 +33,12 @@ class PortalsTarget {
   void append(const PtlLine& entry);
   /// What a fetching request reads goes into `fetched`.
   PtlResponse execute(const PtlRequest& request, Bytes data, Buffer& fetched);
+  /// Returns the entries of a table's list, in the order in which they are searched.
+  std::list<Entry>& entries(std::uint64_t table, PtlList list) {
+    return tables_[table].lists[list];
+  }
 
  private:
-  struct Entry : PtlLine {
-    std::uint64_t used = 0;
-
-    std::uint64_t offset_for(const PtlRequest& request) const {
-      return has(manage_local) ? used : request.offset;
-    }
-  };
   struct Unexpected {
     PtlRequest request;
     PtlLine event;

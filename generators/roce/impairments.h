@@ -4,53 +4,52 @@
 #include <optional>
 #include <random>
 
-#include "harness/wire/roce/roce_packet.h"
+#include "generators/impairment.h"
 
 namespace wireproof {
 
-enum class Impairment { drop, mark, delay, reorder, duplicate, corrupt, clear_mig_req };
-
-/// Hits the packets that meet all of its conditions.
+/// A rule of a scenario file. It hits the packets that meet all of its conditions.
 struct ImpairmentRule {
   Impairment action = Impairment::drop;
-  bool responses = false;  ///< rather than requests
+  bool responses = false;  ///< It applies to responses, and otherwise to requests.
   std::optional<std::uint32_t> transfer;
-  std::optional<std::uint32_t> queue_pair;  ///< within its transfer
-  std::optional<std::uint32_t> psn;         ///< from the connection's first
-  std::optional<std::uint32_t> round;       ///< 1 is a PSN's first transmission
-  std::optional<std::uint32_t> every;       ///< nth of those that meet the conditions above
+  std::optional<std::uint32_t> queue_pair;  ///< Queue pairs are counted within their transfer.
+  std::optional<std::uint32_t> psn;         ///< PSNs are counted from the connection's first.
+  std::optional<std::uint32_t> round;       ///< Round 1 is the first transmission of a PSN.
+  std::optional<std::uint32_t> every;       ///< It hits every nth packet that meets the above.
   double probability = 1;
-  Duration delay{};  ///< for `delay`; and the longest that `reorder` waits for a later packet
+  Duration delay{};   ///< It is the `delay`, or the longest that `reorder` waits.
+  std::string where;  ///< It is the rule's file and line.
 };
 
-/// Which packet of which connection a frame is.
+/// Says which packet of which connection a frame is, counted as an ImpairmentRule counts.
 struct PacketPlace {
   std::uint32_t transfer = 0;
   std::uint32_t queue_pair = 0;
   bool response = false;
-  std::uint32_t psn = 0;  ///< from the connection's first
+  std::uint32_t psn = 0;
 };
 
-/// Picks the packets to impair. It does no I/O.
+/// Picks the RoCE packets to impair. It does no I/O.
 class Impairments {
  public:
   Impairments(std::vector<ImpairmentRule> rules, std::uint32_t seed);
 
-  /// The first rule that hits this packet, or null.
-  const ImpairmentRule* choose(const PacketPlace& place);
-  /// For each rule, how many packets it hit.
+  /// Returns the index of the first rule that hits this packet, if any does.
+  std::optional<std::size_t> choose(const PacketPlace& place);
+  const std::vector<ImpairmentRule>& rules() const { return rules_; }
+  /// Returns for each rule how many packets it has hit.
   const std::vector<std::uint64_t>& hits() const { return hits_; }
 
  private:
+  /// Counts this transmission of the packet, and returns its round.
+  std::uint32_t count_round(const PacketPlace& place);
+
   std::vector<ImpairmentRule> rules_;
   std::vector<std::uint64_t> candidates_;
   std::vector<std::uint64_t> hits_;
   std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::vector<std::uint8_t>> rounds_;
   std::mt19937 random_;
 };
-
-/// Makes the change of `mark`, `corrupt` or `clear_mig_req` to a whole RoCEv2 frame. False if that
-/// changes nothing, as for a mark on a packet that is not ECN-capable.
-bool alter(Buffer& frame, Impairment action);
 
 }  // namespace wireproof

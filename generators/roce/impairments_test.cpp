@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/wire/roce/roce_packet.h"
+
 namespace wireproof {
 namespace {
 
@@ -31,7 +33,7 @@ TEST(Impairments, OnlyCorruptionSpoilsTheIcrc) {
                         {{.bth = {.mig_req = true}}, Buffer(5)});
   for (const auto action : {Impairment::mark, Impairment::corrupt, Impairment::clear_mig_req}) {
     auto frame = sent;
-    EXPECT_TRUE(alter(frame, action));
+    EXPECT_TRUE(alter(frame, {.action = action, .trailer_size = icrc_size}));
     const auto view = decode_roce_frame(frame).value();
     EXPECT_EQ(view.icrc_ok(), action != Impairment::corrupt);
     EXPECT_EQ(view.ip.header.ecn == Ecn::ce, action == Impairment::mark);

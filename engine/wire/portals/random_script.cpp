@@ -3,6 +3,18 @@
 namespace wireproof {
 namespace {
 
+/// Each entry has a slot of the target's memory, and no two of a sequence share one.
+constexpr std::uint64_t slot_size = 512;
+constexpr std::uint64_t slots = 120;
+/// Lengths and offsets are multiples of the largest integer, so that every atomic is aligned.
+constexpr std::uint64_t word_size = 8;
+constexpr std::uint64_t longest_message_words = 20;
+constexpr std::uint64_t remote_offset_words = 8;
+constexpr std::uint64_t local_offset_words = 512;
+/// The integer types are the first values of PtlType.
+constexpr unsigned integer_types = 8;
+
+/// Draws the calls of one sequence. Half of all sequences use the overflow list.
 class CallDrawer {
  public:
   explicit CallDrawer(std::mt19937& random) : random_(random), has_overflow_(one_in(2)) {}
@@ -17,6 +29,7 @@ class CallDrawer {
   T any_of(std::initializer_list<T> choices) {
     return *(choices.begin() + random_() % choices.size());
   }
+  std::uint64_t words_below(std::uint64_t count) { return word_size * (random_() % count); }
   std::uint64_t bits() { return any_of<std::uint64_t>({0x10, 0x11, 0x20, 0x100000010}); }
   unsigned sometimes(PtlLine::Option option, unsigned count) { return one_in(count) ? option : 0U; }
 
@@ -24,8 +37,8 @@ class CallDrawer {
     PtlLine line{.side = PtlSide::target,
                  .verb = PtlVerb::append,
                  .user = number,
-                 .start = number % 120 * 512,
-                 .length = any_of<std::uint64_t>({64, 128, 512}),
+                 .start = number % slots * slot_size,
+                 .length = any_of<std::uint64_t>({64, 128, slot_size}),
                  .bits = bits(),
                  .ignore = any_of<std::uint64_t>({0, 0, 1, 0x30, ~0ULL}),
                  .options = PtlLine::op_put | PtlLine::op_get};
@@ -36,7 +49,7 @@ class CallDrawer {
       line.options |= PtlLine::manage_local;
       line.min_free = any_of<std::uint64_t>({8, 32, 64});
     }
-    // What these do to a late match, or to a counter, is not settled.
+    // The specification does not settle what these options do to a late match or to a counter.
     if (!has_overflow_) line.options |= sometimes(PtlLine::no_truncate, 4);
     if (!has_overflow_ && one_in(6))
       line.options = any_of<unsigned>({PtlLine::op_put, PtlLine::op_get});
@@ -48,22 +61,22 @@ class CallDrawer {
     PtlLine line{
         .verb = PtlVerb::operation,
         .user = number,
-        .length = 8 * (random_() % 20),
+        .length = words_below(longest_message_words),
         .bits = bits(),
         .command = any_of({PtlCommand::put, PtlCommand::put, PtlCommand::get, PtlCommand::atomic,
                            PtlCommand::fetch_atomic, PtlCommand::swap}),
-        .remote_offset = 8 * (random_() % 8),
-        .local_offset = 8 * (random_() % 512),
+        .remote_offset = words_below(remote_offset_words),
+        .local_offset = words_below(local_offset_words),
         .header_data = number,
         .ack = any_of({PtlAck::full, PtlAck::full, PtlAck::counting, PtlAck::completed})};
     if (line.command < PtlCommand::atomic) return line;
-    line.type = static_cast<PtlType>(random_() % 8);
+    line.type = static_cast<PtlType>(random_() % integer_types);
     line.op = line.command == PtlCommand::swap
                   ? any_of({PtlOp::swap, PtlOp::cswap, PtlOp::cswap_ne, PtlOp::cswap_lt,
                             PtlOp::cswap_ge, PtlOp::mswap})
                   : any_of({PtlOp::min, PtlOp::max, PtlOp::sum, PtlOp::prod, PtlOp::bit_or,
                             PtlOp::bit_and, PtlOp::bit_xor});
-    line.length = 8;
+    line.length = word_size;
     if (line.op >= PtlOp::swap) line.type = any_of({PtlType::i64, PtlType::u64});
     line.value = std::uniform_int_distribution<std::uint64_t>()(random_);
     line.operand = std::uniform_int_distribution<std::uint64_t>()(random_);

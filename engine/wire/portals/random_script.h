@@ -7,8 +7,8 @@
 
 namespace wireproof {
 
-/// Appends, puts, gets and atomics on table 5, drawn so that they often meet. It keeps to what the
-/// specification settles.
+/// Returns appends, puts, gets and atomics on table 5, which are drawn so that they often match.
+/// They keep to what the specification settles.
 PtlLines random_portals_calls(std::mt19937& random, std::size_t count);
 
 /// Takes out calls for as long as the rest `still_fails`, which is asked at most `tries` times.

@@ -1,173 +1,164 @@
 #include "engine/wire/portals/script_run.h"
 
-#include "checkers/portals/log_checker.h"
-#include "engine/wire/portals/portals_wire.h"
+#include <utility>
+
+#include "harness/wire/ip/neighbour.h"
 
 namespace wireproof {
 namespace {
 
+/// The hosts are asked for their reports this often, and more rarely while a library recovers.
 constexpr Duration report_period = 2ms;
+constexpr Duration report_period_in_recovery = 20ms;
+/// A frame that is reordered, and the copy of one that is duplicated, come this late.
+constexpr Duration overtaking_time = 3ms;
 
-const DeviceConfig& portals_device(const Testbed& testbed, const char* role) {
-  const auto& device = testbed.device(role);
-  if (!device.portals) throw Unsupported("the device " + device.name + " has no 'portals' entry");
-  return device;
+/// Returns what a `W impair` line does to the frame that drew this number from 0 to 99.
+Impairment impairment_for(const PtlLine& shares, std::uint64_t draw) {
+  if (draw < shares.loss) return Impairment::drop;
+  if (draw < shares.loss + shares.duplicate) return Impairment::duplicate;
+  if (draw < shares.loss + shares.duplicate + shares.reorder) return Impairment::delay;
+  return Impairment::none;
 }
 
-class ScriptRun {
- public:
-  ScriptRun(CaseContext& context, const ScriptSettings& settings, PortalsCast cast)
-      : settings_(settings),
-        loop_(*context.rig.loop),
-        judges_wire_(cast != PortalsCast::two_hosts) {
-    std::vector<const DeviceConfig*> devices;
-    const auto add = [&](PtlSide side, const char* role) {
-      devices.push_back(&portals_device(context.rig.testbed, role));
-      hosts_[side] = context.rig.portals_hosts.at(devices.back()->name).get();
-      outcome_.result.devices.push_back(devices.back()->name);
-    };
-    if (cast != PortalsCast::tester_as_initiator) add(PtlSide::initiator, "initiator");
-    if (cast != PortalsCast::tester_as_target) add(PtlSide::target, "target");
-    if (!judges_wire_ && port_facing(*devices[0], context.rig.testbed) == nullptr) return;
-    wire_.emplace(context, devices);
-    running_ = loop_.attend(*wire_);
-    for (const auto side : {PtlSide::initiator, PtlSide::target}) hosts_.emplace(side, &*wire_);
-  }
-
-  ScriptRun(const ScriptRun&) = delete;
-  ScriptRun& operator=(const ScriptRun&) = delete;
-  ~ScriptRun() {
-    for (const auto& entry : hosts_) entry.second->close();
-  }
-
-  ScriptOutcome run(const PtlLines& script) {
-    if (!wire_ && std::ranges::count(script, PtlVerb::impair, &PtlLine::verb) != 0) {
-      throw Unsupported("it impairs the wire, so a tester port must be 'cabled-to' each host");
-    }
-    PtlLines together;
-    for (const auto& line : script) {
-      if (!line.is_call() || line.verb == PtlVerb::connect) continue;
-      if (!together.empty() && together.back().side != line.side) call(std::exchange(together, {}));
-      note(line);
-      if (checker_.has_stopped()) {
-        outcome_.log.pop_back();
-        break;
-      }
-      together.push_back(line);
-      if (line.more != 0 && line.verb != PtlVerb::open && &line != &script.back()) continue;
-      call(std::exchange(together, {}));
-      line.verb == PtlVerb::open ? introduce() : settle();
-    }
-    return conclude();
-  }
-
- private:
-  void note(const PtlLine& line) {
-    outcome_.log.push_back(line);
-    checker_.add(line);
-  }
-
-  void take(const PtlLines& reports) {
-    for (const auto& report : reports) {
-      if (report.is_call()) throw TesterError("an agent reported a call: " + report.text());
-      const bool is_total = report.verb == PtlVerb::counter || report.verb == PtlVerb::status;
-      std::erase_if(reports_, [&](const PtlLine& old) {
-        return is_total && old.verb == report.verb && old.side == report.side;
-      });
-      reports_.push_back(report);
-    }
-  }
-
-  void call(const PtlLines& calls) {
-    if (calls.front().side != PtlSide::wire)
-      return take(hosts_.at(calls.front().side)->perform(calls));
-    for (const auto& line : calls)
-      line.verb == PtlVerb::impair ? void(wire_->impairment = line) : loop_.sleep(1ms * line.value);
-  }
-
-  /// Once both are open, each is told the other's address.
-  void introduce() {
-    std::erase_if(reports_, [](const PtlLine& report) { return report.verb != PtlVerb::id; });
-    if (reports_.size() < 2) return;
-    for (auto id : std::exchange(reports_, {})) {
-      note(id);
-      id.verb = PtlVerb::connect;
-      id.side = id.side == PtlSide::target ? PtlSide::initiator : PtlSide::target;
-      hosts_.at(id.side)->perform(
-          {{.side = id.side, .verb = id.verb, .nid = id.nid, .pid = id.pid}});
-    }
-  }
-
-  void settle() {
-    const auto is_complete = [&] {
-      for (const auto& entry : hosts_) take(entry.second->perform({}));
-      return checker_.is_complete(reports_);
-    };
-    // With the wire mended, a library that resends at all gets there.
-    if (!loop_.ask_until(is_complete, settings_.reply_timeout, report_period) && wire_ &&
-        wire_->hits != 0) {
-      const auto impairment = std::exchange(wire_->impairment, {});
-      loop_.ask_until(is_complete, settings_.recovery_timeout, 10 * report_period);
-      wire_->impairment = impairment;
-    }
-    loop_.sleep(settings_.quiet_time);
-    is_complete();
-    for (const auto& report : std::exchange(reports_, {})) note(report);
-    if (wire_ && wire_->hits != hits_noted_) {
-      note({.side = PtlSide::wire,
-            .verb = PtlVerb::impaired,
-            .value = wire_->hits - std::exchange(hits_noted_, wire_->hits)});
-    }
-    note({.side = PtlSide::wire, .verb = PtlVerb::quiet});
-  }
-
-  ScriptOutcome conclude() {
-    running_.reset();
-    auto& result = outcome_.result;
-    const auto lost = wire_ ? wire_->own_losses() : 0;
-    for (auto finding : checker_.finish()) {
-      if (lost != 0 && finding.verdict == Verdict::fail)
-        finding.leave_undecided("the tester's ports lost frames");
-      result.add(finding);
-    }
-    if (judges_wire_) outcome_.totals = wire_->checkers.finish(result, outcome_.evidence);
-    return std::move(outcome_);
-  }
-
-  const ScriptSettings& settings_;
-  Loop& loop_;
-  bool judges_wire_;
-  std::optional<PortalsWire> wire_;
-  std::unique_ptr<RunningTasks> running_;
-  std::map<PtlSide, PortalsHost*> hosts_;
-  PortalsLogChecker checker_;
-  PtlLines reports_;  ///< since the last wait
-  std::uint64_t hits_noted_ = 0;
-  ScriptOutcome outcome_;
-};
+PtlSide other_side(PtlSide side) {
+  return side == PtlSide::target ? PtlSide::initiator : PtlSide::target;
+}
 
 }  // namespace
 
-PtlLines portals_preamble() {
-  return parse_portals_lines(
-      "I open seed=7\n"
-      "T open seed=7\n"
-      "T table pt=5 more=1\n"
-      "T table pt=4 more=1\n"
-      "T append user=9999 pt=4 start=65528 length=8 options=OP_PUT\n"
-      "I put user=9999 pt=4 length=8\n",
-      "the preamble");
+ScriptRun::ScriptRun(Attempt& attempt, const PortalsHosts& hosts, const ScriptTimes& times,
+                     TransportMonitor& monitor)
+    : attempt_(attempt), times_(times), monitor_(monitor) {
+  const auto inspector = [this](WireFrame& frame) { inspect(frame); };
+  if (hosts.initiator == nullptr || hosts.target == nullptr) {
+    const auto& host = hosts.initiator != nullptr ? *hosts.initiator : *hosts.target;
+    const auto& address = host.portals.value().portails4.value().address;
+    const auto& port = *hosts.ports.at(0);
+    played_.emplace(attempt.loop, port);
+    wire_.emplace(attempt, port, address, *played_, inspector);
+  } else if (!hosts.ports.empty()) {
+    wire_.emplace(attempt, std::vector{hosts.ports.at(0)}, std::vector{hosts.ports.at(1)},
+                  inspector);
+  }
+  const auto host_of = [&](const DeviceConfig* device) -> PortalsHost* {
+    if (device == nullptr) return &played_.value();
+    return attempt.rig.portals_hosts.at(device->name).get();
+  };
+  hosts_[PtlSide::initiator] = host_of(hosts.initiator);
+  hosts_[PtlSide::target] = host_of(hosts.target);
 }
 
-ScriptOutcome run_portals_script(CaseContext& context, const ScriptSettings& settings,
-                                 PortalsCast cast, const PtlLines& script) {
-  auto impaired = script;
-  const auto greeting = std::ranges::find(impaired, PtlVerb::operation, &PtlLine::verb);
-  if (settings.wire_loss != 0 && greeting != impaired.end()) {
-    impaired.insert(greeting + 1,
-                    {.side = PtlSide::wire, .verb = PtlVerb::impair, .loss = settings.wire_loss});
+ScriptRun::~ScriptRun() {
+  for (const auto& [side, host] : hosts_) host->close();
+}
+
+/// Two hosts may use any format, so the choice of an impairment does not look into the frame.
+void ScriptRun::inspect(WireFrame& frame) {
+  if (may_be_neighbour_message(frame.arrived.bytes)) return;
+  if (played_) monitor_.record(frame.arrived);
+  const auto action = impairment_for(impairment_, attempt_.random() % 100);
+  if (action == Impairment::none) return;
+  frame.impair({.action = action, .delay = overtaking_time});
+  ++impaired_frames_;
+}
+
+ScriptOutcome ScriptRun::run(const PtlLines& script) {
+  PtlLines batch;  // These calls go to one side, with no wait between them.
+  for (const auto& line : script) {
+    if (!line.is_call() || line.verb == PtlVerb::connect) continue;
+    if (!batch.empty() && batch.back().side != line.side) perform(std::exchange(batch, {}));
+    // The checker judges what came of the earlier calls when it is shown the next one.
+    checker_.add(line);
+    if (checker_.has_stopped()) break;
+    outcome_.log.push_back(line);
+    batch.push_back(line);
+    const bool opens = line.verb == PtlVerb::open;
+    if (line.more != 0 && !opens && &line != &script.back()) continue;
+    perform(std::exchange(batch, {}));
+    if (opens) {
+      exchange_addresses();
+    } else {
+      await_reports();
+    }
   }
-  return ScriptRun(context, settings, cast).run(impaired);
+  outcome_.findings = checker_.finish();
+  return std::move(outcome_);
+}
+
+void ScriptRun::log(const PtlLine& line) {
+  outcome_.log.push_back(line);
+  checker_.add(line);
+}
+
+void ScriptRun::keep_reports(const PtlLines& reports) {
+  for (const auto& report : reports) {
+    if (report.is_call()) throw TesterError("an agent reported a call: " + report.text());
+    // A counter or a status register is a running total, so only its latest value is kept.
+    if (report.verb == PtlVerb::counter || report.verb == PtlVerb::status) {
+      std::erase_if(reports_, [&](const PtlLine& earlier) {
+        return earlier.verb == report.verb && earlier.side == report.side;
+      });
+    }
+    reports_.push_back(report);
+  }
+}
+
+void ScriptRun::perform(const PtlLines& calls) {
+  const auto side = calls.front().side;
+  if (side != PtlSide::wire) {
+    keep_reports(hosts_.at(side)->perform(calls));
+    return;
+  }
+  for (const auto& call : calls) {
+    if (call.verb == PtlVerb::impair) {
+      impairment_ = call;
+    } else {
+      attempt_.loop.sleep(1ms * call.value);
+    }
+  }
+}
+
+/// Once both processes are open, each is told the other's NID and PID.
+void ScriptRun::exchange_addresses() {
+  std::erase_if(reports_, [](const PtlLine& report) { return report.verb != PtlVerb::id; });
+  if (reports_.size() < hosts_.size()) return;
+  for (const auto& id : std::exchange(reports_, {})) {
+    log(id);
+    const auto peer = other_side(id.side);
+    hosts_.at(peer)->perform(
+        {{.side = peer, .verb = PtlVerb::connect, .nid = id.nid, .pid = id.pid}});
+  }
+}
+
+bool ScriptRun::has_all_reports() {
+  for (const auto& [side, host] : hosts_) keep_reports(host->perform({}));
+  return checker_.is_complete(reports_);
+}
+
+void ScriptRun::await_reports() {
+  auto& loop = attempt_.loop;
+  const auto is_complete = [this] { return has_all_reports(); };
+  if (!loop.ask_until(is_complete, times_.reply_timeout, report_period) && impaired_frames_ != 0) {
+    // With the wire mended, a library that resends at all gets its message across.
+    const auto impairment = std::exchange(impairment_, {});
+    loop.ask_until(is_complete, times_.recovery_timeout, report_period_in_recovery);
+    impairment_ = impairment;
+  }
+  // An event that should not come at all gets the quiet time to do so.
+  if (wire_) {
+    wire_->listen_for(times_.quiet_time);
+  } else {
+    loop.sleep(times_.quiet_time);
+  }
+  if (!has_all_reports()) outcome_.timed_out = true;
+
+  for (const auto& report : std::exchange(reports_, {})) log(report);
+  const auto newly_impaired = impaired_frames_ - impaired_frames_logged_;
+  impaired_frames_logged_ = impaired_frames_;
+  if (newly_impaired != 0)
+    log({.side = PtlSide::wire, .verb = PtlVerb::impaired, .value = newly_impaired});
+  log({.side = PtlSide::wire, .verb = PtlVerb::quiet});
 }
 
 }  // namespace wireproof

@@ -3,159 +3,224 @@
 #include <fmt/core.h>
 
 #include "engine/wire/roce/transfer_run.h"
-#include "harness/run/runner.h"
 #include "harness/spec/roce.h"
 #include "harness/wire/streams/stream_format.h"
 
 namespace wireproof {
 namespace {
 
-void require_abilities(const TransferScenario& scenario, const NicSite& site) {
-  const auto lacks = [&](const std::string& what) {
-    throw Unsupported("it needs " + what + ", which " + site.device.name + " lacks");
+/// IBA lets the transport timer run for up to four times its nominal value.
+constexpr int longest_timer_multiple = 4;
+/// However much time the tester lost, a transfer is taken to need this share of what was measured.
+constexpr double least_share_of_time = 0.01;
+
+void require_abilities(const TransferScenario& scenario, const NicSite& nic) {
+  const auto lack_of = [&](const std::string& what) {
+    return Unsupported("it needs " + what + ", which " + nic.device.name + " lacks");
   };
-  if (scenario.needs_congestion_control && !site.config.congestion_control)
-    lacks("congestion-control");
+  if (scenario.needs_congestion_control && !nic.config.congestion_control)
+    throw lack_of("congestion-control");
   for (const auto& transfer : scenario.transfers) {
-    site.require_declared();
-    if (is_atomic(transfer.verb) && !site.host.info().atomics) lacks("atomics");
-    if (transfer.ip) site.address(*transfer.ip);
+    if (is_atomic(transfer.verb) && !nic.host.info().atomics) throw lack_of("atomics");
+    if (transfer.ip) nic.address(*transfer.ip);
     const StreamFormat largest{&roce_streams, IpVersion::v6, false, transfer.settings.pmtu};
-    if (largest.ip_size() > site.port.mtu)
-      lacks(fmt::format("a port with an MTU of {}", largest.ip_size()));
+    if (largest.ip_size() > nic.port.mtu)
+      throw lack_of(fmt::format("a port with an MTU of {}", largest.ip_size()));
   }
 }
 
-class Judge {
+/// A wire that holds a frame for longer than the transport timeout makes the requester resend, and
+/// a frame that it loses may cost a whole timeout.
+void set_patience(TesterWatch& watch, const TransferScenario& scenario, const NicSite& requester) {
+  watch.patience = scenario.deadline;
+  Duration longest_wait{};
+  for (const auto& transfer : scenario.transfers) {
+    const auto exponent = transfer.settings.timeout;
+    const bool never_times_out = exponent == 0;
+    const auto timeout =
+        never_times_out ? scenario.deadline : transport_timeout(requester.timeout(exponent));
+    watch.patience = std::min(watch.patience, timeout);
+    longest_wait = std::max(longest_wait, longest_timer_multiple * timeout);
+  }
+  watch.cost_of_lost_frame = longest_wait;
+}
+
+/// Returns the seconds that a group's transfers took, with the tester's share in the bounds.
+Estimate seconds_taken(const TransferRun& run, TransferGroup group) {
+  return duration_figure(run.duration(group), run.budget()).estimate;
+}
+
+/// The fixture of a scenario with `transfers`.
+class RocePair {
  public:
-  Judge(const TransferScenario& scenario, TransferRun& run, CaseResult& result)
-      : scenario_(scenario), run_(run), result_(result) {}
+  using Settings = TransferScenario;
+  struct Needs {};
 
-  void times() {
-    const auto times = run_.loss_times();
-    time("loss-to-nak", roce::nak_time, scenario_.loss_to_nak, times.loss_to_nak);
-    time("nak-to-resend", roce::resend_time, scenario_.nak_to_resend, times.nak_to_resend);
-    time("recovery", roce::recovery_time, scenario_.recovery, times.recovery);
+  static CasePlan plan(const Rig& rig, const TransferScenario& scenario, const Needs& /*needs*/) {
+    const NicSite requester(rig, scenario.from);
+    const NicSite responder(rig, scenario.to);
+    if (&requester.device == &responder.device)
+      throw InputError(scenario.where + ": 'from' and 'to' are the same NIC");
+    return {.traffic = "makes queue pairs through the agents, exchanges packets, and frees them",
+            .devices = {requester.device.name, responder.device.name},
+            .link_watch = LinkWatch::around,
+            .attempts = scenario.attempts};
   }
 
-  void share(const char* name, const Requirement& rule, const Asked& asked, const Estimate& clean,
-             bool bystanders) {
-    if (!asked.asked) return;
-    const auto taken = run_.duration(bystanders);
-    if (taken.value <= 0 || clean.value <= 0)
-      throw Inconclusive("a transfer took no time to measure");
-    const Estimate percent{100 * clean.value / taken.value, 100 * clean.low / taken.high,
-                           100 * clean.high / std::max(taken.low, taken.value / 100)};
-    const auto figure = main(name, metric(percent, "%"));
-    Finding finding{std::string(rule.id), Verdict::skip, no_limit,
-                    figure.text() + " of the goodput without impairments"};
-    if (asked.limit) {
-      finding.expected = "at least " + format_quantity(100 * *asked.limit, "%");
-      finding.verdict = percent.at_least(100 * *asked.limit);
-    }
-    add(finding, bystanders);
+  RocePair(Attempt& attempt, const TransferScenario& scenario, const Needs& /*needs*/)
+      : attempt_(attempt),
+        scenario_(scenario),
+        requester_(attempt.rig, scenario.from),
+        responder_(attempt.rig, scenario.to),
+        monitor_(attempt, {&requester_, &responder_}) {
+    for (const auto* nic : {&requester_, &responder_}) require_abilities(scenario, *nic);
+    for (const auto* nic : {&requester_, &responder_}) attempt.note(nic->description());
+    set_patience(attempt.watch, scenario, requester_);
   }
 
-  void pauses(bool visible) {
-    if (!scenario_.pauses.asked) return;
-    const auto count = static_cast<double>(run_.figures().pauses);
-    Finding finding{std::string(roce::no_pauses.id), Verdict::skip, no_limit,
-                    main("pauses", {count, "frames"}).text()};
-    if (const auto limit = scenario_.pauses.limit) {
-      finding.expected = "at most " + format_quantity(*limit, "pause frames");
-      finding.verdict = count <= *limit ? Verdict::pass : Verdict::fail;
-    }
-    if (finding.verdict == Verdict::pass && !visible) {
-      finding.verdict = Verdict::skip;
-      finding.observed = "the tester's ports do not declare sees-pause";
-    }
-    add(finding, false);
-  }
+  /// The scenario's own first request proves the path, so it sends nothing more.
+  void warm_up() {}
+  void run();
+  void conclude();
 
  private:
-  const Metric& main(const char* name, const Metric& figure) {
-    result_.main_metrics.emplace_back(name);
-    return result_.metrics[name] = figure;
-  }
+  void measure_goodput(const TransferRun& run);
+  void judge(const TransferRun& run, const Requirement& rule, const char* name,
+             const Figure& figure, const Limit& limit, TransferGroup group = TransferGroup::main);
+  void judge_time(const TransferRun& run, const Requirement& rule, const char* name,
+                  const std::optional<Estimate>& longest, const std::optional<Limit>& limit);
+  void judge_pauses(const TransferRun& run, const Limit& limit);
 
-  void add(Finding finding, bool bystanders) {
-    if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
-    run_.add(std::move(finding), bystanders);
-  }
-
-  void time(const char* name, const Requirement& rule, const Asked& asked,
-            const std::optional<Estimate>& longest) {
-    if (longest) result_.metrics[name] = metric(*longest, "s");
-    if (!asked.asked) return;
-    Finding finding{std::string(rule.id), Verdict::skip, no_limit, "no such event was seen"};
-    if (longest) finding.observed = "at worst " + main(name, metric(*longest, "s")).text();
-    if (asked.limit) finding.expected = "at most " + format_quantity(*asked.limit, "s");
-    if (asked.limit && longest) finding.verdict = longest->at_most(*asked.limit);
-    add(finding, false);
-  }
-
+  Attempt& attempt_;
   const TransferScenario& scenario_;
-  TransferRun& run_;
-  CaseResult& result_;
+  NicSite requester_;
+  NicSite responder_;
+  WireMonitor monitor_;
+  bool has_main_figure_ = false;  ///< Without one, the summary line shows the goodput.
 };
 
-double bits_of(const TransferScenario& scenario, bool bystanders) {
-  double bits = 0;
-  for (const auto& transfer : scenario.transfers) {
-    if (transfer.bystander == bystanders) bits += 8.0 * transfer.bytes() * transfer.queue_pairs;
-  }
-  return bits;
+/// Returns the goodput of the impaired run, in percent of that of the clean run.
+Figure goodput_kept(const Estimate& clean, const Estimate& impaired) {
+  if (clean.value <= 0 || impaired.value <= 0)
+    throw Inconclusive("a transfer took no time to measure");
+  const auto least_time = std::max(impaired.low, least_share_of_time * impaired.value);
+  // A frame that the tester lost in either run moves the ratio, so the basis is the exchange.
+  return {.estimate = {.value = 100 * clean.value / impaired.value,
+                       .low = 100 * clean.low / impaired.high,
+                       .high = 100 * clean.high / least_time},
+          .unit = "%"};
 }
 
-void measure(const TransferScenario& scenario, CaseContext& context, const NicSite& from,
-             const NicSite& to, Witness& witness) {
-  std::array<Estimate, 2> clean;
-  if (scenario.goodput.asked || scenario.bystander_goodput.asked) {
-    TransferRun baseline(context, scenario, from, to, witness, false);
-    if (!baseline.run()) return;
-    clean = {baseline.duration(false), baseline.duration(true)};
+void RocePair::run() {
+  const RoceNics nics{.requester = requester_, .responder = responder_, .monitor = monitor_};
+  std::map<TransferGroup, Estimate> clean_seconds;
+  if (scenario_.goodput || scenario_.bystander_goodput) {
+    TransferRun clean(attempt_, scenario_, nics, TransferRun::Kind::clean);
+    if (!clean.run()) throw Abandoned();
+    for (const auto group : {TransferGroup::main, TransferGroup::bystanders})
+      clean_seconds[group] = seconds_taken(clean, group);
   }
-  TransferRun run(context, scenario, from, to, witness, true);
+
+  TransferRun run(attempt_, scenario_, nics, TransferRun::Kind::impaired);
   const bool delivered = run.run();
-  auto& result = context.result;
-  result.metrics["wire-delay"] = {to_seconds(run.figures().longest_delay), "s"};
-  result.notes.push_back(fmt::format("The wire added up to {} to a frame.",
-                                     format_duration(run.figures().longest_delay)));
-  if (!delivered) return;
-  if (const auto seconds = run.duration(false).value; seconds > 0) {
-    result.metrics["goodput"] = {bits_of(scenario, false) / seconds, "b/s"};
+  // The wire's delay describes the tester, so it is no figure of the device's.
+  const auto wire_delay = run.budget().longest_delay;
+  attempt_.result.metrics["wire-delay"] = {.value = to_seconds(wire_delay), .unit = "s"};
+  attempt_.note("The wire added up to " + format_duration(wire_delay) + " to a frame.");
+  if (!delivered) throw Abandoned();
+  attempt_.findings.check(roce::delivers, true, whole_transfer, run.summary());
+
+  const auto times = run.loss_times();
+  judge_time(run, roce::nak_time, "loss-to-nak", times.loss_to_nak, scenario_.loss_to_nak);
+  judge_time(run, roce::resend_time, "nak-to-resend", times.nak_to_resend, scenario_.nak_to_resend);
+  judge_time(run, roce::recovery_time, "recovery", times.recovery, scenario_.recovery);
+  if (scenario_.goodput) {
+    const auto kept = goodput_kept(clean_seconds.at(TransferGroup::main),
+                                   seconds_taken(run, TransferGroup::main));
+    judge(run, roce::goodput, "goodput-kept", kept, *scenario_.goodput);
   }
-  Judge judge(scenario, run, result);
-  judge.times();
-  judge.share("goodput-kept", roce::goodput, scenario.goodput, clean[0], false);
-  judge.share("bystander-goodput-kept", roce::bystanders, scenario.bystander_goodput, clean[1],
-              true);
-  judge.pauses(from.port.sees_pause && to.port.sees_pause);
-  if (result.main_metrics.empty()) result.main_metrics = {"goodput"};
+  if (scenario_.bystander_goodput) {
+    const auto kept = goodput_kept(clean_seconds.at(TransferGroup::bystanders),
+                                   seconds_taken(run, TransferGroup::bystanders));
+    judge(run, roce::bystanders, "bystander-goodput-kept", kept, *scenario_.bystander_goodput,
+          TransferGroup::bystanders);
+  }
+  if (scenario_.pauses) judge_pauses(run, *scenario_.pauses);
+  measure_goodput(run);
+}
+
+void RocePair::judge(const TransferRun& run, const Requirement& rule, const char* name,
+                     const Figure& figure, const Limit& limit, TransferGroup group) {
+  attempt_.findings.measure(name, figure);
+  has_main_figure_ = true;
+  run.add(judge_limit(rule, name, figure.estimate, figure.unit, limit), group, figure.basis);
+}
+
+void RocePair::judge_time(const TransferRun& run, const Requirement& rule, const char* name,
+                          const std::optional<Estimate>& longest,
+                          const std::optional<Limit>& limit) {
+  if (!longest) {
+    if (limit) attempt_.findings.not_applicable(rule, fmt::format("no {} was seen", name));
+    return;
+  }
+  // The packet that shows a loss and the answer to it both cross the wire, which may delay each.
+  const auto time = interval_figure(*longest, run.budget());
+  if (limit) {
+    judge(run, rule, name, time, *limit);
+  } else {
+    attempt_.findings.measure_aside(name, time);
+  }
+}
+
+void RocePair::judge_pauses(const TransferRun& run, const Limit& limit) {
+  const Figure count{.estimate = exactly(run.pause_frames()), .unit = "frames"};
+  const bool sees_all = requester_.port.sees_pause && responder_.port.sees_pause;
+  const bool would_pass = limit.value && count.estimate.value <= *limit.value;
+  if (would_pass && !sees_all) {
+    attempt_.findings.not_applicable(roce::no_pauses,
+                                     "the tester's ports do not declare sees-pause");
+  } else {
+    judge(run, roce::no_pauses, "pauses", count, limit);
+  }
+}
+
+void RocePair::measure_goodput(const TransferRun& run) {
+  const auto seconds = run.duration(TransferGroup::main);
+  if (seconds.value <= 0) return;
+  double bits = 0;
+  for (const auto& transfer : scenario_.transfers) {
+    if (!transfer.bystander) bits += 8.0 * transfer.bytes() * transfer.queue_pairs;
+  }
+  const Estimate rate{
+      .value = bits / seconds.value, .low = bits / seconds.high, .high = bits / seconds.value};
+  // A scenario may have both READs and WRITEs, which fill the two directions of the link.
+  const auto line_rate = attempt_.rig.port(requester_.port).speed().bps;
+  const auto ceiling = line_rate > 0 ? 2 * line_rate : rate.value / least_share_of_time;
+  const auto figure = rate_figure(rate, "b/s", from_seconds(seconds.value), ceiling, run.budget());
+  if (has_main_figure_) {
+    attempt_.findings.measure_aside("goodput", figure);
+  } else {
+    attempt_.findings.measure("goodput", figure);
+  }
+}
+
+void RocePair::conclude() {
+  monitor_.conclude();
+  const auto counts = monitor_.roce().metrics();
+  for (const auto* name : {"frames", "retransmitted", "naks"})
+    attempt_.result.metrics[name] = counts.at(name);
 }
 
 }  // namespace
 
-void run_transfers(const TransferScenario& scenario, CaseContext& context) {
-  const NicSite from(context.rig, scenario.from);
-  const NicSite to(context.rig, scenario.to);
-  if (&from.device == &to.device)
-    throw InputError(scenario.where + ": 'from' and 'to' are the same NIC");
-  for (const auto* site : {&from, &to}) require_abilities(scenario, *site);
-  for (const auto* site : {&from, &to}) context.result.notes.push_back(site->description());
-  repeat_while_inconclusive(context, scenario.attempts, [&] {
-    Witness witness(context, {&from, &to}, scenario.requirements());
-    try {
-      measure(scenario, context, from, to, witness);
-    } catch (const Inconclusive& error) {
-      context.result.conclude(Verdict::inconclusive, error.what());
-    }
-    witness.conclude();
-    const auto seen = witness.checker().metrics();
-    for (const auto* count : {"frames", "retransmitted", "naks"}) {
-      context.result.metrics[count] = seen.at(count);
-    }
-  });
+Case transfer_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
+  const auto scenario = read_transfer_scenario(document, overrides);
+  if (testbed != nullptr) require_names(scenario, *testbed);
+  return Suite<RocePair>::make_case({.id = scenario.id,
+                                     .title = scenario.title,
+                                     .requirements = scenario.requirements(),
+                                     .script = &RocePair::run},
+                                    scenario, scenario.settings);
 }
 
 }  // namespace wireproof

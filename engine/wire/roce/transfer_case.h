@@ -1,11 +1,11 @@
 #pragma once
 
-#include "engine/wire/roce/transfer_scenario.h"
-#include "harness/run/case.h"
+#include "engine/core/suite.h"
 
 namespace wireproof {
 
-/// Runs a scenario between two NICs, and judges it.
-void run_transfers(const TransferScenario& scenario, CaseContext& context);
+/// Returns the case of a scenario file with `transfers`, which run between two RoCE NICs. With a
+/// testbed, the NICs that the file names must be that one's. Throws InputError.
+Case transfer_case(const Node& document, const Settings& overrides, const Testbed* testbed);
 
 }  // namespace wireproof

@@ -2,236 +2,223 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "harness/spec/roce.h"
 
 namespace wireproof {
 namespace {
 
-constexpr Duration poll_period = 2ms;
-
-/// Each queue pair moves other data, so that a mix-up shows.
-std::uint32_t seed_of(const WireConnection& connection) {
-  return 1 + connection.transfer * 1024 + connection.index;
-}
-
-/// A wire that holds a frame for longer than this uses up the NIC's retries.
-Duration patience_of(const Transfer& transfer) {
-  const auto exponent = transfer.settings.timeout;
-  return exponent == 0 ? Duration::max() : transport_timeout(exponent);
-}
-
-std::string fault_in(const std::vector<Completion>& done, const Transfer& transfer,
-                     const char* queue) {
-  for (std::uint32_t i = 0; i < done.size(); ++i) {
-    const auto& each = done[i];
-    if (each.status != Status::success)
-      return fmt::format("{} {} ended with: {}", queue, i, name(each.status));
-    if (each.index != i) return fmt::format("{} {} completed in place of {}", queue, each.index, i);
-    const auto immediate = has_immediate(transfer.verb) ? i + 1 : 0;
-    if (each.receive && (each.size != transfer.size || each.immediate != immediate)) {
-      return fmt::format("receive {} has {} bytes and the immediate {}", i, each.size,
-                         each.immediate);
-    }
-  }
-  if (done.size() == transfer.messages) return "";
-  return fmt::format("{} of {} {}s completed", done.size(), transfer.messages, queue);
+std::vector<ImpairmentRule> rules_for(const TransferScenario& scenario, TransferRun::Kind kind) {
+  if (kind == TransferRun::Kind::clean) return {};
+  return scenario.impairments;
 }
 
 }  // namespace
 
-TransferRun::TransferRun(CaseContext& context, const TransferScenario& scenario,
-                         const NicSite& from, const NicSite& to, Witness& witness, bool impaired)
-    : context_(context),
+TransferRun::TransferRun(Attempt& attempt, const TransferScenario& scenario, const RoceNics& nics,
+                         Kind kind)
+    : attempt_(attempt),
       scenario_(scenario),
-      from_(from),
-      to_(to),
-      witness_(witness),
-      impaired_(impaired),
-      wire_(context, from, to, witness,
-            {impaired ? scenario.impairments : std::vector<ImpairmentRule>(),
-             static_cast<std::uint32_t>(context.random())}),
-      attended_(context.rig.loop->attend(wire_)) {}
+      nics_(nics),
+      kind_(kind),
+      impairments_(rules_for(scenario, kind), static_cast<std::uint32_t>(attempt.random())),
+      applied_(impairments_.rules().size()),
+      wire_(attempt, {&nics.requester.port}, {&nics.responder.port},
+            [this](WireFrame& frame) { inspect(frame); }) {}
 
-void TransferRun::connect(std::uint32_t number, std::uint32_t index) {
-  const auto& transfer = scenario_.transfers[number];
+void TransferRun::connect(std::uint32_t transfer_number, std::uint32_t index) {
+  const auto& transfer = scenario_.transfers[transfer_number];
+  const auto& [requester, responder, monitor] = nics_;
   const bool has_v4 =
-      from_.config.ip.contains(IpVersion::v4) && to_.config.ip.contains(IpVersion::v4);
+      requester.config.ip.contains(IpVersion::v4) && responder.config.ip.contains(IpVersion::v4);
   const auto version = transfer.ip.value_or(has_v4 ? IpVersion::v4 : IpVersion::v6);
-  const auto& near = from_.address(version);
-  const auto& far = to_.address(version);
-  auto& wire = pairs_
-                   .emplace_back(Pair{
-                       {.transfer = number,
-                        .index = index,
-                        .first_psn = Psn(context_.random()),
-                        .psns = transfer.psns(),
-                        .timer = LossTimer(from_.port.timestamp_error + to_.port.timestamp_error)}})
-                   .wire;
-  const bool reads = transfer.verb == Verb::read;
-  const auto seed = is_atomic(transfer.verb) ? 0 : seed_of(wire);
-  wire.requester =
-      owned_.create(from_.host, {transfer.bytes(), reads ? 0 : seed, transfer.messages});
-  wire.responder = owned_.create(to_.host, {transfer.bytes(), reads ? seed : 0, transfer.messages});
-  wire_.add(wire);
-  wire.ends = witness_.checker().declare({near, far, wire.responder.number}, wire.requester.number,
-                                         transfer.settings.pmtu);
+  const auto& near = requester.address(version);
+  const auto& far = responder.address(version);
+
+  // Each connection moves other data, so that a mix-up between two of them shows.
+  const PairMessages messages{.verb = transfer.verb,
+                              .count = transfer.messages,
+                              .size = transfer.size,
+                              .receive_size = transfer.size,
+                              .seed = static_cast<std::uint32_t>(connections_.size() + 1)};
+  auto& connection = connections_.emplace_back(Connection{
+      .queue_pairs = PairConnection(owned_, requester.host, responder.host, messages),
+      .transfer = transfer_number,
+      .index = index,
+      .first_psn = Psn(attempt_.random()),
+      .timer = LossTimer(requester.port.timestamp_error + responder.port.timestamp_error)});
+  const auto near_qp = connection.queue_pairs.requester().number;
+  const auto far_qp = connection.queue_pairs.responder().number;
+  by_destination_[{WireSide::near, far_qp}] = &connection;
+  by_destination_[{WireSide::far, near_qp}] = &connection;
+  connection.ends = monitor.roce().declare({near, far, far_qp}, near_qp, transfer.settings.pmtu);
+
   auto settings = transfer.settings;
-  settings.send_psn = settings.receive_psn = wire.first_psn.value();
+  settings.send_psn = connection.first_psn.value();
+  settings.receive_psn = connection.first_psn.value();
   if (scenario_.needs_congestion_control)
     settings.traffic_class |= static_cast<unsigned>(Ecn::ect0);
-  to_.host.connect({wire.responder.number, wire.requester.number, far.text(), near.text()},
-                   settings);
-  from_.host.connect({wire.requester.number, wire.responder.number, near.text(), far.text()},
-                     settings);
+  responder.host.connect(
+      {.qp = far_qp, .remote_qp = near_qp, .address = far.text(), .remote_address = near.text()},
+      settings);
+  requester.host.connect(
+      {.qp = near_qp, .remote_qp = far_qp, .address = near.text(), .remote_address = far.text()},
+      settings);
 }
 
-void TransferRun::post_receives(Duration after) {
-  std::vector<Work> receives;
-  for (const auto& pair : pairs_) {
-    const auto& transfer = transfer_of(pair);
-    if (!needs_receive(transfer.verb) || (impaired_ ? transfer.receive_after : 0s) != after)
-      continue;
-    receives.push_back(
-        {Verb::receive, transfer.size, transfer.messages, 0, pair.wire.responder.number});
-  }
-  if (!receives.empty()) to_.host.post(receives);
+void TransferRun::inspect(WireFrame& frame) {
+  const auto view = decode_roce_frame(frame.arrived.bytes);
+  if (!view) return;
+  const auto& headers = view->headers;
+  const auto found = by_destination_.find({frame.from, headers.bth.destination_qp});
+  if (found == by_destination_.end()) return;
+  auto& connection = *found->second;
+  // The checker judges the sender, so it sees the frame as it arrived.
+  connection.last_frame = nics_.monitor.record(frame.arrived.bytes, frame.arrived.time);
+
+  const bool is_request = frame.from == WireSide::near && headers.kind().is_request();
+  const bool is_response = frame.from == WireSide::far && headers.kind().is_response();
+  if (!is_request && !is_response) return;
+  frame.flow = headers.bth.destination_qp;
+  impair(frame, headers, connection);
+
+  const auto action = frame.treatment().action;
+  const bool is_lost = action == Impairment::drop || action == Impairment::corrupt;
+  connection.timer.add(headers, frame.arrived, is_lost);
+  if (is_request) first_request_ = std::min(first_request_, frame.arrived.time);
+  if (is_response && !is_lost) connection.last_response = frame.arrived.time;
 }
 
-void TransferRun::start() {
-  post_receives(0s);
-  std::vector<Work> work;
-  std::set<Duration> later;
-  for (const auto& pair : pairs_) {
-    const auto& transfer = transfer_of(pair);
-    work.push_back({transfer.verb, transfer.size, transfer.messages, 0, pair.wire.requester.number,
-                    pair.wire.responder.address, pair.wire.responder.r_key});
-    if (impaired_ && transfer.receive_after > 0s) later.insert(transfer.receive_after);
+void TransferRun::impair(WireFrame& frame, const RoceHeaders& headers,
+                         const Connection& connection) {
+  const auto psn = static_cast<std::uint32_t>(headers.psn() - connection.first_psn);
+  if (psn >= transfer_of(connection).psns()) return;
+  const auto hit = impairments_.choose({.transfer = connection.transfer,
+                                        .queue_pair = connection.index,
+                                        .response = frame.from == WireSide::far,
+                                        .psn = psn});
+  if (!hit) return;
+  const auto& rule = impairments_.rules()[*hit];
+  const bool duplicates = rule.action == Impairment::duplicate;
+  const Treatment treatment{.action = rule.action,
+                            .delay = duplicates ? Duration() : rule.delay,
+                            .trailer_size = icrc_size + headers.bth.pad_count};
+  if (!frame.impair(treatment)) return;
+  ++applied_[*hit];
+  nics_.monitor.remark(remark_for(rule.action));
+  if (!duplicates) return;
+  // The other NIC answers the copy too, so the checker must know of it.
+  nics_.monitor.record(frame.arrived.bytes, frame.arrived.time);
+  nics_.monitor.remark("the wire's copy");
+}
+
+void TransferRun::post_work() {
+  std::vector<Work> requests;
+  requests.reserve(connections_.size());
+  std::map<Duration, std::vector<Work>> receives;  // The key is how late they are to be posted.
+  for (const auto& connection : connections_) {
+    const auto& transfer = transfer_of(connection);
+    requests.push_back(connection.queue_pairs.requests());
+    const auto after = kind_ == Kind::impaired ? transfer.receive_after : Duration();
+    if (needs_receive(transfer.verb)) receives[after].push_back(connection.queue_pairs.receives());
   }
-  from_.host.post(work);
-  const auto posted = context_.rig.loop->now();
-  for (const auto after : later) {
-    context_.rig.loop->sleep_until(posted + after);
-    post_receives(after);
+  if (const auto in_time = receives.extract(Duration()))
+    nics_.responder.host.post(in_time.mapped());
+  nics_.requester.host.post(requests);
+  const auto posted = attempt_.loop.now();
+  for (const auto& [after, work] : receives) {
+    attempt_.loop.sleep_until(posted + after);
+    nics_.responder.host.post(work);
   }
 }
 
-bool TransferRun::finished(Pair& pair) const {
-  const auto& transfer = transfer_of(pair);
-  const auto gather = [&](Nic& host, std::uint32_t qp, std::vector<Completion>& done) {
-    if (done.size() >= transfer.messages) return true;
-    for (const auto& each : host.poll(qp)) done.push_back(each);
-    return done.size() >= transfer.messages;
-  };
-  if (!gather(from_.host, pair.wire.requester.number, pair.sent)) return false;
-  const bool failed = pair.sent.back().status != Status::success;
-  return failed || !needs_receive(transfer.verb) ||
-         gather(to_.host, pair.wire.responder.number, pair.received);
-}
-
-std::string TransferRun::fault_of(const Pair& pair) const {
-  const auto& transfer = transfer_of(pair);
-  if (auto fault = fault_in(pair.sent, transfer, "work request"); !fault.empty()) return fault;
-  if (needs_receive(transfer.verb)) {
-    if (auto fault = fault_in(pair.received, transfer, "receive"); !fault.empty()) return fault;
+bool TransferRun::check_delivery() {
+  for (const auto& connection : connections_) {
+    const auto fault = connection.queue_pairs.fault();
+    if (!fault) continue;
+    Finding finding{
+        std::string(roce::delivers.id), Verdict::fail, whole_transfer,
+        fmt::format("transfer {}, queue pair {}{}: {}", connection.transfer, connection.index,
+                    kind_ == Kind::clean ? ", without impairments" : "", fault->text)};
+    finding.frames = {connection.last_frame};
+    nics_.monitor.add(std::move(finding), connection.ends, fault->basis);
+    return false;
   }
-  if (is_atomic(transfer.verb)) {  // NICs differ in the byte order of the word
-    const auto word = load<std::uint64_t>(to_.host.read({pair.wire.responder.number, 0, 8}), 0);
-    const auto count = std::min(word, __builtin_bswap64(word));
-    if (word == transfer.messages || __builtin_bswap64(word) == transfer.messages) return "";
-    return fmt::format("{} atomics counted the word up to {}", transfer.messages, count);
-  }
-  const bool reads = transfer.verb == Verb::read;
-  const auto qp = reads ? pair.wire.requester.number : pair.wire.responder.number;
-  const auto right =
-      (reads ? from_ : to_).host.compare({qp, 0, transfer.bytes()}, seed_of(pair.wire));
-  return right == transfer.bytes() ? "" : fmt::format("the data is wrong from byte {}", right);
+  return true;
 }
 
 void TransferRun::require_hits() const {
-  const auto& hits = wire_.impairments().hits();
-  for (std::size_t i = 0; i < hits.size(); ++i) {
-    const auto& place = scenario_.impairment_places[i];
-    if (hits[i] == 0) throw Inconclusive("the impairment at " + place + " hit no packet");
-    const auto action = scenario_.impairments[i].action;
-    if (action == Impairment::mark && figures().altered == 0) {
-      throw Inconclusive("the packets to mark at " + place + " are not ECN-capable");
-    }
-    if (action == Impairment::clear_mig_req && figures().altered == 0) {
+  for (std::size_t index = 0; index < applied_.size(); ++index) {
+    const auto& rule = impairments_.rules()[index];
+    if (applied_[index] != 0) continue;
+    const bool chose_packets = impairments_.hits()[index] != 0;
+    if (chose_packets && rule.action == Impairment::mark)
+      throw Inconclusive("the packets to mark at " + rule.where + " are not ECN-capable");
+    if (chose_packets && rule.action == Impairment::clear_mig_req)
       throw Unsupported("it needs a NIC that sets MigReq");
-    }
+    throw Inconclusive("the impairment at " + rule.where + " hit no packet");
   }
 }
 
 bool TransferRun::run() {
   for (std::uint32_t number = 0; number < scenario_.transfers.size(); ++number) {
     const auto& transfer = scenario_.transfers[number];
-    if (!impaired_ && scenario_.bystanders_alone && !transfer.bystander) continue;
+    if (kind_ == Kind::clean && scenario_.bystanders_alone && !transfer.bystander) continue;
     for (std::uint32_t index = 0; index < transfer.queue_pairs; ++index) connect(number, index);
   }
-  start();
-  const auto all_finished = [&] {
-    return std::ranges::all_of(pairs_, [&](Pair& pair) { return finished(pair); });
-  };
-  if (!context_.rig.loop->ask_until(all_finished, scenario_.deadline, poll_period)) {
-    for (auto& pair : pairs_) finished(pair);
-  }
-  if (figures().first_request == never) {
+  std::vector<PairConnection*> awaited;
+  awaited.reserve(connections_.size());
+  for (auto& connection : connections_) awaited.push_back(&connection.queue_pairs);
+
+  const auto before = attempt_.watch.budget();
+  post_work();
+  await_transfers(attempt_, awaited, scenario_.deadline);
+  budget_ = attempt_.watch.since(before);
+
+  if (first_request_ == never)
     throw Inconclusive("no request crossed the wire: check the cabling, VLAN and addresses");
-  }
-  Finding finding{std::string(roce::delivers.id), Verdict::pass,
-                  "every message complete once and in order, with its data",
-                  fmt::format("all were, on {} queue pairs", pairs_.size())};
-  for (const auto& pair : pairs_) {
-    const auto fault = fault_of(pair);
-    if (fault.empty()) continue;
-    finding.verdict = Verdict::fail;
-    finding.observed =
-        fmt::format("transfer {}, queue pair {}{}: {}", pair.wire.transfer, pair.wire.index,
-                    impaired_ ? "" : ", without impairments", fault);
-    finding.frames = {pair.wire.last_frame};
-    if (const auto held = figures().longest_delay; held > patience_of(transfer_of(pair))) {
-      finding.leave_undecided("the tester held a frame for " + format_duration(held));
-    }
-    witness_.add(finding, pair.wire.ends);
-    return false;
-  }
+  if (!check_delivery()) return false;
   require_hits();
-  witness_.add(finding);
   owned_.destroy_all();
   return true;
 }
 
+std::string TransferRun::summary() const {
+  std::uint64_t messages = 0;
+  for (const auto& connection : connections_) messages += transfer_of(connection).messages;
+  return fmt::format(
+      "{} messages on {} queue pairs completed with the right data, with {} packets impaired",
+      messages, connections_.size(), std::reduce(applied_.begin(), applied_.end()));
+}
+
 LossTimes TransferRun::loss_times() const {
   LossTimes times;
-  for (const auto& pair : pairs_) times.merge(pair.wire.timer.times());
-  // The packet that shows a loss and the NAK both cross the wire, whose delay is not the NIC's.
-  for (auto* time : {&times.loss_to_nak, &times.nak_to_resend, &times.recovery}) {
-    if (*time) (*time)->low = std::max((*time)->low - 2 * to_seconds(figures().longest_delay), 0.0);
-  }
+  for (const auto& connection : connections_) times.merge(connection.timer.times());
   return times;
 }
 
-const TransferRun::Pair* TransferRun::slowest(bool bystanders) const {
-  const Pair* last = nullptr;
-  for (const auto& pair : pairs_) {
-    if (transfer_of(pair).bystander != bystanders) continue;
-    if (last == nullptr || pair.wire.last_response > last->wire.last_response) last = &pair;
+const TransferRun::Connection* TransferRun::slowest(TransferGroup group) const {
+  const Connection* last = nullptr;
+  for (const auto& connection : connections_) {
+    if (transfer_of(connection).bystander != (group == TransferGroup::bystanders)) continue;
+    if (last == nullptr || connection.last_response > last->last_response) last = &connection;
   }
   return last;
 }
 
-Estimate TransferRun::duration(bool bystanders) const {
-  const auto* last = slowest(bystanders);
-  if (last == nullptr || last->wire.last_response == Time::min()) return {};
-  const auto seconds = to_seconds(last->wire.last_response - figures().first_request);
-  return {seconds, std::max(seconds - to_seconds(figures().busy), 0.0),
-          seconds + to_seconds(figures().longest_delay)};
+Estimate TransferRun::duration(TransferGroup group) const {
+  const auto* last = slowest(group);
+  if (last == nullptr || last->last_response == Time::min()) return {};
+  const auto seconds = to_seconds(last->last_response - first_request_);
+  // The tester may have seen the first request late, which makes the time seem shorter.
+  return {.value = seconds, .low = seconds, .high = seconds + to_seconds(budget_.longest_delay)};
 }
 
-void TransferRun::add(Finding finding, bool bystanders) {
-  const auto* last = slowest(bystanders);
-  if (last != nullptr && finding.verdict > Verdict::pass) finding.frames = {last->wire.last_frame};
-  witness_.add(std::move(finding), last != nullptr ? last->wire.ends : Ends{});
+void TransferRun::add(Finding finding, TransferGroup group, Basis basis) const {
+  const auto* last = slowest(group);
+  if (last != nullptr) finding.frames = {last->last_frame};
+  nics_.monitor.add(std::move(finding), last != nullptr ? last->ends : Ends{}, basis);
 }
 
 }  // namespace wireproof

@@ -2,56 +2,86 @@
 
 #include <deque>
 
-#include "engine/wire/roce/impairing_wire.h"
+#include "checkers/roce/loss_timer.h"
+#include "engine/dialogue/wire_monitor.h"
+#include "engine/wire/impairing_wire.h"
+#include "engine/wire/pair_connection.h"
 #include "engine/wire/roce/transfer_scenario.h"
 
 namespace wireproof {
 
-/// One run of a scenario's transfers, with its impairments or as the clean run to compare with.
+/// The two NICs of a scenario, and the monitor of the wire between them.
+struct RoceNics {
+  const NicSite& requester;
+  const NicSite& responder;
+  WireMonitor& monitor;
+};
+
+/// A scenario's bystanders are timed apart from its other transfers.
+enum class TransferGroup { main, bystanders };
+
+/// One run of a scenario's transfers across the wire.
 class TransferRun {
  public:
-  TransferRun(CaseContext& context, const TransferScenario& scenario, const NicSite& from,
-              const NicSite& to, Witness& witness, bool impaired);
+  /// The clean run has no impairments, and gives the goodput that the impaired run is compared to.
+  enum class Kind { clean, impaired };
 
-  /// Returns whether all was delivered, which it also adds as a finding. Throws Inconclusive if
-  /// an impairment hit no packet.
+  TransferRun(Attempt& attempt, const TransferScenario& scenario, const RoceNics& nics, Kind kind);
+
+  /// Runs the transfers, and returns whether all was delivered. If not, it has added that finding.
+  /// Throws Inconclusive if no request crossed the wire, or if an impairment hit no packet.
   bool run();
 
-  const WireFigures& figures() const { return wire_.figures(); }
+  // The rest describe a run that has ended.
+
+  /// Returns what the tester did wrong while the transfers ran.
+  const TesterBudget& budget() const { return budget_; }
+  std::uint64_t pause_frames() const { return wire_.pause_frames(); }
+  /// Returns a clause that says what was delivered, and across how many impairments.
+  std::string summary() const;
   LossTimes loss_times() const;
-  /// The seconds from the first request to the last response of the bystanders, or of the others.
-  Estimate duration(bool bystanders) const;
-  /// Makes a finding cite the last packet of the connection that ended last.
-  void add(Finding finding, bool bystanders);
+  /// Returns the seconds from the first request to the group's last response, or 0 if it had none.
+  Estimate duration(TransferGroup group) const;
+  /// Adds a finding that cites the last packet of the group's connection that ended last.
+  void add(Finding finding, TransferGroup group, Basis basis) const;
 
  private:
-  struct Pair {
-    WireConnection wire;
-    std::vector<Completion> sent;
-    std::vector<Completion> received;
+  /// A connection, with what the wire has seen of it.
+  struct Connection {
+    PairConnection queue_pairs;
+    std::uint32_t transfer = 0;
+    std::uint32_t index = 0;  ///< Connections are counted within their transfer.
+    Psn first_psn;
+    LossTimer timer;
+    Ends ends{};
+    std::size_t last_frame = 0;
+    Time last_response = Time::min();  ///< It is of a response that the wire did not lose.
   };
 
-  const Transfer& transfer_of(const Pair& pair) const {
-    return scenario_.transfers[pair.wire.transfer];
+  const Transfer& transfer_of(const Connection& connection) const {
+    return scenario_.transfers[connection.transfer];
   }
-  const Pair* slowest(bool bystanders) const;
-  void connect(std::uint32_t transfer, std::uint32_t index);
-  void post_receives(Duration after);
-  void start();
-  bool finished(Pair& pair) const;
-  std::string fault_of(const Pair& pair) const;
+  const Connection* slowest(TransferGroup group) const;
+  void connect(std::uint32_t transfer_number, std::uint32_t index);
+  void inspect(WireFrame& frame);
+  void impair(WireFrame& frame, const RoceHeaders& headers, const Connection& connection);
+  void post_work();
+  bool check_delivery();
   void require_hits() const;
 
-  CaseContext& context_;
+  Attempt& attempt_;
   const TransferScenario& scenario_;
-  const NicSite& from_;
-  const NicSite& to_;
-  Witness& witness_;
-  bool impaired_;
-  std::deque<Pair> pairs_;
+  RoceNics nics_;
+  Kind kind_;
+  Impairments impairments_;
+  std::vector<std::uint64_t> applied_;  ///< It counts the hits of each rule that took effect.
+  std::deque<Connection> connections_;
+  /// The key is the side that a packet comes from, and its destination queue pair.
+  std::map<std::pair<WireSide, std::uint32_t>, Connection*> by_destination_;
+  Time first_request_ = never;
+  TesterBudget budget_;
   ImpairingWire wire_;
-  std::unique_ptr<RunningTasks> attended_;
-  OwnedQueuePairs owned_;  ///< after the wire, which must work while they are destroyed
+  OwnedQueuePairs owned_;  ///< It comes after the wire, which must work while these are destroyed.
 };
 
 }  // namespace wireproof

@@ -9,19 +9,42 @@ namespace wireproof {
 namespace {
 
 constexpr std::uint64_t most_bytes = 256 << 20;
+constexpr std::uint64_t most_queue_pairs = 1024;
+constexpr std::uint32_t most_pauses = 1'000'000'000;
+constexpr std::uint64_t atomic_size = 8;
+/// The DSCP lies above the two ECN bits of the traffic class.
+constexpr unsigned ecn_bits = 2;
 
-/// The enumerator at the place of the node's text among `names`, which the schema has checked.
-template <class Enum>
-Enum enumerator(const Node& node, std::initializer_list<std::string_view> names) {
-  return static_cast<Enum>(std::ranges::find(names, node.text) - names.begin());
+// The schema has checked that a verb or an action is one of these.
+
+Verb verb_named(const std::string& name) {
+  static const std::map<std::string, Verb> verbs{{"write", Verb::write},
+                                                 {"write-immediate", Verb::write_immediate},
+                                                 {"send", Verb::send},
+                                                 {"send-immediate", Verb::send_immediate},
+                                                 {"read", Verb::read},
+                                                 {"fetch-add", Verb::fetch_add},
+                                                 {"compare-swap", Verb::compare_swap}};
+  return verbs.at(name);
+}
+
+Impairment action_named(const std::string& name) {
+  static const std::map<std::string, Impairment> actions{
+      {"drop", Impairment::drop},
+      {"mark", Impairment::mark},
+      {"delay", Impairment::delay},
+      {"reorder", Impairment::reorder},
+      {"duplicate", Impairment::duplicate},
+      {"corrupt", Impairment::corrupt},
+      {"clear-migreq", Impairment::clear_mig_req}};
+  return actions.at(name);
 }
 
 Transfer read_transfer(const Node& node) {
-  Transfer transfer{
-      enumerator<Verb>(node["verb"], {"write", "write-immediate", "send", "send-immediate", "read",
-                                      "fetch-add", "compare-swap"}),
-      node["queue-pairs"].number(), node["messages"].number()};
-  const auto size = is_atomic(transfer.verb) ? 8 : node["size"].as(parse_size);
+  Transfer transfer{.verb = verb_named(node["verb"].text),
+                    .queue_pairs = node["queue-pairs"].number(),
+                    .messages = node["messages"].number()};
+  const auto size = is_atomic(transfer.verb) ? atomic_size : node["size"].as(parse_size);
   if (size == 0 || size * transfer.messages * transfer.queue_pairs > most_bytes) {
     node.refuse(fmt::format("a transfer moves 1 byte to {} MiB", most_bytes >> 20));
   }
@@ -31,7 +54,7 @@ Transfer read_transfer(const Node& node) {
   transfer.settings = {.pmtu = node["pmtu"].number(),
                        .timeout = node["timeout"].number(),
                        .retry_count = node["retry-count"].number(),
-                       .traffic_class = node["dscp"].number() << 2};
+                       .traffic_class = node["dscp"].number() << ecn_bits};
   transfer.bystander = node["bystander"].text == "true";
   transfer.receive_after = node.maybe("receive-after", parse_duration).value_or(0s);
   if (transfer.receive_after > 0s && !needs_receive(transfer.verb)) {
@@ -45,21 +68,42 @@ ImpairmentRule read_impairment(const Node& node) {
     const auto* value = node.find(key);
     return value != nullptr ? std::optional(value->number()) : std::nullopt;
   };
-  return {
-      .action = enumerator<Impairment>(node["action"], {"drop", "mark", "delay", "reorder",
-                                                        "duplicate", "corrupt", "clear-migreq"}),
-      .responses = node["packets"].text == "responses",
-      .transfer = number("transfer"),
-      .queue_pair = number("queue-pair"),
-      .psn = number("psn"),
-      .round = number("round") || !number("psn") ? number("round") : 1,
-      .every = number("every"),
-      .probability = node["probability"].as(parse_share),
-      .delay = node["by"].as(parse_duration)};
+  ImpairmentRule rule{.action = action_named(node["action"].text),
+                      .responses = node["packets"].text == "responses",
+                      .transfer = number("transfer"),
+                      .queue_pair = number("queue-pair"),
+                      .psn = number("psn"),
+                      .round = number("round"),
+                      .every = number("every"),
+                      .probability = node["probability"].as(parse_share),
+                      .delay = node["by"].as(parse_duration),
+                      .where = node.where};
+  // A rule that hit every transmission of one PSN would never let the transfer finish.
+  if (rule.psn && !rule.round) rule.round = 1;
+  return rule;
 }
 
 double parse_seconds(std::string_view text) { return to_seconds(parse_duration(text)); }
-double parse_frames(std::string_view text) { return parse_count(text, 1'000'000'000); }
+double parse_percent(std::string_view text) { return 100 * parse_share(text); }
+double parse_frames(std::string_view text) { return parse_count(text, most_pauses); }
+
+/// `written` holds the limits as the file has them, and `resolved` with the settings' values.
+void read_limits(TransferScenario& scenario, const Node& written, const Node& resolved) {
+  const auto limit = [&](const std::string& key,
+                         double (*parse)(std::string_view)) -> std::optional<Limit> {
+    const auto* entry = written.find(key);
+    if (entry == nullptr) return std::nullopt;
+    return Limit{.setting = entry->text.starts_with('$') ? entry->text.substr(1) : key,
+                 .value = resolved.maybe(key, parse),
+                 .is_floor = key.starts_with("min-")};
+  };
+  scenario.loss_to_nak = limit("max-loss-to-nak", parse_seconds);
+  scenario.nak_to_resend = limit("max-nak-to-resend", parse_seconds);
+  scenario.recovery = limit("max-recovery", parse_seconds);
+  scenario.goodput = limit("min-goodput", parse_percent);
+  scenario.bystander_goodput = limit("min-bystander-goodput", parse_percent);
+  scenario.pauses = limit("max-pauses", parse_frames);
+}
 
 void require_consistent(const TransferScenario& scenario, const Node& root) {
   std::uint64_t bytes = 0;
@@ -68,15 +112,15 @@ void require_consistent(const TransferScenario& scenario, const Node& root) {
     bytes += std::uint64_t{transfer.bytes()} * transfer.queue_pairs;
     queue_pairs += transfer.queue_pairs;
   }
-  if (bytes > most_bytes || queue_pairs > 1024) {
-    root["transfers"].refuse(
-        fmt::format("the limits are {} MiB and 1024 queue pairs in all", most_bytes >> 20));
+  if (bytes > most_bytes || queue_pairs > most_queue_pairs) {
+    root["transfers"].refuse(fmt::format("the limits are {} MiB and {} queue pairs in all",
+                                         most_bytes >> 20, most_queue_pairs));
   }
   const auto bystanders = std::ranges::count(scenario.transfers, true, &Transfer::bystander);
-  if ((scenario.bystander_goodput.asked || scenario.bystanders_alone) && bystanders == 0) {
+  if ((scenario.bystander_goodput || scenario.bystanders_alone) && bystanders == 0) {
     root["transfers"].refuse("none has 'bystander: true'");
   }
-  if (scenario.goodput.asked &&
+  if (scenario.goodput &&
       (scenario.bystanders_alone || bystanders == std::ssize(scenario.transfers))) {
     root["limits"].refuse("min-goodput needs a transfer that is no bystander, in both runs");
   }
@@ -84,17 +128,15 @@ void require_consistent(const TransferScenario& scenario, const Node& root) {
 
 }  // namespace
 
-std::vector<std::string> TransferScenario::requirements() const {
-  std::vector ids{std::string(roce::delivers.id)};
-  for (const auto& [figure, rule] : {std::pair{&loss_to_nak, &roce::nak_time},
-                                     {&nak_to_resend, &roce::resend_time},
-                                     {&recovery, &roce::recovery_time},
-                                     {&goodput, &roce::goodput},
-                                     {&bystander_goodput, &roce::bystanders},
-                                     {&pauses, &roce::no_pauses}}) {
-    if (figure->asked) ids.emplace_back(rule->id);
-  }
-  return ids;
+std::vector<Requirement> TransferScenario::requirements() const {
+  std::vector rules{roce::delivers};
+  if (loss_to_nak) rules.push_back(roce::nak_time);
+  if (nak_to_resend) rules.push_back(roce::resend_time);
+  if (recovery) rules.push_back(roce::recovery_time);
+  if (goodput) rules.push_back(roce::goodput);
+  if (bystander_goodput) rules.push_back(roce::bystanders);
+  if (pauses) rules.push_back(roce::no_pauses);
+  return rules;
 }
 
 void require_names(const TransferScenario& scenario, const Testbed& testbed) {
@@ -109,7 +151,7 @@ void require_names(const TransferScenario& scenario, const Testbed& testbed) {
 TransferScenario read_transfer_scenario(Node document, const Settings& overrides) {
   TransferScenario scenario{.where = document.where};
   scenario.settings = Settings::take_from(document).overridden_by(overrides);
-  const auto asked = document.find("limits") != nullptr ? document["limits"] : Node();
+  const auto written_limits = document.find("limits") != nullptr ? document["limits"] : Node();
   scenario.settings.apply(document);
   const auto root = validate(document, "transfers");
   scenario.id = root["id"].text;
@@ -122,19 +164,9 @@ TransferScenario read_transfer_scenario(Node document, const Settings& overrides
   scenario.bystanders_alone = root["compare-with"].text == "bystanders-alone";
   for (const auto& node : root.items("transfers"))
     scenario.transfers.push_back(read_transfer(node));
-  for (const auto& node : root.items("impairments")) {
+  for (const auto& node : root.items("impairments"))
     scenario.impairments.push_back(read_impairment(node));
-    scenario.impairment_places.push_back(node.where);
-  }
-  const auto limit = [&](const char* key, double (*parse)(std::string_view)) {
-    return Asked{asked.find(key) != nullptr, root["limits"].maybe(key, parse)};
-  };
-  scenario.loss_to_nak = limit("max-loss-to-nak", parse_seconds);
-  scenario.nak_to_resend = limit("max-nak-to-resend", parse_seconds);
-  scenario.recovery = limit("max-recovery", parse_seconds);
-  scenario.goodput = limit("min-goodput", parse_share);
-  scenario.bystander_goodput = limit("min-bystander-goodput", parse_share);
-  scenario.pauses = limit("max-pauses", parse_frames);
+  if (root.find("limits") != nullptr) read_limits(scenario, written_limits, root["limits"]);
   require_consistent(scenario, root);
   return scenario;
 }

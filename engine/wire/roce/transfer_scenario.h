@@ -1,13 +1,16 @@
 #pragma once
 
+#include "checkers/figures/limits.h"
 #include "generators/roce/impairments.h"
 #include "harness/agents/verbs.h"
 #include "harness/config/testbed.h"
+#include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 
-// The fields are described in harness/config/yang/wireproof-transfers.yang.
+// harness/config/yang/wireproof-transfers.yang describes the fields of both structures.
 
+/// One entry of a scenario's `transfers`.
 struct Transfer {
   Verb verb = Verb::write;
   std::uint32_t queue_pairs = 1;
@@ -18,16 +21,12 @@ struct Transfer {
   bool bystander = false;
   Duration receive_after{};
 
-  std::uint32_t bytes() const { return messages * size; }  ///< of one queue pair
+  /// These return what one of its queue pairs carries.
+  std::uint32_t bytes() const { return messages * size; }
   std::uint32_t psns() const { return messages * packets_for(size, settings.pmtu); }
 };
 
-/// A figure that a case asks for, and its limit if that has a value.
-struct Asked {
-  bool asked = false;
-  std::optional<double> limit;
-};
-
+/// A scenario file with `transfers`.
 struct TransferScenario {
   std::string id;
   std::string title;
@@ -38,22 +37,22 @@ struct TransferScenario {
   bool needs_congestion_control = false;
   std::vector<Transfer> transfers;
   std::vector<ImpairmentRule> impairments;
-  std::vector<std::string> impairment_places;  ///< in the file, for messages
   Duration deadline{};
   unsigned attempts = 1;
-  bool bystanders_alone = false;  ///< in the run that goodput is compared with
+  bool bystanders_alone = false;  ///< Only the bystanders take part in the clean run.
 
-  Asked loss_to_nak;
-  Asked nak_to_resend;
-  Asked recovery;
-  Asked goodput;
-  Asked bystander_goodput;
-  Asked pauses;
+  /// Each is empty unless the file asks for the figure, which it may do without giving a value.
+  std::optional<Limit> loss_to_nak;
+  std::optional<Limit> nak_to_resend;
+  std::optional<Limit> recovery;
+  std::optional<Limit> goodput;
+  std::optional<Limit> bystander_goodput;
+  std::optional<Limit> pauses;
 
-  std::vector<std::string> requirements() const;
+  std::vector<Requirement> requirements() const;
 };
 
-/// Throws InputError if the testbed lacks one of its NICs.
+/// Throws InputError if the testbed lacks one of the scenario's NICs.
 void require_names(const TransferScenario& scenario, const Testbed& testbed);
 
 /// Throws InputError.

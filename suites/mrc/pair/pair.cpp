@@ -1,207 +1,232 @@
-#include "suites/mrc/pair/pair.h"
-
 #include <fmt/core.h>
 
-#include "engine/wire/mrc/pair_wire.h"
-#include "harness/run/runner.h"
+#include "engine/wire/mrc/mrc_pair.h"
+#include "harness/spec/mrc.h"
+#include "suites/mrc/pair/pair.h"
+
+// The wire monitor holds every SACK, NACK and resend to its rules, and passes each on the packets
+// that it governs. The cases judge what only they can know, and confirm what they have provoked.
 
 namespace wireproof {
 namespace {
 
-using Fate = PairWire::Fate;
+/// The periods are primes, so the hits fall on every plane and at every place in a message.
+constexpr std::int32_t loss_period = 23;
+constexpr std::int32_t mark_period = 11;
+constexpr std::int32_t delay_period = 7;
 
-constexpr std::uint32_t pair_messages = 16;
-constexpr std::uint32_t message_size = 16 * 1024 + 5;
-constexpr std::uint32_t pair_memory = pair_messages * message_size;
+/// Returns whether this is the first transmission of the packet in the middle of a period.
+bool is_one_in(std::int32_t period, const WireData& packet) {
+  return packet.index % period == period / 2 && !packet.is_resend;
+}
 
-struct PairCase {
-  const char* id;
-  const char* title;
-  std::vector<Requirement> rules;  ///< the first is broken by a transfer that goes wrong
-  /// `index` counts the packets from 0.
-  Fate (*fate)(const MrcView& data, std::int32_t index, std::size_t plane);
-  std::optional<Psn> first_psn;
+void pass(MrcPair& pair, const Requirement& rule, const std::string& observed) {
+  pair.findings.check(rule, true, std::string(rule.text), observed);
+}
+
+/// Any SACK has a cack_psn, a bitmap and an ooo_count, but only a hole puts them to the test.
+void require_sack_over_hole(MrcPair& pair, const MrcWireLog& log, const Requirement& rule) {
+  if (log.sacks_over_holes() == 0)
+    pair.findings.not_provoked(rule, "no SACK was sent while a packet was missing");
+}
+
+void lost_packets_are_resent(MrcPair& pair) {
+  pair.connect({});
+  const auto log = pair.transfer(mrc::resend_is_marked, [](const WireData& packet) {
+    return is_one_in(loss_period, packet) ? Impairment::drop : Impairment::none;
+  });
+  require_sack_over_hole(pair, log, mrc::cack_stops_at_hole);
+  require_sack_over_hole(pair, log, mrc::true_bitmap);
+}
+
+// MRC 1.0 §6.3.2: WriteIMMs complete in the order of sending.
+void immediates_complete_in_order(MrcPair& pair) {
+  pair.connect({});
+  const auto log = pair.transfer(mrc::orders_immediates, [](const WireData& packet) {
+    // Resends of these are delayed too, so that the next message's immediate data comes first.
+    const bool ends_even_message =
+        packet.has_immediate && packet.index / MrcPair::packets_per_message % 2 == 0;
+    const bool is_hit = packet.has_immediate ? ends_even_message : is_one_in(delay_period, packet);
+    return is_hit ? Impairment::delay : Impairment::none;
+  });
+  require_sack_over_hole(pair, log, mrc::counts_out_of_order);
+  const auto overtaking = log.overtaking_immediates();
+  if (overtaking == 0) {
+    pair.findings.not_provoked(mrc::orders_immediates, "no WriteIMM overtook another");
+    return;
+  }
+  pass(pair, mrc::orders_immediates,
+       fmt::format("{} WriteIMMs completed in order, though {} overtook the one before",
+                   MrcPair::messages, overtaking));
+}
+
+void trimmed_packets_are_resent(MrcPair& pair) {
+  pair.connect({});
+  pair.transfer(mrc::nack_draws_resend, [](const WireData& packet) {
+    // The short last packet of a message has nothing to trim.
+    const bool is_hit = is_one_in(loss_period, packet) && !packet.has_immediate;
+    return is_hit ? Impairment::trim : Impairment::none;
+  });
+}
+
+// MRC 1.0 §6.3.1: the responder places any packet in its window, whatever came before it.
+void judge_placement(MrcPair& pair, const MrcWireLog& log) {
+  const auto& rule = mrc::places_out_of_order;
+  const auto overtakers = log.overtakers();
+  if (overtakers.empty()) {
+    pair.findings.not_provoked(rule, "no packet overtook another");
+    return;
+  }
+  auto refused = overtakers;
+  std::erase_if(refused, [&](const WireData& packet) { return log.was_accepted(packet); });
+  if (refused.empty()) {
+    pass(pair, rule,
+         fmt::format("the responder placed all {} packets that overtook the one before them",
+                     overtakers.size()));
+    return;
+  }
+  Finding finding{
+      std::string(rule.id), breach_of(rule), std::string(rule.text),
+      fmt::format("{} of {} packets that overtook the one before them drew no SACK and had to be "
+                  "resent, the first with PSN {}",
+                  refused.size(), overtakers.size(), refused.front().psn.value())};
+  if (refused.size() < overtakers.size())
+    finding.leave_undecided("a responder that is short of resources may refuse some");
+  pair.add(std::move(finding), refused.front().frame);
+}
+
+void marks_are_reported(MrcPair& pair) {
+  pair.connect({});
+  const auto log = pair.transfer(mrc::places_out_of_order, [](const WireData& packet) {
+    if (is_one_in(mark_period, packet)) return Impairment::mark;
+    return is_one_in(loss_period, packet) ? Impairment::reorder : Impairment::none;
+  });
+  if (log.count(Impairment::mark) == 0)
+    pair.findings.not_provoked(mrc::sacks_marks, "the requester's packets are not ECN-capable");
+  judge_placement(pair, log);
+}
+
+void loss_at_the_wrap_is_made_good(MrcPair& pair) {
+  constexpr Psn shortly_before_the_wrap(0xffffc0);
+  pair.connect({.first_psn = shortly_before_the_wrap});
+  pair.transfer(mrc::wraps, [](const WireData& packet) {
+    return packet.psn == Psn(0) && !packet.is_resend ? Impairment::drop : Impairment::none;
+  });
+  pass(
+      pair, mrc::wraps,
+      fmt::format("PSN 0 was lost, and all {} messages from PSN {:#x} on completed with their data",
+                  MrcPair::messages, shortly_before_the_wrap.value()));
+}
+
+/// The requester gets this many transfers on a dead plane in which to find its dead EVs.
+constexpr std::uint32_t transfers_to_leave = 8;
+/// MRC 1.0 §9.3.1 does not say how many losses make an EV bad. No requester needs more than this.
+constexpr std::size_t losses_to_notice = 16;
+
+using PacketsByEntropy = std::map<WireEntropy, std::size_t>;
+
+/// How much one transfer used an EV that had lost data before.
+struct DeadEntropyUse {
+  WireEntropy entropy;
+  std::size_t lost_before = 0;
+  std::size_t packets = 0;
+  std::size_t usual_packets = 0;  ///< The EV carried this many in a transfer while it was alive.
+
+  double percent() const {
+    return 100.0 * static_cast<double>(packets) /
+           static_cast<double>(std::max<std::size_t>(usual_packets, 1));
+  }
 };
 
-NicSite mrc_site(const Rig& rig, const char* role) {
-  NicSite site(rig, role);
-  if (!site.config.mrc || site.config.mrc->fixed)
-    throw Unsupported("it needs two MRC NICs with agents");
-  return site;
+/// `lost` must not be empty.
+DeadEntropyUse heaviest_use(const PacketsByEntropy& lost, PacketsByEntropy usual,
+                            PacketsByEntropy now) {
+  std::vector<DeadEntropyUse> uses;
+  uses.reserve(lost.size());
+  for (const auto& [entropy, count] : lost) {
+    uses.push_back({.entropy = entropy,
+                    .lost_before = count,
+                    .packets = now[entropy],
+                    .usual_packets = usual[entropy]});
+  }
+  return std::ranges::max(uses, {}, &DeadEntropyUse::percent);
 }
 
-class PairRun {
- public:
-  PairRun(CaseContext& context, const MrcDialogueSettings& settings,
-          const std::vector<std::string>& listed)
-      : context_(context),
-        settings_(settings),
-        from_(mrc_site(context.rig, "mrc-nic")),
-        to_(mrc_site(context.rig, "mrc-peer-nic")),
-        witness_(context, {&from_, &to_}, listed),
-        wire_(context, from_, to_, witness_),
-        attended_(context.rig.loop->attend(wire_)) {}
+Finding judge_use(const DeadEntropyUse& use, std::size_t dead_entropies, const Limit& limit) {
+  auto finding =
+      judge_limit(mrc::leaves_dead_path, "dead-path-share", exactly(use.percent()), "%", limit);
+  if (limit.value) finding.expected += " of its usual packets on an EV that has lost data";
+  finding.observed = fmt::format(
+      "of {} dead EVs, the most used was {}. After losing {} packets it carried {} of a transfer "
+      "that completed, against {} before",
+      dead_entropies, use.entropy.text(), use.lost_before, use.packets, use.usual_packets);
+  if (finding.verdict == Verdict::fail && use.lost_before < losses_to_notice)
+    finding.leave_undecided("the requester may need more losses to call an EV bad");
+  return finding;
+}
 
-  void run(const PairCase& test) {
-    const bool trims = test.rules.front().id == mrc::nack_draws_resend.id;
-    const auto& responder = to_.config.mrc.value();
-    if (trims &&
-        !(responder.capabilities.contains("trim-nack") && responder.dscp.contains("trimmed")))
-      throw Unsupported("it needs a responder that declares trim-nack and the DSCP 'trimmed'");
-    if (test.rules.front().id == mrc::leaves_dead_path.id && from_.ports.size() < 2)
-      throw Unsupported("it needs NICs with two planes");
-    // Two NICs that read a disputed point differently may not work together at all.
-    if (const auto fault = transfer(Psn(context_.random())); !fault.empty()) {
-      context_.result.conclude(Verdict::inconclusive, "even with nothing impaired, " + fault);
-      return witness_.conclude();
+// MRC 1.0 §9.3.1: data leaves an EV that delivers nothing.
+void leave_dead_plane(MrcPair& pair, std::size_t plane) {
+  const auto& rule = mrc::leaves_dead_path;
+  pair.connect({.most_transfers = 1 + transfers_to_leave});
+  const auto usual = pair.transfer(rule).packets_on(plane);
+  pair.kill_plane(plane);
+  auto lost = pair.transfer(rule).packets_on(plane);
+  if (lost.empty())
+    throw Unsupported(fmt::format("the requester sends no data on plane {}", plane));
+
+  for (std::uint32_t number = 2; number <= transfers_to_leave; ++number) {
+    const auto log = pair.transfer(rule);
+    const auto now = log.packets_on(plane);
+    const auto use = heaviest_use(lost, usual, now);
+    auto finding = judge_use(use, lost.size(), pair.settings.max_bad_path_share);
+    if (finding.verdict <= Verdict::pass || number == transfers_to_leave) {
+      const auto cited = std::ranges::find(log.data, use.entropy, &WireData::entropy);
+      pair.add(std::move(finding), cited != log.data.end() ? cited->frame : 0);
+      return;
     }
-    const auto first = test.first_psn.value_or(Psn(context_.random()));
-    wire_.delay = mrc_timeout(settings_.timeout) / 64;
-    wire_.rule = [&](const MrcView& data, std::size_t plane) {
-      return test.fate(data, data.psn - first, plane);
-    };
-    const auto fault = transfer(first);
-    wire_.rule = nullptr;
-    if (wire_.hits == 0) throw Inconclusive("the wire found no packet to impair");
-    Finding finding{
-        std::string(test.rules.front().id), fault.empty() ? Verdict::pass : Verdict::fail,
-        "every message completes in order, with the right data",
-        fault.empty() ? fmt::format("so it was, with {} packets impaired", wire_.hits) : fault};
-    if (!fault.empty()) finding.frames = {witness_.last_frame()};
-    witness_.add(finding, ends_);
-    context_.result.notes = {
-        from_.description(), to_.description(),
-        "Of the disputed points, the NICs show " + witness_.mrc().readings().text() + "."};
-    witness_.conclude();
+    for (const auto& [entropy, count] : now) lost[entropy] += count;
   }
-
- private:
-  void connect(const NicSite& site, const QpHandle& own, const NicSite& other,
-               const QpHandle& remote, Psn first) const {
-    const auto version =
-        from_.config.ip.contains(IpVersion::v6) && to_.config.ip.contains(IpVersion::v6)
-            ? IpVersion::v6
-            : IpVersion::v4;
-    const MrcSettings settings{.send_psn = first.value(),
-                               .receive_psn = first.value(),
-                               .timeout = settings_.timeout,
-                               .linear_retries = 7,
-                               .exponential_retries = 4,
-                               .ev_profile = site.config.mrc->ev_profile,
-                               .cc_profile = site.config.mrc->cc_profile};
-    site.host.connect_mrc(
-        {own.number, remote.number, site.address(version).text(), other.address(version).text()},
-        settings, &site == &from_);
-    ends_[&site == &from_ ? 0 : 1] = MrcChecker::end_of(site.address(version), own.number);
-  }
-
-  std::vector<Completion> await_completions(const NicSite& site, const QpHandle& qp,
-                                            Duration timeout) const {
-    std::vector<Completion> all;
-    context_.rig.loop->ask_until(
-        [&] {
-          for (const auto& done : site.host.poll(qp.number)) all.push_back(done);
-          return all.size() >= pair_messages;
-        },
-        timeout, 1ms);
-    return all;
-  }
-
-  /// Returns what went wrong, or "".
-  std::string transfer(Psn first) {
-    OwnedQueuePairs owned;
-    const auto sender = owned.create(from_.host, {.memory = pair_memory, .seed = 7});
-    const auto receiver = owned.create(to_.host, {.memory = pair_memory});
-    connect(to_, receiver, from_, sender, first);
-    connect(from_, sender, to_, receiver, first);
-    to_.host.post(
-        {{.verb = Verb::receive, .size = 0, .count = pair_messages, .qp = receiver.number}});
-    from_.host.post({{Verb::write_immediate, message_size, pair_messages, 0, sender.number,
-                      receiver.address, receiver.r_key, 100}});
-    const auto sent = await_completions(
-        from_, sender, settings_.recovery_timeout + 64 * mrc_timeout(settings_.timeout));
-    const auto received = await_completions(to_, receiver, settings_.reply_timeout);
-    for (std::uint32_t i = 0; i < pair_messages; ++i) {
-      if (i >= sent.size() || sent[i].status != Status::success)
-        return fmt::format("message {} {}", i,
-                           i < sent.size() ? std::string("ended with: ") + name(sent[i].status)
-                                           : "never completed");
-      if (i >= received.size() || received[i].immediate != 100 + i)
-        return fmt::format("the receiver's completion {} is missing or out of order", i);
-    }
-    const auto same = to_.host.compare({receiver.number, 0, pair_memory}, 7);
-    return same == pair_memory ? "" : fmt::format("byte {} of what arrived is wrong", same);
-  }
-
-  CaseContext& context_;
-  const MrcDialogueSettings& settings_;
-  NicSite from_;
-  NicSite to_;
-  Witness witness_;
-  PairWire wire_;
-  std::unique_ptr<RunningTasks> attended_;
-  mutable Ends ends_{};
-};
-
-template <Fate fate, int period>
-Fate every(const MrcView& data, std::int32_t index, std::size_t /*plane*/) {
-  return index % period == period / 2 && !data.retransmit ? fate : Fate::pass;
 }
 
-Fate at_the_wrap(const MrcView& data, std::int32_t /*index*/, std::size_t /*plane*/) {
-  return data.psn == Psn(0) && !data.retransmit ? Fate::drop : Fate::pass;
-}
-
-Fate on_a_dead_plane(const MrcView& /*data*/, std::int32_t index, std::size_t plane) {
-  return plane == 1 && index >= 32 ? Fate::drop : Fate::pass;
-}
-
-std::vector<PairCase> pair_cases() {
-  using namespace mrc;
-  return {{"mrc/pair/loss",
-           "Lost packets are resent, and the SACKs stay true",
-           {resend_is_marked, cack_stops_at_hole, true_bitmap},
-           every<Fate::drop, 23>},
-          {"mrc/pair/reordering",
-           "WriteIMMs complete in order though their packets do not",
-           {orders_immediates, counts_out_of_order},
-           every<Fate::delay, 7>},
-          {"mrc/pair/trimming",
-           "Trimmed packets are NACKed and resent",
-           {nack_draws_resend, nacks_trims, nack_states_length},
-           every<Fate::trim, 23>},
-          {"mrc/pair/marks",
-           "Marks are reported, and the transfer goes on",
-           {places_out_of_order, sacks_marks},
-           every<Fate::mark, 11>},
-          {"mrc/pair/psn-wrap",
-           "A loss where the PSN wraps is made good",
-           {wraps},
-           at_the_wrap,
-           Psn(0xffffc0)},
-          {"mrc/pair/dead-plane",
-           "The transfer leaves a plane that delivers nothing",
-           {leaves_dead_path},
-           on_a_dead_plane}};
+/// A requester may cling to an EV of any plane, so each plane dies in turn.
+void dead_planes_are_left(MrcPair& pair) {
+  for (std::size_t plane = 0; plane < pair.planes(); ++plane) {
+    pair.findings.part(fmt::format("with plane {} dead", plane),
+                       [&] { leave_dead_plane(pair, plane); });
+  }
 }
 
 }  // namespace
 
-std::vector<Case> mrc_pair_cases(const Settings& overrides) {
-  std::vector<Case> cases;
-  for (const auto& test : pair_cases()) {
-    auto& made =
-        cases.emplace_back(Case{.id = test.id,
-                                .title = test.title,
-                                .suite = test.id,
-                                .settings = mrc_settings().overridden_by(overrides).texts()});
-    for (const auto& rule : test.rules) made.requirements.emplace_back(rule.id);
-    made.run = [test, settings = read_mrc_settings(overrides),
-                listed = made.requirements](CaseContext& context) {
-      repeat_while_inconclusive(context, 3, [&] { PairRun(context, settings, listed).run(test); });
-    };
-  }
-  return cases;
+Recipes mrc_pair_cases() {
+  using namespace mrc;
+  return Suite<MrcPair>::of({{.id = "mrc/pair/loss",
+                              .title = "Lost packets are resent, and the SACKs stay true",
+                              .requirements = {resend_is_marked, cack_stops_at_hole, true_bitmap},
+                              .script = lost_packets_are_resent},
+                             {.id = "mrc/pair/reordering",
+                              .title = "WriteIMMs complete in order though their packets do not",
+                              .requirements = {orders_immediates, counts_out_of_order},
+                              .script = immediates_complete_in_order},
+                             {.id = "mrc/pair/trimming",
+                              .title = "Trimmed packets are NACKed and resent",
+                              .requirements = {nack_draws_resend, nacks_trims, nack_states_length},
+                              .script = trimmed_packets_are_resent,
+                              .needs = {.trimming = true}},
+                             {.id = "mrc/pair/marks",
+                              .title = "Marks are reported, and the transfer goes on",
+                              .requirements = {places_out_of_order, sacks_marks},
+                              .script = marks_are_reported},
+                             {.id = "mrc/pair/psn-wrap",
+                              .title = "A loss where the PSN wraps is made good",
+                              .requirements = {wraps},
+                              .script = loss_at_the_wrap_is_made_good},
+                             {.id = "mrc/pair/dead-plane",
+                              .title = "The transfer leaves a plane that delivers nothing",
+                              .requirements = {leaves_dead_path},
+                              .script = dead_planes_are_left,
+                              .needs = {.two_planes = true}}});
 }
 
 }  // namespace wireproof

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "engine/dialogue/mrc/mrc_cases.h"
+#include "engine/core/suite.h"
 
 namespace wireproof {
 
-/// The cases between two MRC NICs. Throws InputError for a bad setting.
-std::vector<Case> mrc_pair_cases(const Settings& overrides);
+/// Returns the cases between two MRC NICs.
+Recipes mrc_pair_cases();
 
 }  // namespace wireproof

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "generators/impairment.h"
+#include "harness/wire/mrc/mrc_datagram.h"
+
+namespace wireproof {
+
+/// The fields that decide a packet's path, which together are its entropy value (EV).
+struct WireEntropy {
+  std::size_t plane = 0;
+  std::uint16_t source_port = 0;
+  std::uint32_t flow_label = 0;
+  IpAddress destination;  ///< With SRv6, this outer address holds the source route.
+
+  auto operator<=>(const WireEntropy&) const = default;
+  std::string text() const;
+};
+
+/// One transmission of a data packet, as the wire saw it.
+struct WireData {
+  std::int32_t index = 0;  ///< It counts the PSNs from the connection's first.
+  Psn psn;
+  WireEntropy entropy;
+  bool is_resend = false;
+  bool has_immediate = false;
+  Time time;
+  Impairment impairment = Impairment::none;
+  std::size_t frame = 0;  ///< It is the number by which a finding cites the packet.
+};
+
+/// A SACK that a data packet drew.
+struct WireSack {
+  std::int32_t trigger = 0;  ///< It is the index of that packet.
+  Time time;
+};
+
+/// What crossed the wire during one MRC transfer, in the order of arrival. It shows whether the
+/// situation that a requirement governs came about.
+struct MrcWireLog {
+  std::vector<WireData> data;
+  std::vector<WireSack> sacks;
+  Duration delay{};  ///< The wire held a packet for this long, or at most this long to reorder it.
+
+  std::size_t count(Impairment impairment) const;
+  /// Returns how many SACKs the responder sent while the wire kept an earlier packet from it.
+  std::size_t sacks_over_holes() const;
+  /// Returns how many WriteIMMs had their last packet passed on before that of the one before.
+  std::size_t overtaking_immediates() const;
+  /// Returns the packets that the wire let overtake a reordered one. Both went down the same cable,
+  /// so the responder is sure to have got them out of order.
+  std::vector<WireData> overtakers() const;
+  /// Returns whether the responder SACKed this transmission, or else never needed another.
+  bool was_accepted(const WireData& packet) const;
+  /// Returns how many data packets each EV of the plane carried.
+  std::map<WireEntropy, std::size_t> packets_on(std::size_t plane) const;
+
+ private:
+  /// Returns for each index when the wire first passed the whole packet on.
+  std::map<std::int32_t, Time> deliveries() const;
+};
+
+}  // namespace wireproof

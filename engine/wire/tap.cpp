@@ -1,0 +1,56 @@
+#include "engine/wire/tap.h"
+
+#include "engine/core/port_group.h"
+#include "engine/wire/transport_monitor.h"
+
+namespace wireproof {
+namespace {
+
+/// The checkers allow an endpoint this long to refuse a trimmed packet, or to stop sending SYN.
+constexpr Duration shortest_grace = 10ms;
+
+const PortConfig& tap_port(const Rig& rig) { return rig.testbed.port("tap"); }
+
+class TapReader final : public Task {
+ public:
+  TapReader(PortGroup& port, TransportMonitor& monitor) : port_(port), monitor_(monitor) {}
+
+  Time poll() override {
+    const auto take = [&](std::size_t /*port*/, const RxFrame& frame) { monitor_.record(frame); };
+    return port_.read(take) ? Time::min() : never;
+  }
+
+ private:
+  PortGroup& port_;
+  TransportMonitor& monitor_;
+};
+
+}  // namespace
+
+Tap::Settings Tap::read_settings(SettingsTable& table) {
+  return {.watch_time = table.time("watch-time", "5s", 1ms, 24h)};
+}
+
+CasePlan Tap::plan(const Rig& rig, const Settings& /*settings*/, const Needs& /*needs*/) {
+  if (tap_port(rig).queues != 1)
+    throw Unsupported("the tap must have one queue, to keep the order of its frames");
+  // The operator has said how long to listen, so the case is not repeated.
+  return {.traffic = "listens on the port tap, and sends nothing", .attempts = 1};
+}
+
+void Tap::watch(const Transport& transport) {
+  // The tester cannot provoke anything through a tap, so it judges whatever happens to pass.
+  attempt_.findings.allow_unjudged();
+  attempt_.watch.patience = shortest_grace;
+  TransportMonitor monitor(attempt_);
+  {
+    PortGroup port(attempt_, {&tap_port(attempt_.rig)}, PortGroup::Role::transparent);
+    TapReader reader(port, monitor);
+    const auto attended = attempt_.loop.attend(reader);
+    port.run_until([] { return false; }, attempt_.loop.now() + settings_.watch_time);
+  }
+  if (monitor.conclude(transport.name) == 0)
+    throw Inconclusive(std::string("the tap showed no ") + transport.name);
+}
+
+}  // namespace wireproof
