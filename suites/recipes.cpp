@@ -6,7 +6,6 @@
 
 #include "engine/core/link_watch.h"
 #include "engine/dialogue/mrc/mrc_cases.h"
-#include "engine/dialogue/roce/dialogue_cases.h"
 #include "engine/peers/collectives/job_bench.h"
 #include "engine/probes/features.h"
 #include "engine/probes/switch_cases.h"
@@ -23,6 +22,7 @@
 #include "suites/mrc/resilience/plane_cases.h"
 #include "suites/neighbours/neighbour_cases.h"
 #include "suites/portals/portals_cases.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 
@@ -84,10 +84,6 @@ Recipe watched_recipe(const Test& test, const std::string& where, const Settings
           }};
 }
 
-Recipe recipe_for(const DialogueCase& dialogue) {
-  return watched_recipe(dialogue, "a built-in case", dialogue_settings());
-}
-
 Recipe recipe_for(const SwitchCase& test) {
   return watched_recipe(test, "a built-in case", switch_settings());
 }
@@ -99,30 +95,6 @@ SwitchCases all_switch_cases() {
         marking_cases(), pause_cases(), lossless_cases(), buffer_cases(), watchdog_cases(),
         trimming_cases(), ecmp_cases(), placement_cases()}) {
     for (const auto& test : some) all.push_back(test);
-  }
-  return all;
-}
-
-Recipe recipe_for(const Script& script) {
-  return watched_recipe(script, script.path, dialogue_settings());
-}
-
-Script built_in_script() {
-  const std::string path = "suites/roce/responder/overlapping_writes.py";
-  return {"roce/responder/overlapping-writes",
-          "A late duplicate must not undo a later WRITE",
-          embedded_text(suites_files(), path),
-          path,
-          {std::string(roce::acknowledges.id), std::string(roce::duplicate_write.id)}};
-}
-
-DialogueCases all_dialogues() {
-  DialogueCases all;
-  for (const auto& some :
-       {responder_framing_cases(), responder_sequence_cases(), responder_error_cases(),
-        requester_sending_cases(), requester_recovery_cases(), requester_timer_cases(),
-        congestion_cases(), counter_cases()}) {
-    for (const auto& dialogue : some) all.push_back(dialogue);
   }
   return all;
 }
@@ -166,13 +138,7 @@ std::vector<Recipe> built_in_recipes() {
   for (const auto* folder : {"suites/fabric/", "suites/convergence/", "suites/upgrade/"}) {
     add_scenarios(folder);
   }
-  const auto dialogues = all_dialogues();
-  for (const auto* suite : {"roce/responder/", "roce/requester/"}) {
-    for (const auto& dialogue : dialogues) {
-      if (dialogue.id.starts_with(suite)) recipes.push_back(recipe_for(dialogue));
-    }
-    if (built_in_script().id.starts_with(suite)) recipes.push_back(recipe_for(built_in_script()));
-  }
+  recipes = joined({recipes, roce_responder_cases(), roce_requester_cases()});
   add_scenarios("suites/roce/pair/");
   add_scenarios("suites/srv6/");
   const auto switch_cases = all_switch_cases();
@@ -196,7 +162,8 @@ Recipe recipe_in_file(const std::string& path) {
   if (path.ends_with(".portals")) return portals_file_recipe(path);
   if (!path.ends_with(".py")) return recipe_for(load_yaml(path));
   const auto id = "script/" + std::filesystem::path(path).stem().string();
-  return recipe_for(Script{id, path, read_file(path, largest_yaml_file), path});
+  return script_recipe(
+      {.id = id, .title = path, .source = read_file(path, largest_yaml_file), .path = path});
 }
 
 }  // namespace wireproof

@@ -161,5 +161,5 @@ def test_a_sender_that_is_only_a_little_slow_decides_nothing(run, case, setting)
 def test_a_tester_that_stalls_in_a_dialogue_blames_no_nic(run):
     done = run("roce/requester", testbed="model-roce",
                settings=["model.receiver-stall=980ms", "timeout=12"])
-    assert "left a frame unread" in done.output
+    assert "the tester held up a frame" in done.output
     assert done.status == 3

@@ -1,12 +1,12 @@
 #include "engine/python/script_case.h"
 
+#include <fmt/core.h>
+
 #include "engine/dialogue/mrc/mrc_cases.h"
-#include "engine/dialogue/roce/dialogue_cases.h"
 #include "engine/python/interpreter.h"
-#include "harness/run/runner.h"
+#include "harness/base/nearest.h"
 
 namespace wireproof {
-
 namespace {
 
 /// As in a scenario file, a name that the testbed lacks is a mistake and no reason to skip.
@@ -19,176 +19,132 @@ const auto& declared(const Testbed& testbed, Find find, const std::string& name)
   }
 }
 
-}  // namespace
-
-Case make_case(const Script& script, const Settings& overrides) {
-  constexpr unsigned script_attempts = 3;
-  read_dialogue_settings(overrides);
-  Case made{script.id, script.title, script.id, script.requirements,
-            dialogue_settings().overridden_by(overrides).texts()};
-  made.run = [=](CaseContext& context) {
-    repeat_while_inconclusive(context, script_attempts, [&] {
-      ScriptCase test(context, overrides, script.requirements);
-      test.run([&] { run_script(test, script.source, script.path); });
-    });
-  };
-  if (!script.requirements.empty()) return made;
-  made.rehearse = [path = script.path](CaseContext& context) {
-    context.progress("runs " + path + ", which may apply any fault that the testbed allows");
-  };
-  return made;
+const Requirement& from_catalogue(const std::string& id) {
+  if (const auto* found = find_requirement(id)) return *found;
+  std::vector<std::string> ids;
+  ids.reserve(requirements().size());
+  for (const auto& rule : requirements()) ids.emplace_back(rule.id);
+  throw InputError(fmt::format("no requirement is called '{}'{}", id, nearest_hint(id, ids)));
 }
 
-ScriptCase::ScriptCase(CaseContext& given, const Settings& overrides,
-                       std::vector<std::string> listed)
-    : context(given),
-      settings(read_dialogue_settings(overrides)),
-      overrides_(overrides),
-      listed_(std::move(listed)) {}
+Case make_case(const Script& script, const Settings& overrides) {
+  const Suite<ScriptCase>::Entry entry{
+      .id = script.id,
+      .title = script.title,
+      .requirements = script.requirements,
+      .script = [script](ScriptCase& test) { run_script(test, script.source, script.path); },
+      .needs = {.users_file = script.requirements.empty() ? script.path : ""}};
+  SettingsTable table(overrides);
+  const ScriptCase::Settings settings{.dialogue = RoceDialogue::read_settings(table),
+                                      .overrides = overrides};
+  return Suite<ScriptCase>::make_case(entry, settings, table.in_force());
+}
 
-void ScriptCase::run(const std::function<void()>& script) {
-  try {
-    script();
-  } catch (const Abandoned&) {
-    // Its finding has been added.
-  } catch (const Inconclusive& error) {
-    context.result.conclude(Verdict::inconclusive, error.what());
-  } catch (const Unsupported& error) {
-    conclude();
-    // A pass of its first half must not stand for the whole.
-    if (context.result.verdict <= Verdict::warn) {
-      context.result.findings.clear();
-      context.result.verdict = Verdict::skip;
-    }
-    throw;
-  } catch (const std::runtime_error&) {
-    conclude();
-    throw;
-  }
-  conclude();
+}  // namespace
+
+Recipe script_recipe(const Script& script) {
+  SettingsTable defaults({});
+  RoceDialogue::read_settings(defaults);
+  return {.id = script.id,
+          .where = script.path,
+          .settings = defaults.in_force().names(),
+          .make = [script](const Settings& overrides, const Testbed* /*testbed*/) {
+            return make_case(script, overrides);
+          }};
+}
+
+CasePlan ScriptCase::plan(const Rig& rig, const Settings& settings, const Needs& needs) {
+  if (needs.users_file.empty()) return RoceDialogue::plan(rig, settings.dialogue, {});
+  return {
+      .traffic = "runs " + needs.users_file + ", which may apply any fault that the testbed allows",
+      .link_watch = LinkWatch::around};
+}
+
+ScriptCase::ScriptCase(Attempt& its_attempt, const Settings& settings, const Needs& /*needs*/)
+    : attempt(its_attempt),
+      times(settings.dialogue.times),
+      ports(attempt),
+      faults(attempt, ports, times),
+      settings_(settings) {
+  attempt.findings.passes_shown = 1;
+  attempt.watch.patience = times.reply_timeout / 2;
 }
 
 void ScriptCase::conclude() {
   mrc_connections_.clear();
   if (roce_) roce_->conclude();
   if (mrc_) mrc_->conclude();
-  attended_.clear();
-  for (auto& [name, port] : ports_) {
-    const auto doubt = port.shortfall();
-    if (doubt.empty()) continue;
-    for (auto& finding : findings_) finding.leave_undecided(doubt);
-    context.result.conclude(Verdict::inconclusive, doubt);
-  }
-  for (auto& finding : findings_) context.result.add(std::move(finding));
+  faults.conclude();
 }
 
-void ScriptCase::claim(const std::vector<const PortConfig*>& ports) {
-  for (const auto* port : ports) {
+void ScriptCase::claim(const std::vector<const PortConfig*>& wanted) {
+  for (const auto* port : wanted) {
     if (!claimed_.insert(port).second)
       throw InputError("the port " + port->name + " cannot serve both a queue pair and t.port()");
   }
 }
 
-Dialogue& ScriptCase::roce() {
+RoceDialogue& ScriptCase::roce() {
   if (!roce_) {
-    claim(NicSite(context.rig, "nic").ports);
-    roce_.emplace(context, settings, "nic", listed_).open();
+    claim(NicSite(attempt.rig, "nic").ports);
+    roce_.emplace(attempt, settings_.dialogue, RoceDialogue::Needs());
+    roce_->monitor.checkers_can_pass = false;
+    roce_->warm_up();
   }
   return *roce_;
 }
 
 ToResponder& ScriptCase::connect_to_mrc_responder(const MrcOptions& options) {
   if (!mrc_) {
-    claim(NicSite(context.rig, "mrc-nic").ports);
-    mrc_.emplace(context, read_mrc_settings(overrides_), "mrc-nic", listed_).open();
+    claim(NicSite(attempt.rig, "mrc-nic").ports);
+    mrc_.emplace(attempt, read_mrc_settings(settings_.overrides), "mrc-nic",
+                 std::vector<std::string>())
+        .open();
   }
   return mrc_connections_.emplace_back(*mrc_, options);
 }
 
-void ScriptCase::attend_ports() {
-  attended_.clear();
-  for (auto& [name, port] : ports_) attended_.push_back(context.rig.loop->attend(port));
-}
-
 ScriptPort& ScriptCase::port(const std::string& name) {
-  const auto& config = declared(context.rig.testbed, &Testbed::port, name);
-  if (!ports_.contains(config.name)) {
-    claim({&config});
-    ports_.try_emplace(config.name, context, config, trail_);
-    attend_ports();
-    for (const auto& device : context.rig.testbed.devices) {
-      auto& devices = context.result.devices;
-      if (device.is_switch() && std::ranges::count(devices, device.name) == 0)
-        devices.push_back(device.name);
-    }
+  const auto& testbed = attempt.rig.testbed;
+  const auto& config = declared(testbed, &Testbed::port, name);
+  if (auto* open = ports.find(config)) return *open;
+  claim({&config});
+  auto& under_test = attempt.result.devices;
+  for (const auto& each : testbed.devices) {
+    if (each.is_switch() && std::ranges::count(under_test, each.name) == 0)
+      under_test.push_back(each.name);
   }
-  return ports_.at(config.name);
+  return ports.open(config);
 }
 
-Buffer ScriptCase::bare_frame(ScriptPort& from, const IpAddress& destination) {
-  for (auto& [name, port] : ports_) port.poll();
-  attended_.clear();
-  auto frame = from.bare_frame(destination);
-  attend_ports();
-  return frame;
+const LinkConfig& ScriptCase::link(const std::string& name) const {
+  return declared(attempt.rig.testbed, &Testbed::link, name);
+}
+
+const DeviceConfig& ScriptCase::device(const std::string& name) const {
+  return declared(attempt.rig.testbed, &Testbed::device, name);
 }
 
 const Requirement& ScriptCase::requirement(const std::string& id) {
-  if (!is_site_requirement(id)) return Rule(id.c_str()).requirement;
-  const auto entry = own_requirements_.try_emplace(id).first;
-  return entry->second = {entry->first, Level::must};
+  if (!is_site_requirement(id)) return from_catalogue(id);
+  auto& [kept_id, rule] = *own_requirements_.try_emplace(id).first;
+  rule = {.id = kept_id, .level = Level::must};
+  return rule;
 }
 
 void ScriptCase::require(const std::string& id, bool met, const std::string& expected,
                          const std::string& observed, const EvidenceFrame* culprit) {
-  const auto verdict = breach_of(requirement(id));
-  Finding finding{id, met ? Verdict::pass : verdict, expected, observed};
-  if (met) {
-    if (std::ranges::count(findings_, id, &Finding::requirement) == 0) findings_.push_back(finding);
-    return;
-  }
-  if (std::ranges::any_of(findings_, [&](const Finding& earlier) {
-        return earlier.requirement == id && earlier.verdict == verdict && verdict != Verdict::fail;
-      }))
-    return;
-  std::size_t cited = 0;
-  for (const auto& frame : trail_) {
-    const auto number = context.evidence.add(frame);
-    if (culprit == nullptr || (frame.time == culprit->time && frame.bytes == culprit->bytes))
-      cited = number;
-  }
-  if (culprit != nullptr && cited == 0) cited = context.evidence.add(*culprit);
-  if (cited != 0) finding.frames = {cited};
-  std::erase_if(findings_, [&](const Finding& earlier) {
-    return earlier.requirement == id && earlier.verdict == Verdict::pass;
-  });
-  findings_.push_back(finding);
+  const auto verdict = met ? Verdict::pass : breach_of(requirement(id));
+  // A script that loops would otherwise repeat one pass or one warning without end.
+  const bool is_repeat = attempt.findings.verdict_on(id) == verdict;
+  if (is_repeat && (verdict == Verdict::pass || verdict == Verdict::warn)) return;
+  Finding finding{.requirement = std::string(requirement(id).id),
+                  .verdict = verdict,
+                  .expected = expected,
+                  .observed = observed};
+  if (const auto frame = met ? std::nullopt : ports.cite(culprit)) finding.frames = {*frame};
+  attempt.findings.add(std::move(finding));
   if (verdict == Verdict::fail) throw Abandoned();
-}
-
-Change ScriptCase::apply(LinkFault fault, const std::string& link) {
-  const auto& config = declared(context.rig.testbed, &Testbed::link, link);
-  context.faults.require(fault, config);
-  if (!in_force_.emplace(config.name, fault).second)
-    throw InputError("the link " + config.name + " has a fault already");
-  return context.faults.apply(fault, config);
-}
-
-Change ScriptCase::repair(const std::string& link) {
-  const auto& config = declared(context.rig.testbed, &Testbed::link, link);
-  const auto fault = in_force_.extract(config.name);
-  if (!fault) throw InputError("the script has not taken the link " + config.name + " down");
-  const auto done = context.faults.undo(fault.mapped(), config);
-  return {done.sent, done.confirmed};
-}
-
-Change ScriptCase::restart(const std::string& device, const std::string& kind) {
-  if (kind != "cold" && kind != "fast" && kind != "warm" && kind != "power")
-    throw InputError("a restart is cold, fast, warm or power");
-  const auto& config = declared(context.rig.testbed, &Testbed::device, device);
-  context.faults.require_restart(config, kind);
-  const auto times = context.faults.restart(config, kind);
-  return {times.down.sent, times.back.confirmed};
 }
 
 }  // namespace wireproof

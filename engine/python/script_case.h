@@ -1,65 +1,70 @@
 #pragma once
 
 #include "engine/dialogue/mrc/to_responder.h"
-#include "engine/python/script_port.h"
+#include "engine/dialogue/roce/roce_dialogue.h"
+#include "engine/python/script_faults.h"
 
 namespace wireproof {
 
+/// A case that is written in Python.
 struct Script {
   std::string id;
   std::string title;
   std::string source;
   std::string path;
-  std::vector<std::string> requirements;  ///< none for a user's, which reports all that it judges
+  /// A user's script lists none, and reports all that it judges.
+  std::vector<Requirement> requirements;
 };
 
-/// Throws InputError for a bad setting.
-Case make_case(const Script& script, const Settings& overrides);
+Recipe script_recipe(const Script& script);
 
-/// What a Python case works with. It takes up a NIC or a port when the script first asks for it.
+/// The fixture of a Python case. It takes up a NIC or a port when the script first asks for it.
 class ScriptCase {
  public:
-  ScriptCase(CaseContext& given, const Settings& overrides, std::vector<std::string> listed);
+  struct Settings {
+    RoceDialogue::Settings dialogue;
+    wireproof::Settings overrides;  ///< An MRC NIC's settings are read from these.
+  };
+  struct Needs {
+    std::string users_file;  ///< It is empty for a built-in script, which is a RoCE dialogue.
+  };
 
-  CaseContext& context;
-  const DialogueSettings settings;
+  static CasePlan plan(const Rig& rig, const Settings& settings, const Needs& needs);
 
-  /// Runs the script, and puts the findings in the result.
-  void run(const std::function<void()>& script);
+  ScriptCase(Attempt& its_attempt, const Settings& settings, const Needs& needs);
+  /// Does nothing, since a dialogue warms up when the script asks for it.
+  void warm_up() {}
+  void conclude();
 
-  Dialogue& roce();
+  Attempt& attempt;
+  const SessionTimes& times;
+  ScriptPorts ports;
+  ScriptFaults faults;
+
+  RoceDialogue& roce();
   ToResponder& connect_to_mrc_responder(const MrcOptions& options);
-  ScriptPort& port(const std::string& name);
-  /// Looks for the next hop while no port is being read.
-  Buffer bare_frame(ScriptPort& from, const IpAddress& destination);
 
-  /// One of the catalogue, or one of the user's own. Throws InputError.
+  /// These take a name or a role. They throw InputError if the testbed has no such thing.
+  ScriptPort& port(const std::string& name);
+  const LinkConfig& link(const std::string& name) const;
+  const DeviceConfig& device(const std::string& name) const;
+
+  /// Returns a requirement of the catalogue, or one of the user's own. Throws InputError.
   const Requirement& requirement(const std::string& id);
-  /// Unless it is `met`, the finding cites `culprit` or the ports' latest frame. A failure throws.
+  /// Records a finding. A breach cites `culprit`, or else the ports' latest frame. A failure throws
+  /// Abandoned.
   void require(const std::string& id, bool met, const std::string& expected,
                const std::string& observed, const EvidenceFrame* culprit = nullptr);
 
-  Change apply(LinkFault fault, const std::string& link);
-  Change repair(const std::string& link);
-  Change restart(const std::string& device, const std::string& kind);
-
  private:
-  void claim(const std::vector<const PortConfig*>& ports);
-  void attend_ports();
-  void conclude();
+  void claim(const std::vector<const PortConfig*>& wanted);
 
-  Settings overrides_;
-  std::vector<std::string> listed_;
+  const Settings& settings_;
   std::map<std::string, Requirement> own_requirements_;
-  std::map<std::string, LinkFault> in_force_;
   std::set<const PortConfig*> claimed_;
-  std::vector<Finding> findings_;
-  std::deque<EvidenceFrame> trail_;
-  std::optional<Dialogue> roce_;
+  std::optional<RoceDialogue> roce_;
   std::optional<MrcDialogue> mrc_;
   std::deque<ToResponder> mrc_connections_;
-  std::map<std::string, ScriptPort> ports_;
-  std::vector<std::unique_ptr<RunningTasks>> attended_;
 };
 
 }  // namespace wireproof

@@ -6,34 +6,43 @@
 
 namespace wireproof {
 
-CounterWatch::CounterWatch(Dialogue& dialogue, const std::string& event)
-    : dialogue_(dialogue), event_(event) {
-  const auto& names = dialogue.nic().config.counters;
+CounterWatch::CounterWatch(const NicSession& session, const std::string& event)
+    : session_(session), event_(event) {
+  const auto& names = session.nic.config.counters;
   if (!names.contains(event)) return;
   name_ = names.at(event);
   before_ = read();
 }
 
 std::uint64_t CounterWatch::read() const {
-  const auto& site = dialogue_.nic();
-  dialogue_.loop().sleep(site.device.counter_age);
-  const auto counters = site.host.counters();
+  const auto& nic = session_.nic;
+  session_.listen(nic.device.counter_age);
+  const auto counters = nic.host.counters();
   if (counters.contains(name_)) return counters.at(name_);
   std::vector<std::string> names;
-  for (const auto& entry : counters) names.push_back(entry.first);
+  names.reserve(counters.size());
+  for (const auto& [name, value] : counters) names.push_back(name);
   throw TesterError(
-      fmt::format("{} has no counter '{}'{}", site.device.name, name_, nearest_hint(name_, names)));
+      fmt::format("{} has no counter '{}'{}", nic.device.name, name_, nearest_hint(name_, names)));
 }
 
-void CounterWatch::expect_rise(Connection& qp, std::uint64_t count, Rule rule) const {
-  const std::string id(rule.requirement.id);
+void CounterWatch::expect_rise(NicQueuePair& qp, std::uint64_t count, const StepRule& rule) const {
   if (name_.empty()) {
-    return qp.add({id, Verdict::skip, "a counter for " + event_, "the testbed names none"});
+    if (!rule.can_pass) return;
+    session_.findings.not_applicable(rule.requirement,
+                                     "the testbed names no counter for " + event_);
+    return;
   }
-  const auto rise = static_cast<std::uint32_t>(read() - before_);  // some are 32 bits wide
-  qp.add({id, rise == count ? Verdict::pass : Verdict::fail,
-          fmt::format("{} to rise by {}, as the wire shows", name_, count),
-          fmt::format("it rose by {}", rise)});
+  const auto rise = static_cast<std::uint32_t>(read() - before_);  // Some are 32 bits wide.
+  qp.check(rule, rise == count, fmt::format("{} to rise by {}, as the wire shows", name_, count),
+           fmt::format("{} rose by {}", name_, rise));
+}
+
+void need_counter(const NicSession& session, std::initializer_list<const char*> events) {
+  const auto is_named = [&](const char* event) {
+    return session.nic.config.counters.contains(event);
+  };
+  session.need(std::ranges::any_of(events, is_named), "whose counters the testbed names");
 }
 
 }  // namespace wireproof

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/dialogue/roce/dialogue.h"
+#include "engine/dialogue/nic_queue_pair.h"
 
 namespace wireproof {
 
@@ -8,18 +8,21 @@ namespace wireproof {
 class CounterWatch {
  public:
   /// Reads the counter, if the testbed names one for `event`.
-  CounterWatch(Dialogue& dialogue, const std::string& event);
+  CounterWatch(const NicSession& session, const std::string& event);
 
-  /// Adds a finding, which is `skip` if there is no counter.
-  void expect_rise(Connection& qp, std::uint64_t count, Rule rule) const;
+  /// Judges whether the counter has risen by `count`. The finding is a `skip` if there is none.
+  void expect_rise(NicQueuePair& qp, std::uint64_t count, const StepRule& rule) const;
 
  private:
   std::uint64_t read() const;
 
-  Dialogue& dialogue_;
+  const NicSession& session_;
   std::string event_;
   std::string name_;
   std::uint64_t before_ = 0;
 };
+
+/// Throws Unsupported unless the testbed names a counter of the NIC for one of these events.
+void need_counter(const NicSession& session, std::initializer_list<const char*> events);
 
 }  // namespace wireproof

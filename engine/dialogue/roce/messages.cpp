@@ -3,48 +3,75 @@
 #include <fmt/core.h>
 
 namespace wireproof {
+namespace {
+
+RocePacket response(Opcode opcode, Psn psn, const Aeth& aeth) {
+  RocePacket made;
+  made.bth = {.opcode = opcode, .mig_req = true, .psn = psn};
+  made.aeth = aeth;
+  return made;
+}
+
+}  // namespace
 
 Expected packet_with(Opcode opcode, Psn psn) {
-  return {
-      fmt::format("{}, PSN {}", info(opcode).name, psn.value()),
-      [=](const RocePacket& packet) { return packet.bth.opcode == opcode && packet.psn() == psn; },
-      psn};
+  const auto matches = [=](const RocePacket& packet) {
+    return packet.bth.opcode == opcode && packet.psn() == psn;
+  };
+  return {.text = fmt::format("{}, PSN {}", info(opcode).name, psn.value()),
+          .matches = matches,
+          .psn = psn};
+}
+
+Expected either(const Expected& one, const Expected& other) {
+  const auto matches = [one, other](const RocePacket& packet) {
+    return one.matches(packet) || other.matches(packet);
+  };
+  return {.text = one.text + ", or " + other.text, .matches = matches};
+}
+
+Expected answer_to(const std::string& cause, Expected expected) {
+  expected.text += ", in answer to " + cause;
+  return expected;
 }
 
 RocePacket Ack::packet(const QpHandle& /*target*/) const {
-  return {{.bth = {.opcode = Opcode::acknowledge, .mig_req = true, .psn = psn},
-           .aeth = {credits, msn}}};
+  return response(Opcode::acknowledge, psn, {.syndrome = credits, .msn = msn});
 }
 
 Ack::operator Expected() const {
-  return {
-      fmt::format("ACK, PSN {}", psn.value()),
-      [wanted = psn](const RocePacket& heard) { return heard.is_ack() && heard.psn() == wanted; },
-      psn};
+  const auto matches = [wanted = psn](const RocePacket& received) {
+    return received.is_ack() && received.psn() == wanted;
+  };
+  return {.text = fmt::format("ACK, PSN {}", psn.value()), .matches = matches, .psn = psn};
+}
+
+RocePacket Nak::packet(const QpHandle& /*target*/) const {
+  return response(Opcode::acknowledge, psn, {.syndrome = code, .msn = msn});
 }
 
 Nak::operator Expected() const {
-  return {describe(packet({})),
-          [*this](const RocePacket& heard) {
-            return heard.is_nak() && heard.aeth.syndrome == code && heard.psn() == psn;
-          },
-          psn};
+  const auto matches = [*this](const RocePacket& received) {
+    return received.is_nak() && received.aeth.syndrome == code && received.psn() == psn;
+  };
+  return {.text = describe(packet({})), .matches = matches, .psn = psn};
 }
 
 std::vector<RocePacket> responses_to(const RocePacket& request, std::uint32_t pmtu,
                                      std::uint32_t msn, Bytes data) {
-  const bool is_read = request.bth.opcode == Opcode::read_request;
-  auto rest = is_read ? request.reth.length : 0;
-  std::vector<RocePacket> responses(packets_for(rest, pmtu));
+  if (request.bth.opcode != Opcode::read_request)
+    return {response(Opcode::atomic_acknowledge, request.psn(), {.msn = msn})};
+  auto left = request.reth.length;
+  std::vector<RocePacket> responses(packets_for(left, pmtu));
   for (std::size_t i = 0; i < responses.size(); ++i) {
-    auto& response = responses[i] = Ack{request.psn() + i, msn}.packet({});
-    response.bth.opcode = is_read ? data_opcode(Operation::read_response, i == 0, rest <= pmtu)
-                                  : Opcode::atomic_acknowledge;
-    response.payload.resize(std::min(rest, pmtu));
-    const auto given = std::min(data.size(), response.payload.size());
-    std::copy_n(data.begin(), given, response.payload.begin());
+    const auto opcode = data_opcode(Operation::read_response, i == 0, left <= pmtu);
+    responses[i] = response(opcode, request.psn() + i, {.msn = msn});
+    auto& payload = responses[i].payload;
+    payload.resize(std::min(left, pmtu));
+    const auto given = std::min(data.size(), payload.size());
+    std::copy_n(data.begin(), given, payload.begin());
     data = data.subspan(given);
-    rest -= std::min(rest, pmtu);
+    left -= std::min(left, pmtu);
   }
   return responses;
 }

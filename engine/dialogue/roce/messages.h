@@ -7,24 +7,26 @@
 
 namespace wireproof {
 
-// Short forms of the packets that a dialogue sends or expects.
+// These are short forms of the packets that a RoCE dialogue sends or expects.
 
 /// A request to the NIC's memory. Its payload is `size` bytes of `fill`.
 template <Opcode default_opcode>
 struct RequestOf {
   Opcode opcode = default_opcode;
   Psn psn;
-  std::uint32_t size = 8;  ///< for a READ, what it asks for
+  std::uint32_t size = 8;  ///< For a READ, this is how much it asks for.
   std::uint32_t offset = 0;
-  std::optional<std::uint32_t> message_size;  ///< in the RETH, if it is not `size`
+  std::optional<std::uint32_t> message_size;  ///< The RETH states this, if it is not `size`.
   std::uint8_t fill = 0xa5;
   bool ack_req = true;
 
   RocePacket packet(const QpHandle& target) const {
+    const auto address = target.address + offset;
     RocePacket made;
     made.bth = {.opcode = opcode, .mig_req = true, .ack_req = ack_req, .psn = psn};
-    made.reth = {target.address + offset, target.r_key, message_size.value_or(size)};
-    made.atomic = {target.address + offset, target.r_key, 1};
+    made.reth = {
+        .virtual_address = address, .r_key = target.r_key, .length = message_size.value_or(size)};
+    made.atomic = {.virtual_address = address, .r_key = target.r_key, .swap_or_add = 1};
     if (made.kind().carries_data()) made.payload.assign(size, fill);
     return made;
   }
@@ -35,7 +37,7 @@ using SendOnly = RequestOf<Opcode::send_only>;
 using Read = RequestOf<Opcode::read_request>;
 using FetchAdd = RequestOf<Opcode::fetch_add>;
 
-/// What a dialogue waits for.
+/// The packet that a dialogue waits for.
 struct Expected {
   std::string text;
   std::function<bool(const RocePacket&)> matches;
@@ -43,28 +45,39 @@ struct Expected {
   std::optional<Psn> psn;
 };
 
-/// Any packet with this opcode and PSN.
+/// Expects any packet with this opcode and PSN.
 Expected packet_with(Opcode opcode, Psn psn);
+/// Expects one of two packets.
+Expected either(const Expected& one, const Expected& other);
+/// Has the finding say what the packet answers, as in "the duplicate".
+Expected answer_to(const std::string& cause, Expected expected);
 
+/// An ACK to send or to expect. Of one that is expected, only the PSN is compared.
 struct Ack {
   Psn psn;
-  std::uint32_t msn = 0;  ///< this and the credits are sent, and not expected
+  std::uint32_t msn = 0;
   std::uint8_t credits = ack_without_credits;
 
   RocePacket packet(const QpHandle& target) const;
   operator Expected() const;
 };
 
+/// A NAK to send or to expect. Of one that is expected, the MSN is not compared.
 struct Nak {
   std::uint8_t code = psn_sequence_error;
   Psn psn;
   std::uint32_t msn = 0;
 
-  RocePacket packet(const QpHandle& target) const { return Ack{psn, msn, code}.packet(target); }
+  RocePacket packet(const QpHandle& target) const;
   operator Expected() const;
 };
 
-/// The responses to a READ request or an atomic, with `data` and then zeros.
+/// Returns the syndrome of an RNR NAK that asks for the wait with this code.
+constexpr std::uint8_t rnr_syndrome(unsigned wait_code) {
+  return static_cast<std::uint8_t>(rnr_nak | wait_code);
+}
+
+/// Returns the responses to a READ request or an atomic, which carry `data` and then zeros.
 std::vector<RocePacket> responses_to(const RocePacket& request, std::uint32_t pmtu,
                                      std::uint32_t msn, Bytes data = {});
 

@@ -1,182 +1,234 @@
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/memory_difference.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
-
-void resends_from_nak(Dialogue& t) {
-  t.need(!t.nic().config.selective_repeat, "without selective repeat");
-  auto& qp = t.connect_to_requester();
-  qp.post({Verb::write, 6 * qp.pmtu()});
-  const auto first = expect_requests(qp, 0, 6, psn_order);
-  qp.send(Nak{psn_sequence_error, qp.nic_psn(2)});
-  const auto from_the_gap = [&](const RocePacket& heard) {
-    return heard.psn() - qp.nic_psn(0) >= 0 && heard.psn() - qp.nic_psn(2) <= 0;
+void expect_unchanged(RoceConnection& qp, const RocePacket& resend, const RocePacket& original) {
+  const auto address = [](const RocePacket& packet) {
+    return fmt::format("{}, to {:#x} with the R_Key {:#x} and the length {}", describe(packet),
+                       packet.reth.virtual_address, packet.reth.r_key, packet.reth.length);
   };
-  std::vector again{qp.expect(
-      {fmt::format("a resend from PSN {} or before", qp.nic_psn(2).value()), from_the_gap},
-      go_back_n)};
-  const auto start = again[0].psn() - qp.nic_psn(0);
-  for (const auto& heard : expect_requests(qp, start + 1, 5 - start, go_back_n))
-    again.push_back(heard);
-  for (const auto& heard : again) {
-    const auto& original = first[heard.psn() - qp.nic_psn(0)];
-    const bool same = heard.bth.opcode == original.bth.opcode && heard.reth == original.reth &&
-                      heard.payload == original.payload;
-    qp.require(go_back_n, same, describe(original) + " again, unchanged",
-               same ? "the same" : "it differs");
-  }
-  qp.send(Ack{qp.nic_psn(5), 1});
-  qp.expect_completion(Status::success, go_back_n);
+  qp.require(roce::go_back_n,
+             resend.bth.opcode == original.bth.opcode && resend.reth == original.reth,
+             address(original), address(resend), Basis::certain);
+  expect_payload(qp, resend, original.payload, "sent the first time", roce::go_back_n);
 }
 
-void loss_in_long_message(Dialogue& t) {
-  constexpr std::int32_t packets = 1024;
-  auto& qp = t.connect_to_requester({.shape = {.memory = packets * 1024, .seed = 1}});
-  qp.hand_to_peer();
-  qp.mailbox().loses = [first = qp.nic_psn(0), lost = -1](const RocePacket& packet) mutable {
-    const auto index = packet.psn() - first;
-    if (!packet.kind().is_request() || index % 256 != 200 || index <= lost) return false;
-    lost = index;
-    return true;
-  };
-  qp.post({Verb::write, packets * 1024});
-  t.loop().ask_until([&] { return !qp.completions().empty(); }, t.settings().reply_timeout + 5s,
-                     5ms);
-  std::int32_t furthest = 0;
+void resends_from_nak(RoceDialogue& dialogue) {
+  constexpr std::uint32_t packets = 6;
+  constexpr std::int32_t lost = 2;
+  need_go_back_n(dialogue);
+  auto& qp = dialogue.connect_to_requester();
+  qp.post({.verb = Verb::write, .size = packets * qp.pmtu()});
+  const auto originals = expect_requests(qp, 0, packets, roce::psn_order);
+  qp.send(Nak{.code = psn_sequence_error, .psn = qp.nic_psn(lost)});
+
+  const auto index_of = [&](const RocePacket& packet) { return packet.psn() - qp.nic_psn(0); };
+  const Expected from_the_gap{
+      .text = fmt::format("a resend from PSN {} or before", qp.nic_psn(lost).value()),
+      .matches = [&](const RocePacket& packet) {
+        return index_of(packet) >= 0 && index_of(packet) <= lost;
+      }};
+  const auto first_resend = qp.expect(from_the_gap, roce::go_back_n);
+  expect_unchanged(qp, first_resend, originals.at(index_of(first_resend)));
+  for (std::uint32_t index = index_of(first_resend) + 1; index < packets; ++index)
+    expect_unchanged(qp, expect_request(qp, index, roce::go_back_n), originals[index]);
+  qp.send(Ack{.psn = qp.nic_psn(packets - 1), .msn = 1});
+  qp.expect_completion(Status::success, roce::go_back_n);
+}
+
+/// Of every `loss_period` packets of the long message, this one is lost the first time.
+constexpr std::int32_t lost_in_period = 200;
+constexpr std::int32_t loss_period = 256;
+
+/// Returns the most packets before a lost one at which a resend began, or nothing if none did.
+std::optional<std::int32_t> longest_rewind(const RoceConnection& qp) {
+  std::optional<std::int32_t> longest;
   std::int32_t previous = -1;
-  for (const auto& [psn, moment] : qp.mailbox().requests) {
+  for (const auto& [psn, timestamp] : qp.peer_requests) {
     const auto index = psn - qp.nic_psn(0);
-    // A step back is for the first loss at or after the packet to which it goes.
-    if (index <= previous) furthest = std::max(furthest, ((200 - index) % 256 + 256) % 256);
+    if (index <= previous) {
+      // A step back is for the first loss at or after the packet to which it goes.
+      const auto rewind = (lost_in_period - index % loss_period + loss_period) % loss_period;
+      longest = std::max(longest.value_or(0), rewind);
+    }
     previous = index;
   }
-  t.measure("rewound", {static_cast<double>(furthest), "packets"});
-  const auto observed = fmt::format("resends began up to {} packets before the lost one", furthest);
-  const auto limit = t.settings().max_rewind;
-  if (limit) {
-    qp.require(no_restart, furthest <= static_cast<std::int32_t>(*limit),
-               fmt::format("resends from at most {} packets before the lost one", *limit),
-               observed);
+  return longest;
+}
+
+void loss_in_long_message(RoceDialogue& dialogue) {
+  constexpr std::uint32_t size = 4 * loss_period * QpSettings().pmtu;
+  constexpr Duration time_for_message = 5s;
+  auto& qp = dialogue.connect_to_requester({.shape = {.memory = size, .seed = 1}});
+  const auto& tester_memory = qp.hand_to_peer().state.memory;
+  qp.drops = [first = qp.nic_psn(0), last_lost = -1](const RocePacket& packet) mutable {
+    const auto index = packet.psn() - first;
+    const bool is_due = index % loss_period == lost_in_period && index > last_lost;
+    if (!packet.kind().is_request() || !is_due) return false;
+    last_lost = index;
+    return true;
+  };
+  qp.post({.verb = Verb::write, .size = size});
+  dialogue.loop.ask_until([&] { return !qp.completions().empty(); },
+                          dialogue.times.reply_timeout + time_for_message, 5ms);
+
+  if (const auto rewind = longest_rewind(qp)) {
+    const Figure figure{.estimate = exactly(*rewind), .unit = "packets"};
+    dialogue.findings.measure("rewound", figure);
+    qp.add(judge_limit(roce::no_restart, "a rewind", figure.estimate, figure.unit,
+                       dialogue.settings.max_rewind));
   } else {
-    qp.add({std::string(no_restart.id), Verdict::skip, no_limit, observed});
+    dialogue.findings.not_provoked(roce::no_restart, "the NIC resent no packet");
   }
-  qp.expect_completion(Status::success, delivers);
+  qp.expect_completion(Status::success, leading_up_to(roce::delivers));
+  const auto difference = first_difference(qp.first_memory(0, size), tester_memory);
+  qp.require(roce::delivers, !difference, "the message complete, with the data that was posted",
+             difference.value_or(fmt::format("all {} bytes arrived unchanged", size)),
+             Basis::certain);
 }
 
 /// The timer is on, since a NIC may leave a lost response to it.
-Connection& connect_with_timer(Dialogue& t, Duration& patience) {
-  ConnectionOptions options{.shape = {.seed = 0}};
-  options.settings.timeout = t.settings().timeout;
-  patience = 4 * transport_timeout(t.nic().timeout(t.settings().timeout));
-  return t.connect_to_requester(options);
+RoceConnection& connect_with_timer(RoceDialogue& dialogue) {
+  return dialogue.connect_to_requester(
+      {.shape = {.seed = 0}, .settings = {.timeout = dialogue.settings.timeout}});
 }
 
-void lost_response(Dialogue& t) {
-  for (const auto verb : {Verb::read, Verb::fetch_add}) {
-    if (verb == Verb::fetch_add && !t.nic().host.info().atomics) continue;
-    t.part(verb == Verb::read ? "a READ" : "an atomic", [&] {
-      Duration patience{};
-      auto& qp = connect_with_timer(t, patience);
-      t.nic().host.post({qp.aimed({verb}), qp.aimed({})});
-      const auto first = expect_requests(qp, 0, 2, psn_order)[0];
-      qp.send(Ack{qp.nic_psn(1), 2});
-      qp.expect(packet_with(first.bth.opcode, first.psn()), implied_nak, patience);
-      const auto early = std::ranges::count(qp.completions(), Status::success, &Completion::status);
-      qp.require(implied_nak, early == 0, "no completion yet", fmt::format("{} completed", early));
-      qp.send(responses_to(first, qp.pmtu(), 1)[0]);
-      qp.expect_completion(Status::success, implied_nak);
-    });
-  }
+/// IBTA C9-140: the timer runs out after four transport timeouts at the latest.
+Duration latest_expiry(const RoceDialogue& dialogue) {
+  return 4 * dialogue.timeout_for(dialogue.settings.timeout);
 }
 
-void lost_middle_response(Dialogue& t) {
-  Duration patience{};
-  auto& qp = connect_with_timer(t, patience);
-  const auto data = memory_pattern(9, 4 * qp.pmtu());
-  qp.post({Verb::read, 4 * qp.pmtu()});
-  const auto read = qp.expect(packet_with(Opcode::read_request, qp.nic_psn(0)), read_psns);
-  const auto responses = responses_to(read, qp.pmtu(), 1, data);
-  for (const auto index : {0, 2, 3}) qp.send(responses[index]);
-  const auto covers_the_gap = [&](const RocePacket& heard) {
-    const std::uint32_t done = qp.pmtu() * (heard.psn() - read.psn());
-    return heard.bth.opcode == Opcode::read_request && done <= qp.pmtu() &&
-           heard.reth.virtual_address == read.reth.virtual_address + done &&
-           heard.reth.r_key == read.reth.r_key && heard.reth.length <= read.reth.length - done &&
-           done + heard.reth.length >= 2 * qp.pmtu();
+void lost_response_to(RoceDialogue& dialogue, Verb verb) {
+  auto& qp = connect_with_timer(dialogue);
+  qp.post_together({{.verb = verb}, {.verb = Verb::write}});
+  const auto request = expect_requests(qp, 0, 2, roce::psn_order).front();
+  qp.send(Ack{.psn = qp.nic_psn(1), .msn = 2});
+  qp.expect(answer_to("the ACK that passed it", packet_with(request.bth.opcode, request.psn())),
+            roce::implied_nak, latest_expiry(dialogue));
+  const auto early = std::ranges::count(qp.completions(), Status::success, &Completion::status);
+  qp.require(roce::implied_nak, early == 0, "no completion before the response",
+             fmt::format("{} work requests completed", early), Basis::certain);
+  qp.send(responses_to(request, qp.pmtu(), 1).front());
+  qp.expect_completion(Status::success, roce::implied_nak);
+}
+
+void lost_response(RoceDialogue& dialogue) {
+  dialogue.part("a READ", [&] { lost_response_to(dialogue, Verb::read); });
+  if (dialogue.has_atomics())
+    dialogue.part("an atomic", [&] { lost_response_to(dialogue, Verb::fetch_add); });
+}
+
+void lost_middle_response(RoceDialogue& dialogue) {
+  auto& qp = connect_with_timer(dialogue);
+  const auto pmtu = qp.pmtu();
+  const auto data = memory_pattern(9, 4 * pmtu);
+  qp.post({.verb = Verb::read, .size = 4 * pmtu});
+  const auto read = qp.expect(packet_with(Opcode::read_request, qp.nic_psn(0)), roce::read_psns);
+  const auto responses = responses_to(read, pmtu, 1, data);
+  for (const auto index : {0, 2, 3}) qp.send(responses.at(index));
+
+  // IBTA C9-134: a retry lies within the original READ, and its PSN says where it starts.
+  const auto covers_the_gap = [&](const RocePacket& retry) {
+    const std::uint32_t skipped = pmtu * (retry.psn() - read.psn());
+    return retry.bth.opcode == Opcode::read_request && skipped <= pmtu &&
+           retry.reth.virtual_address == read.reth.virtual_address + skipped &&
+           retry.reth.r_key == read.reth.r_key && retry.reth.length <= read.reth.length - skipped &&
+           skipped + retry.reth.length >= 2 * pmtu;
   };
-  const auto retry = qp.expect({"the READ again, from its first or second part, with PSN, address "
-                                "and length in agreement",
-                                covers_the_gap},
-                               read_retry, patience);
+  const auto retry = qp.expect({.text = "the READ again, from its first or second part, with PSN, "
+                                        "address and length in agreement",
+                                .matches = covers_the_gap},
+                               roce::read_retry, latest_expiry(dialogue));
   const auto rest = Bytes(data).subspan(retry.reth.virtual_address - read.reth.virtual_address);
-  for (const auto& response : responses_to(retry, qp.pmtu(), 1, rest)) qp.send(response);
-  qp.expect_completion(Status::success, read_retry);
-  expect_memory(qp, 0, data, "all that was read", read_retry);
+  for (const auto& response : responses_to(retry, pmtu, 1, rest)) qp.send(response);
+  qp.expect_completion(Status::success, roce::read_retry);
+  qp.expect_memory(0, data, "all that was read", roce::read_retry);
 }
 
-void impossible_responses(Dialogue& t) {
-  for (const auto& [label, offset, syndrome] :
-       {std::tuple{"a reserved NAK code", 0, std::uint8_t{0x6f}},
-        {"an ACK for an unsent PSN", 100, ack_without_credits},
-        {"a stale ACK", -100, ack_without_credits}}) {
-    t.part(label, [&, ghost_offset = offset, ghost_syndrome = syndrome] {
-      auto& qp = t.connect_to_requester();
-      qp.post({});
-      expect_requests(qp, 0, 1, psn_order);
-      qp.send(Ack{qp.nic_psn(ghost_offset), ghost_offset > 0 ? 1U : 0U, ghost_syndrome});
-      qp.expect_silence(ignores_ghosts);
-      const auto& early = qp.completions();
-      qp.require(ignores_ghosts, early.empty(), "no completion",
-                 early.empty() ? "none" : fmt::format("a completion: {}", name(early[0].status)));
-      qp.send(Ack{qp.nic_psn(0), 1});
-      qp.expect_completion(Status::success, ignores_ghosts);
-    });
-  }
+/// Answers a WRITE with a response that means nothing, and then with the right one.
+void expect_ignored(RoceDialogue& dialogue, const char* label,
+                    const std::function<RocePacket(const RoceConnection&)>& ghost) {
+  dialogue.part(label, [&] {
+    auto& qp = dialogue.connect_to_requester();
+    qp.post({.verb = Verb::write});
+    expect_request(qp, 0, roce::psn_order);
+    qp.send(ghost(qp));
+    qp.expect_silence(leading_up_to(roce::ignores_ghosts));
+    const auto& early = qp.completions();
+    qp.require(roce::ignores_ghosts, early.empty(), "no resend and no completion",
+               early.empty() ? "no resend and no completion"
+                             : fmt::format("a completion: {}", name(early.front().status)),
+               early.empty() ? Basis::exchange : Basis::certain);
+    qp.send(Ack{.psn = qp.nic_psn(0), .msn = 1});
+    qp.expect_completion(Status::success, roce::ignores_ghosts);
+  });
 }
 
-void fatal_errors(Dialogue& t) {
-  for (const auto& [syndrome, status] : {std::pair{invalid_request, Status::remote_invalid_request},
-                                         {remote_access_error, Status::remote_access},
-                                         {remote_operational_error, Status::remote_operation}}) {
-    t.part(fmt::format("NAK {:#04x}", syndrome), [&, code = syndrome, error = status] {
-      auto& qp = t.connect_to_requester();
-      qp.post({});
-      expect_requests(qp, 0, 1, psn_order);
-      qp.send(Nak{code, qp.nic_psn(0)});
-      qp.expect_silence(fatal_naks);
-      qp.expect_completion(error, fatal_naks);
+void impossible_responses(RoceDialogue& dialogue) {
+  constexpr std::uint8_t reserved_nak = 0x6f;
+  constexpr int far_away = 100;
+  expect_ignored(dialogue, "a reserved NAK code", [](const RoceConnection& qp) {
+    return qp.packet(Nak{.code = reserved_nak, .psn = qp.nic_psn(0)});
+  });
+  expect_ignored(dialogue, "an ACK for an unsent PSN", [](const RoceConnection& qp) {
+    return qp.packet(Ack{.psn = qp.nic_psn(far_away), .msn = 1});
+  });
+  expect_ignored(dialogue, "a stale ACK", [](const RoceConnection& qp) {
+    return qp.packet(Ack{.psn = qp.nic_psn(-far_away), .msn = 0});
+  });
+}
+
+void fatal_errors(RoceDialogue& dialogue) {
+  const auto expect_error = [&](std::uint8_t syndrome, Status status) {
+    dialogue.part(fmt::format("NAK {:#04x}", syndrome), [&] {
+      auto& qp = dialogue.connect_to_requester();
+      qp.post({.verb = Verb::write});
+      expect_request(qp, 0, roce::psn_order);
+      qp.send(Nak{.code = syndrome, .psn = qp.nic_psn(0)});
+      qp.expect_silence(leading_up_to(roce::fatal_naks));
+      qp.expect_completion(status, roce::fatal_naks);
     });
-  }
+  };
+  expect_error(invalid_request, Status::remote_invalid_request);
+  expect_error(remote_access_error, Status::remote_access);
+  expect_error(remote_operational_error, Status::remote_operation);
 }
 
 }  // namespace
 
-DialogueCases requester_recovery_cases() {
-  return {
-      {"roce/requester/go-back-n",
-       "A sequence NAK in the middle of a message",
-       {go_back_n},
-       resends_from_nak},
-      {"roce/requester/long-message-loss",
-       "One packet in 256 of a long message is lost",
-       {no_restart, delivers},
-       loss_in_long_message},
-      {"roce/requester/implied-nak",
-       "An ACK that passes a lost response",
-       {implied_nak},
-       lost_response},
-      {"roce/requester/read-retry", "A lost Middle response", {read_retry}, lost_middle_response},
-      {"roce/requester/ghost-responses",
-       "Responses that mean nothing",
-       {ignores_ghosts},
-       impossible_responses},
-      {"roce/requester/fatal-naks", "NAKs that end the queue pair", {fatal_naks}, fatal_errors}};
+Recipes requester_recovery_cases() {
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/requester/go-back-n",
+       .title = "A sequence NAK in the middle of a message",
+       .requirements = {roce::go_back_n},
+       .script = resends_from_nak},
+      {.id = "roce/requester/long-message-loss",
+       .title = "One packet in 256 of a long message is lost",
+       .requirements = {roce::no_restart, roce::delivers},
+       .script = loss_in_long_message},
+      {.id = "roce/requester/implied-nak",
+       .title = "An ACK that passes a lost response",
+       .requirements = {roce::implied_nak},
+       .script = lost_response},
+      {.id = "roce/requester/read-retry",
+       .title = "A lost Middle response",
+       .requirements = {roce::read_retry},
+       .script = lost_middle_response},
+      {.id = "roce/requester/ghost-responses",
+       .title = "Responses that mean nothing",
+       .requirements = {roce::ignores_ghosts},
+       .script = impossible_responses},
+      {.id = "roce/requester/fatal-naks",
+       .title = "NAKs that end the queue pair",
+       .requirements = {roce::fatal_naks},
+       .script = fatal_errors},
+  });
 }
 
 }  // namespace wireproof

@@ -1,163 +1,217 @@
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
+/// How many packets and messages the NIC has sent on a connection.
+struct Progress {
+  std::int64_t packets = 0;
+  std::uint32_t messages = 0;
+};
 
-/// Expects the packets of one SEND or WRITE, and acknowledges those that ask.
-void take_message(Connection& qp, const Work& work, std::int64_t& next, std::uint32_t& messages) {
-  const bool writes = work.verb == Verb::write || work.verb == Verb::write_immediate;
+/// Expects the packets of one SEND or WRITE, and acknowledges the last and those that ask.
+void take_message(RoceConnection& qp, const Work& work, Progress& progress) {
+  const bool is_write = work.verb == Verb::write || work.verb == Verb::write_immediate;
+  const auto operation = is_write ? Operation::write : Operation::send;
   const auto count = packets_for(work.size, qp.pmtu());
+  // Only a message of several packets shows how the NIC cuts one up.
+  const auto rule = count > 1 ? StepRule(roce::segmentation) : leading_up_to(roce::segmentation);
   for (std::uint32_t i = 0; i < count; ++i) {
-    const auto opcode = data_opcode(writes ? Operation::write : Operation::send, i == 0,
-                                    i + 1 == count, has_immediate(work.verb));
-    const auto heard = qp.expect(packet_with(opcode, qp.nic_psn(next++)), segmentation);
-    const auto due = qp.first_memory(i * qp.pmtu(), std::min(work.size - i * qp.pmtu(), qp.pmtu()));
-    qp.require(lengths, heard.payload == due,
-               fmt::format("the {} bytes that were posted", due.size()),
-               fmt::format("{} bytes, {}", heard.payload.size(),
-                           heard.payload == due ? "the same" : "which differ"));
-    if (i + 1 == count) ++messages;
-    if (heard.bth.ack_req || i + 1 == count) qp.send(Ack{heard.psn(), messages});
+    const bool is_last = i + 1 == count;
+    const auto opcode = data_opcode(operation, i == 0, is_last, has_immediate(work.verb));
+    const auto packet = qp.expect(packet_with(opcode, qp.nic_psn(progress.packets)), rule);
+    ++progress.packets;
+    const auto offset = i * qp.pmtu();
+    const auto due = qp.first_memory(offset, std::min(work.size - offset, qp.pmtu()));
+    expect_payload(qp, packet, due, "posted", leading_up_to(roce::lengths));
+    if (is_last) ++progress.messages;
+    if (packet.bth.ack_req || is_last) qp.send(Ack{.psn = packet.psn(), .msn = progress.messages});
   }
 }
 
 template <IpVersion version>
-void message_sizes(Dialogue& t) {
-  auto& qp = t.connect_to_requester({.ip = version});
-  const auto pmtu = qp.pmtu();
-  std::int64_t next = 0;
-  std::uint32_t messages = 0;
+void message_sizes(RoceDialogue& dialogue) {
+  auto& qp = dialogue.connect_to_requester({.ip = version});
+  Progress progress;
   for (const auto verb : {Verb::send, Verb::send_immediate, Verb::write, Verb::write_immediate}) {
-    for (const auto size : {0U, 1U, 2U, 3U, 4U, 5U, pmtu - 1, pmtu, pmtu + 1, 3 * pmtu + 1}) {
-      qp.post({verb, size});
-      take_message(qp, {verb, size}, next, messages);
+    for (const auto size : telling_sizes(qp.pmtu())) {
+      const Work work{.verb = verb, .size = size};
+      qp.post(work);
+      take_message(qp, work, progress);
     }
   }
 }
 
-void marks_requests(Dialogue& t) {
-  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
-    if (!t.nic().has(version)) continue;
-    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&] {
-      auto& qp = t.connect_to_requester(marked_options(version));
-      qp.post({});
-      expect_marking(t, qp, expect_requests(qp, 0, 1, psn_order)[0]);
-    });
-  }
+void marks_requests(RoceDialogue& dialogue) {
+  for_each_ip_version(dialogue, "", [&](IpVersion version) {
+    auto& qp = dialogue.connect_to_requester(marked_options(version));
+    qp.post({.verb = Verb::write});
+    const auto request = expect_request(qp, 0, roce::psn_order);
+    expect_marking(dialogue, qp, request);
+  });
 }
 
-void psn_wraps(Dialogue& t) {
-  auto& qp = t.connect_to_requester({.first_psn = Psn(0xfffff0)});
-  qp.post({Verb::write, 4 * qp.pmtu(), 8});
-  for (std::uint32_t index = 0; index < 32; ++index) {
-    const auto heard = expect_requests(qp, index, 1, psn_order)[0];
-    if (heard.bth.ack_req || heard.kind().ends) qp.send(Ack{heard.psn(), (index + 1) / 4});
+void psn_wraps(RoceDialogue& dialogue) {
+  constexpr std::uint32_t messages = 8;
+  constexpr std::uint32_t packets_each = 4;
+  auto& qp = dialogue.connect_to_requester({.first_psn = Psn(0xfffff0)});
+  qp.post({.verb = Verb::write, .size = packets_each * qp.pmtu(), .count = messages});
+  for (std::uint32_t index = 0; index < messages * packets_each; ++index) {
+    const bool wraps = qp.nic_psn(index) == Psn(0);
+    const auto rule = wraps ? StepRule(roce::psn_order) : leading_up_to(roce::psn_order);
+    const auto request = expect_request(qp, index, rule);
+    if (request.bth.ack_req || request.kind().ends)
+      qp.send(Ack{.psn = request.psn(), .msn = (index + 1) / packets_each});
   }
-  for (int i = 0; i < 8; ++i) qp.expect_completion(Status::success, psn_order);
+  for (std::uint32_t i = 0; i < messages; ++i)
+    qp.expect_completion(Status::success, roce::psn_order);
 }
 
-void reads_take_psns(Dialogue& t) {
-  auto& qp = t.connect_to_requester();
-  std::int64_t next = 0;
-  std::uint32_t messages = 0;
+/// The PSN of the WRITE after each READ shows how many PSNs the READ took.
+void reads_take_psns(RoceDialogue& dialogue) {
+  auto& qp = dialogue.connect_to_requester();
+  Progress progress;
   for (const auto size : {0U, qp.pmtu(), qp.pmtu() + 1}) {
-    qp.post({Verb::read, size});
-    const auto read = qp.expect(packet_with(Opcode::read_request, qp.nic_psn(next)), read_psns);
-    for (const auto& response : responses_to(read, qp.pmtu(), messages + 1)) qp.send(response);
-    next += packets_for(size, qp.pmtu());
-    qp.post({});
-    qp.expect(packet_with(Opcode::write_only, qp.nic_psn(next)), read_psns);
-    qp.send(Ack{qp.nic_psn(next++), messages += 2});
+    qp.post({.verb = Verb::read, .size = size});
+    const auto read = qp.expect(packet_with(Opcode::read_request, qp.nic_psn(progress.packets)),
+                                leading_up_to(roce::read_psns));
+    ++progress.messages;
+    for (const auto& response : responses_to(read, qp.pmtu(), progress.messages)) qp.send(response);
+    const auto responses = packets_for(size, qp.pmtu());
+    progress.packets += responses;
+
+    qp.post({.verb = Verb::write});
+    auto write = packet_with(Opcode::write_only, qp.nic_psn(progress.packets));
+    write.text += fmt::format(", after a READ of {} bytes with PSN {}", size, read.psn().value());
+    qp.expect(write, responses > 1 ? StepRule(roce::read_psns) : leading_up_to(roce::read_psns));
+    ++progress.messages;
+    qp.send(Ack{.psn = qp.nic_psn(progress.packets), .msn = progress.messages});
+    ++progress.packets;
   }
 }
 
 /// Acknowledges only when the NIC falls silent, and then only the newest packet that asked.
-void few_acks(Dialogue& t) {
-  constexpr std::uint32_t packets = 12;
-  auto& qp = t.connect_to_requester();
-  qp.post({Verb::write, 3 * qp.pmtu(), packets / 3});
+void few_acks(RoceDialogue& dialogue) {
+  constexpr std::uint32_t messages = 4;
+  constexpr std::uint32_t packets_each = 3;
+  constexpr std::uint32_t packets = messages * packets_each;
+  constexpr std::uint32_t most_turns = 10 * packets;
+  auto& qp = dialogue.connect_to_requester();
+  qp.post({.verb = Verb::write, .size = packets_each * qp.pmtu(), .count = messages});
   std::optional<Ack> owed;
-  for (std::uint32_t seen = 0, turns = 0; (seen < packets || owed) && turns < 10 * packets;
-       ++turns) {
-    const auto heard = qp.receive(owed ? t.settings().quiet_time : t.settings().reply_timeout);
-    if (!heard && !owed) break;
-    if (!heard) qp.send(*std::exchange(owed, std::nullopt));
-    if (heard) seen = heard->psn() - qp.nic_psn(0) + 1;
-    if (heard && heard->bth.ack_req) owed = Ack{heard->psn(), seen / 3};
+  std::uint32_t seen = 0;
+  std::uint32_t acks = 0;
+  for (std::uint32_t turn = 0; turn < most_turns && (seen < packets || owed); ++turn) {
+    const auto& times = dialogue.times;
+    if (const auto request = qp.receive(owed ? times.quiet_time : times.reply_timeout)) {
+      seen = request->psn() - qp.nic_psn(0) + 1;
+      if (request->bth.ack_req) owed = Ack{.psn = request->psn(), .msn = seen / packets_each};
+    } else if (owed) {
+      qp.send(*owed);
+      ++acks;
+      owed.reset();
+    } else {
+      break;
+    }
   }
-  for (std::uint32_t i = 0; i < packets / 3; ++i)
-    qp.expect_completion(Status::success, merged_acks);
+  for (std::uint32_t i = 0; i < messages; ++i)
+    qp.expect_completion(Status::success, leading_up_to(roce::merged_acks));
+  qp.check(roce::merged_acks, seen == packets,
+           fmt::format("{} messages of {} packets in all complete", messages, packets),
+           fmt::format("{} messages completed after {} packets and {} ACKs", messages, seen, acks));
 }
 
-void reads_stay_within_depth(Dialogue& t) {
+void reads_stay_within_depth(RoceDialogue& dialogue) {
   constexpr std::uint32_t depth = 2;
   constexpr std::uint32_t reads = 6;
-  ConnectionOptions options;
-  options.settings.read_depth = depth;
-  auto& qp = t.connect_to_requester(options);
-  qp.post({Verb::read, 8, reads});
-  if (t.nic().host.info().atomics) qp.post({.verb = Verb::fetch_add, .count = 2});
-  for (std::uint32_t answered = 0; answered < reads + (t.nic().host.info().atomics ? 2 : 0);) {
-    auto waiting = expect_requests(qp, answered, 1, read_depth);
-    while (waiting.size() <= depth) {
-      const auto more = qp.receive(t.settings().quiet_time);
-      if (!more) break;
-      waiting.push_back(*more);
+  const std::uint32_t atomics = dialogue.has_atomics() ? 2 : 0;
+  auto& qp =
+      dialogue.connect_to_requester({.settings = {.timeout = idle_timeout, .read_depth = depth}});
+  qp.post({.verb = Verb::read, .count = reads});
+  if (atomics != 0) qp.post({.verb = Verb::fetch_add, .count = atomics});
+  std::uint32_t answered = 0;
+  while (answered < reads + atomics) {
+    std::vector outstanding{expect_request(qp, answered, leading_up_to(roce::read_depth))};
+    while (outstanding.size() <= depth) {
+      auto request = qp.receive(dialogue.times.quiet_time);
+      if (!request) break;
+      outstanding.push_back(std::move(*request));
     }
-    qp.require(read_depth, waiting.size() <= depth, fmt::format("at most {} outstanding", depth),
-               fmt::format("{} outstanding", waiting.size()));
-    for (const auto& request : waiting) qp.send(responses_to(request, qp.pmtu(), ++answered)[0]);
+    qp.require(roce::read_depth, outstanding.size() <= depth,
+               fmt::format("at most {} requests outstanding", depth),
+               fmt::format("{} outstanding, of {} that were posted and unanswered",
+                           outstanding.size(), reads + atomics - answered));
+    for (const auto& request : outstanding) {
+      ++answered;
+      qp.send(responses_to(request, qp.pmtu(), answered).front());
+    }
   }
 }
 
-void no_credit(Dialogue& t) {
-  auto& qp = t.connect_to_requester();
-  qp.post({});
-  expect_requests(qp, 0, 1, psn_order);
+void no_credit(RoceDialogue& dialogue) {
+  constexpr std::uint8_t enough_credits = 4;
+  auto& qp = dialogue.connect_to_requester();
+  qp.post({.verb = Verb::write});
+  expect_request(qp, 0, roce::psn_order);
   qp.send(Ack{.psn = qp.nic_psn(0), .msn = 1, .credits = 0});
-  qp.expect_completion(Status::success, merged_acks);
-  qp.post({Verb::send, 4 * qp.pmtu()});
-  const auto first = qp.receive(t.settings().reply_timeout);
-  if (first) qp.expect_silence(credits);
-  qp.require(credits, !first || first->bth.ack_req, "at most one packet, with AckReq",
-             first ? describe(*first) : "none");
+  qp.expect_completion(Status::success, roce::merged_acks);
+
+  // IBTA C9-162 lets the NIC send the first packet, to ask for credit.
+  qp.post({.verb = Verb::send, .size = 4 * qp.pmtu()});
+  const auto first = qp.receive(dialogue.times.reply_timeout);
+  if (first) qp.expect_silence(leading_up_to(roce::credits));
+  qp.require(roce::credits, !first || first->bth.ack_req, "at most one packet, with AckReq",
+             first ? "only " + describe(*first) : "no packet");
+
   // With credit the rest must come, or the silence showed nothing.
-  qp.send(Ack{.psn = qp.nic_psn(first ? 1 : 0), .msn = 1, .credits = 4});
-  expect_requests(qp, first ? 2 : 1, 1, credits);
+  const std::int64_t newest = first ? 1 : 0;
+  qp.send(Ack{.psn = qp.nic_psn(newest), .msn = 1, .credits = enough_credits});
+  expect_request(qp, newest + 1, roce::credits);
 }
 
 }  // namespace
 
-DialogueCases requester_sending_cases() {
-  const std::vector<Rule> framing{ip_header, lengths, valid_icrc, udp_header, segmentation};
-  return {{"roce/requester/message-sizes/ipv4", "SENDs and WRITEs of every size and pad, over IPv4",
-           framing, message_sizes<IpVersion::v4>},
-          {"roce/requester/message-sizes/ipv6", "SENDs and WRITEs of every size and pad, over IPv6",
-           framing, message_sizes<IpVersion::v6>},
-          {"roce/requester/traffic-class",
-           "Requests have the queue pair's class and hop limit",
-           {traffic_class},
-           marks_requests},
-          {"roce/requester/psn-wrap", "PSNs from 0xfffff0 across the wrap", {psn_order}, psn_wraps},
-          {"roce/requester/read-psns", "The PSNs that READs take", {read_psns}, reads_take_psns},
-          {"roce/requester/merged-acks",
-           "As few ACKs as a responder may send",
-           {merged_acks},
-           few_acks},
-          {"roce/requester/read-depth",
-           "READs and atomics whose responses are held back",
-           {read_depth},
-           reads_stay_within_depth},
-          {"roce/requester/no-credit",
-           "A long SEND to a responder without buffers",
-           {credits},
-           no_credit}};
+Recipes requester_sending_cases() {
+  const std::vector framing{roce::ip_header, roce::lengths, roce::valid_icrc, roce::udp_header,
+                            roce::segmentation};
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/requester/message-sizes/ipv4",
+       .title = "SENDs and WRITEs of every size and pad, over IPv4",
+       .requirements = framing,
+       .script = message_sizes<IpVersion::v4>},
+      {.id = "roce/requester/message-sizes/ipv6",
+       .title = "SENDs and WRITEs of every size and pad, over IPv6",
+       .requirements = framing,
+       .script = message_sizes<IpVersion::v6>},
+      {.id = "roce/requester/traffic-class",
+       .title = "Requests have the queue pair's class and hop limit",
+       .requirements = {roce::traffic_class},
+       .script = marks_requests},
+      {.id = "roce/requester/psn-wrap",
+       .title = "PSNs from 0xfffff0 across the wrap",
+       .requirements = {roce::psn_order},
+       .script = psn_wraps},
+      {.id = "roce/requester/read-psns",
+       .title = "The PSNs that READs take",
+       .requirements = {roce::read_psns},
+       .script = reads_take_psns},
+      {.id = "roce/requester/merged-acks",
+       .title = "As few ACKs as a responder may send",
+       .requirements = {roce::merged_acks},
+       .script = few_acks},
+      {.id = "roce/requester/read-depth",
+       .title = "READs and atomics whose responses are held back",
+       .requirements = {roce::read_depth},
+       .script = reads_stay_within_depth},
+      {.id = "roce/requester/no-credit",
+       .title = "A long SEND to a responder without buffers",
+       .requirements = {roce::credits},
+       .script = no_credit},
+  });
 }
 
 }  // namespace wireproof

@@ -1,155 +1,183 @@
 #include <fmt/core.h>
 
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
+/// IBTA C9-140: the timer may run out as late as this many transport timeouts.
+constexpr int latest_expiry = 4;
+/// IBTA C9-132: this RNR retry count stands for no limit.
+constexpr std::uint32_t endless_rnr_retries = 7;
 
-Connection& connect_with(Dialogue& t, std::uint32_t exponent, std::uint32_t retries = 6,
-                         std::uint32_t rnr_retries = 7) {
-  ConnectionOptions options;
-  options.settings.timeout = exponent;
-  options.settings.retry_count = retries;
-  options.settings.rnr_retry = rnr_retries;
-  return t.connect_to_requester(options);
+void need_fixed_timeout(const RoceDialogue& dialogue) {
+  dialogue.need(!dialogue.nic.config.adaptive_retransmission, "without adaptive retransmission");
 }
 
-/// From a timer's start, which lay between `earliest` and `latest`, to the packet that it caused.
-Estimate time_until(const Dialogue& t, const Heard& heard, Time earliest, Time latest) {
-  const auto& [frame, seen, slack] = heard.moment;
-  return {to_seconds(seen - latest), to_seconds(seen - slack - latest - t.timestamp_error()),
-          to_seconds(seen - earliest)};
-}
-
-/// A timer fails only if it is outside its window by more than the uncertainty. Otherwise it
-/// passes if that is under a tenth of the window, or it is inside whatever the uncertainty.
-Verdict judge_timer(const Estimate& time, double least, double most) {
-  if (time.high < least || time.low > most) return Verdict::fail;
-  const bool certain = time.low >= least && time.high <= most;
-  const auto window = std::isinf(most) ? least : most - least;
-  return certain || time.uncertainty() < window / 10 ? Verdict::pass : Verdict::inconclusive;
-}
-
-void judge_timeout(Dialogue& t, Connection& qp, const Estimate& time, Duration least) {
-  t.measure("timeout", metric(time, "s"));
+/// Expects a request again, and judges the time since `start`, when its timer began.
+void expect_timeout(RoceDialogue& dialogue, RoceConnection& qp, const RocePacket& request,
+                    const Timestamp& start, Duration timeout) {
+  const auto resend = qp.expect(packet_with(request.bth.opcode, request.psn()),
+                                leading_up_to(roce::timeout), latest_expiry * timeout);
   // A NIC's timer may tick coarsely, and start a little before its packet leaves.
-  const auto early = to_seconds(least - std::min(t.timestamp_error(), least / 10));
-  Finding finding{
-      std::string(timeout.id), judge_timer(time, early, 4 * to_seconds(least)),
-      fmt::format("a resend after {} to {}", format_duration(least), format_duration(4 * least)),
-      "a resend after " + metric(time, "s").text()};
-  if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
-  qp.add(finding);
+  const auto earliest = timeout - std::min(dialogue.nic.port.timestamp_error, timeout / 10);
+  qp.hold_to_window(roce::timeout, "the time until the resend",
+                    dialogue.interval(start, resend.timestamp), to_seconds(earliest),
+                    to_seconds(latest_expiry * timeout), "timeout");
 }
 
-void resends_on_timeout(Dialogue& t) {
-  t.need(!t.nic().config.adaptive_retransmission, "without adaptive retransmission");
-  const auto exponent = t.settings().timeout;
-  const auto least = transport_timeout(t.nic().timeout(exponent));
-  t.part("no response at all", [&] {
-    auto& qp = connect_with(t, exponent);
-    const auto posted = qp.post({});
-    const auto first = expect_requests(qp, 0, 1, psn_order)[0];
-    const auto again = qp.expect(packet_with(first.bth.opcode, first.psn()), timeout, 4 * least);
-    judge_timeout(t, qp, time_until(t, again, posted, first.moment.time), least);
+void resends_on_timeout(RoceDialogue& dialogue) {
+  need_fixed_timeout(dialogue);
+  const ConnectionOptions with_timer{.settings = {.timeout = dialogue.settings.timeout}};
+  const auto timeout = dialogue.timeout_for(dialogue.settings.timeout);
+  dialogue.part("no response at all", [&] {
+    auto& qp = dialogue.connect_to_requester(with_timer);
+    const auto posted = qp.post({.verb = Verb::write});
+    const auto request = expect_request(qp, 0, roce::psn_order);
+    // The timer started at some time between the post and the request's arrival.
+    const Timestamp start{.time = request.timestamp.time, .slack = request.timestamp.time - posted};
+    expect_timeout(dialogue, qp, request, start, timeout);
   });
-  t.part("the last packet is lost", [&] {
-    auto& qp = connect_with(t, exponent);
-    const auto posted = qp.post({.count = 2});
-    expect_requests(qp, 0, 2, psn_order);
-    t.loop().sleep_until(posted + least / 3);  // so that a timer which is not restarted shows
-    const auto ack = qp.send(Ack{qp.nic_psn(0), 1});
-    if (t.loop().now() > posted + 2 * least / 3) throw Inconclusive("the tester's ACK was late");
-    const auto again =
-        qp.expect(packet_with(Opcode::write_only, qp.nic_psn(1)), timeout, 4 * least);
-    judge_timeout(t, qp, time_until(t, again, ack.time, ack.time), least);
+  dialogue.part("the last packet is lost", [&] {
+    auto& qp = dialogue.connect_to_requester(with_timer);
+    const auto posted = qp.post({.verb = Verb::write, .count = 2});
+    const auto requests = expect_requests(qp, 0, 2, roce::psn_order);
+    // The ACK is held back, so that a timer which it does not restart runs out early.
+    dialogue.loop.sleep_until(posted + timeout / 3);
+    const auto ack = qp.send(Ack{.psn = qp.nic_psn(0), .msn = 1});
+    if (ack.time > posted + 2 * timeout / 3) throw Inconclusive("the tester's ACK was late");
+    expect_timeout(dialogue, qp, requests.back(), ack, timeout);
   });
-  t.part("the timer is off", [&] {
-    auto& qp = connect_with(t, 0);
-    qp.post({});
-    expect_requests(qp, 0, 1, psn_order);
-    qp.expect_silence(timeout, 5 * least);
+  dialogue.part("the timer is off", [&] {
+    auto& qp = dialogue.connect_to_requester({.settings = {.timeout = 0}});
+    qp.post({.verb = Verb::write});
+    expect_request(qp, 0, roce::psn_order);
+    qp.expect_silence(roce::timeout, (latest_expiry + 1) * timeout);
   });
 }
 
-void gives_up(Dialogue& t) {
-  t.need(!t.nic().config.adaptive_retransmission, "without adaptive retransmission");
-  const auto exponent = t.settings().timeout - 2;
-  const auto longest = 4 * transport_timeout(t.nic().timeout(exponent));
+/// The clauses' wording also allows one transmission fewer than the first and all its retries.
+/// The tester stopped counting at `most_counted`.
+void require_transmissions(RoceConnection& qp, const Requirement& rule, std::uint32_t retries,
+                           std::uint32_t transmissions, std::uint32_t most_counted, Basis basis) {
+  qp.require(rule, transmissions == retries || transmissions == retries + 1,
+             fmt::format("{} or {} transmissions", retries, retries + 1),
+             fmt::format("{}{} transmissions", transmissions == most_counted ? "at least " : "",
+                         transmissions),
+             basis);
+}
+
+void gives_up(RoceDialogue& dialogue) {
+  need_fixed_timeout(dialogue);
+  const auto exponent = dialogue.settings.timeout - 2;  // A shorter timeout keeps the case short.
+  const auto longest_wait =
+      latest_expiry * dialogue.timeout_for(exponent) + dialogue.times.reply_timeout;
   for (const std::uint32_t retries : {2, 7}) {
-    t.part(fmt::format("retry count {}", retries), [&] {
-      auto& qp = connect_with(t, exponent, retries);
-      qp.post({});
-      expect_requests(qp, 0, 1, psn_order);
-      std::uint32_t sent = 1;
-      while (sent <= retries + 1 && qp.receive(longest + t.settings().reply_timeout)) ++sent;
-      // The wording allows one transmission fewer.
-      qp.require(retry_limit, sent >= retries && sent <= retries + 1,
-                 fmt::format("{} or {} transmissions", retries, retries + 1),
-                 fmt::format("{}{} transmissions", sent > retries + 1 ? "at least " : "", sent));
-      qp.expect_completion(Status::retry_exceeded, retry_limit);
+    dialogue.part(fmt::format("retry count {}", retries), [&] {
+      auto& qp = dialogue.connect_to_requester(
+          {.settings = {.timeout = exponent, .retry_count = retries}});
+      qp.post({.verb = Verb::write});
+      expect_request(qp, 0, roce::psn_order);
+      const auto too_many = retries + 2;
+      std::uint32_t transmissions = 1;
+      while (transmissions < too_many && qp.receive(longest_wait)) ++transmissions;
+      // The tester answers nothing here, so none of its flaws can draw a further transmission.
+      const auto basis = transmissions == too_many ? Basis::certain : Basis::exchange;
+      require_transmissions(qp, roce::retry_limit, retries, transmissions, too_many, basis);
+      qp.expect_completion(Status::retry_exceeded, roce::retry_limit);
     });
   }
 }
 
-void waits_after_rnr(Dialogue& t, unsigned code, std::uint32_t exponent) {
-  const auto wait = rnr_wait(code);
-  auto& qp = connect_with(t, exponent);
-  const auto posted = qp.post({Verb::send});
-  const auto first = expect_requests(qp, 0, 1, psn_order)[0];
-  const auto nak = qp.send(Nak{static_cast<std::uint8_t>(rnr_nak | code), first.psn()});
-  if (t.loop().now() > posted + transport_timeout(exponent) / 2) {
+void waits_after_rnr(RoceDialogue& dialogue, unsigned wait_code, std::uint32_t exponent) {
+  const auto wait = rnr_wait(wait_code);
+  auto& qp = dialogue.connect_to_requester({.settings = {.timeout = exponent}});
+  const auto posted = qp.post({.verb = Verb::send});
+  const auto request = expect_request(qp, 0, roce::psn_order);
+  const auto nak = qp.send(Nak{.code = rnr_syndrome(wait_code), .psn = request.psn()});
+  if (nak.time > posted + transport_timeout(exponent) / 2)
     throw Inconclusive("the tester's RNR NAK was late");
-  }
-  const auto again = qp.expect(packet_with(first.bth.opcode, first.psn()), rnr_waits, 4 * wait);
-  const auto time = time_until(t, again, nak.time, nak.time);
-  const auto verdict = judge_timer(time, to_seconds(wait), INFINITY);
-  // A wait that is too short to time here says nothing, and the longer ones are judged.
-  if (verdict == Verdict::inconclusive && wait < 20 * t.timestamp_error() + 1ms) return;
-  t.measure(fmt::format("rnr-wait-{}", code), metric(time, "s"));
-  Finding finding{std::string(rnr_waits.id), verdict,
-                  "a resend after at least " + format_duration(wait),
-                  "a resend after " + metric(time, "s").text()};
-  if (verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
-  qp.add(finding);
+  const auto resend = qp.expect(packet_with(request.bth.opcode, request.psn()),
+                                leading_up_to(roce::rnr_waits), latest_expiry * wait);
+  const auto time = dialogue.interval(nak, resend.timestamp);
+
+  // A wait that is too short for the port to time is left out, and the longer ones are judged.
+  const auto shortest_timed = 1ms + 20 * dialogue.nic.port.timestamp_error;
+  const auto verdict = time.estimate.within(to_seconds(wait), INFINITY, timer_tolerance);
+  if (verdict == Verdict::inconclusive && wait < shortest_timed) return;
+  qp.hold_to_window(roce::rnr_waits, "the time until the resend", time, to_seconds(wait), INFINITY,
+                    fmt::format("rnr-wait-{}", wait_code));
 }
 
-void rnr_wait_codes(Dialogue& t) {
-  for (const unsigned code : {0, 25, 14, 1}) {
-    t.part(fmt::format("wait code {}", code), [&] { waits_after_rnr(t, code, 22); });
+void rnr_wait_codes(RoceDialogue& dialogue) {
+  constexpr unsigned longest_wait_code = 0;
+  constexpr std::uint32_t timeout_below_longest_wait = 16;
+  // These codes stand for 655 ms, 61 ms, 1.28 ms and 10 µs.
+  for (const unsigned code : {longest_wait_code, 25U, 14U, 1U}) {
+    dialogue.part(fmt::format("wait code {}", code),
+                  [&] { waits_after_rnr(dialogue, code, idle_timeout); });
   }
-  t.part("a wait longer than the timeout", [&] { waits_after_rnr(t, 0, 16); });
+  dialogue.part("a wait longer than the timeout",
+                [&] { waits_after_rnr(dialogue, longest_wait_code, timeout_below_longest_wait); });
 }
 
-void gives_up_after_rnr(Dialogue& t) {
-  constexpr std::uint32_t many = 12;
-  for (const std::uint32_t retries : {2, 7}) {
-    t.part(fmt::format("RNR retry count {}", retries), [&] {
-      auto& qp = connect_with(t, 22, 6, retries);
-      qp.post({Verb::send});
-      std::uint32_t sent = 0;
-      while (sent < many && qp.receive(t.settings().reply_timeout)) {
-        ++sent < many ? qp.send(Nak{rnr_nak | 14, qp.nic_psn(0)}) : qp.send(Ack{qp.nic_psn(0), 1});
-      }
-      const bool endless = retries == 7;
-      qp.require(rnr_limit, endless ? sent == many : sent >= retries && sent <= retries + 1,
-                 endless ? "no end to the retries"
-                         : fmt::format("{} or {} transmissions", retries, retries + 1),
-                 fmt::format("{}{} transmissions", sent == many ? "at least " : "", sent));
-      qp.expect_completion(endless ? Status::success : Status::rnr_retry_exceeded, rnr_limit);
-    });
+/// Answers a SEND with RNR NAKs, and acknowledges it only if the NIC goes on well past any limit.
+void gives_up_after_rnr(RoceDialogue& dialogue, std::uint32_t retries) {
+  constexpr std::uint32_t past_any_limit = 12;
+  constexpr unsigned short_wait_code = 14;
+  auto& qp =
+      dialogue.connect_to_requester({.settings = {.timeout = idle_timeout, .rnr_retry = retries}});
+  qp.post({.verb = Verb::send});
+  std::uint32_t transmissions = 0;
+  while (qp.receive(dialogue.times.reply_timeout)) {
+    ++transmissions;
+    if (transmissions == past_any_limit) {
+      qp.send(Ack{.psn = qp.nic_psn(0), .msn = 1});
+      break;
+    }
+    qp.send(Nak{.code = rnr_syndrome(short_wait_code), .psn = qp.nic_psn(0)});
+  }
+  if (retries == endless_rnr_retries) {
+    qp.require(roce::rnr_limit, transmissions == past_any_limit, "no end to the retries",
+               fmt::format("{} transmissions", transmissions));
+    qp.expect_completion(Status::success, roce::rnr_limit);
+  } else {
+    require_transmissions(qp, roce::rnr_limit, retries, transmissions, past_any_limit,
+                          Basis::exchange);
+    qp.expect_completion(Status::rnr_retry_exceeded, roce::rnr_limit);
+  }
+}
+
+void rnr_retry_counts(RoceDialogue& dialogue) {
+  for (const std::uint32_t retries : {2U, endless_rnr_retries}) {
+    dialogue.part(fmt::format("RNR retry count {}", retries),
+                  [&] { gives_up_after_rnr(dialogue, retries); });
   }
 }
 
 }  // namespace
 
-DialogueCases requester_timer_cases() {
-  return {{"roce/requester/timeout", "The transport timer", {timeout}, resends_on_timeout},
-          {"roce/requester/retry-limit", "Everything is lost", {retry_limit}, gives_up},
-          {"roce/requester/rnr-wait", "The wait after an RNR NAK", {rnr_waits}, rnr_wait_codes},
-          {"roce/requester/rnr-limit", "RNR NAKs without end", {rnr_limit}, gives_up_after_rnr}};
+Recipes requester_timer_cases() {
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/requester/timeout",
+       .title = "The transport timer",
+       .requirements = {roce::timeout},
+       .script = resends_on_timeout},
+      {.id = "roce/requester/retry-limit",
+       .title = "Everything is lost",
+       .requirements = {roce::retry_limit},
+       .script = gives_up},
+      {.id = "roce/requester/rnr-wait",
+       .title = "The wait after an RNR NAK",
+       .requirements = {roce::rnr_waits},
+       .script = rnr_wait_codes},
+      {.id = "roce/requester/rnr-limit",
+       .title = "RNR NAKs without end",
+       .requirements = {roce::rnr_limit},
+       .script = rnr_retry_counts},
+  });
 }
 
 }  // namespace wireproof

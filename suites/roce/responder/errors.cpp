@@ -1,155 +1,208 @@
 #include <fmt/core.h>
 
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
+// A fatal NAK ends its queue pair, so each bad request is a part with a queue pair of its own.
 
-/// A fatal NAK ends its queue pair, so each request gets a new one.
-void expect_refused(Dialogue& t, const char* label, Rule rule, std::uint8_t code,
-                    const std::function<RocePacket(Connection&)>& request,
-                    const ConnectionOptions& options = {}) {
-  t.part(label, [&] {
-    auto& qp = t.connect_to_responder(options);
-    qp.send(request(qp));
-    qp.expect(Nak{code, qp.psn(0)}, rule);
-    if (code != remote_access_error) return;
-    expect_memory(qp, 0, qp.first_memory(0, 8), "that it was not executed", rule);
-  });
-}
-
-void receiver_not_ready(Dialogue& t) {
-  for (const unsigned code : {14, 1}) {
-    t.part(fmt::format("RNR timer {}", code), [&] {
+void receiver_not_ready(RoceDialogue& dialogue) {
+  for (const unsigned wait_code : {14, 1}) {
+    dialogue.part(fmt::format("RNR timer {}", wait_code), [&] {
       ConnectionOptions options;
-      options.settings.rnr_timer = code;
-      auto& qp = t.connect_to_responder(options);
+      options.settings.rnr_timer = wait_code;
+      auto& qp = dialogue.connect_to_responder(options);
       qp.send(SendOnly{.psn = qp.psn(0)});
-      qp.expect(Nak{static_cast<std::uint8_t>(rnr_nak | code), qp.psn(0)}, not_ready);
+      qp.expect(Nak{.code = rnr_syndrome(wait_code), .psn = qp.psn(0)}, roce::not_ready);
       qp.post({.verb = Verb::receive});
       qp.send(SendOnly{.psn = qp.psn(0)});
-      qp.expect(Ack{qp.psn(0)}, not_ready);
+      qp.expect(Ack{qp.psn(0)}, roce::not_ready);
     });
   }
 }
 
-void forbidden_access(Dialogue& t) {
+/// Sends a request for memory that the tester may not touch. The memory must not change.
+void expect_access_error(RoceConnection& qp, const RocePacket& request) {
+  qp.send(request);
+  qp.expect(Nak{.code = remote_access_error, .psn = request.psn()}, roce::access_errors);
+  if (request.payload.empty()) return;
+  const auto offset =
+      static_cast<std::uint32_t>(request.reth.virtual_address - qp.handle().address);
+  const auto size = std::min(request.reth.length, qp.memory_size() - offset);
+  qp.expect_memory(offset, qp.first_memory(offset, size), "that the WRITE was not executed",
+                   roce::access_errors, Basis::certain);
+}
+
+void forbidden_access(RoceDialogue& dialogue) {
+  constexpr std::uint32_t wrong_key_bits = 0x55;
   for (const auto opcode : {Opcode::write_only, Opcode::read_request}) {
-    const std::string verb = info(opcode).name;
-    expect_refused(t, (verb + " with a wrong R_Key").c_str(), access_errors, remote_access_error,
-                   [&](Connection& qp) {
-                     auto packet = qp.packet(Request{opcode, qp.psn(0)});
-                     packet.reth.r_key ^= 0x55;
-                     return packet;
-                   });
-    expect_refused(t, (verb + " past the end").c_str(), access_errors, remote_access_error,
-                   [&](Connection& qp) {
-                     return qp.packet(Request{opcode, qp.psn(0), 8, QpShape().memory - 4});
-                   });
+    dialogue.part(fmt::format("{} with a wrong R_Key", info(opcode).name), [&] {
+      auto& qp = dialogue.connect_to_responder();
+      auto request = qp.packet(Request{.opcode = opcode, .psn = qp.psn(0)});
+      request.reth.r_key ^= wrong_key_bits;
+      expect_access_error(qp, request);
+    });
+    dialogue.part(fmt::format("{} past the end", info(opcode).name), [&] {
+      auto& qp = dialogue.connect_to_responder();
+      const Request request{
+          .opcode = opcode, .psn = qp.psn(0), .size = 8, .offset = qp.memory_size() - 4};
+      expect_access_error(qp, qp.packet(request));
+    });
   }
-  expect_refused(t, "a WRITE without permission", access_errors, remote_access_error,
-                 [](Connection& qp) { return qp.packet(WriteOnly{.psn = qp.psn(0)}); },
-                 {.shape = {.seed = 1, .remote_write = false}});
+  dialogue.part("a WRITE without permission", [&] {
+    auto& qp = dialogue.connect_to_responder({.shape = {.seed = 1, .remote_write = false}});
+    expect_access_error(qp, qp.packet(WriteOnly{.psn = qp.psn(0)}));
+  });
 }
 
-void no_bytes(Dialogue& t) {
+/// IBTA C9-88: for a length of 0, neither the R_Key nor the address is checked.
+void no_bytes(RoceDialogue& dialogue) {
+  constexpr Reth nowhere{.r_key = 0xdead};
   for (const auto opcode : {Opcode::write_only, Opcode::read_request}) {
-    t.part(info(opcode).name, [&] {
-      auto& qp = t.connect_to_responder();
-      auto packet = qp.packet(Request{opcode, qp.psn(0), 0});
-      packet.reth = {.r_key = 0xdead};
-      qp.send(packet);
-      qp.expect(opcode == Opcode::write_only ? Ack{qp.psn(0)}
-                                             : packet_with(Opcode::read_response_only, qp.psn(0)),
-                zero_length);
+    dialogue.part(info(opcode).name, [&] {
+      auto& qp = dialogue.connect_to_responder();
+      auto request = qp.packet(Request{.opcode = opcode, .psn = qp.psn(0), .size = 0});
+      request.reth = nowhere;
+      qp.send(request);
+      const auto response = packet_with(Opcode::read_response_only, qp.psn(0));
+      qp.expect(opcode == Opcode::write_only ? Ack{qp.psn(0)} : response, roce::zero_length);
     });
   }
 }
 
-void bad_opcodes(Dialogue& t) {
-  expect_refused(t, "a Middle without a First", invalid_opcodes, invalid_request,
-                 [](Connection& qp) {
-                   return qp.packet(Request{Opcode::write_middle, qp.psn(0), qp.pmtu()});
-                 });
-  expect_refused(t, "the reserved opcode 0x15", invalid_opcodes, invalid_request,
-                 [](Connection& qp) {
-                   return qp.packet(Request{Opcode::reserved, qp.psn(0)});
-                 });
-  expect_refused(t, "a padded First", invalid_opcodes, invalid_request, [](Connection& qp) {
-    return qp.packet(Request{Opcode::write_first, qp.psn(0), qp.pmtu() - 1, 0, 2 * qp.pmtu()});
+/// Sends a request as the first packet of a new connection, and expects NAK 0x61.
+void expect_invalid(RoceDialogue& dialogue, const char* label, const Requirement& rule,
+                    Request request) {
+  dialogue.part(label, [&] {
+    auto& qp = dialogue.connect_to_responder();
+    request.psn = qp.psn(0);
+    qp.send(request);
+    qp.expect(Nak{.code = invalid_request, .psn = qp.psn(0)}, rule);
   });
 }
 
-void bad_lengths(Dialogue& t) {
-  expect_refused(t, "a short First", invalid_lengths, invalid_request, [](Connection& qp) {
-    return qp.packet(Request{Opcode::write_first, qp.psn(0), qp.pmtu() / 2, 0, 2 * qp.pmtu()});
+constexpr auto pmtu = QpSettings().pmtu;
+
+void bad_opcodes(RoceDialogue& dialogue) {
+  expect_invalid(dialogue, "a Middle without a First", roce::invalid_opcodes,
+                 {.opcode = Opcode::write_middle, .size = pmtu});
+  expect_invalid(dialogue, "the reserved opcode 0x15", roce::invalid_opcodes,
+                 {.opcode = Opcode::reserved});
+  expect_invalid(dialogue, "a padded First", roce::invalid_opcodes,
+                 {.opcode = Opcode::write_first, .size = pmtu - 1, .message_size = 2 * pmtu});
+}
+
+void bad_lengths(RoceDialogue& dialogue) {
+  expect_invalid(dialogue, "a short First", roce::invalid_lengths,
+                 {.opcode = Opcode::write_first, .size = pmtu / 2, .message_size = 2 * pmtu});
+  dialogue.part("a SEND above the buffer", [&] {
+    auto& qp = dialogue.connect_to_responder();
+    qp.post({.verb = Verb::receive, .size = 64});
+    qp.send(SendOnly{.psn = qp.psn(0), .size = 128});
+    qp.expect(Nak{.code = invalid_request, .psn = qp.psn(0)}, roce::invalid_lengths);
   });
-  expect_refused(t, "a SEND above the buffer", invalid_lengths, invalid_request,
-                 [](Connection& qp) {
-                   qp.post({.verb = Verb::receive, .size = 64});
-                   return qp.packet(SendOnly{.psn = qp.psn(0), .size = 128});
-                 });
-  t.part("a READ above 2^31 bytes", [&] {
-    auto& qp = t.connect_to_responder();
-    qp.send(Read{.psn = qp.psn(0), .size = (1U << 31) + 4});
-    const Expected invalid = Nak{invalid_request, qp.psn(0)};
-    const Expected outside = Nak{remote_access_error, qp.psn(0)};
-    qp.expect(
-        {invalid.text + ", or 0x62",
-         [&](const RocePacket& heard) { return invalid.matches(heard) || outside.matches(heard); }},
-        invalid_lengths);
+  dialogue.part("a READ above 2^31 bytes", [&] {
+    constexpr std::uint32_t largest_message = 1U << 31;
+    auto& qp = dialogue.connect_to_responder();
+    qp.send(Read{.psn = qp.psn(0), .size = largest_message + 4});
+    // The READ also lies outside the memory, which a NIC may check first.
+    qp.expect(either(Nak{.code = invalid_request, .psn = qp.psn(0)},
+                     Nak{.code = remote_access_error, .psn = qp.psn(0)}),
+              roce::invalid_lengths);
   });
 }
 
-void bad_atomics_and_reads(Dialogue& t) {
-  if (t.nic().host.info().atomics) {
-    expect_refused(t, "a misaligned atomic", invalid_atomics, invalid_request, [](Connection& qp) {
-      return qp.packet(FetchAdd{.psn = qp.psn(0), .offset = 4});
-    });
-  }
-  t.part("more READs than agreed", [&] {
-    constexpr int reads = 16;
-    ConnectionOptions options;
-    options.settings.read_depth = 1;
-    auto& qp = t.connect_to_responder(options);
-    for (int i = 0; i < reads; ++i) qp.send(Read{.psn = qp.psn(i)});
-    // It may hold more than it agreed to. The NAK may overtake READs that it then drops.
-    for (int i = 0; i < reads; ++i) {
-      const auto answer = packet_with(Opcode::read_response_only, qp.psn(i));
-      const auto is_right = [&](const RocePacket& heard) {
-        return answer.matches(heard) || (heard.is_nak() && heard.aeth.syndrome == invalid_request);
-      };
-      if (qp.expect({answer.text + ", or NAK 0x61", is_right}, invalid_atomics).is_nak()) return;
+/// A NAK says something about the alignment only if the NIC executes an aligned atomic.
+void misaligned_atomic(RoceDialogue& dialogue) {
+  bool executes_atomics = false;
+  dialogue.part("an aligned atomic", [&] {
+    auto& qp = dialogue.connect_to_responder();
+    qp.send(FetchAdd{.psn = qp.psn(0)});
+    qp.expect(packet_with(Opcode::atomic_acknowledge, qp.psn(0)), roce::acknowledges);
+    executes_atomics = true;
+  });
+  dialogue.part("a misaligned atomic", [&] {
+    auto& qp = dialogue.connect_to_responder();
+    qp.send(FetchAdd{.psn = qp.psn(0), .offset = 4});
+    const Nak refusal{.code = invalid_request, .psn = qp.psn(0)};
+    if (executes_atomics) {
+      qp.expect(refusal, roce::invalid_atomics);
+    } else {
+      qp.expect(refusal, leading_up_to(roce::invalid_atomics));
+      dialogue.findings.not_provoked(roce::invalid_atomics,
+                                     "the NIC does not execute an aligned atomic either");
     }
   });
 }
 
+/// IBTA 9.4.5: a NIC may hold more READs than it agreed to, and then the rule does not come up.
+void too_many_reads(RoceDialogue& dialogue) {
+  constexpr int burst = 16;
+  ConnectionOptions options;
+  options.settings.read_depth = 1;
+  auto& qp = dialogue.connect_to_responder(options);
+  const Read alone{.psn = qp.psn(0)};
+  qp.send(alone);
+  expect_read_responses(qp, alone, roce::read_responses);
+
+  const auto is_refusal = [](const RocePacket& packet) {
+    return packet.is_nak() && packet.aeth.syndrome == invalid_request;
+  };
+  const Expected refusal{.text = "NAK 0x61", .matches = is_refusal};
+  for (int index = 1; index <= burst; ++index) qp.send(Read{.psn = qp.psn(index)});
+  for (int index = 1; index <= burst; ++index) {
+    // The NAK may overtake the responses to READs that the NIC then drops.
+    const auto due = either(packet_with(Opcode::read_response_only, qp.psn(index)), refusal);
+    const auto answer = qp.expect(due, leading_up_to(roce::invalid_atomics));
+    if (!answer.is_nak()) continue;
+    qp.check(roce::invalid_atomics, true, refusal.text, describe(answer));
+    return;
+  }
+  dialogue.findings.not_applicable(roce::invalid_atomics,
+                                   fmt::format("the NIC held all of {} READs", burst));
+}
+
+void bad_atomics_and_reads(RoceDialogue& dialogue) {
+  if (dialogue.has_atomics()) {
+    misaligned_atomic(dialogue);
+  } else {
+    dialogue.attempt.note("The NIC's host reports no atomics, so none was sent.");
+  }
+  dialogue.part("more READs than agreed", [&] { too_many_reads(dialogue); });
+}
+
 }  // namespace
 
-DialogueCases responder_error_cases() {
-  return {{"roce/responder/not-ready",
-           "A SEND that finds no receive buffer",
-           {not_ready},
-           receiver_not_ready},
-          {"roce/responder/access-errors",
-           "A wrong key, range or permission",
-           {access_errors},
-           forbidden_access},
-          {"roce/responder/zero-length", "No bytes, with any key", {zero_length}, no_bytes},
-          {"roce/responder/invalid-opcodes",
-           "Opcodes that are reserved or out of place",
-           {invalid_opcodes},
-           bad_opcodes},
-          {"roce/responder/invalid-lengths",
-           "Requests that are too short or too long",
-           {invalid_lengths},
-           bad_lengths},
-          {"roce/responder/invalid-atomics",
-           "A misaligned atomic, and too many READs",
-           {invalid_atomics},
-           bad_atomics_and_reads}};
+Recipes responder_error_cases() {
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/responder/not-ready",
+       .title = "A SEND that finds no receive buffer",
+       .requirements = {roce::not_ready},
+       .script = receiver_not_ready},
+      {.id = "roce/responder/access-errors",
+       .title = "A wrong key, range or permission",
+       .requirements = {roce::access_errors},
+       .script = forbidden_access},
+      {.id = "roce/responder/zero-length",
+       .title = "No bytes, with any key",
+       .requirements = {roce::zero_length},
+       .script = no_bytes},
+      {.id = "roce/responder/invalid-opcodes",
+       .title = "Opcodes that are reserved or out of place",
+       .requirements = {roce::invalid_opcodes},
+       .script = bad_opcodes},
+      {.id = "roce/responder/invalid-lengths",
+       .title = "Requests that are too short or too long",
+       .requirements = {roce::invalid_lengths},
+       .script = bad_lengths},
+      {.id = "roce/responder/invalid-atomics",
+       .title = "A misaligned atomic, and too many READs",
+       .requirements = {roce::invalid_atomics},
+       .script = bad_atomics_and_reads},
+  });
 }
 
 }  // namespace wireproof

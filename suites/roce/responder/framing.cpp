@@ -1,149 +1,167 @@
-#include <fmt/core.h>
-
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
+/// Returns a frame that the NIC must drop, made from a WRITE that it would execute.
+using Spoil = std::function<Buffer(const RocePath& path, RocePacket write)>;
 
-constexpr std::size_t flags_offset = 6;  // in an IPv4 header
+// RFC 791 §3.1 gives these fields of the IPv4 header.
+constexpr std::size_t total_length_offset = 2;
+constexpr std::size_t flags_offset = 6;
+constexpr std::uint16_t more_fragments = 0x2000;
+constexpr std::uint8_t ihl_mask = 0x0f;
+constexpr std::uint8_t no_operation = 1;
+constexpr std::uint8_t end_of_options = 0;
+
+constexpr std::uint32_t write_size = 8;
 
 template <IpVersion version>
-void read_sizes(Dialogue& t) {
-  auto& qp = t.connect_to_responder({.ip = version});
-  const auto pmtu = qp.pmtu();
+void read_sizes(RoceDialogue& dialogue) {
+  auto& qp = dialogue.connect_to_responder({.ip = version});
   std::int64_t next = 0;
-  for (const auto size : {0U, 1U, 2U, 3U, 4U, 5U, pmtu - 1, pmtu, pmtu + 1, 3 * pmtu + 1}) {
+  for (const auto size : telling_sizes(qp.pmtu())) {
     const Read read{.psn = qp.psn(next), .size = size, .offset = 16};
     qp.send(read);
-    expect_read(qp, read, read_responses);
-    next += packets_for(size, pmtu);
+    expect_read_responses(qp, read, roce::read_responses);
+    next += packets_for(size, qp.pmtu());
   }
 }
 
-void marks_responses(Dialogue& t) {
-  for (const auto version : {IpVersion::v4, IpVersion::v6}) {
-    if (!t.nic().has(version)) continue;
-    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&] {
-      auto& qp = t.connect_to_responder(marked_options(version));
-      qp.send(WriteOnly{.psn = qp.psn(0)});
-      expect_marking(t, qp, qp.expect(Ack{qp.psn(0)}, acknowledges));
-    });
-  }
+void marks_responses(RoceDialogue& dialogue) {
+  for_each_ip_version(dialogue, "", [&](IpVersion version) {
+    auto& qp = dialogue.connect_to_responder(marked_options(version));
+    qp.send(WriteOnly{.psn = qp.psn(0)});
+    const auto ack = qp.expect(Ack{qp.psn(0)}, roce::acknowledges);
+    expect_marking(dialogue, qp, ack);
+  });
 }
 
 /// The bad frame must draw nothing and change nothing, and a good one must then work.
-void expect_dropped(Dialogue& t, const char* label, Rule rule, std::optional<IpVersion> version,
-                    const std::function<Buffer(Connection&, RocePacket)>& spoil) {
-  t.part(label, [&] {
-    auto& qp = t.connect_to_responder({.ip = version});
-    qp.send_frame(spoil(qp, qp.packet(WriteOnly{.psn = qp.psn(0)})));
+void expect_dropped(RoceDialogue& dialogue, const char* label, const Requirement& rule,
+                    const Spoil& spoil) {
+  constexpr std::uint8_t good_data = 7;
+  dialogue.part(label, [&] {
+    auto& qp = dialogue.connect_to_responder();
+    qp.send_frame(spoil(qp.path(), qp.packet(WriteOnly{.psn = qp.psn(0), .size = write_size})));
     qp.expect_silence(rule);
-    expect_memory(qp, 0, qp.first_memory(0, 8), "that it was not executed", rule);
-    qp.send(WriteOnly{.psn = qp.psn(0), .fill = 7});
-    qp.expect(Ack{qp.psn(0)}, rule);
-    expect_memory(qp, 0, Buffer(8, 7), "the good packet that followed", rule);
+    qp.expect_memory(0, qp.first_memory(0, write_size), "that the packet was not executed", rule,
+                     Basis::certain);
+    qp.send(WriteOnly{.psn = qp.psn(0), .size = write_size, .fill = good_data});
+    qp.expect(answer_to("the good packet that followed", Ack{qp.psn(0)}), rule);
+    qp.expect_memory(0, Buffer(write_size, good_data), "the good packet that followed", rule);
   });
 }
 
-/// A frame whose IPv4 packet is changed, and then given a valid checksum and iCRC.
-Buffer with_ipv4(const RocePath& path, const RocePacket& packet, void (*change)(Buffer&)) {
-  const auto frame = encode_roce_frame(path, packet);
-  Buffer ip(frame.begin() + static_cast<long>(path.link.size()), frame.end());
-  change(ip);
-  store<2>(ip, 2, ip.size());
-  set_ipv4_checksum(MutableBytes(ip).first(4 * (ip[0] & 0xf)));
-  store_icrc(ip, compute_icrc(ip));
-  return encode_ethernet(path.link, EtherType::ipv4, ip);
+/// Changes the IPv4 packet, and then gives it a valid length, checksum and iCRC.
+Spoil in_ipv4(void (*change)(Buffer& ip)) {
+  return [change](const RocePath& path, const RocePacket& write) {
+    const auto frame = encode_roce_frame(path, write);
+    Buffer ip(frame.begin() + static_cast<long>(path.link.size()), frame.end());
+    change(ip);
+    store<2>(ip, total_length_offset, ip.size());
+    set_ipv4_checksum(MutableBytes(ip).first(4 * (ip[0] & ihl_mask)));
+    store_icrc(ip, compute_icrc(ip));
+    return encode_ethernet(path.link, EtherType::ipv4, ip);
+  };
 }
 
-void invalid_packets(Dialogue& t) {
-  expect_dropped(t, "a bad iCRC", drops_invalid, {}, [](Connection& qp, const RocePacket& packet) {
-    auto frame = encode_roce_frame(qp.path(), packet);
-    frame.back() ^= 1;
-    return frame;
-  });
-  if (t.path({}).ip.version() != IpVersion::v4) return;
-  expect_dropped(t, "IP options", drops_invalid, {}, [](Connection& qp, const RocePacket& packet) {
-    return with_ipv4(qp.path(), packet, [](Buffer& ip) {
-      ip[0] = 0x46;
-      ip.insert(ip.begin() + 20, {1, 1, 1, 0});  // no-operations
-    });
-  });
-  expect_dropped(t, "a fragment", drops_invalid, {}, [](Connection& qp, const RocePacket& packet) {
-    return with_ipv4(qp.path(), packet, [](Buffer& ip) { store<2>(ip, flags_offset, 0x2000); });
-  });
-  if (!t.nic().has(IpVersion::v6)) return;
-  const auto ipv6 = t.path(IpVersion::v6);
-  expect_dropped(t, "IPv6 to an IPv4 queue pair", drops_invalid, IpVersion::v4,
-                 [&](Connection& /*qp*/, const RocePacket& packet) {
-                   return encode_roce_frame(ipv6, packet);
+void add_options(Buffer& ip) {
+  ++ip[0];  // The IHL counts one more word.
+  ip.insert(ip.begin() + ip_header_size(IpVersion::v4),
+            {no_operation, no_operation, no_operation, end_of_options});
+}
+
+void make_fragment(Buffer& ip) { store<2>(ip, flags_offset, more_fragments); }
+
+Buffer with_bad_icrc(const RocePath& path, const RocePacket& write) {
+  auto frame = encode_roce_frame(path, write);
+  frame.back() ^= 1;
+  return frame;
+}
+
+void invalid_packets(RoceDialogue& dialogue) {
+  expect_dropped(dialogue, "a bad iCRC", roce::drops_invalid, with_bad_icrc);
+  if (!dialogue.nic.has(IpVersion::v4)) return;
+  expect_dropped(dialogue, "IP options", roce::drops_invalid, in_ipv4(add_options));
+  expect_dropped(dialogue, "a fragment", roce::drops_invalid, in_ipv4(make_fragment));
+  if (!dialogue.nic.has(IpVersion::v6)) return;
+  const auto over_ipv6 = dialogue.path(IpVersion::v6);
+  expect_dropped(dialogue, "IPv6 to an IPv4 queue pair", roce::drops_invalid,
+                 [&](const RocePath& /*path*/, const RocePacket& write) {
+                   return encode_roce_frame(over_ipv6, write);
                  });
 }
 
-void misaddressed_packets(Dialogue& t) {
-  for (const auto& [label, change] : std::initializer_list<std::pair<const char*, void (*)(Bth&)>>{
-           {"header version 1", [](Bth& bth) { bth.version = 1; }},
-           {"an unknown queue pair", [](Bth& bth) { bth.destination_qp ^= 0x800000; }},
-           {"a wrong P_Key", [](Bth& bth) { bth.p_key = 0x9234; }},
-           {"queue pair 0", [](Bth& bth) { bth.destination_qp = 0; }}}) {
-    expect_dropped(t, label, drops_misaddressed, {},
-                   [change = change](Connection& qp, RocePacket packet) {
-                     change(packet.bth);
-                     return encode_roce_frame(qp.path(), packet);
+void misaddressed_packets(RoceDialogue& dialogue) {
+  constexpr std::uint32_t top_bit_of_qp = 0x800000;
+  constexpr std::uint16_t other_partition = 0x9234;
+  const auto with = [&](const char* label, void (*change)(Bth&)) {
+    expect_dropped(dialogue, label, roce::drops_misaddressed,
+                   [change](const RocePath& path, RocePacket write) {
+                     change(write.bth);
+                     return encode_roce_frame(path, write);
                    });
-  }
+  };
+  with("header version 1", [](Bth& bth) { bth.version = 1; });
+  with("an unknown queue pair", [](Bth& bth) { bth.destination_qp ^= top_bit_of_qp; });
+  with("a wrong P_Key", [](Bth& bth) { bth.p_key = other_partition; });
+  with("queue pair 0", [](Bth& bth) { bth.destination_qp = 0; });
 }
 
-/// None of these fields is under the iCRC, so each frame has the iCRC of the unchanged one.
-void routed_packets(Dialogue& t) {
-  using Change = void (*)(IpHeader&, Bth&);
-  for (const auto& [label, change] : std::initializer_list<std::pair<const char*, Change>>{
-           {"another hop limit", [](IpHeader&ip, Bth&) { ip.hop_limit = 9; }},
-           {"another DSCP", [](IpHeader&ip, Bth&) { ip.dscp = 10; }},
-           {"a CE mark", [](IpHeader&ip, Bth&) { ip.ecn = Ecn::ce; }},
-           {"another flow label", [](IpHeader&ip, Bth&) { ip.flow_label = 0xabcde; }},
-           {"FECN and BECN", [](IpHeader&, Bth&bth) { bth.congestion = 0xc0; }}}) {
-    for (const auto version : {IpVersion::v4, IpVersion::v6}) {
-      if (!t.nic().has(version)) continue;
-      t.part(fmt::format("{} over IPv{}", label, static_cast<unsigned>(version)),
-             [&, change = change] {
-               auto& qp = t.connect_to_responder({.ip = version});
-               auto path = qp.path();
-               auto packet = qp.packet(WriteOnly{.psn = qp.psn(0)});
-               change(path.ip, packet.bth);
-               qp.send_frame(encode_roce_frame(path, packet));
-               qp.expect(Ack{qp.psn(0)}, accepts_routed);
-             });
-    }
-  }
+/// IBTA CA17-22: the iCRC covers none of these fields, so each frame has that of the unchanged one.
+void routed_packets(RoceDialogue& dialogue) {
+  constexpr std::uint8_t fecn_and_becn = 0xc0;
+  const auto with = [&](const char* label, void (*change)(IpHeader&, Bth&)) {
+    for_each_ip_version(dialogue, label, [&](IpVersion version) {
+      auto& qp = dialogue.connect_to_responder({.ip = version});
+      auto path = qp.path();
+      auto write = qp.packet(WriteOnly{.psn = qp.psn(0)});
+      change(path.ip, write.bth);
+      qp.send_frame(encode_roce_frame(path, write));
+      qp.expect(Ack{qp.psn(0)}, roce::accepts_routed);
+    });
+  };
+  with("another hop limit", [](IpHeader& ip, Bth&) { ip.hop_limit = 9; });
+  with("another DSCP", [](IpHeader& ip, Bth&) { ip.dscp = 10; });
+  with("a CE mark", [](IpHeader& ip, Bth&) { ip.ecn = Ecn::ce; });
+  with("another flow label", [](IpHeader& ip, Bth&) { ip.flow_label = 0xabcde; });
+  with("FECN and BECN", [](IpHeader&, Bth& bth) { bth.congestion = fecn_and_becn; });
 }
 
 }  // namespace
 
-DialogueCases responder_framing_cases() {
-  const std::vector<Rule> framing{ip_header, lengths, valid_icrc, udp_header, read_responses};
-  return {{"roce/responder/read-sizes/ipv4", "READs of every size and pad, over IPv4", framing,
-           read_sizes<IpVersion::v4>},
-          {"roce/responder/read-sizes/ipv6", "READs of every size and pad, over IPv6", framing,
-           read_sizes<IpVersion::v6>},
-          {"roce/responder/traffic-class",
-           "Responses have the queue pair's class and hop limit",
-           {traffic_class},
-           marks_responses},
-          {"roce/responder/invalid-packets",
-           "Packets that RoCEv2 forbids are dropped",
-           {drops_invalid},
-           invalid_packets},
-          {"roce/responder/misaddressed-packets",
-           "Packets that are not for the queue pair are dropped",
-           {drops_misaddressed},
-           misaddressed_packets},
-          {"roce/responder/routed-packets",
-           "What a router may change is accepted",
-           {accepts_routed},
-           routed_packets}};
+Recipes responder_framing_cases() {
+  const std::vector framing{roce::ip_header, roce::lengths, roce::valid_icrc, roce::udp_header,
+                            roce::read_responses};
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/responder/read-sizes/ipv4",
+       .title = "READs of every size and pad, over IPv4",
+       .requirements = framing,
+       .script = read_sizes<IpVersion::v4>},
+      {.id = "roce/responder/read-sizes/ipv6",
+       .title = "READs of every size and pad, over IPv6",
+       .requirements = framing,
+       .script = read_sizes<IpVersion::v6>},
+      {.id = "roce/responder/traffic-class",
+       .title = "Responses have the queue pair's class and hop limit",
+       .requirements = {roce::traffic_class},
+       .script = marks_responses},
+      {.id = "roce/responder/invalid-packets",
+       .title = "Packets that RoCEv2 forbids are dropped",
+       .requirements = {roce::drops_invalid},
+       .script = invalid_packets},
+      {.id = "roce/responder/misaddressed-packets",
+       .title = "Packets that are not for the queue pair are dropped",
+       .requirements = {roce::drops_misaddressed},
+       .script = misaddressed_packets},
+      {.id = "roce/responder/routed-packets",
+       .title = "What a router may change is accepted",
+       .requirements = {roce::accepts_routed},
+       .script = routed_packets},
+  });
 }
 
 }  // namespace wireproof

@@ -6,6 +6,7 @@ from typing import Any
 from scapy.contrib.roce import AETH, BTH  # type: ignore[import]
 
 WRITE_ONLY = 0x0A
+HIGHEST_ACK = 0x1F  # A higher syndrome is a NAK.
 
 
 def write(qp: Any, index: int, data: bytes) -> Any:
@@ -14,19 +15,21 @@ def write(qp: Any, index: int, data: bytes) -> Any:
     return qp.headers / bth / (reth + data)
 
 
-def expect_ack(qp: Any, index: int, rule: str) -> None:
+def expect_ack(qp: Any, index: int, cause: str, rule: str) -> None:
     psn = qp.psn(index)
-    qp.expect(f"ACK, PSN {psn}",
-              lambda p: AETH in p and p[AETH].syndrome <= 0x1F and p[BTH].psn == psn, rule)
+    qp.expect(f"ACK, PSN {psn}, in answer to {cause}",
+              lambda p: AETH in p and p[AETH].syndrome <= HIGHEST_ACK and p[BTH].psn == psn,
+              rule)
 
 
 def run(t: Any) -> None:
     qp = t.connect_to_responder()
     qp.send(write(qp, 0, b"old data"))
-    expect_ack(qp, 0, "ROCE-RSP-01")
+    expect_ack(qp, 0, "the first WRITE", "ROCE-RSP-01")
     qp.send(write(qp, 1, b"new data"))
-    expect_ack(qp, 1, "ROCE-RSP-01")
+    expect_ack(qp, 1, "the second WRITE", "ROCE-RSP-01")
+    qp.expect_silence("ROCE-RSP-01")  # After this, an ACK can only be the duplicate's.
     qp.send(write(qp, 0, b"old data"))
-    expect_ack(qp, 1, "ROCE-RSP-06")
+    expect_ack(qp, 1, "the duplicate", "ROCE-RSP-06")
     memory = qp.memory(0, 8)
     qp.require("ROCE-RSP-06", memory == b"new data", "the later WRITE's data", repr(memory))

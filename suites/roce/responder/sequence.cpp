@@ -1,206 +1,278 @@
 #include <fmt/core.h>
 
-#include "engine/dialogue/roce/dialogue_cases.h"
+#include "engine/dialogue/memory_difference.h"
+#include "engine/dialogue/roce/common_steps.h"
+#include "harness/spec/roce.h"
+#include "suites/roce/roce_cases.h"
 
 namespace wireproof {
 namespace {
 
-using namespace roce;
-
-void expect_msn(Connection& qp, const Heard& heard, std::uint32_t count) {
-  qp.require(msn, heard.aeth.msn == count, fmt::format("MSN {}", count),
-             fmt::format("MSN {}", heard.aeth.msn));
+/// Expects the ACK of the tester's `index`th packet, by which `messages` are complete.
+void expect_ack_with_msn(RoceConnection& qp, std::int64_t index, std::uint32_t messages) {
+  const auto ack = qp.expect(Ack{qp.psn(index)}, roce::acknowledges);
+  qp.require(roce::msn, ack.aeth.msn == messages, fmt::format("MSN {}", messages),
+             fmt::format("MSN {}", ack.aeth.msn));
 }
 
-void mixed_messages(Dialogue& t) {
-  auto& qp = t.connect_to_responder();
+/// Sends a message of one packet with immediate data, which must complete a receive.
+void send_with_immediate(RoceConnection& qp, Opcode opcode, std::int64_t index,
+                         std::uint32_t messages) {
+  constexpr std::uint32_t size = 13;
+  constexpr std::uint32_t immediate = 0x01020304;
+  auto packet = qp.packet(Request{.opcode = opcode, .psn = qp.psn(index), .size = size});
+  packet.immediate = immediate;
+  qp.send(packet);
+  expect_ack_with_msn(qp, index, messages);
+  const auto done = qp.expect_completion(Status::success, roce::acknowledges);
+  qp.require(
+      roce::acknowledges, done.size == size && done.immediate == immediate,
+      fmt::format("a receive of {} bytes with the immediate {:#x}", size, immediate),
+      fmt::format("a receive of {} bytes with the immediate {:#x}", done.size, done.immediate),
+      Basis::certain);
+}
+
+void mixed_messages(RoceDialogue& dialogue) {
+  auto& qp = dialogue.connect_to_responder();
   const auto pmtu = qp.pmtu();
+  const auto long_size = 2 * pmtu + 1;
   qp.post({.verb = Verb::receive, .size = 64, .count = 2, .offset = 8192});
   qp.send(WriteOnly{.psn = qp.psn(0)});
-  expect_msn(qp, qp.expect(Ack{qp.psn(0)}, acknowledges), 1);
-  qp.send(Request{Opcode::write_first, qp.psn(1), pmtu, 0, 2 * pmtu + 1, 1, false});
+  expect_ack_with_msn(qp, 0, 1);
+
+  qp.send(Request{.opcode = Opcode::write_first,
+                  .psn = qp.psn(1),
+                  .size = pmtu,
+                  .message_size = long_size,
+                  .fill = 1,
+                  .ack_req = false});
   qp.send(Request{.opcode = Opcode::write_middle, .psn = qp.psn(2), .size = pmtu, .fill = 1});
-  expect_msn(qp, qp.expect(Ack{qp.psn(2)}, acknowledges), 1);
+  expect_ack_with_msn(qp, 2, 1);
   qp.send(Request{.opcode = Opcode::write_last, .psn = qp.psn(3), .size = 1, .fill = 1});
-  expect_msn(qp, qp.expect(Ack{qp.psn(3)}, acknowledges), 2);
-  expect_memory(qp, 0, Buffer(2 * pmtu + 1, 1), "the WRITE", acknowledges);
-  qp.send(WriteOnly{.psn = qp.psn(0)});
-  for (const auto opcode : {Opcode::send_only_immediate, Opcode::write_only_immediate}) {
-    const std::uint32_t index = opcode == Opcode::send_only_immediate ? 4 : 5;
-    auto packet = qp.packet(Request{.opcode = opcode, .psn = qp.psn(index), .size = 13});
-    packet.immediate = 0x01020304;
-    qp.send(packet);
-    expect_msn(qp, qp.expect(Ack{qp.psn(index)}, acknowledges), index - 1);
-    const auto done = qp.expect_completion(Status::success, acknowledges);
-    qp.require(acknowledges, done.size == 13 && done.immediate == packet.immediate,
-               "13 bytes with the immediate 0x1020304",
-               fmt::format("{} bytes with the immediate {:#x}", done.size, done.immediate));
-  }
+  expect_ack_with_msn(qp, 3, 2);
+  qp.expect_memory(0, Buffer(long_size, 1), "the WRITE", roce::acknowledges);
+
+  qp.send(WriteOnly{.psn = qp.psn(0)});  // IBTA C9-148: a duplicate is no new message.
+  send_with_immediate(qp, Opcode::send_only_immediate, 4, 3);
+  send_with_immediate(qp, Opcode::write_only_immediate, 5, 4);
+
+  if (!dialogue.has_atomics()) return;
+  qp.send(FetchAdd{.psn = qp.psn(6)});
+  qp.expect(packet_with(Opcode::atomic_acknowledge, qp.psn(6)), roce::acknowledges);
 }
 
-Connection& connect_for_gaps(Dialogue& t, std::optional<Psn> first = {}) {
-  t.need(!t.nic().config.selective_repeat, "without selective repeat");
-  return t.connect_to_responder({.first_psn = first});
-}
-
-void gap_draws_one_nak(Dialogue& t) {
-  auto& qp = connect_for_gaps(t);
+void gap_draws_one_nak(RoceDialogue& dialogue) {
+  need_go_back_n(dialogue);
+  auto& qp = dialogue.connect_to_responder();
   qp.send(WriteOnly{.psn = qp.psn(1)});
-  qp.expect(Nak{.code = psn_sequence_error, .psn = qp.psn(0)}, gap_nak);
+  qp.expect(Nak{.code = psn_sequence_error, .psn = qp.psn(0)}, roce::gap_nak);
   qp.send(WriteOnly{.psn = qp.psn(2)});
-  qp.expect_silence(one_nak);
-  expect_memory(qp, 0, qp.first_memory(0, 8), "that nothing past the gap was executed", one_nak);
+  qp.expect_silence(roce::one_nak);
+  qp.expect_memory(0, qp.first_memory(0, 8), "that nothing past the gap was executed",
+                   roce::one_nak, Basis::certain);
 }
 
-void gap_across_wrap(Dialogue& t) {
-  auto& qp = connect_for_gaps(t, Psn(0xfffffe));
+void gap_across_wrap(RoceDialogue& dialogue) {
+  need_go_back_n(dialogue);
+  auto& qp = dialogue.connect_to_responder({.first_psn = Psn(0xfffffe)});
   qp.send(WriteOnly{.psn = qp.psn(0)});
-  qp.expect(Ack{qp.psn(0)}, acknowledges);
+  qp.expect(Ack{qp.psn(0)}, roce::acknowledges);
   qp.send(WriteOnly{.psn = qp.psn(3)});
-  qp.expect(Nak{.psn = qp.psn(1)}, gap_nak);
+  qp.expect(Nak{.code = psn_sequence_error, .psn = qp.psn(1)}, roce::gap_nak);
 }
 
-void second_gap(Dialogue& t) {
-  auto& qp = connect_for_gaps(t);
+void second_gap(RoceDialogue& dialogue) {
+  need_go_back_n(dialogue);
+  auto& qp = dialogue.connect_to_responder();
   qp.send(WriteOnly{.psn = qp.psn(1)});
-  qp.expect(Nak{.psn = qp.psn(0)}, gap_nak);
+  qp.expect(Nak{.code = psn_sequence_error, .psn = qp.psn(0)}, roce::gap_nak);
   for (const auto index : {0, 1}) {
     qp.send(WriteOnly{.psn = qp.psn(index)});
-    qp.expect(Ack{qp.psn(index)}, resumes);
+    qp.expect(Ack{qp.psn(index)}, leading_up_to(roce::resumes));
   }
   qp.send(WriteOnly{.psn = qp.psn(3)});
-  qp.expect(Nak{.psn = qp.psn(2)}, resumes);
+  qp.expect(answer_to("the second gap", Nak{.code = psn_sequence_error, .psn = qp.psn(2)}),
+            roce::resumes);
 }
 
-void duplicate_data(Dialogue& t) {
-  for (const auto opcode : {Opcode::write_only, Opcode::send_only}) {
-    t.part(info(opcode).name, [&] {
-      auto& qp = t.connect_to_responder();
-      qp.post({.verb = Verb::receive, .size = 8, .count = 3});
-      for (const std::uint32_t index : {0, 1}) {
-        qp.send(Request{.opcode = opcode, .psn = qp.psn(index), .offset = 8 * index, .fill = 1});
-        qp.expect(Ack{qp.psn(index)}, acknowledges);
-      }
-      qp.expect_silence(duplicate_write);  // so that the next ACK is the duplicate's
-      qp.send(Request{.opcode = opcode, .psn = qp.psn(0), .fill = 2});
-      const auto ack = qp.expect(Ack{qp.psn(1)}, duplicate_write);
-      qp.require(duplicate_write, ack.aeth.msn == 2, "MSN 2", fmt::format("MSN {}", ack.aeth.msn));
-      auto wanted = qp.first_memory(0, 24);
-      std::fill_n(wanted.begin(), 16, 1);
-      expect_memory(qp, 0, wanted, "that the duplicate was not executed", duplicate_write);
-    });
+void duplicate_of(RoceDialogue& dialogue, Opcode opcode) {
+  constexpr std::uint32_t size = 8;
+  constexpr std::uint8_t first_data = 1;
+  constexpr std::uint8_t changed_data = 2;
+  auto& qp = dialogue.connect_to_responder();
+  // A SEND that is executed again would take the third buffer.
+  qp.post({.verb = Verb::receive, .size = size, .count = 3});
+  for (const std::uint32_t index : {0, 1}) {
+    qp.send(Request{
+        .opcode = opcode, .psn = qp.psn(index), .offset = size * index, .fill = first_data});
+    qp.expect(Ack{qp.psn(index)}, roce::acknowledges);
   }
+  qp.expect_silence(roce::acknowledges);  // After this, an ACK can only be the duplicate's.
+
+  qp.send(Request{.opcode = opcode, .psn = qp.psn(0), .fill = changed_data});
+  const auto ack = qp.expect(answer_to("the duplicate", Ack{qp.psn(1)}), roce::duplicate_write);
+  qp.require(roce::duplicate_write, ack.aeth.msn == 2, "MSN 2, as before the duplicate",
+             fmt::format("MSN {}", ack.aeth.msn));
+  auto wanted = qp.first_memory(0, 3 * size);
+  std::fill_n(wanted.begin(), 2 * size, first_data);
+  qp.expect_memory(0, wanted, "that the duplicate was not executed", roce::duplicate_write,
+                   Basis::certain);
 }
 
-void duplicate_reads(Dialogue& t) {
-  auto& qp = t.connect_to_responder();
+void duplicate_data(RoceDialogue& dialogue) {
+  for (const auto opcode : {Opcode::write_only, Opcode::send_only})
+    dialogue.part(info(opcode).name, [&] { duplicate_of(dialogue, opcode); });
+}
+
+void duplicate_reads(RoceDialogue& dialogue) {
+  auto& qp = dialogue.connect_to_responder();
   const Read whole{.psn = qp.psn(0), .size = 2 * qp.pmtu() + 100};
-  const Read tail{.psn = qp.psn(1), .size = qp.pmtu() + 100, .offset = qp.pmtu()};
+  const Read tail{.psn = qp.psn(1), .size = whole.size - qp.pmtu(), .offset = qp.pmtu()};
   qp.send(whole);
-  expect_read(qp, whole, read_responses);
-  for (const auto& again : {whole, tail}) {
-    qp.send(again);
-    expect_read(qp, again, duplicate_read, true);
+  expect_read_responses(qp, whole, roce::read_responses);
+  for (const auto& duplicate : {whole, tail}) {
+    qp.send(duplicate);
+    expect_read_responses(qp, duplicate, roce::duplicate_read, ReadKind::duplicate);
   }
 }
 
-void duplicate_fetch_add(Dialogue& t) {
-  t.need(t.nic().host.info().atomics, "with atomics");
-  auto& qp = t.connect_to_responder({.shape = {.seed = 0}});
-  // The third shows how often the first was executed, whatever the byte order of the memory.
-  for (const auto index : {0, 0, 1}) {
+void duplicate_fetch_add(RoceDialogue& dialogue) {
+  dialogue.need(dialogue.has_atomics(), "with atomics");
+  auto& qp = dialogue.connect_to_responder({.shape = {.seed = 0}});
+  // The word starts at 0, so the `index`th FetchAdd must find `index` in it.
+  const auto add_one = [&](const char* which, std::uint32_t index, const Requirement& rule) {
     qp.send(FetchAdd{.psn = qp.psn(index)});
-    const auto heard =
-        qp.expect(packet_with(Opcode::atomic_acknowledge, qp.psn(index)), duplicate_atomic);
-    qp.require(duplicate_atomic, heard.original == static_cast<std::uint64_t>(index),
-               fmt::format("the original value {}", index), fmt::format("{}", heard.original));
-  }
+    const auto due = answer_to(which, packet_with(Opcode::atomic_acknowledge, qp.psn(index)));
+    const auto answer = qp.expect(due, leading_up_to(rule));
+    qp.require(rule, answer.original == index,
+               fmt::format("the original value {} for {}", index, which),
+               fmt::format("the original value {}", answer.original), Basis::certain);
+  };
+  add_one("the first FetchAdd", 0, roce::acknowledges);
+  add_one("the duplicate", 0, roce::duplicate_atomic);
+  // This shows how often the first was executed, whatever the byte order of the memory.
+  add_one("the FetchAdd after the duplicate", 1, roce::duplicate_atomic);
 }
 
-void ack_follows_read(Dialogue& t) {
-  auto& qp = t.connect_to_responder();
-  const Read read{.psn = qp.psn(0), .size = 32 * qp.pmtu()};
+void ack_follows_read(RoceDialogue& dialogue) {
+  constexpr std::uint32_t responses = 32;
+  auto& qp = dialogue.connect_to_responder();
+  const Read read{.psn = qp.psn(0), .size = responses * qp.pmtu()};
   qp.send(read);
-  qp.send(WriteOnly{.psn = qp.psn(32), .offset = read.size});
-  expect_read(qp, read, response_order);
-  qp.expect(Ack{qp.psn(32)}, response_order);
+  qp.send(WriteOnly{.psn = qp.psn(responses), .offset = read.size});
+  expect_read_responses(qp, read, leading_up_to(roce::response_order));
+  qp.expect(answer_to("the WRITE, after the READ's last response", Ack{qp.psn(responses)}),
+            roce::response_order);
 }
 
-/// The tester's own requester sends every verb on many queue pairs, and loses some of it.
-void many_lossy_queue_pairs(Dialogue& t) {
-  constexpr std::uint32_t messages = 4;
-  constexpr std::uint32_t size = 2500;
-  std::vector<std::tuple<Connection*, RocePeer::QueuePair*, Verb>> all;
+/// A connection on which the tester's own requester sends a few messages, and drops one packet.
+class LossyTransfer {
+ public:
+  /// The `nth` packet that carries data is dropped.
+  LossyTransfer(RoceDialogue& dialogue, Verb verb, unsigned nth)
+      : dialogue_(dialogue),
+        verb_(verb),
+        qp_(dialogue.connect_to_responder({.shape = {.seed = verb == Verb::read ? seed : 0},
+                                           .settings = {.timeout = dialogue.settings.timeout}})),
+        own_(qp_.hand_to_peer(verb == Verb::read ? 0 : seed).state) {
+    if (needs_receive(verb)) qp_.post({.verb = Verb::receive, .size = size, .count = messages});
+    qp_.drops = [count = 0U, nth](const RocePacket& packet) mutable {
+      return packet.kind().carries_data() && ++count == nth;
+    };
+  }
+
+  void start() {
+    dialogue_.peer.post({.verb = verb_,
+                         .size = size,
+                         .count = messages,
+                         .qp = qp_.tester_qp(),
+                         .remote_address = qp_.handle().address,
+                         .r_key = qp_.handle().r_key});
+  }
+
+  void expect_delivered() {
+    const auto& done = own_.completions;
+    const auto time_for_retries = 8 * transport_timeout(dialogue_.settings.timeout);
+    dialogue_.await([&] { return done.size() == messages; }, time_for_retries);
+    const auto successes = std::ranges::count(done, Status::success, &Completion::status);
+    qp_.require(roce::delivers, successes == messages,
+                fmt::format("{} messages complete, though a packet is lost", messages),
+                fmt::format("{} messages completed", successes));
+    const auto difference = find_difference();
+    qp_.require(roce::delivers, !difference, "the data that was sent",
+                difference.value_or("every byte is right"), Basis::certain);
+  }
+
+ private:
+  static constexpr std::uint32_t messages = 4;
+  static constexpr std::uint32_t size = 2500;
+  static constexpr std::uint32_t all_bytes = messages * size;
+  static constexpr std::uint32_t seed = 5;
+
+  std::optional<std::string> find_difference() const {
+    if (verb_ == Verb::read)
+      return first_difference(memory_pattern(seed, all_bytes), Bytes(own_.memory).first(all_bytes));
+    return first_difference_from_pattern(dialogue_.nic.host, qp_.handle().number, all_bytes, seed);
+  }
+
+  RoceDialogue& dialogue_;
+  Verb verb_;
+  RoceConnection& qp_;
+  const RcState& own_;
+};
+
+void many_lossy_queue_pairs(RoceDialogue& dialogue) {
+  std::deque<LossyTransfer> transfers;
   for (const auto verb :
        {Verb::write, Verb::write_immediate, Verb::send, Verb::send_immediate, Verb::read}) {
-    for (std::uint32_t i = 0; i < 2; ++i) {
-      ConnectionOptions options{.shape = {.seed = verb == Verb::read ? 5U : 0U}};
-      options.settings.timeout = t.settings().timeout;
-      auto& qp = t.connect_to_responder(options);
-      if (needs_receive(verb)) qp.post({.verb = Verb::receive, .size = size, .count = messages});
-      all.emplace_back(&qp, &qp.hand_to_peer(verb == Verb::read ? 0 : 5), verb);
-      qp.mailbox().loses = [count = 0, nth = 2 + 3 * i](const RocePacket& packet) mutable {
-        return packet.kind().carries_data() && ++count == static_cast<int>(nth);
-      };
-    }
+    // These are the Middle packets of the first message and of the second.
+    for (const unsigned nth : {2, 5}) transfers.emplace_back(dialogue, verb, nth);
   }
-  for (const auto& [qp, own, verb] : all) {
-    t.link().peer().post({verb, size, messages, 0, own->state.handle.number, qp->handle().address,
-                          qp->handle().r_key});
-  }
-  const auto patience = t.settings().reply_timeout + 8 * transport_timeout(t.settings().timeout);
-  const auto wanted = memory_pattern(5, messages * size);
-  for (const auto& [qp, own, verb] : all) {
-    const auto& done = own->state.completions;
-    t.loop().run_for([&] { return done.size() == messages; }, patience);
-    const auto good = std::ranges::count(done, Status::success, &Completion::status);
-    qp->require(delivers, good == messages, fmt::format("{} messages complete", messages),
-                fmt::format("{} did", good));
-    const bool right =
-        verb == Verb::read
-            ? std::equal(wanted.begin(), wanted.end(), own->state.memory.begin())
-            : t.nic().host.compare({qp->handle().number, 0, messages * size}, 5) == wanted.size();
-    qp->require(delivers, right, "the data that was sent", right ? "the same" : "other data");
-  }
+  for (auto& transfer : transfers) transfer.start();
+  for (auto& transfer : transfers) transfer.expect_delivered();
 }
 
 }  // namespace
 
-DialogueCases responder_sequence_cases() {
-  return {
-      {"roce/responder/mixed-messages",
-       "Messages are executed, acknowledged and counted",
-       {acknowledges, msn},
-       mixed_messages},
-      {"roce/responder/gap-draws-one-nak",
-       "A gap draws one NAK, and what follows is dropped",
-       {gap_nak, one_nak},
-       gap_draws_one_nak},
-      {"roce/responder/gap-across-wrap", "A gap where the PSN wraps", {gap_nak}, gap_across_wrap},
-      {"roce/responder/second-gap",
-       "It resumes after a gap, and NAKs the next",
-       {resumes},
-       second_gap},
-      {"roce/responder/duplicate-data",
-       "A duplicate SEND or WRITE with changed data",
-       {duplicate_write},
-       duplicate_data},
-      {"roce/responder/duplicate-read",
-       "A duplicate READ, whole and in part",
-       {duplicate_read},
-       duplicate_reads},
-      {"roce/responder/duplicate-atomic",
-       "A duplicate FetchAdd",
-       {duplicate_atomic},
-       duplicate_fetch_add},
-      {"roce/responder/ack-follows-read",
-       "A WRITE's ACK waits for a long READ",
-       {response_order},
-       ack_follows_read},
-      {"roce/responder/lossy-queue-pairs",
-       "Ten queue pairs recover from loss, with every data verb",
-       {delivers},
-       many_lossy_queue_pairs}};
+Recipes responder_sequence_cases() {
+  return Suite<RoceDialogue>::of({
+      {.id = "roce/responder/mixed-messages",
+       .title = "Messages are executed, acknowledged and counted",
+       .requirements = {roce::acknowledges, roce::msn},
+       .script = mixed_messages},
+      {.id = "roce/responder/gap-draws-one-nak",
+       .title = "A gap draws one NAK, and what follows is dropped",
+       .requirements = {roce::gap_nak, roce::one_nak},
+       .script = gap_draws_one_nak},
+      {.id = "roce/responder/gap-across-wrap",
+       .title = "A gap where the PSN wraps",
+       .requirements = {roce::gap_nak},
+       .script = gap_across_wrap},
+      {.id = "roce/responder/second-gap",
+       .title = "It resumes after a gap, and NAKs the next",
+       .requirements = {roce::resumes},
+       .script = second_gap},
+      {.id = "roce/responder/duplicate-data",
+       .title = "A duplicate SEND or WRITE with changed data",
+       .requirements = {roce::duplicate_write},
+       .script = duplicate_data},
+      {.id = "roce/responder/duplicate-read",
+       .title = "A duplicate READ, whole and in part",
+       .requirements = {roce::duplicate_read},
+       .script = duplicate_reads},
+      {.id = "roce/responder/duplicate-atomic",
+       .title = "A duplicate FetchAdd",
+       .requirements = {roce::duplicate_atomic},
+       .script = duplicate_fetch_add},
+      {.id = "roce/responder/ack-follows-read",
+       .title = "A WRITE's ACK waits for a long READ",
+       .requirements = {roce::response_order},
+       .script = ack_follows_read},
+      {.id = "roce/responder/lossy-queue-pairs",
+       .title = "Ten queue pairs recover from loss, with every data verb",
+       .requirements = {roce::delivers},
+       .script = many_lossy_queue_pairs},
+  });
 }
 
 }  // namespace wireproof

@@ -1,0 +1,109 @@
+#include "engine/dialogue/roce/common_steps.h"
+
+#include <fmt/core.h>
+
+#include "engine/dialogue/memory_difference.h"
+#include "harness/spec/roce.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::uint32_t marked_dscp = 26;
+constexpr std::uint32_t marked_hop_limit = 17;
+/// RFC 3168 §5: the ECN field takes the two bits below the DSCP.
+constexpr unsigned ecn_bits = 2;
+
+}  // namespace
+
+void need_go_back_n(const RoceDialogue& dialogue) {
+  dialogue.need(!dialogue.nic.config.selective_repeat, "without selective repeat");
+}
+
+void need_congestion_control(const RoceDialogue& dialogue) {
+  dialogue.need(dialogue.nic.config.congestion_control, "that declares congestion-control");
+}
+
+std::vector<std::uint32_t> telling_sizes(std::uint32_t pmtu) {
+  return {0, 1, 2, 3, 4, 5, pmtu - 1, pmtu, pmtu + 1, 3 * pmtu + 1};
+}
+
+void for_each_ip_version(RoceDialogue& dialogue, const std::string& label,
+                         const std::function<void(IpVersion)>& script) {
+  for (const auto version : dialogue.versions()) {
+    const auto name = fmt::format("IPv{}", static_cast<unsigned>(version));
+    dialogue.part(label.empty() ? name : fmt::format("{} over {}", label, name),
+                  [&] { script(version); });
+  }
+}
+
+ReceivedPacket expect_request(RoceConnection& qp, std::int64_t index, const StepRule& rule) {
+  const auto psn = qp.nic_psn(index);
+  const auto matches = [&](const RocePacket& packet) {
+    return packet.kind().is_request() && packet.psn() == psn;
+  };
+  return qp.expect({.text = fmt::format("a request with PSN {}", psn.value()), .matches = matches},
+                   rule);
+}
+
+std::vector<ReceivedPacket> expect_requests(RoceConnection& qp, std::int64_t first,
+                                            std::size_t count, const StepRule& rule) {
+  std::vector<ReceivedPacket> requests;
+  requests.reserve(count);
+  while (requests.size() < count)
+    requests.push_back(expect_request(qp, first + std::ssize(requests), rule));
+  return requests;
+}
+
+void expect_payload(RoceConnection& qp, const RocePacket& packet, Bytes wanted, const char* source,
+                    const StepRule& rule) {
+  const auto difference = first_difference(wanted, packet.payload);
+  qp.require(
+      rule, !difference, fmt::format("the {} bytes that were {}", wanted.size(), source),
+      fmt::format("{}, in which {}", describe(packet), difference.value_or("every byte is right")),
+      Basis::certain);
+}
+
+void expect_read_responses(RoceConnection& qp, const Read& read, const StepRule& rule,
+                           ReadKind kind) {
+  constexpr std::size_t longest_pad = 3;
+  const auto data = qp.first_memory(read.offset, read.size);
+  for (const auto& due : responses_to(qp.packet(read), qp.pmtu(), 0, data)) {
+    auto expected = packet_with(due.bth.opcode, due.psn());
+    if (kind == ReadKind::duplicate) {
+      expected = answer_to("the duplicate", expected);
+      expected.matches = [&](const RocePacket& packet) {
+        return packet.kind().operation == Operation::read_response && packet.psn() == due.psn() &&
+               packet.kind().ends == due.kind().ends;
+      };
+    }
+    const auto response = qp.expect(expected, rule);
+    // A payload that is too long by no more than a pad shows a wrong PadCnt.
+    const auto size = response.payload.size();
+    const bool holds_pad = size > due.payload.size() && size <= due.payload.size() + longest_pad;
+    expect_payload(qp, response, due.payload, "read", holds_pad ? StepRule(roce::lengths) : rule);
+  }
+}
+
+ConnectionOptions marked_options(std::optional<IpVersion> version) {
+  ConnectionOptions options{.ip = version};
+  options.settings.traffic_class = marked_dscp << ecn_bits;
+  options.settings.hop_limit = marked_hop_limit;
+  return options;
+}
+
+void expect_marking(const RoceDialogue& dialogue, RoceConnection& qp,
+                    const ReceivedPacket& packet) {
+  const auto& ip = packet.ip;
+  auto expected = fmt::format("DSCP {}", marked_dscp);
+  bool met = ip.dscp == marked_dscp;
+  // Some drivers, such as the E810's, report no hop limit.
+  if (qp.hop_limit() != 0) {
+    const bool is_on_link = dialogue.nic.port.ip.at(ip.version()).address.contains(ip.source);
+    expected += fmt::format(" and a hop limit {} {}", is_on_link ? "of" : "below", qp.hop_limit());
+    met = met && (is_on_link ? ip.hop_limit == qp.hop_limit() : ip.hop_limit < qp.hop_limit());
+  }
+  qp.require(roce::traffic_class, met, expected,
+             fmt::format("DSCP {} and a hop limit of {}", ip.dscp, ip.hop_limit), Basis::certain);
+}
+
+}  // namespace wireproof

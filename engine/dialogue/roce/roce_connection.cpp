@@ -1,0 +1,172 @@
+#include "engine/dialogue/roce/roce_connection.h"
+
+#include "engine/dialogue/roce/roce_dialogue.h"
+
+namespace wireproof {
+namespace {
+
+/// The tester picks its queue pair numbers from this range, which leaves out the special ones.
+constexpr std::uint32_t lowest_tester_qp = 0x100;
+constexpr std::uint32_t tester_qp_choices = 0xff0000;
+/// A NIC with adaptive retransmission may resend after about this long, whatever its timeout.
+constexpr Duration adaptive_timeout = 20ms;
+
+}  // namespace
+
+RoceConnection::RoceConnection(RoceDialogue& dialogue, const ConnectionOptions& options,
+                               const RocePath& path)
+    : NicQueuePair(dialogue, options.shape),
+      dialogue_(dialogue),
+      settings_(options.settings),
+      path_(path),
+      tester_qp_(lowest_tester_qp +
+                 static_cast<std::uint32_t>(dialogue.attempt.random() % tester_qp_choices)),
+      resend_invited_(settings_.timeout != idle_timeout) {
+  auto& random = dialogue.attempt.random;
+  settings_.send_psn = options.first_psn.value_or(Psn(random())).value();
+  settings_.receive_psn = options.first_psn.value_or(Psn(random())).value();
+  first_unanswered_ = psn(0);
+  first_unsent_ = nic_psn(0);
+  const QpRoute route{.qp = handle().number,
+                      .remote_qp = tester_qp_,
+                      .address = path_.ip.destination.text(),
+                      .remote_address = path_.ip.source.text()};
+  settings_.hop_limit = dialogue.nic.host.connect(route, settings_);
+  const FlowKey to_nic{path_.ip.source, path_.ip.destination, handle().number};
+  ends_ = dialogue.monitor.roce().declare(to_nic, tester_qp_, pmtu());
+}
+
+RocePacket RoceConnection::addressed(RocePacket packet) const {
+  packet.bth.destination_qp = handle().number;
+  return packet;
+}
+
+Timestamp RoceConnection::send_frame(Buffer frame) {
+  const auto view = decode_roce_frame(frame);
+  if (view && view->headers.is_nak()) {
+    const auto& nak = view->headers.aeth;
+    if (nak.is_rnr() || nak.syndrome == psn_sequence_error) resend_invited_ = true;
+  }
+  const auto sent = dialogue_.send_and_wait(0, std::move(frame));
+  frame_in_question_ = sent.frame;
+  return sent;
+}
+
+void RoceConnection::deliver(const RoceArrival& arrival, const RxFrame& frame,
+                             const Timestamp& timestamp) {
+  if (!dialogue_.has_room(inbox_.size() + cnps_.size() + peer_requests.size())) return;
+  const auto& packet = arrival.packet;
+  if (packet.bth.opcode == Opcode::cnp) {
+    cnps_.push_back({packet, arrival.ip, timestamp});
+    return;
+  }
+  if (dialogue_.peer.find(tester_qp_) == nullptr) {
+    inbox_.push_back({packet, arrival.ip, timestamp, {frame.bytes.begin(), frame.bytes.end()}});
+    return;
+  }
+  if (packet.kind().is_request()) peer_requests.emplace_back(packet.psn(), timestamp);
+  if (drops && drops(packet)) {
+    dialogue_.monitor.remark("dropped by the tester");
+  } else {
+    dialogue_.peer.receive(arrival, frame.time);
+  }
+}
+
+/// A NIC may announce its credits at any time. One with adaptive retransmission may also resend
+/// long before the timeout, which says nothing unless the case has asked for a resend.
+bool RoceConnection::answers_nothing(const ReceivedPacket& packet) {
+  if (packet.is_ack() && packet.psn() == psn(-1)) return true;
+  if (!packet.kind().is_request()) return false;
+  const bool is_resend = packet.psn() - first_unsent_ < 0;
+  if (!is_resend) first_unsent_ = packet.psn() + 1;
+  return is_resend && dialogue_.nic.config.adaptive_retransmission && !resend_invited_;
+}
+
+std::optional<ReceivedPacket> RoceConnection::receive_until(Time deadline) {
+  while (dialogue_.wait_until([&] { return !inbox_.empty(); }, deadline)) {
+    auto packet = std::move(inbox_.front());
+    inbox_.pop_front();
+    if (answers_nothing(packet)) continue;
+    frame_in_question_ = packet.timestamp.frame;
+    return packet;
+  }
+  return std::nullopt;
+}
+
+std::optional<ReceivedPacket> RoceConnection::receive(Duration timeout) {
+  return receive_until(dialogue_.loop.now() + timeout);
+}
+
+bool RoceConnection::is_ack_before(const ReceivedPacket& packet, Psn psn) const {
+  return packet.is_ack() && (packet.psn() - psn < 0 || packet.psn() - first_unanswered_ < 0);
+}
+
+ReceivedPacket RoceConnection::expect(const Expected& expected, const StepRule& rule,
+                                      Duration extra) {
+  const auto timeout = dialogue_.times.reply_timeout + extra;
+  const auto deadline = dialogue_.loop.now() + timeout;
+  auto instead = "nothing within " + format_duration(timeout);
+  while (auto packet = receive_until(deadline)) {
+    const bool met = expected.matches(*packet);
+    if (!met && is_ack_before(*packet, expected.psn.value_or(first_unanswered_))) {
+      instead = "only " + describe(*packet);
+      continue;
+    }
+    require(rule, met, expected.text, describe(*packet));
+    const auto next = packet->is_nak() ? packet->psn() : packet->psn() + 1;
+    if (packet->kind().is_response() && next - first_unanswered_ > 0) first_unanswered_ = next;
+    return std::move(*packet);
+  }
+  check(rule, false, expected.text, instead);
+  throw Abandoned();
+}
+
+void RoceConnection::expect_silence(const StepRule& rule, std::optional<Duration> length) {
+  const auto quiet_time = length.value_or(dialogue_.times.quiet_time);
+  const auto deadline = dialogue_.loop.now() + quiet_time;
+  auto packet = receive_until(deadline);
+  while (packet && is_ack_before(*packet, first_unanswered_)) packet = receive_until(deadline);
+  const auto silence = "silence for " + format_duration(quiet_time);
+  require(rule, !packet, silence, packet ? describe(*packet) : silence);
+}
+
+Work RoceConnection::aimed(Work work) const {
+  const auto target = RocePeer::handle_for(tester_qp_);
+  work.qp = handle().number;
+  work.remote_address += target.address;
+  work.r_key = target.r_key;
+  return work;
+}
+
+/// Once a transport timer runs, a tester that is late with an answer can draw a resend.
+void RoceConnection::depend_on_timer() {
+  if (settings_.timeout == 0) return;
+  const auto& nic = dialogue_.nic;
+  auto timeout = transport_timeout(nic.timeout(settings_.timeout));
+  if (nic.config.adaptive_retransmission) timeout = std::min(timeout, adaptive_timeout);
+  auto& patience = dialogue_.attempt.watch.patience;
+  patience = std::min(patience, timeout / 2);
+}
+
+Time RoceConnection::post_together(std::vector<Work> work) {
+  for (auto& each : work) {
+    each = aimed(each);
+    if (each.verb != Verb::receive) depend_on_timer();
+  }
+  const auto asked = dialogue_.loop.now();
+  dialogue_.nic.host.post(work);
+  return asked;
+}
+
+RocePeer::QueuePair& RoceConnection::hand_to_peer(std::uint32_t seed) {
+  depend_on_timer();
+  auto mirrored = settings_;
+  std::swap(mirrored.send_psn, mirrored.receive_psn);
+  auto& peer = dialogue_.peer;
+  peer.create(tester_qp_, {.memory = memory_size(), .seed = seed});
+  peer.connect(tester_qp_, handle().number, path_, mirrored);
+  frame_in_question_ = 0;
+  return *peer.find(tester_qp_);
+}
+
+}  // namespace wireproof

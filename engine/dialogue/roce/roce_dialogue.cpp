@@ -1,0 +1,116 @@
+#include "engine/dialogue/roce/roce_dialogue.h"
+
+#include <fmt/core.h>
+
+#include "harness/wire/roce/icrc.h"
+
+namespace wireproof {
+namespace {
+
+/// The tester cannot time a transport timeout with a smaller exponent, which is 17 ms.
+constexpr std::uint32_t least_timeout = 12;
+constexpr std::uint32_t greatest_timeout = 20;
+/// The case on long messages loses the 200th packet first, so it can show no longer rewind.
+constexpr std::uint32_t greatest_rewind = 199;
+constexpr int warm_up_tries = 3;
+/// RoCE source ports lie in the dynamic range of RFC 6335 §6.
+constexpr std::uint16_t dynamic_ports = 0xc000;
+
+std::string role_for(const Rig& rig, const RoceDialogue::Needs& needs) {
+  return needs.choose_nic != nullptr ? needs.choose_nic(rig.testbed) : "nic";
+}
+
+void require_mtu(const PortConfig& port, IpVersion version, std::uint32_t pmtu) {
+  const auto size =
+      ip_header_size(version) + udp_header_size + bth_size + reth_size + pmtu + icrc_size;
+  if (size <= port.mtu) return;
+  throw Unsupported(fmt::format("the port {} has an MTU of {}, and the packets need {}", port.name,
+                                port.mtu, size));
+}
+
+}  // namespace
+
+RoceDialogue::Settings RoceDialogue::read_settings(SettingsTable& table) {
+  Settings read{.times = {.reply_timeout = table.time("reply-timeout", "1s", 1ms, 10s),
+                          .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s)},
+                .timeout = table.count("timeout", "16", least_timeout, greatest_timeout),
+                .max_rewind = {.setting = "max-rewind"}};
+  if (table.is_set("max-rewind"))
+    read.max_rewind.value = table.count("max-rewind", "", 0, greatest_rewind);
+  return read;
+}
+
+CasePlan RoceDialogue::plan(const Rig& rig, const Settings& /*settings*/, const Needs& needs) {
+  const NicSite site(rig, role_for(rig, needs));
+  return {.traffic = "makes queue pairs through the agents, exchanges packets, and frees them",
+          .devices = {site.device.name},
+          .link_watch = LinkWatch::around};
+}
+
+RoceDialogue::RoceDialogue(Attempt& its_attempt, const Settings& its_settings, const Needs& needs)
+    : NicSession(its_attempt, role_for(its_attempt.rig, needs), its_settings.times),
+      settings(its_settings),
+      peer(ports.port(0).speed(), {}) {
+  // A responder runs no timer. A connection lowers this when it starts a requester's.
+  attempt.watch.patience = times.reply_timeout / 2;
+}
+
+void RoceDialogue::warm_up() {
+  auto& qp = connect_to_responder();
+  for (int tries = 0; tries < warm_up_tries; ++tries) {
+    qp.send(WriteOnly{.psn = qp.psn(0)});
+    qp.send(Read{.psn = qp.psn(1)});
+    if (!qp.receive(times.reply_timeout)) continue;
+    qp.receive(times.quiet_time);
+    destroy_queue_pairs();
+    return;
+  }
+  throw Inconclusive(nic.device.name +
+                     " answers no RoCE request: check the cabling, VLAN and addresses");
+}
+
+std::vector<IpVersion> RoceDialogue::versions() const {
+  std::vector versions{IpVersion::v4, IpVersion::v6};
+  std::erase_if(versions, [&](IpVersion version) { return !nic.has(version); });
+  return versions;
+}
+
+RocePath RoceDialogue::path(std::optional<IpVersion> wanted) {
+  const auto version = wanted.value_or(nic.has(IpVersion::v4) ? IpVersion::v4 : IpVersion::v6);
+  const auto ip = route(version);
+  return {.link = ethernet(0, version),
+          .ip = ip,
+          .source_port = static_cast<std::uint16_t>(dynamic_ports | attempt.random())};
+}
+
+RoceConnection& RoceDialogue::connect_to_responder(const ConnectionOptions& options) {
+  const auto its_path = path(options.ip);
+  require_mtu(nic.port, its_path.ip.version(), options.settings.pmtu);
+  auto& connection = connections_.emplace_back(*this, options, its_path);
+  by_tester_qp_[connection.tester_qp()] = &connection;
+  return connection;
+}
+
+void RoceDialogue::receive(std::size_t plane, const RxFrame& frame) {
+  const auto view = decode_roce_frame(frame.bytes);
+  if (!view || !is_from_nic(plane, frame, view->ip.header.source)) return;
+  const auto timestamp = record(frame);
+  const auto& bth = view->headers.bth;
+  // Vendors' own congestion control sends probes, which are no answer to anything.
+  if (service_of(bth.opcode) == Service::vendor) return;
+  const auto connection = by_tester_qp_.find(bth.destination_qp);
+  if (connection == by_tester_qp_.end()) return;
+  connection->second->deliver(RoceArrival(*view), frame, timestamp);
+}
+
+Time RoceDialogue::transmit() {
+  for (std::size_t sent = 0; sent < burst_size && ports.flush() == ports.all_ports(); ++sent) {
+    const auto next = peer.next(loop.now());
+    if (!next) return peer.next_due();
+    const auto& drops = by_tester_qp_.at(next->qp)->drops;
+    if (!drops || !drops(next->packet)) send(0, encode_roce_frame(next->path, next->packet));
+  }
+  return Time::min();
+}
+
+}  // namespace wireproof
