@@ -5,6 +5,7 @@
 #include "cli/connect.h"
 #include "cli/results_folder.h"
 #include "harness/base/nearest.h"
+#include "harness/devices/firmware.h"
 #include "harness/run/inventory.h"
 #include "reports/text.h"
 
@@ -89,7 +90,10 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
   if (action != "install") faults.require_restart(config, restart);
   // A rollback comes first, since what could not be undone may be the new firmware's doing.
   if (action != "rollback") restore_lab(rig);
-  if (is_trial) begin_trial(rig, device, restart);
+  if (is_trial) {
+    begin_trial(rig, device, restart);
+    note_new_version(rig.journal, trial_of(config), version);
+  }
   try {
     if (action == "install") faults.install(config, image, version);
     if (action == "activate") faults.activate(config, version, restart);

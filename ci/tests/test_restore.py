@@ -171,6 +171,17 @@ def test_an_image_on_trial_outlasts_runs_and_is_rolled_back_unless_it_is_kept(sw
     assert switch.state() == {**AS_FOUND, "running": version, "next": version}
 
 
+def test_a_switch_that_someone_has_upgraded_since_is_not_downgraded(switch):
+    switch.kill_during("activate", *ACTIVATE)
+    wait_for(switch.is_quiet)
+    switch["running"] = switch["next"] = "3.0"
+    done = switch("restore")
+    assert done.returncode == 3 and "runs 3.0, which that run did not install" in done.stderr
+    assert switch["began"] == "activate"
+    assert switch("firmware", "rollback", "sw", "--to", "1.0").returncode == 0
+    assert "Nothing to undo" in restore(switch) and switch.state() == AS_FOUND
+
+
 def test_a_renamed_linux_router_gets_its_routes_back(scenario, tmp_path):
     scenario("duration: 100ms\ntimeline:\n  - {link-down: uplink, hold: 10min}")
     in_lab("linux-fabric", """

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/devices/firmware.h"
+
 namespace wireproof {
 
 /// The link that is returned has `end` first, though the testbed may have swapped its ends since.
@@ -89,9 +91,26 @@ void FaultInjector::confirm_undone(const JournalEntry& entry) {
 }
 
 void FaultInjector::restore() {
-  const auto left = journal_.entries();
-  undo_all();
   std::vector<std::string> problems;
+  const auto note_problem = [&](const JournalEntry& entry, const std::string& why) {
+    given_up_.push_back(entry);
+    problems.push_back(fmt::format("{} is not undone: {}", entry.text(), why));
+  };
+  const auto left = journal_.entries();
+  for (const auto& entry : left) {
+    if (entry.change != "upgrade") continue;
+    try {
+      const auto objection = objection_to_rollback(devices_.at(entry.device), entry, journal_);
+      if (!objection.empty()) note_problem(entry, objection);
+    } catch (const TesterError&) {
+      continue;  // An image that broke the device may still be rolled back.
+    }
+  }
+  try {
+    undo_all();
+  } catch (const RestoreError& error) {
+    problems.emplace_back(error.what());
+  }
   for (auto& [name, device] : devices_) {
     try {
       device.await_earlier_command();
@@ -100,11 +119,12 @@ void FaultInjector::restore() {
     }
   }
   for (const auto& entry : left) {
+    if (std::ranges::count(given_up_, entry) != 0) continue;
     try {
       confirm_undone(entry);
     } catch (const TesterError& error) {
       journal_.add(entry);
-      problems.push_back(fmt::format("{} is not undone: {}", entry.text(), error.what()));
+      note_problem(entry, error.what());
     }
   }
   if (!problems.empty()) throw RestoreError(fmt::format("{}", fmt::join(problems, "; ")));

@@ -1,3 +1,5 @@
+#include "harness/devices/firmware.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,6 +8,39 @@
 #include "harness/devices/fault_injector.h"
 
 namespace wireproof {
+namespace {
+
+/// An entry's variables whose names start with this hold the new versions.
+constexpr const char* new_version = "new-version-";
+
+}  // namespace
+
+void note_new_version(Journal& journal, const JournalEntry& upgrade, const std::string& version) {
+  auto entry = *std::ranges::find(journal.entries(), upgrade);
+  entry.variables[new_version + std::to_string(entry.variables.size())] = version;
+  journal.add(entry);
+}
+
+std::string objection_to_rollback(Device& device, const JournalEntry& upgrade,
+                                  const Journal& journal) {
+  // The run's own restart may end in any version, since a device can fall back to another image.
+  const auto restarts_it = [&](const JournalEntry& entry) {
+    return entry.device == upgrade.device &&
+           (entry.change == "restart" || entry.change == "power-off");
+  };
+  if (std::ranges::any_of(journal.entries(), restarts_it)) return "";
+  const auto running = device.tell("version");
+  bool lists_versions = false;  // An entry of format 1 lists none.
+  for (const auto& [name, version] : upgrade.variables) {
+    if (!name.starts_with(new_version)) continue;
+    if (matches(running, version)) return "";
+    lists_versions = true;
+  }
+  if (!lists_versions || running == upgrade.before) return "";
+  return fmt::format(
+      "{} runs {}, which that run did not install; 'firmware rollback' returns to {}",
+      upgrade.device, running, upgrade.before);
+}
 
 void FaultInjector::require_upgrade(const DeviceConfig& device) const {
   devices_.at(device.name)
@@ -32,6 +67,7 @@ void FaultInjector::install(const DeviceConfig& config, const std::string& image
     return;
   }
   const auto entry = note_upgrade(device, "cold");
+  note_new_version(journal_, entry, version);
   device.run(call);
   journal_.remove(entry);
 }
@@ -40,6 +76,7 @@ void FaultInjector::activate(const DeviceConfig& config, const std::string& vers
                              const std::string& kind) {
   auto& device = devices_.at(config.name);
   const auto entry = note_upgrade(device, kind);
+  note_new_version(journal_, entry, version);
   device.run({"activate", {}, {{"version", version}}});
   restart(config, kind);
   journal_.remove(entry);
@@ -51,7 +88,7 @@ void FaultInjector::stage_upgrade(const DeviceConfig& config, const std::string&
   if (const auto running = device.tell("version"); matches(running, version)) {
     throw Inconclusive(fmt::format("{} runs {} already", config.name, running));
   }
-  note_upgrade(device, "cold");
+  note_new_version(journal_, note_upgrade(device, "cold"), version);
   try {
     for (const auto* command : {"install", "activate"}) {
       device.run({command, {}, {{"image", image}, {"version", version}}});
