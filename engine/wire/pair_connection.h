@@ -41,6 +41,8 @@ class PairConnection {
   /// These return the present transfer's work for the responder and for the requester.
   Work receives() const;
   Work requests() const;
+  /// Returns how many messages the earlier transfers had.
+  std::uint32_t first_message() const { return transfer_ * messages_.count; }
   /// Moves on to the next transfer, once the present one has finished.
   void next_transfer();
 
@@ -56,7 +58,6 @@ class PairConnection {
     std::vector<Completion> completions;  ///< These are of the present transfer.
   };
 
-  std::uint32_t first_message() const { return transfer_ * messages_.count; }
   bool has_all_completions(End& end) const;
   std::optional<TransferFault> fault_in_completions(const End& end, const char* work) const;
   std::optional<TransferFault> fault_in_atomics() const;

@@ -2,15 +2,14 @@
 
 #include <utility>
 
+#include "engine/wire/mrc/false_sacks.h"
+
 namespace wireproof {
 namespace {
 
 constexpr const char* requester_role = "mrc-nic";
 constexpr const char* responder_role = "mrc-peer-nic";
 
-constexpr std::uint32_t pmtu = 1024;
-constexpr std::uint32_t last_packet_size = 5;
-constexpr std::uint32_t message_size = (MrcPair::packets_per_message - 1) * pmtu + last_packet_size;
 /// A trimmed packet keeps this many bytes, which hold every header even inside an SRv6 tunnel.
 constexpr std::size_t trim_size = 200;
 
@@ -96,7 +95,7 @@ void MrcPair::connect(const ConnectOptions& options) {
   connection_ = PairConnection(owned_, requester_.host, responder_.host,
                                {.verb = Verb::write_immediate,
                                 .count = messages,
-                                .size = message_size,
+                                .size = (packets_per_message - 1) * pmtu + options.last_packet_size,
                                 .most_transfers = options.most_transfers});
   const bool has_v6 =
       requester_.config.ip.contains(IpVersion::v6) && responder_.config.ip.contains(IpVersion::v6);
@@ -117,7 +116,10 @@ void MrcPair::connect(const ConnectOptions& options) {
 std::optional<TransferFault> MrcPair::run_transfer(const Rule& rule) {
   auto& connection = connection_.value();
   const auto timeout = mrc_timeout(settings.timeout);
-  log_ = {.delay = timeout / delays_per_timeout};
+  const auto first_index =
+      static_cast<std::int32_t>(connection.first_message()) * packets_per_message;
+  log_ = {
+      .first_psn = first_psn_, .first_index = first_index, .delay = timeout / delays_per_timeout};
   rule_ = rule;
   responder_.host.post({connection.receives()});
   requester_.host.post({connection.requests()});
@@ -131,6 +133,10 @@ std::optional<TransferFault> MrcPair::run_transfer(const Rule& rule) {
 
 MrcWireLog MrcPair::transfer(const Requirement& at_stake, const Rule& rule) {
   const auto fault = run_transfer(rule);
+  // A false SACK makes the requester go wrong too, so it is the one to report.
+  const auto false_sacks = find_false_sacks(log_);
+  for (const auto& finding : false_sacks) add(finding, finding.frames.front(), Basis::certain);
+  if (!false_sacks.empty()) throw Abandoned();
   if (fault) {
     add({std::string(at_stake.id), breach_of(at_stake), whole_transfer, fault->text},
         monitor_.last_frame(), fault->basis);
@@ -160,9 +166,10 @@ void MrcPair::inspect(WireFrame& frame) {
     inspect_data(frame, *view);
     return;
   }
-  if (is_of_connection && !is_forward && view->is(MrcOpcode::sack) && !view->answers_probe)
-    log_.sacks.push_back({.trigger = view->trigger() - first_psn_, .time = frame.arrived.time});
-  record(frame);
+  const WireFeedback feedback{.headers = *view, .time = frame.arrived.time, .frame = record(frame)};
+  if (!is_of_connection || is_forward) return;
+  if (view->is(MrcOpcode::sack) && !view->answers_probe) log_.sacks.push_back(feedback);
+  if (view->is(MrcOpcode::nack)) log_.nacks.push_back(feedback);
 }
 
 void MrcPair::inspect_data(WireFrame& frame, const MrcView& view) {
@@ -184,7 +191,8 @@ void MrcPair::inspect_data(WireFrame& frame, const MrcView& view) {
   }
   packet.impairment = frame.treatment().action;
   packet.frame = record(frame);
-  log_.data.push_back(packet);
+  // A needless resend from the previous transfer may still be on its way.
+  if (packet.index >= log_.first_index) log_.data.push_back(packet);
 }
 
 /// The checker holds the responder to each mark and trim, so it sees the frame as it leaves.

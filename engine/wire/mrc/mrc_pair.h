@@ -20,9 +20,10 @@ class MrcPair {
   /// Chooses the impairment of one transmission of a data packet.
   using Rule = std::function<Impairment(const WireData&)>;
 
-  /// A transfer is this many WriteIMMs, each of this many packets. The last packet is a short one.
+  /// A transfer is this many WriteIMMs, each of this many packets.
   static constexpr std::uint32_t messages = 16;
   static constexpr std::int32_t packets_per_message = 17;
+  static constexpr std::uint32_t pmtu = 1024;
 
   static Settings read_settings(SettingsTable& table) { return read_mrc_settings(table); }
   static CasePlan plan(const Rig& rig, const Settings& settings, const Needs& needs);
@@ -36,11 +37,12 @@ class MrcPair {
   struct ConnectOptions {
     std::optional<Psn> first_psn;  ///< It is random unless it is given.
     std::uint32_t most_transfers = 1;
+    std::uint32_t last_packet_size = 5;  ///< This size leaves each message in need of a pad.
   };
   /// Replaces the connection with a new one, and revives a dead plane.
   void connect(const ConnectOptions& options);
-  /// Runs the connection's next transfer, and returns what crossed the wire. If the transfer goes
-  /// wrong, that breaks `at_stake`, and it throws Abandoned.
+  /// Runs the connection's next transfer, and returns what crossed the wire. It throws Abandoned if
+  /// a SACK is false, or if the transfer goes wrong for another reason, which breaks `at_stake`.
   MrcWireLog transfer(const Requirement& at_stake, const Rule& rule = nullptr);
   /// From now on the plane delivers nothing to the responder, not even a probe.
   void kill_plane(std::size_t plane) { dead_plane_ = plane; }

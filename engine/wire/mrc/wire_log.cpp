@@ -29,8 +29,8 @@ std::map<std::int32_t, Time> MrcWireLog::deliveries() const {
 
 std::size_t MrcWireLog::sacks_over_holes() const {
   const auto delivered = deliveries();
-  return std::ranges::count_if(sacks, [&](const WireSack& sack) {
-    return std::any_of(delivered.begin(), delivered.lower_bound(sack.trigger),
+  return std::ranges::count_if(sacks, [&](const WireFeedback& sack) {
+    return std::any_of(delivered.begin(), delivered.lower_bound(sack.headers.trigger() - first_psn),
                        [&](const auto& earlier) { return earlier.second > sack.time; });
   });
 }
@@ -64,13 +64,18 @@ std::vector<WireData> MrcWireLog::overtakers() const {
   return found;
 }
 
-bool MrcWireLog::was_accepted(const WireData& packet) const {
+const WireData* MrcWireLog::resend_of(const WireData& packet) const {
   const auto resend = std::ranges::find_if(data, [&](const WireData& other) {
     return other.index == packet.index && other.frame > packet.frame;
   });
-  if (resend == data.end()) return true;
-  return std::ranges::any_of(sacks, [&](const WireSack& sack) {
-    return sack.trigger == packet.index && sack.time < resend->time;
+  return resend == data.end() ? nullptr : &*resend;
+}
+
+bool MrcWireLog::was_accepted(const WireData& packet) const {
+  const auto* resend = resend_of(packet);
+  if (resend == nullptr) return true;
+  return std::ranges::any_of(sacks, [&](const WireFeedback& sack) {
+    return sack.headers.trigger() == packet.psn && sack.time < resend->time;
   });
 }
 

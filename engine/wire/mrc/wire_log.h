@@ -30,17 +30,21 @@ struct WireData {
   std::size_t frame = 0;  ///< It is the number by which a finding cites the packet.
 };
 
-/// A SACK that a data packet drew.
-struct WireSack {
-  std::int32_t trigger = 0;  ///< It is the index of that packet.
+/// A SACK or a NACK that a data packet drew.
+struct WireFeedback {
+  MrcHeaders headers;
   Time time;
+  std::size_t frame = 0;
 };
 
 /// What crossed the wire during one MRC transfer, in the order of arrival. It shows whether the
 /// situation that a requirement governs came about.
 struct MrcWireLog {
   std::vector<WireData> data;
-  std::vector<WireSack> sacks;
+  std::vector<WireFeedback> sacks;
+  std::vector<WireFeedback> nacks;
+  Psn first_psn;                 ///< It is the connection's first PSN.
+  std::int32_t first_index = 0;  ///< It is the index of the transfer's first packet.
   Duration delay{};  ///< The wire held a packet for this long, or at most this long to reorder it.
 
   std::size_t count(Impairment impairment) const;
@@ -51,13 +55,13 @@ struct MrcWireLog {
   /// Returns the packets that the wire let overtake a reordered one. Both went down the same cable,
   /// so the responder is sure to have got them out of order.
   std::vector<WireData> overtakers() const;
+  /// Returns the packet's next transmission, or null.
+  const WireData* resend_of(const WireData& packet) const;
   /// Returns whether the responder SACKed this transmission, or else never needed another.
   bool was_accepted(const WireData& packet) const;
   /// Returns how many data packets each EV of the plane carried.
   std::map<WireEntropy, std::size_t> packets_on(std::size_t plane) const;
-
- private:
-  /// Returns for each index when the wire first passed the whole packet on.
+  /// Returns for each index when the wire first passed the whole packet on, which may be `never`.
   std::map<std::int32_t, Time> deliveries() const;
 };
 

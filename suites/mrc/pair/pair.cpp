@@ -60,13 +60,53 @@ void immediates_complete_in_order(MrcPair& pair) {
                    MrcPair::messages, overtaking));
 }
 
+// MRC 1.0 §7.4.4: a NACK draws a resend, which does not wait for the timer.
+void judge_resend_after_nack(MrcPair& pair, const MrcWireLog& log, const WireData& trimmed) {
+  const auto& rule = mrc::nack_draws_resend;
+  const auto psn = trimmed.psn.value();
+  const bool was_nacked = std::ranges::any_of(
+      log.nacks, [&](const WireFeedback& nack) { return nack.headers.nack_psn == trimmed.psn; });
+  const auto* resend = log.resend_of(trimmed);
+  if (!was_nacked || resend == nullptr) {
+    pair.add({std::string(mrc::nacks_trims.id), breach_of(mrc::nacks_trims),
+              "a NACK for the trimmed packet, and then its resend",
+              fmt::format("PSN {} drew no {}", psn, was_nacked ? "resend" : "NACK")},
+             trimmed.frame);
+    pair.findings.not_provoked(rule, "no NACK asked for the last packet");
+    return;
+  }
+  const auto timeout = mrc_timeout(pair.settings.timeout);
+  const auto wait = resend->time - trimmed.time;
+  const bool waited_for_timer = wait >= timeout * (1 - timer_tolerance);
+  Finding finding{std::string(rule.id), waited_for_timer ? breach_of(rule) : Verdict::pass,
+                  "a resend well within the timeout of " + format_duration(timeout),
+                  fmt::format("the last packet, PSN {}, was NACKed, and resent {} after its trim",
+                              psn, format_duration(wait))};
+  if (!waited_for_timer && wait > timeout / 2)
+    finding.leave_undecided("a timer that began at an earlier packet may have caused the resend");
+  pair.add(std::move(finding), resend->frame);
+}
+
 void trimmed_packets_are_resent(MrcPair& pair) {
-  pair.connect({});
+  constexpr std::uint32_t transfers = 2;
+  pair.connect({.most_transfers = transfers, .last_packet_size = MrcPair::pmtu});
   pair.transfer(mrc::nack_draws_resend, [](const WireData& packet) {
-    // The short last packet of a message has nothing to trim.
-    const bool is_hit = is_one_in(loss_period, packet) && !packet.has_immediate;
-    return is_hit ? Impairment::trim : Impairment::none;
+    return is_one_in(loss_period, packet) ? Impairment::trim : Impairment::none;
   });
+
+  // The SACK of any later packet shows the hole that a trim leaves, and also draws a resend. So the
+  // second transfer loses only its last packet, whose resend is sure to come from the NACK.
+  constexpr std::int32_t last_index =
+      transfers * MrcPair::messages * MrcPair::packets_per_message - 1;
+  const auto log = pair.transfer(mrc::nack_draws_resend, [](const WireData& packet) {
+    return packet.index == last_index && !packet.is_resend ? Impairment::trim : Impairment::none;
+  });
+  const auto last = std::ranges::find(log.data, last_index, &WireData::index);
+  if (last == log.data.end() || last->impairment != Impairment::trim) {
+    pair.findings.not_provoked(mrc::nack_draws_resend, "the last packet was not trimmed");
+    return;
+  }
+  judge_resend_after_nack(pair, log, *last);
 }
 
 // MRC 1.0 §6.3.1: the responder places any packet in its window, whatever came before it.
