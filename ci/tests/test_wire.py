@@ -1,4 +1,4 @@
-"""The tester as a wire between two NICs, or on a tap: what a pass needs, and what a flaw excuses."""
+"""The tester as a wire or on a tap: what a pass needs, and what a flaw of the tester excuses."""
 
 import pytest
 
@@ -52,6 +52,7 @@ def test_a_defect_fails_its_own_requirement_even_under_a_mild_flaw(run, testbed,
 @pytest.mark.parametrize("testbed, case, defect, rule", [
     ("model-roce", "roce/pair/write-loss", "resends-stale-data", "NIC-DATA-01"),
     ("model-mrc", "mrc/pair/loss", "mrc-cack-jumps-hole", "MRC-SACK-06"),
+    ("model-tap", "neighbours/watch/ub", "ub-reserved-opcode", "UB-HDR-01"),
     ("model-portals", "portals/semantics/large", "ptl-get-from-start", "PTL-DATA-01")])
 def test_no_flaw_excuses_a_wrong_value(run, testbed, case, defect, rule, flaw):
     done = run(case, "--defect", defect, testbed=testbed, settings=[flaw])

@@ -85,7 +85,7 @@ class ImpairingWireTest : public testing::Test {
         EXPECT_TRUE(frame.impair(treatment));
       }
     });
-    for (const std::uint16_t number : {1, 2, 3, 4, 5})
+    for (std::uint16_t number = 1; number <= 5; ++number)
       near_->arriving.push_back(numbered_frame(number, payload_size));
     rig_.loop->sleep(100ms);
     std::vector<int> numbers;

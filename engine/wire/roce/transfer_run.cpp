@@ -14,6 +14,11 @@ std::vector<ImpairmentRule> rules_for(const TransferScenario& scenario, Transfer
   return scenario.impairments;
 }
 
+bool leaves_gap(Impairment action) {
+  return action == Impairment::drop || action == Impairment::corrupt ||
+         action == Impairment::delay || action == Impairment::reorder;
+}
+
 }  // namespace
 
 TransferRun::TransferRun(Attempt& attempt, const TransferScenario& scenario, const RoceNics& nics,
@@ -106,6 +111,7 @@ void TransferRun::impair(WireFrame& frame, const RoceHeaders& headers,
                             .trailer_size = icrc_size + headers.bth.pad_count};
   if (!frame.impair(treatment)) return;
   ++applied_[*hit];
+  if (leaves_gap(rule.action)) ++gaps_;
   nics_.monitor.remark(remark_for(rule.action));
   if (!duplicates) return;
   // The other NIC answers the copy too, so the checker must know of it.
@@ -175,6 +181,9 @@ bool TransferRun::run() {
   post_work();
   await_transfers(attempt_, awaited, scenario_.deadline);
   budget_ = attempt_.watch.since(before);
+  // Go-back-N wastes all that is sent in one round trip after each gap, and the tester's delay in
+  // both directions makes that round trip longer.
+  budget_.lost_time += 2 * budget_.longest_delay * gaps_;
 
   if (first_request_ == never)
     throw Inconclusive("no request crossed the wire: check the cabling, VLAN and addresses");

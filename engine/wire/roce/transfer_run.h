@@ -78,6 +78,7 @@ class TransferRun {
   std::deque<Connection> connections_;
   /// The key is the side that a packet comes from, and its destination queue pair.
   std::map<std::pair<WireSide, std::uint32_t>, Connection*> by_destination_;
+  std::int64_t gaps_ = 0;  ///< It counts the impairments that left a gap in the PSNs.
   Time first_request_ = never;
   TesterBudget budget_;
   ImpairingWire wire_;
