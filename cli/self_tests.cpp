@@ -76,12 +76,12 @@ class Replay {
 };
 
 /// Keeps writes under way from one MRC peer to another.
-class Writer final : public Speaker {
+class Writer final : public Endpoint {
  public:
   static constexpr std::uint32_t message_size = 128 << 10;
   static constexpr std::uint32_t messages = 16;
 
-  Writer(const JobSpec& spec, const OldPortGroup& ports, const IpHeader& ip)
+  Writer(const JobSpec& spec, const PortGroup& ports, const IpHeader& ip)
       : peer_(make_rank_peer(spec, ports)) {
     remote_ = peer_->connect({qp, qp, ip, 1, messages * message_size});
   }
@@ -95,15 +95,15 @@ class Writer final : public Speaker {
         {Verb::write, message_size, 1, offset, qp, remote_.address + offset, remote_.r_key});
   }
 
-  void take(std::size_t plane, const RxFrame& frame) override {
-    peer_->take(plane, frame);
+  void receive(std::size_t plane, const RxFrame& frame) override {
+    peer_->receive(plane, frame);
     for (const auto& done : peer_->poll(qp))
       done.status == Status::success ? post(completed++) : void(failed = true);
   }
-  std::optional<Outgoing> next(unsigned ready, Time now) override {
-    return peer_->next(ready, now);
+  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
+    return peer_->next_frame(ready, now);
   }
-  Time timer() const override { return peer_->timer(); }
+  Time next_timer() const override { return peer_->next_timer(); }
 
  private:
   static constexpr std::uint32_t qp = 0x100;
@@ -179,21 +179,25 @@ double measure_mrc_across(Rig& rig, const PortConfig& from, const PortConfig& to
   IdleCase idle(rig);
   const JobSpec spec{.protocol = RankProtocol::mrc,
                      .window = Writer::messages * Writer::message_size,
-                     .timeout = 1'000'000'000,
-                     .base_rtt = 1'000'000};
+                     .timeout_ns = 1'000'000'000,
+                     .base_rtt_ns = 1'000'000};
   const std::array addresses{from.ip.at(IpVersion::v4).address.address,
                              to.ip.at(IpVersion::v4).address.address};
-  std::deque<Switchboard> boards;
+  // Each side runs on a thread of its own, and so needs a watch of its own.
+  std::deque<Attempt> attempts;
+  std::deque<HostPool> pools;
   std::deque<Writer> writers;
   for (std::size_t side = 0; side < 2; ++side) {
-    auto& board = boards.emplace_back(idle.context);
-    board.add({side == 0 ? &from : &to}, addresses[1 - side], 1);
-    board.connect(0, writers.emplace_back(spec, board.ports(0),
-                                          IpHeader{addresses[side], addresses[1 - side]}));
+    auto& pool =
+        pools.emplace_back(attempts.emplace_back(idle.context, std::vector<std::string>()));
+    const auto host = pool.add({side == 0 ? &from : &to}, 1);
+    pool.ports(host).resolve(addresses[1 - side]);
+    const IpHeader ip{.source = addresses[side], .destination = addresses[1 - side]};
+    pool.attach(host, writers.emplace_back(spec, pool.ports(host), ip));
   }
   for (std::uint32_t number = 0; number < Writer::messages; ++number) writers[0].post(number);
   const auto packets = [&] { return writers[0].completed * (Writer::message_size / spec.pmtu); };
-  const auto rate = rate_while(*rig.loop, {&boards.front(), &boards.back()}, packets, duration);
+  const auto rate = rate_while(*rig.loop, {&pools.front(), &pools.back()}, packets, duration);
   if (writers[0].failed) throw TesterError("the MRC connection ended");
   return rate;
 }

@@ -6,7 +6,6 @@
 
 #include "engine/core/link_watch.h"
 #include "engine/dialogue/mrc/mrc_cases.h"
-#include "engine/peers/collectives/job_bench.h"
 #include "engine/probes/features.h"
 #include "engine/probes/switch_cases.h"
 #include "engine/python/script_case.h"
@@ -18,6 +17,8 @@
 #include "harness/base/files.h"
 #include "harness/config/yaml.h"
 #include "suites/built_in_files.h"
+#include "suites/collectives/collectives.h"
+#include "suites/mesh/mesh.h"
 #include "suites/mrc/pair/pair.h"
 #include "suites/mrc/resilience/plane_cases.h"
 #include "suites/neighbours/neighbour_cases.h"
@@ -99,17 +100,6 @@ SwitchCases all_switch_cases() {
   return all;
 }
 
-/// For cases that are made together.
-void add_recipes(std::vector<Recipe>& recipes, const Settings& settings,
-                 std::vector<Case> (*make)(const Settings&)) {
-  const auto cases = make({});
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    recipes.push_back(
-        {cases[i].id, "a built-in case", settings.names(),
-         [=](const Settings& overrides, const Testbed*) { return make(overrides)[i]; }});
-  }
-}
-
 void add_mrc_recipes(std::vector<Recipe>& recipes) {
   for (const auto& some :
        {mrc_placement_cases(), mrc_error_cases(), mrc_sack_cases(), mrc_control_cases(),
@@ -122,7 +112,7 @@ void add_mrc_recipes(std::vector<Recipe>& recipes) {
     }
   }
   recipes = joined({recipes, mrc_pair_cases()});
-  add_recipes(recipes, plane_settings(), plane_cases);
+  recipes = joined({recipes, mrc_resilience_cases(), mrc_sweep_cases()});
 }
 
 }  // namespace
@@ -150,11 +140,11 @@ std::vector<Recipe> built_in_recipes() {
   }
   add_mrc_recipes(recipes);
   recipes = joined({recipes, portals_semantics_cases(), portals_wire_cases()});
-  add_recipes(recipes, portals_fabric_settings(), portals_fabric_cases);
+  recipes = joined({recipes, portals_fabric_cases()});
   add_scenarios("suites/neighbours/");
   recipes = joined({recipes, tap_cases()});
-  add_recipes(recipes, collective_settings(), collective_cases);
-  add_recipes(recipes, collective_settings(), mesh_cases);
+  recipes = joined(
+      {recipes, all_reduce_cases(), collective_cases(), nic_collective_cases(), mesh_cases()});
   return recipes;
 }
 

@@ -124,7 +124,7 @@ def test_a_fault_beside_the_traffics_path_proves_nothing(run, tmp_path):
     (tmp_path / "near.yaml").write_text(near)
     done = run("portals/fabric/flaps", "portals/fabric/restart", testbed=tmp_path / "near.yaml")
     assert [case["verdict"] for case in done.cases] == ["inconclusive"] * 2
-    assert done.status != 0 and "no message was seen to cross" in done.output
+    assert done.status != 0 and "no test traffic went that way" in done.output
 
 
 def agent_for(variable, folder):

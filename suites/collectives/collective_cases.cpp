@@ -1,132 +1,121 @@
+// The tester's ports play the ranks of a job. Every case also judges the job's results and whether
+// it ends, which the fixture does.
+
 #include <fmt/format.h>
 
-#include "engine/core/timed_fault.h"
-#include "engine/peers/collectives/job_bench.h"
-#include "harness/run/runner.h"
+#include <algorithm>
+
+#include "engine/peers/collectives/size_sweep.h"
 #include "harness/spec/collectives.h"
+#include "suites/collectives/collectives.h"
 
 namespace wireproof {
 namespace {
 
-/// Below this share of the line rate, a ring is held up by something that is worth finding.
-constexpr double unhindered_share = 0.85;
+using RankOrder = JobFixture::RankOrder;
+
 constexpr int draws_to_cross_a_link = 8;
+/// A flow of a ring is taken to keep at least this share of its pace.
+constexpr double least_share_of_pace = 0.25;
+/// While source ports are tried out, a rank sends at most this many packets a second.
+constexpr double search_packet_rate = 800;
+constexpr int iterations_after_repair = 3;
+/// The figure for hashed ECMP is the mean over this many draws of the source ports.
 constexpr int hash_draws = 3;
 
-void sweep_sizes(JobBench& bench, Collective collective, Algorithm algorithm) {
-  const auto& settings = bench.settings;
-  auto spec = bench.spec(collective, settings.sizes.back());
-  spec.algorithm = algorithm;
-  std::vector<JobTimes> sweep;
-  JobReport report;
-  for (const auto size : settings.sizes) {
-    spec.size = size;
-    report = bench.run(spec);
-    sweep.push_back(times_of(spec, spec.groups[0], report, settings.warm_up));
-  }
-  const bool is_dense = algorithm != Algorithm::ring || collective == Collective::all_to_all;
-  const auto line_rate = bench.line_rate(spec.protocol);
-  auto finding =
-      report_sweep(bench.context.result, sweep,
-                   settings.bandwidth(is_dense ? "min-dense-busbw" : "min-busbw"), line_rate);
-  // In a dense collective, even the quickest message waits behind the tester's own.
-  const bool window_limits =
-      window_rate(spec, report) * (is_dense ? 8 : 1) < spec.load * line_rate.bps;
-  if (finding.verdict == Verdict::fail && window_limits)
-    finding.leave_undecided("collective-window is too small for the round trip");
-  if (finding.verdict == Verdict::fail &&
-      8e9 * sweep.back().busbw().high > unhindered_share * spec.load * line_rate.bps &&
-      spec.load < 1) {
-    finding.leave_undecided("collective-load holds the ranks back");
-  }
-  if (finding.verdict == Verdict::fail && settings.warm_up == 0 &&
-      collective == Collective::broadcast) {
-    finding.leave_undecided("with no warm-up, the time to fill the chain counts");
-  }
-  bench.add(finding);
-  bench.context.result.metrics["ranks"] = metric(exactly(spec.groups[0].size()), "ranks");
-  if (report.clock_error != 0)
-    bench.context.result.notes.push_back("The hosts' clocks are matched to within " +
-                                         format_duration(Duration(report.clock_error)) + ".");
-  const bool is_hindered =
-      !is_dense && 8e9 * sweep.back().busbw().high < unhindered_share * spec.load * line_rate.bps;
-  name_the_slowest(bench, spec, report,
-                   (is_hindered && !window_limits) || finding.verdict == Verdict::fail);
+template <Collective collective>
+void sweep_of(JobFixture& test) {
+  sweep_sizes(test, collective);
 }
 
-template <Collective collective, Algorithm algorithm = Algorithm::ring>
-void sweep_of(JobBench& bench) {
-  sweep_sizes(bench, collective, algorithm);
-}
-
-void share_the_fabric(JobBench& bench) {
-  auto spec = bench.spec(Collective::all_reduce, bench.settings.sizes.back());
-  const auto all = spec.groups[0];
+void share_the_fabric(JobFixture& test) {
+  auto both = test.spec(Collective::all_reduce, test.settings.sizes.back());
+  const auto all = both.groups[0];
   if (all.size() < 4) throw Unsupported("it needs four ranks");
-  std::vector<std::vector<std::uint32_t>> jobs(2);
-  for (std::size_t i = 0; i < all.size() / 2 * 2; ++i) jobs[i % 2].push_back(all[i]);
-  const auto busbw = [&](const JobReport& report, std::size_t job) {
-    return times_of(spec, jobs[job], report, bench.settings.warm_up).busbw();
-  };
-  spec.groups = jobs;
-  const auto together = bench.run(spec);
-  for (std::size_t job = 0; job < 2; ++job) {
-    spec.groups = {jobs[job]};
-    const auto alone = busbw(bench.run(spec), job);
-    const auto shared = busbw(together, job);
+  both.groups.assign(2, {});
+  for (std::size_t i = 0; i < all.size() / 2 * 2; ++i) both.groups[i % 2].push_back(all[i]);
+  const auto together = test.run(both);
+  for (std::size_t job = 0; job < both.groups.size(); ++job) {
+    auto one = both;
+    one.groups = {both.groups[job]};
+    const auto alone = test.times(one, test.run(one)).busbw();
+    const auto shared = test.times(both, together, job).busbw();
     const auto name = fmt::format("job{}", job + 1);
-    bench.context.result.metrics[name + "-alone"] = metric(alone, "GB/s");
-    bench.judge(collectives::shares_fabric, name + "-kept",
-                {100 * shared.value / alone.value, 100 * shared.low / alone.high,
-                 100 * shared.high / alone.low},
-                "%", "min-shared-busbw");
+    test.findings.measure_aside(name + "-alone", alone);
+    test.findings.hold_to_limit(collectives::shares_fabric, name + "-kept",
+                                percentage_figure(shared, alone), test.settings.min_shared_busbw);
   }
 }
 
-TimedFault flap_of(const Testbed& testbed) { return {&testbed.link("uplink")}; }
-TimedFault restart_of(const Testbed& testbed) { return {.device = &testbed.device("spine")}; }
+Fault uplink_flap(const Testbed& testbed) { return Fault::on_link(testbed.link("uplink")); }
+Fault spine_restart(const Testbed& testbed) { return Fault::restart_of(testbed.device("spine")); }
 
-/// With source ports under which the job uses what the fault will hit.
-JobSpec spec_across(JobBench& bench, const TimedFault& fault) {
-  const auto& sizes = bench.settings.sizes;
+/// Draws source ports until the counters show the ring on the fault's target, and returns the seed
+/// for them. The ring runs at `load` meanwhile.
+std::uint32_t seed_across(JobFixture& test, JobSpec spec, double load, FaultPlayer& player,
+                          const Fault& fault) {
+  spec.load = load;
   for (int draw = 0; draw < draws_to_cross_a_link; ++draw) {
-    auto spec = bench.spec(Collective::all_reduce, sizes[sizes.size() / 2], true);
-    const auto before = fault.packets_across(bench.context.rig);
-    const auto frames = bench.run(spec).frames;
-    const auto after = fault.packets_across(bench.context.rig);
-    if (!before || !after || *after > *before + frames / spec.groups[0].size() / 16) return spec;
+    Job job(test.attempt, spec);
+    const auto is_used = player.is_used(fault);
+    test.finish(job, spec);
+    // Without counters, only a lost packet can show later that the ring crossed it.
+    if (is_used != false) return spec.seed;
+    spec.seed = static_cast<std::uint32_t>(test.attempt.random());
   }
   throw Inconclusive("no flow of the job crossed what " + fault.label() + " would hit");
 }
 
-template <TimedFault (*fault_of)(const Testbed&)>
-void outlast_fault(JobBench& bench) {
-  auto& context = bench.context;
-  const auto fault = fault_of(context.rig.testbed);
-  fault.require(context.faults);
-  const auto spec = spec_across(bench, fault);
-  const auto warm_up = bench.settings.warm_up;
-  const auto steady = times_of(spec, spec.groups[0], bench.run(spec), warm_up).mean;
-  Job job(context, spec);
-  bench.await(job, warm_up + 1);
-  context.progress(fault.label());
-  fault.play(
-      context.faults, [&](const Change&) { context.rig.loop->sleep(bench.settings.flap_length); },
-      [] {});
-  bench.await(job, job.iterations_done() + 3);
-  const auto times = times_of(spec, spec.groups[0], bench.finish(job), warm_up);
-  const auto added = [&](double mean, double usual) {
-    return std::max(mean - usual, 0.0) * static_cast<double>(times.iterations.size());
+/// Returns how much longer the job's iterations took in all than as many usual ones.
+Figure added_time(const JobTimes& disturbed, const JobTimes& usual) {
+  const auto added = [&](double mean, double usual_mean) {
+    return std::max(mean - usual_mean, 0.0) * static_cast<double>(disturbed.iterations());
   };
-  bench.judge(collectives::added_time, "added-time",
-              {added(times.mean.value, steady.value), added(times.mean.low, steady.high),
-               added(times.mean.high, steady.value)},
-              "s", "max-added-time");
-  context.result.metrics["longest-iteration"] = {times.percentile(1), "s"};
-  context.result.metrics["usual-iteration"] = {steady.value, "s"};
+  const auto with_fault = disturbed.mean().estimate;
+  const auto without = usual.mean().estimate;
+  return timed_figure({.value = added(with_fault.value, without.value),
+                       .low = added(with_fault.low, without.high),
+                       .high = added(with_fault.high, without.low)},
+                      "s");
 }
 
-/// Each leaf picks its uplink by the low bits of the source port.
+void outlast_fault(JobFixture& test) {
+  const auto& settings = test.settings;
+  const auto fault = test.needs.fault(test.attempt.rig.testbed);
+  const auto middle_size = settings.sizes[settings.sizes.size() / 2];
+  auto spec = test.spec(Collective::all_reduce, middle_size, RankOrder::across_leaves);
+  auto usual = test.times(spec, test.run(spec));
+
+  // The counters need only a few packets, so a slow ring will do to find one that crosses.
+  const auto packets_per_second = test.line_rate(spec.protocol).bps / (8.0 * spec.pmtu);
+  const auto search_load = std::min(spec.load, search_packet_rate / packets_per_second);
+  auto& player = test.fault_player(1 / (least_share_of_pace * search_load * packets_per_second));
+  const auto seed = seed_across(test, spec, search_load, player, fault);
+  if (seed != spec.seed) {
+    spec.seed = seed;
+    usual = test.times(spec, test.run(spec));
+  }
+
+  Job job(test.attempt, spec);
+  test.await(job, spec, settings.warm_up + 1);
+  test.attempt.progress(fault.label());
+  job.collect_flaws();
+  const TesterShare tester(test.attempt);
+  const auto resent_before = job.progress().resent;
+  const auto played = player.play(fault, settings.flap_length);
+  test.await(job, spec, job.progress().iterations + iterations_after_repair);
+  const bool has_resent = job.progress().resent > resent_before;
+  const auto disturbed = test.times(spec, test.finish(job, spec));
+  if (has_resent && !tester.may_have_caused_timeouts()) test.note_hit(played);
+
+  test.findings.hold_to_limit(collectives::added_time, "added-time", added_time(disturbed, usual),
+                              settings.max_added_time);
+  test.findings.measure_aside("longest-iteration", disturbed.percentile(1));
+  test.findings.measure_aside("usual-iteration", usual.mean());
+}
+
+/// Returns the configuration by which each leaf picks its uplink by the low bits of the source
+/// port.
 std::vector<Configuration> pinning(const Testbed& testbed) {
   std::map<std::string, std::vector<std::string>> uplinks;
   for (const auto& rank : ranks_of(testbed)) uplinks[rank.ports.front()->cabled_to];
@@ -143,141 +132,119 @@ std::vector<Configuration> pinning(const Testbed& testbed) {
     if (interfaces.size() < 2 || uplinks.size() < 2)
       throw Unsupported("it needs ranks on two leaves, each with several declared uplinks");
     const auto links = fmt::format("{}", fmt::join(interfaces, " "));
-    pieces.push_back({"structured-paths",
-                      "structured",
-                      leaf,
-                      "",
-                      "Have the lowest bits of the UDP source port pick among " + links +
-                          ", in that order, for the ranks on other leaves",
-                      {{"destination", "default"}, {"links", links}}});
+    pieces.push_back({.feature = "structured-paths",
+                      .kind = "structured",
+                      .device = leaf,
+                      .text = "Have the lowest bits of the UDP source port pick among " + links +
+                              ", in that order, for the ranks on other leaves",
+                      .variables = {{"destination", "default"}, {"links", links}}});
   }
   return pieces;
 }
 
-void compare_placements(JobBench& bench) {
-  auto& context = bench.context;
-  const auto pieces = pinning(context.rig.testbed);
-  auto& chart = context.result.charts.emplace_back(
-      Chart{"busbw of a ring that crosses the spines at every step (" +
-                context.rig.testbed.evidence + " results)",
-            "",
-            "%",
-            {},
-            true});
-  const auto measure = [&](const char* name, const char* label, RankProtocol protocol,
-                           bool pinned) {
-    const int draws = protocol == RankProtocol::roce && !pinned ? hash_draws : 1;
-    double share = 0;
-    for (int draw = 0; draw < draws; ++draw) {
-      auto spec = bench.spec(Collective::all_reduce, bench.settings.sizes.back(), true);
-      spec.protocol = protocol;
-      spec.pinned = pinned;
-      spec.hollow = spec.hollow && protocol == RankProtocol::roce;
-      share +=
-          100 * 8e9 *
-          times_of(spec, spec.groups[0], bench.run(spec), bench.settings.warm_up).busbw().value /
-          bench.line_rate(protocol).bps / draws;
-    }
-    context.result.measure(name, {share, "%"});
-    chart.series.push_back({.label = label, .y = {share}});
-    return share;
-  };
-  const auto hashed = measure("hashed", "RoCE, hashed ECMP", RankProtocol::roce, false);
-  auto best = measure("sprayed", "MRC, sprayed", RankProtocol::mrc, false);
-  try {
-    for (const auto& piece : pieces) context.faults.require(piece);
-    for (const auto& piece : pieces) context.faults.configure(piece);
-    best = std::max(best, measure("pinned", "RoCE, pinned paths", RankProtocol::roce, true));
-  } catch (const Unsupported& lack) {
-    context.result.notes.push_back(std::string("Pinned paths were left out: ") + lack.what() + ".");
-  }
-  context.result.measure("cost-of-collisions", {100 * std::max(1 - hashed / best, 0.0), "%"});
-}
-
-struct CollectiveCase {
+/// One way to put a ring's flows on the paths of a fabric.
+struct Placement {
   const char* name;
-  const char* title;
-  const Requirement* rule;  ///< beside those on results and ends
-  void (*script)(JobBench&);
-  TimedFault (*fault)(const Testbed&) = nullptr;
+  const char* label;
+  RankProtocol protocol = RankProtocol::roce;
+  bool is_pinned = false;
+  int draws = 1;
 };
 
-using enum Collective;
-const auto* const busbw_rule = &collectives::bus_bandwidth;
-
-const auto tester_cases = std::to_array<CollectiveCase>({
-    {"all-reduce/ring", "Ring all-reduce at each size", busbw_rule, sweep_of<all_reduce>},
-    {"all-reduce/tree", "Tree all-reduce at each size", busbw_rule,
-     sweep_of<all_reduce, Algorithm::tree>},
-    {"all-reduce/halving-doubling", "Halving and doubling all-reduce at each size", busbw_rule,
-     sweep_of<all_reduce, Algorithm::halving_doubling>},
-    {"all-gather", "All-gather at each size", busbw_rule, sweep_of<all_gather>},
-    {"reduce-scatter", "Reduce-scatter at each size", busbw_rule, sweep_of<reduce_scatter>},
-    {"all-to-all", "All-to-all at each size", busbw_rule, sweep_of<all_to_all>},
-    {"broadcast", "Broadcast at each size", busbw_rule, sweep_of<broadcast>},
-    {"two-jobs", "Two jobs share the fabric", &collectives::shares_fabric, share_the_fabric},
-    {"flap", "The time that an uplink's flap adds to a job", &collectives::added_time,
-     outlast_fault<flap_of>, flap_of},
-    {"restart", "The time that a spine's restart adds to a job", &collectives::added_time,
-     outlast_fault<restart_of>, restart_of},
-    {"placement", "Hashed ECMP, pinned paths and MRC spraying, side by side", nullptr,
-     compare_placements},
-});
-
-Case collective_case(const std::string& name, const std::string& title, const Requirement* rule,
-                     const Settings& overrides) {
-  Case made{"collectives/" + name,
-            title,
-            "collectives/" + name,
-            {std::string(collectives::right_results.id), std::string(collectives::finishes.id)},
-            collective_settings().overridden_by(overrides).texts()};
-  if (rule != nullptr) made.requirements.emplace_back(rule->id);
-  return made;
+/// Measures busbw as a percentage of the line rate, and adds it to the case's chart.
+Estimate measure_placement(JobFixture& test, const Placement& placement) {
+  Estimate mean;
+  for (int draw = 0; draw < placement.draws; ++draw) {
+    auto spec =
+        test.spec(Collective::all_reduce, test.settings.sizes.back(), RankOrder::across_leaves);
+    spec.protocol = placement.protocol;
+    spec.pinned = placement.is_pinned;
+    spec.hollow = spec.hollow && spec.protocol == RankProtocol::roce;
+    const auto times = test.times(spec, test.run(spec));
+    const auto share = times.share_of(test.line_rate(spec.protocol)).estimate;
+    mean.value += share.value / placement.draws;
+    mean.low += share.low / placement.draws;
+    mean.high += share.high / placement.draws;
+  }
+  test.findings.measure(placement.name, certain_figure(mean, "%"));
+  test.attempt.result.charts.back().series.push_back({.label = placement.label, .y = {mean.value}});
+  return mean;
 }
 
-void play_case(const CollectiveCase& test, const CollectiveSettings& settings,
-               CaseContext& context) {
-  JobBench bench(context, settings);
-  bench.ranks = ranks_of(context.rig.testbed);
-  context.result.devices = context.rig.testbed.device_names();
-  bench.conclude_after([&] { test.script(bench); });
+void compare_placements(JobFixture& test) {
+  auto& attempt = test.attempt;
+  const auto pieces = pinning(attempt.rig.testbed);
+  // An earlier attempt may have left the paths pinned.
+  attempt.faults.undo_all();
+  attempt.result.charts.push_back(
+      {.title = "busbw of a ring that crosses the spines at every step (" +
+                attempt.rig.testbed.evidence + " results)",
+       .y_unit = "%",
+       .bars = true});
+  const auto hashed = measure_placement(
+      test, {.name = "hashed", .label = "RoCE, hashed ECMP", .draws = hash_draws});
+  auto best = measure_placement(
+      test, {.name = "sprayed", .label = "MRC, sprayed", .protocol = RankProtocol::mrc});
+  try {
+    for (const auto& piece : pieces) attempt.faults.require(piece);
+    for (const auto& piece : pieces) attempt.faults.configure(piece);
+    const Placement pinned{.name = "pinned", .label = "RoCE, pinned paths", .is_pinned = true};
+    best = highest(best, measure_placement(test, pinned));
+  } catch (const Unsupported& lack) {
+    attempt.note(std::string("Pinned paths were left out: ") + lack.what() + ".");
+  }
+  const auto cost = [](double kept, double whole) { return 100 * std::max(1 - kept / whole, 0.0); };
+  const Estimate of_collisions{.value = cost(hashed.value, best.value),
+                               .low = cost(hashed.high, best.low),
+                               .high = cost(hashed.low, best.high)};
+  test.findings.measure("cost-of-collisions", certain_figure(of_collisions, "%"));
 }
 
 }  // namespace
 
-std::vector<Case> collective_cases(const Settings& overrides) {
-  const auto settings = read_collective_settings(overrides);
-  std::vector<Case> cases;
-  for (const auto& test : tester_cases) {
-    auto& made = cases.emplace_back(collective_case(test.name, test.title, test.rule, overrides));
-    made.run = [&test, settings](CaseContext& context) {
-      repeat_while_inconclusive(context, 2, [&] { play_case(test, settings, context); });
-    };
-    if (test.script == compare_placements) made.configuration = pinning;
-    made.rehearse = [&test](CaseContext& context) {
-      rehearse_faults(context, "runs collectives among the tester's ports",
-                      test.fault != nullptr ? std::vector{test.fault(context.rig.testbed)}
-                                            : std::vector<TimedFault>());
-      if (test.script != compare_placements) return;
-      for (const auto& piece : pinning(context.rig.testbed)) {
-        context.faults.require(piece);
-        context.faults.configure(piece);
-      }
-    };
-  }
-  for (const auto& [name, kind] : {std::pair{"all-reduce", all_reduce},
-                                   {"all-gather", all_gather},
-                                   {"reduce-scatter", reduce_scatter},
-                                   {"all-to-all", all_to_all},
-                                   {"broadcast", broadcast}}) {
-    auto& made = cases.emplace_back(collective_case(
-        std::string("nics/") + name, std::string("Between NICs, ") + name + " at each size",
-        busbw_rule, overrides));
-    made.run = [settings, collective = kind](CaseContext& context) {
-      sweep_between_nics(context, settings, collective);
-    };
-  }
-  return cases;
+Recipes collective_cases() {
+  const std::vector of_sweep{collectives::right_results, collectives::finishes,
+                             collectives::bus_bandwidth};
+  const std::vector of_fault{collectives::right_results, collectives::finishes,
+                             collectives::added_time};
+  return Suite<JobFixture>::of({
+      {.id = "collectives/all-gather",
+       .title = "All-gather at each size",
+       .requirements = of_sweep,
+       .script = sweep_of<Collective::all_gather>},
+      {.id = "collectives/reduce-scatter",
+       .title = "Reduce-scatter at each size",
+       .requirements = of_sweep,
+       .script = sweep_of<Collective::reduce_scatter>},
+      {.id = "collectives/all-to-all",
+       .title = "All-to-all at each size",
+       .requirements = of_sweep,
+       .script = sweep_of<Collective::all_to_all>},
+      {.id = "collectives/broadcast",
+       .title = "Broadcast at each size",
+       .requirements = of_sweep,
+       .script = sweep_of<Collective::broadcast>},
+      {.id = "collectives/two-jobs",
+       .title = "Two jobs share the fabric",
+       .requirements = {collectives::right_results, collectives::finishes,
+                        collectives::shares_fabric},
+       .script = share_the_fabric},
+      {.id = "collectives/flap",
+       .title = "The time that an uplink's flap adds to a job",
+       .requirements = of_fault,
+       .script = outlast_fault,
+       .needs = {.fault = uplink_flap}},
+      {.id = "collectives/restart",
+       .title = "The time that a spine's restart adds to a job",
+       .requirements = of_fault,
+       .script = outlast_fault,
+       .needs = {.fault = spine_restart}},
+      {.id = "collectives/placement",
+       .title = "Hashed ECMP, pinned paths and MRC spraying, side by side",
+       .requirements = {collectives::right_results, collectives::finishes},
+       .script = compare_placements,
+       .needs = {.configuration = pinning}},
+  });
 }
 
 }  // namespace wireproof

@@ -1,117 +1,180 @@
+// These cases are for a full mesh in several dimensions, as UB-Mesh (arXiv 2503.20377) has it.
+
 #include <fmt/core.h>
 
-#include "engine/core/timed_fault.h"
-#include "engine/peers/collectives/job_bench.h"
+#include <algorithm>
+
+#include "engine/peers/collectives/job_fixture.h"
 #include "harness/config/topology.h"
 #include "harness/spec/collectives.h"
+#include "suites/mesh/mesh.h"
 
 namespace wireproof {
 namespace {
 
+constexpr Duration carrier_poll_period = 100ms;
 constexpr std::size_t detoured_links = 4;
+/// The ranks that show a link to be in use each send a small frame this many times a second.
+constexpr double marker_frame_rate = 4000;
+constexpr std::size_t marker_frame_size = 90;
+/// On a busy tester they are taken to keep at least this share of that rate.
+constexpr double least_share_of_rate = 0.1;
 
-/// Each link by its first end alone, since the other is what is in question.
-std::vector<LinkConfig> mesh_links(CaseContext& context) {
+/// A link of the mesh. Faults act on its near end alone, since the far one is in question.
+struct MeshLink {
+  LinkConfig near;
+  LinkEnd far;
+};
+
+/// Throws Unsupported unless the testbed is a mesh in which every link can be taken down.
+std::vector<MeshLink> mesh_links(const CaseContext& context) {
   const auto& testbed = context.rig.testbed;
   if (!testbed.topology || testbed.topology->kind != "mesh")
     throw Unsupported("it needs a 'topology' of the kind mesh");
-  auto links = testbed.links;
-  for (auto& link : links) {
+  std::vector<MeshLink> links;
+  links.reserve(testbed.links.size());
+  for (const auto& link : testbed.links) {
     if (link.ends.size() != 2) throw Unsupported("the link " + link.name + " has no 'b'");
-    link.ends.pop_back();
-    context.faults.require(LinkFault::down, link);
+    links.push_back({.near = link, .far = link.ends[1]});
+    links.back().near.ends.pop_back();
+    context.faults.require(LinkFault::down, links.back().near);
   }
-  context.result.devices = testbed.device_names();
   return links;
-}
-
-/// A cable is where it is declared to be if its far end loses the carrier with the near one.
-void trace_cables(CaseContext& context) {
-  auto& rig = context.rig;
-  const auto links = mesh_links(context);
-  auto faults = cabling_differences(rig.testbed);
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    const auto& far = rig.testbed.links[i].ends[1];
-    auto& device = rig.devices.at(far.device);
-    const auto is_up = [&] { return device.link_up(far.interface); };
-    if (!rig.loop->ask_until([&] { return is_up() == true; }, device.config().link_timeout,
-                             100ms)) {
-      throw Inconclusive(
-          fmt::format("{} {} does not say that it is up", far.device, far.interface));
-    }
-    context.faults.apply(LinkFault::down, links[i]);
-    if (!rig.loop->ask_until([&] { return is_up() == false; }, device.config().link_timeout,
-                             100ms)) {
-      faults.push_back(fmt::format("{} {} is not cabled to {} {}", links[i].ends[0].device,
-                                   links[i].ends[0].interface, far.device, far.interface));
-    }
-    context.faults.undo(LinkFault::down, links[i]);
-  }
-  const auto& rule = collectives::mesh_cabling;
-  for (const auto& fault : faults)
-    context.result.add({std::string(rule.id), Verdict::fail, std::string(rule.text), fault});
-  if (faults.empty())
-    context.result.add({std::string(rule.id), Verdict::pass, std::string(rule.text),
-                        fmt::format("so it is on {} links", links.size())});
-}
-
-void take_detours(CaseContext& context, const CollectiveSettings& settings) {
-  auto links = mesh_links(context);
-  std::ranges::shuffle(links, context.random);
-  links.resize(std::min(links.size(), detoured_links));
-  JobBench bench(context, settings);
-  bench.ranks = ranks_of(context.rig.testbed);
-  auto spec = bench.spec(Collective::all_to_all, 0);
-  spec.iterations = 1;
-  const auto all_meet = [&] {
-    Job job(context, spec);
-    const bool ended = job.await(1, settings.recovery_timeout);
-    bench.finish(job);
-    return ended;
-  };
-  if (!all_meet())
-    throw Inconclusive(
-        "not every pair is reachable before any fault: check the cabling and routes");
-  const auto& rule = collectives::mesh_detour;
-  for (const auto& link : links) {
-    context.faults.apply(LinkFault::down, link);
-    const bool met = all_meet();
-    context.faults.undo(LinkFault::down, link);
-    bench.add(
-        {std::string(rule.id), met ? Verdict::pass : breach_of(rule), std::string(rule.text),
-         fmt::format("with {} down, an all-to-all {}", link.name, met ? "ended" : "did not end")});
-  }
-  bench.conclude_results();
 }
 
 void rehearse_mesh(CaseContext& context) {
   const auto links = mesh_links(context);
-  std::vector<TimedFault> faults;
-  faults.reserve(links.size());
-  for (const auto& link : links) faults.push_back({&link});
-  rehearse_faults(context, "may take each of these links down in turn", faults);
+  context.progress("may take each of these links down in turn");
+  for (const auto& link : links) {
+    const auto fault = Fault::on_link(link.near);
+    context.progress(fault.label() + ":");
+    fault.rehearse(context.faults);
+  }
+}
+
+/// The links of a mesh, with no traffic on them.
+struct CablingFixture {
+  struct Settings {};
+  struct Needs {};
+
+  static Settings read_settings(SettingsTable& /*table*/) { return {}; }
+  static CasePlan plan(const Rig& rig, const Settings& /*settings*/, const Needs& /*needs*/) {
+    return {.devices = rig.testbed.device_names(), .attempts = 1, .rehearse_more = rehearse_mesh};
+  }
+  CablingFixture(Attempt& its_attempt, const Settings& /*settings*/, const Needs& /*needs*/)
+      : attempt(its_attempt), links(mesh_links(attempt)) {}
+  void warm_up() {}
+  void conclude() {}
+
+  /// Returns whether the device says within its timeout that the interface is up, or is down.
+  bool await_carrier(const LinkEnd& end, bool is_up) const {
+    auto& device = attempt.rig.devices.at(end.device);
+    return attempt.loop.ask_until([&] { return device.link_up(end.interface) == is_up; },
+                                  device.config().link_timeout, carrier_poll_period);
+  }
+
+  Attempt& attempt;
+  std::vector<MeshLink> links;
+};
+
+/// A cable is where it is declared to be if its far end loses the carrier with the near one.
+void trace_cables(CablingFixture& test) {
+  auto& attempt = test.attempt;
+  const auto& rule = collectives::mesh_cabling;
+  const auto report = [&](bool met, const std::string& observed) {
+    attempt.findings.check(rule, met, std::string(rule.text), observed, {}, Basis::certain);
+  };
+  for (const auto& difference : cabling_differences(attempt.rig.testbed)) report(false, difference);
+  for (const auto& [near, far] : test.links) {
+    if (!test.await_carrier(far, true))
+      throw Inconclusive(
+          fmt::format("{} {} does not say that it is up", far.device, far.interface));
+    attempt.faults.apply(LinkFault::down, near);
+    if (!test.await_carrier(far, false)) {
+      report(false, fmt::format("{} {} is not cabled to {} {}", near.ends[0].device,
+                                near.ends[0].interface, far.device, far.interface));
+    }
+    attempt.faults.undo(LinkFault::down, near);
+  }
+  if (attempt.findings.verdict() > Verdict::pass) return;
+  report(true, fmt::format("the declared far end lost the carrier on each of the {} links",
+                           test.links.size()));
+}
+
+/// Returns whether one iteration of the job ends.
+bool iteration_ends(JobFixture& test, JobSpec spec) {
+  spec.iterations = 1;
+  Job job(test.attempt, spec);
+  const bool has_ended = job.await(1, test.settings.recovery_timeout);
+  test.finish(job, spec);
+  return has_ended;
+}
+
+/// Returns a slow and endless job between two ranks at the ends of the link, whose flows are also
+/// those of `all_to_all`. If an end has no rank, the job is among all the ranks.
+JobSpec job_across(const JobFixture& test, const JobSpec& all_to_all, const MeshLink& link) {
+  auto spec = all_to_all;
+  const auto marker_rate = marker_frame_rate * wire_bits(marker_frame_size);
+  spec.load = std::min(spec.load, marker_rate / test.line_rate(spec.protocol).bps);
+  RankGroup pair;
+  for (const auto& device : {link.near.ends[0].device, link.far.device}) {
+    const auto rank = std::ranges::find_if(spec.groups[0], [&](std::uint32_t place) {
+      return test.ranks[place].ports.front()->cabled_to == device;
+    });
+    if (rank != spec.groups[0].end()) pair.push_back(*rank);
+  }
+  if (pair.size() == 2) spec.groups = {pair};
+  return spec;
+}
+
+/// Takes the link down under traffic, so that the player can prove that it was used and left.
+PlayedFault take_down(JobFixture& test, FaultPlayer& player, const JobSpec& spec,
+                      const MeshLink& link) {
+  Job job(test.attempt, spec);
+  auto played = player.apply(Fault::on_link(link.near));
+  player.confirm_left(played);
+  test.finish(job, spec);
+  return played;
+}
+
+void take_detours(JobFixture& test) {
+  auto links = mesh_links(test.attempt);
+  std::ranges::shuffle(links, test.attempt.random);
+  links.resize(std::min(links.size(), detoured_links));
+  const auto all_to_all = test.spec(Collective::all_to_all, 0);
+  if (!iteration_ends(test, all_to_all))
+    throw Inconclusive(
+        "not every pair is reachable before any fault: check the cabling and routes");
+  const auto& rule = collectives::mesh_detour;
+  auto& player = test.fault_player(1 / (least_share_of_rate * marker_frame_rate));
+  for (const auto& link : links) {
+    auto played = take_down(test, player, job_across(test, all_to_all, link), link);
+    const TesterShare tester(test.attempt);
+    const bool has_ended = iteration_ends(test, all_to_all);
+    player.repair(played);
+    if (!has_ended) test.note_hit(played);
+    test.findings.check(rule, has_ended, std::string(rule.text),
+                        fmt::format("with {} down, an all-to-all {}", link.near.name,
+                                    has_ended ? "ended" : "did not end"),
+                        {}, tester.basis_of_progress(has_ended));
+  }
 }
 
 }  // namespace
 
-std::vector<Case> mesh_cases(const Settings& overrides) {
-  const auto settings = read_collective_settings(overrides);
-  return {{"mesh/cabling",
-           "Every cable of a full mesh is where it belongs",
-           "mesh/cabling",
-           {std::string(collectives::mesh_cabling.id)},
-           {},
-           "",
-           trace_cables,
-           rehearse_mesh},
-          {"mesh/detour",
-           "With one link of a full mesh down, every pair stays reachable",
-           "mesh/detour",
-           {std::string(collectives::mesh_detour.id), std::string(collectives::right_results.id)},
-           collective_settings().overridden_by(overrides).texts(),
-           "",
-           [=](CaseContext& context) { take_detours(context, settings); },
-           rehearse_mesh}};
+Recipes mesh_cases() {
+  return joined({
+      Suite<CablingFixture>::of({{.id = "mesh/cabling",
+                                  .title = "Every cable of a full mesh is where it belongs",
+                                  .requirements = {collectives::mesh_cabling},
+                                  .script = trace_cables}}),
+      Suite<JobFixture>::of(
+          {{.id = "mesh/detour",
+            .title = "With one link of a full mesh down, every pair stays reachable",
+            .requirements = {collectives::mesh_detour, collectives::right_results},
+            .script = take_detours,
+            .needs = {.rehearse = rehearse_mesh}}}),
+  });
 }
 
 }  // namespace wireproof

@@ -6,8 +6,6 @@ namespace wireproof {
 
 Recipes portals_semantics_cases();
 Recipes portals_wire_cases();
-
-Settings portals_fabric_settings();
-std::vector<Case> portals_fabric_cases(const Settings& overrides);
+Recipes portals_fabric_cases();
 
 }  // namespace wireproof

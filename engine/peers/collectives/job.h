@@ -1,113 +1,124 @@
 #pragma once
 
+#include "engine/peers/host_pool.h"
+#include "engine/peers/tester_share.h"
 #include "generators/collectives/schedule.h"
-#include "harness/run/case.h"
 
 namespace wireproof {
 
 enum class RankProtocol { roce, mrc, portals };
 
-/// The tester's ports that play one rank: those of an endpoint, or else a single one.
-struct Rank {
-  std::string name;
-  std::vector<const PortConfig*> ports;
-};
+/// Returns a rank for each endpoint, and for each other port on a fabric. They are those of every
+/// tester host, in the order of the testbed. Throws Unsupported if there are fewer than two.
+std::vector<PlayedHost> ranks_of(const Testbed& testbed);
 
-/// Those of every tester host, in the order of the testbed. Throws Unsupported for fewer than two.
-std::vector<Rank> ranks_of(const Testbed& testbed);
+/// The ranks of one job, by their places in `ranks_of`.
+using RankGroup = std::vector<std::uint32_t>;
 
 /// One or more jobs that run at once. Every tester host is given the same.
 struct JobSpec {
   RankProtocol protocol{};
   Collective collective{};
   Algorithm algorithm{};
-  std::uint64_t size = 0;  ///< as nccl-tests counts it
+  std::uint64_t size = 0;  ///< It is in bytes, as nccl-tests counts them.
   std::uint32_t iterations = UINT32_MAX;
-  std::vector<std::vector<std::uint32_t>>
-      groups;                ///< each job's ranks, by their places in `ranks_of`
-  std::uint32_t window = 0;  ///< the bytes that may be under way to one peer
-  std::int64_t timeout = 0;  ///< of the peers, in ns
-  std::int64_t base_rtt = 0;
+  std::vector<RankGroup> groups;
+  std::uint32_t window = 0;     ///< This many bytes may be under way to one peer.
+  std::int64_t timeout_ns = 0;  ///< It is the retransmission timeout of the ranks' transports.
+  std::int64_t base_rtt_ns = 0;
   double load = 1;
   std::uint8_t dscp = 0;
-  std::uint32_t seed = 0;    ///< draws the source ports
-  std::uint32_t serial = 0;  ///< keeps an earlier job's stragglers out
-  bool pinned = false;       ///< the low bits of a source port count the ranks of the sender's leaf
-  bool hollow = false;       ///< one element stands for a packet's payload
+  std::uint32_t seed = 0;    ///< The source ports are drawn from it.
+  std::uint32_t serial = 0;  ///< It keeps out the stragglers of an earlier job.
+  bool pinned = false;  ///< The low bits of a source port count the ranks of the sender's leaf.
+  bool hollow = false;  ///< One element stands for a packet's whole payload.
   std::uint32_t pmtu = 4096;
 
-  std::uint32_t element_size() const { return hollow ? pmtu : 4; }
+  std::uint32_t element_size() const { return hollow ? pmtu : sizeof(std::uint32_t); }
   /// The size is rounded down to whole elements for each rank, but never to none.
   ScheduleShape shape(std::size_t ranks) const;
+  /// Returns the size in bytes after that rounding.
   double true_size(std::size_t ranks) const {
     return static_cast<double>(shape(ranks).elements) * element_size();
   }
 };
 
 struct JobProgress {
-  std::uint64_t iterations = UINT64_MAX;  ///< that every rank has done
+  std::uint64_t iterations = UINT64_MAX;  ///< Every rank has done this many.
   std::uint64_t steps = 0;
-  bool failed = false;
+  std::uint64_t resent = 0;
+  bool failed = false;  ///< A connection has ended.
 };
 
 struct JobReport {
-  /// By place. Times are on the leader's clock, and the peers in `transit` are places too.
+  /// The keys are places, as are those in `transit`. The times are on the leader's clock.
   std::map<std::uint32_t, RankOutcome> ranks;
-  std::int64_t start = 0;
-  std::int64_t clock_error = 0;
-  std::int64_t stalled = 0;  ///< the most by which a tester host fell behind
-  std::uint64_t lost = 0;    ///< by the tester's own ports
+  std::int64_t start_ns = 0;
+  std::int64_t clock_error_ns = 0;
   std::uint64_t frames = 0;
+  TesterBudget tester_cost;  ///< It is what the flaws of all tester hosts may have cost the job.
 };
 
 /// The ranks of a job that this process plays. They work whenever the case waits.
 class LocalJob {
  public:
   /// Throws Unsupported or Inconclusive.
-  LocalJob(CaseContext& context, const JobSpec& spec);
+  LocalJob(Attempt& attempt, JobSpec spec);
   LocalJob(const LocalJob&) = delete;
   LocalJob& operator=(const LocalJob&) = delete;
   ~LocalJob();
 
   void start();
   JobProgress progress() const;
+  /// Stops the ranks and releases their ports.
   JobReport finish();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  class RankEndpoint;
+
+  void add_rank(const RankGroup& group, std::uint32_t number);
+
+  Attempt& attempt_;
+  JobSpec spec_;
+  std::vector<PlayedHost> ranks_;
+  IpVersion version_;
+  std::map<std::uint32_t, std::unique_ptr<RankEndpoint>> endpoints_;  ///< The keys are places.
+  std::optional<HostPool> pool_;
+  Time start_;
 };
 
-/// The same on every tester host. Each call throws TesterError if one of them does not answer.
+/// A job on every tester host. Each call throws TesterError if one of the hosts does not answer.
 class Job {
  public:
-  /// It is running when this returns.
-  Job(CaseContext& context, JobSpec spec);
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
+  /// The job is running when this returns.
+  Job(Attempt& attempt, JobSpec spec);
 
-  /// Returns false if a connection ends, or nothing moves for `patience`.
+  /// Waits until every rank has done so many iterations. Returns false if a connection ends, or if
+  /// nothing moves for `patience`.
   bool await(std::uint64_t iterations, Duration patience);
-  std::uint64_t iterations_done() { return progress().iterations; }
+  JobProgress progress();
+  /// Tells the attempt's watch what the other tester hosts have done wrong since the last call.
+  void collect_flaws();
   JobReport finish();
 
  private:
-  struct Offset {
-    std::int64_t value = 0;
-    std::int64_t error = INT64_MAX;
+  /// How far a worker's clock is ahead of the leader's.
+  struct ClockOffset {
+    std::int64_t value_ns = 0;
+    std::int64_t error_ns = INT64_MAX;
   };
 
-  JobProgress progress();
-  Offset measure_offset(std::size_t helper);
+  ClockOffset measure_offset(std::size_t worker);
 
-  CaseContext& context_;
-  std::optional<LocalJob> own_;
-  std::vector<Offset> offsets_;  ///< by helper, from 1
+  Attempt& attempt_;
+  std::optional<LocalJob> local_;
+  std::optional<TesterShare> tester_;
+  std::map<std::size_t, ClockOffset> offsets_;  ///< The keys are the workers' process numbers.
 };
 
-/// Has each helper open its ports, and confirms that each port has one owner. Throws TesterError.
+/// Has each worker open its ports, and confirms that each port has one owner. Throws TesterError.
 void check_workers(Rig& rig);
-/// What a helper does, until it is dismissed. `open_ports` may throw.
+/// Does what the leader asks of a worker, until the run is over. `open_ports` may throw.
 void help_leader(Rig& rig, const std::function<void()>& open_ports);
 
 }  // namespace wireproof

@@ -1,15 +1,21 @@
+#include <algorithm>
+
 #include "engine/peers/collectives/rank_peers.h"
 
 namespace wireproof {
 namespace {
 
-constexpr std::uint32_t pieces_in_window = 8;
+constexpr std::uint32_t messages_in_window = 8;
 /// A job's queue pairs are numbered by their peers' places, from a multiple of this.
 constexpr std::uint32_t most_ranks = 16384;
+/// This many such multiples fit the 24 bits of a queue pair's number.
+constexpr std::uint32_t qp_ranges = 1000;
+/// Knuth's multiplicative hash spreads neighbouring numbers over all 32 bits.
+constexpr std::uint32_t golden_ratio_hash = 2654435761U;
 
-IpVersion common_version(const std::vector<Rank>& ranks, const JobSpec& spec) {
+IpVersion common_version(const std::vector<PlayedHost>& ranks, const JobSpec& spec) {
   for (const auto version : {IpVersion::v4, IpVersion::v6}) {
-    const auto has_it = [&](const Rank& rank) {
+    const auto has_it = [&](const PlayedHost& rank) {
       const auto& port = *rank.ports.front();
       return port.ip.contains(version) && (port.ip.at(version).gateway || port.next_hop_mac);
     };
@@ -20,27 +26,29 @@ IpVersion common_version(const std::vector<Rank>& ranks, const JobSpec& spec) {
   throw Unsupported("it needs an address and a gateway on every port, all of one IP version");
 }
 
-std::uint16_t source_port_for(const JobSpec& spec, const std::vector<Rank>& ranks,
+std::uint16_t source_port_for(const JobSpec& spec, const std::vector<PlayedHost>& ranks,
                               std::uint32_t from, std::uint32_t to) {
-  const auto is_beside = [&](const Rank& other) {
-    return other.ports.front()->cabled_to == ranks[from].ports.front()->cabled_to;
-  };
-  if (spec.pinned)
-    return static_cast<std::uint16_t>(
-        0xc000 + std::count_if(ranks.begin(), ranks.begin() + from, is_beside));
-  return static_cast<std::uint16_t>(
-      0xc000 | std::minstd_rand((spec.seed ^ (from * most_ranks + to)) * 2654435761U)() >> 8);
+  if (spec.pinned) {
+    const auto shares_leaf = [&](const PlayedHost& other) {
+      return other.ports.front()->cabled_to == ranks[from].ports.front()->cabled_to;
+    };
+    const auto place_on_leaf = std::count_if(ranks.begin(), ranks.begin() + from, shares_leaf);
+    return static_cast<std::uint16_t>(first_dynamic_port + place_on_leaf);
+  }
+  const auto flow = from * most_ranks + to;
+  std::minstd_rand random((spec.seed ^ flow) * golden_ratio_hash);
+  return static_cast<std::uint16_t>(first_dynamic_port | random() >> 8);
 }
 
 }  // namespace
 
-std::vector<Rank> ranks_of(const Testbed& testbed) {
-  std::vector<Rank> ranks;
+std::vector<PlayedHost> ranks_of(const Testbed& testbed) {
+  std::vector<PlayedHost> ranks;
   std::map<std::string, std::size_t> places;
   for (const auto& port : testbed.ports_of_all_hosts()) {
     const auto& name = port.endpoint.empty() ? port.name : port.endpoint;
     if (!port.cabled_to.empty() && !testbed.device(port.cabled_to).is_switch()) continue;
-    if (places.emplace(name, ranks.size()).second) ranks.push_back({name});
+    if (places.emplace(name, ranks.size()).second) ranks.push_back({.name = name});
     ranks[places[name]].ports.push_back(&port);
   }
   if (ranks.size() < 2) throw Unsupported("it needs two tester ports on a fabric");
@@ -48,112 +56,109 @@ std::vector<Rank> ranks_of(const Testbed& testbed) {
 }
 
 ScheduleShape JobSpec::shape(std::size_t ranks) const {
-  const auto share = std::max<std::uint64_t>(size / element_size() / ranks, 1);
-  return {collective, algorithm, static_cast<std::uint32_t>(ranks),
-          static_cast<std::uint32_t>(share * ranks),
-          std::max(window / pieces_in_window / pmtu, 1U) * pmtu / element_size()};
+  const auto elements_per_rank = std::max<std::uint64_t>(size / element_size() / ranks, 1);
+  const auto packets_per_message = std::max(window / messages_in_window / pmtu, 1U);
+  return {.collective = collective,
+          .algorithm = algorithm,
+          .ranks = static_cast<std::uint32_t>(ranks),
+          .elements = static_cast<std::uint32_t>(elements_per_rank * ranks),
+          .piece = packets_per_message * pmtu / element_size()};
 }
 
-/// A peer, with the program that it carries.
-class PlayedRank final : public Speaker {
+/// A rank's transport, with the program that uses it.
+class LocalJob::RankEndpoint final : public Endpoint {
  public:
   std::unique_ptr<RankPeer> peer;
   std::optional<RankProgram> program;
-  const std::vector<std::uint32_t>* group = nullptr;
-  std::size_t host = 0;
+  const RankGroup* group = nullptr;
   std::uint64_t frames = 0;
 
-  void take(std::size_t plane, const RxFrame& frame) override {
+  void receive(std::size_t plane, const RxFrame& frame) override {
     ++frames;
-    peer->take(plane, frame);
+    peer->receive(plane, frame);
     program->advance(frame.time.time_since_epoch().count());
   }
-  std::optional<Outgoing> next(unsigned ready, Time now) override { return peer->next(ready, now); }
-  Time timer() const override { return peer->timer(); }
+  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
+    return peer->next_frame(ready, now);
+  }
+  Time next_timer() const override { return peer->next_timer(); }
 };
 
-struct LocalJob::Parts {
-  Parts(CaseContext& case_context, JobSpec given)
-      : context(case_context), spec(std::move(given)), board(context) {}
-
-  CaseContext& context;
-  JobSpec spec;
-  std::vector<Rank> ranks = ranks_of(context.rig.testbed);
-  IpVersion version = common_version(ranks, spec);
-  Switchboard board;
-  std::map<std::uint32_t, PlayedRank> played;  ///< by place
-  std::unique_ptr<RunningTasks> running;
-  Time start;
-
-  void play(const std::vector<std::uint32_t>& group, std::uint32_t number) {
-    const auto place = group[number];
-    auto ports = ranks.at(place).ports;
-    if (!context.rig.ports.contains(ports.front()->name)) return;
-    if (spec.protocol != RankProtocol::mrc) ports.resize(1);
-    auto& rank = played[place];
-    rank.group = &group;
-    rank.host = board.add(ports, beyond_any_subnet(version), spec.load);
-    rank.peer = make_rank_peer(spec, board.ports(rank.host));
-    auto plan = plan_rank(spec.shape(group.size()), number);
-    plan.iterations = spec.iterations;
-    const auto address = [&](std::uint32_t of) {
-      return ranks.at(of).ports.front()->ip.at(version).address.address;
-    };
-    const auto first_qp = (1 + spec.serial % 1000) * most_ranks;
-    std::vector<RankLink> links;
-    for (const auto peer : peers_in(plan)) {
-      const auto other = group[peer];
-      const RankPeer::Route route{first_qp + other,
-                                  first_qp + place,
-                                  {address(place), address(other)},
-                                  source_port_for(spec, ranks, place, other),
-                                  plan.memory()};
-      links.push_back({peer, route.qp, rank.peer->connect(route)});
-    }
-    rank.program.emplace(std::move(plan), links, *rank.peer, Verb::write_immediate);
+LocalJob::LocalJob(Attempt& attempt, JobSpec spec)
+    : attempt_(attempt),
+      spec_(std::move(spec)),
+      ranks_(ranks_of(attempt.rig.testbed)),
+      version_(common_version(ranks_, spec_)),
+      pool_(std::in_place, attempt) {
+  for (const auto& group : spec_.groups) {
+    for (std::uint32_t number = 0; number < group.size(); ++number) add_rank(group, number);
   }
-};
-
-LocalJob::LocalJob(CaseContext& context, const JobSpec& spec)
-    : parts_(std::make_unique<Parts>(context, spec)) {
-  for (const auto& group : parts_->spec.groups) {
-    for (std::uint32_t number = 0; number < group.size(); ++number) parts_->play(group, number);
-  }
-  for (auto& [place, rank] : parts_->played) parts_->board.connect(rank.host, rank);
 }
 
 LocalJob::~LocalJob() = default;
 
+/// Adds the rank with this number in its group, unless its ports are on another tester host.
+void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
+  const auto place = group[number];
+  auto ports = ranks_.at(place).ports;
+  if (!attempt_.rig.ports.contains(ports.front()->name)) return;
+  if (spec_.protocol != RankProtocol::mrc) ports.resize(1);
+  const auto host = pool_->add(ports, spec_.load);
+  pool_->ports(host).resolve(beyond_any_subnet(version_));
+  endpoints_[place] = std::make_unique<RankEndpoint>();
+  auto& endpoint = *endpoints_[place];
+  endpoint.group = &group;
+  endpoint.peer = make_rank_peer(spec_, pool_->ports(host));
+  pool_->attach(host, endpoint);
+
+  auto plan = plan_rank(spec_.shape(group.size()), number);
+  plan.iterations = spec_.iterations;
+  const auto address_of = [&](std::uint32_t rank) {
+    return ranks_.at(rank).ports.front()->ip.at(version_).address.address;
+  };
+  const auto first_qp = (1 + spec_.serial % qp_ranges) * most_ranks;
+  std::vector<RankLink> links;
+  for (const auto peer : peers_in(plan)) {
+    const auto remote = group[peer];
+    const RankPeer::Route route{
+        .qp = first_qp + remote,
+        .remote_qp = first_qp + place,
+        .ip = {.source = address_of(place), .destination = address_of(remote)},
+        .source_port = source_port_for(spec_, ranks_, place, remote),
+        .memory = plan.memory()};
+    links.push_back({.peer = peer, .qp = route.qp, .remote = endpoint.peer->connect(route)});
+  }
+  endpoint.program.emplace(std::move(plan), links, *endpoint.peer, Verb::write_immediate);
+}
+
 void LocalJob::start() {
-  auto& loop = *parts_->context.rig.loop;
-  parts_->start = loop.now();
-  for (auto& entry : parts_->played)
-    entry.second.program->advance(parts_->start.time_since_epoch().count());
-  parts_->running = loop.attend(parts_->board);
+  start_ = attempt_.loop.now();
+  for (const auto& [place, endpoint] : endpoints_)
+    endpoint->program->advance(start_.time_since_epoch().count());
+  pool_.value().start();
 }
 
 JobProgress LocalJob::progress() const {
   JobProgress progress;
-  for (const auto& [place, rank] : parts_->played) {
-    progress.iterations =
-        std::min<std::uint64_t>(progress.iterations, rank.program->outcome.ends.size());
-    progress.steps += rank.program->steps_done;
-    progress.failed = progress.failed || !rank.program->outcome.failure.empty();
+  for (const auto& [place, endpoint] : endpoints_) {
+    const auto& outcome = endpoint->program->outcome;
+    progress.iterations = std::min<std::uint64_t>(progress.iterations, outcome.ends.size());
+    progress.steps += endpoint->program->steps_done;
+    progress.resent += endpoint->peer->resent();
+    progress.failed = progress.failed || !outcome.failure.empty();
   }
   return progress;
 }
 
 JobReport LocalJob::finish() {
-  parts_->running.reset();
-  JobReport report{.start = parts_->start.time_since_epoch().count(),
-                   .stalled = parts_->board.stalled().count(),
-                   .lost = parts_->board.own_losses()};
-  for (const auto& [place, rank] : parts_->played) {
-    auto& outcome = report.ranks[place] = rank.program->outcome;
-    outcome.transit.clear();
-    for (const auto& [peer, time] : rank.program->outcome.transit)
-      outcome.transit[(*rank.group)[peer]] = time;
-    report.frames += rank.frames;
+  pool_.reset();
+  JobReport report{.start_ns = start_.time_since_epoch().count()};
+  for (const auto& [place, endpoint] : endpoints_) {
+    auto outcome = endpoint->program->outcome;
+    for (const auto& [peer, seconds] : std::exchange(outcome.transit, {}))
+      outcome.transit[(*endpoint->group)[peer]] = seconds;
+    report.ranks[place] = std::move(outcome);
+    report.frames += endpoint->frames;
   }
   return report;
 }

@@ -1,5 +1,9 @@
 #include "engine/peers/collectives/rank_peers.h"
 
+#include <unordered_map>
+#include <utility>
+
+#include "engine/peers/round_robin.h"
 #include "generators/mrc/mrc_peer.h"
 #include "generators/mrc/profiles.h"
 #include "generators/portals/portals_conversation.h"
@@ -9,24 +13,27 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t rank_entropy_values = 256;
-
-/// The least exponent whose timeout is at least this long.
-std::uint32_t exponent_for(std::int64_t nanoseconds, Duration (*timeout)(unsigned)) {
-  std::uint32_t exponent = 1;
-  while (timeout(exponent).count() < nanoseconds) ++exponent;
-  return exponent;
-}
+constexpr std::size_t entropy_values = 256;
+/// The pool paces the ports, so the peer's own rate control must never hold a packet back.
+constexpr BitRate unlimited_rate{1e12};
+/// A hollow packet carries one element in the place of its payload.
+constexpr std::uint32_t hollow_payload_size = sizeof(std::uint32_t);
+/// An MRC responder sends about this many SACKs for each window.
+constexpr std::uint32_t sacks_per_window = 64;
+constexpr std::uint8_t portal_table_index = 5;
+/// Jobs take turns with this many UDP ports, so that none meets another's stragglers.
+constexpr std::uint32_t portals_udp_ports = 4095;
 
 class RoceRankPeer final : public RankPeer {
  public:
-  RoceRankPeer(const JobSpec& spec, const OldPortGroup& ports) : spec_(spec), ports_(ports) {}
+  RoceRankPeer(const JobSpec& spec, const PortGroup& ports) : spec_(spec), ports_(ports) {}
 
   QpHandle connect(const Route& route) override {
     peer_.create(route.qp, {.memory = route.memory});
-    peer_.connect(route.qp, route.remote_qp, {ports_.link(0), route.ip, route.source_port},
-                  {.pmtu = spec_.hollow ? 4 : spec_.pmtu,
-                   .timeout = exponent_for(spec_.timeout, transport_timeout),
+    peer_.connect(route.qp, route.remote_qp,
+                  {.link = ports_.link(0), .ip = route.ip, .source_port = route.source_port},
+                  {.pmtu = spec_.hollow ? hollow_payload_size : spec_.pmtu,
+                   .timeout = timeout_exponent(Duration(spec_.timeout_ns), transport_timeout),
                    .retry_count = UINT32_MAX,
                    .traffic_class = spec_.dscp * 4U});
     return RocePeer::handle_for(route.remote_qp);
@@ -37,9 +44,9 @@ class RoceRankPeer final : public RankPeer {
     return std::exchange(peer_.find(qp)->state.completions, {});
   }
   MutableBytes memory_of(std::uint32_t qp) override { return peer_.find(qp)->state.memory; }
-  Time timer() const override { return peer_.next_due(); }
+  Time next_timer() const override { return peer_.next_due(); }
 
-  void take(std::size_t /*plane*/, const RxFrame& frame) override {
+  void receive(std::size_t /*plane*/, const RxFrame& frame) override {
     auto bytes = frame.bytes;
     if (spec_.hollow && full_frame_size(bytes) != bytes.size()) {
       filled_.assign(bytes.begin(), bytes.end());
@@ -49,43 +56,53 @@ class RoceRankPeer final : public RankPeer {
     if (const auto view = decode_roce_frame(bytes)) peer_.receive(RoceArrival(*view), frame.time);
   }
 
-  std::optional<Outgoing> next(unsigned ready, Time now) override {
-    const auto departure = (ready & 1) != 0 ? peer_.next(now) : std::nullopt;
+  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time now) override {
+    const auto departure = peer_.next(now);
     if (!departure) return std::nullopt;
-    Outgoing outgoing{0, encode_roce_frame(departure->path, departure->packet)};
-    if (!spec_.hollow || departure->packet.payload.empty()) return outgoing;
-    outgoing.left_out = spec_.pmtu - 4;
+    Outgoing outgoing{.frame = encode_roce_frame(departure->path, departure->packet)};
+    if (departure->packet.payload.empty()) return outgoing;
+    auto& first_unsent = first_unsent_[departure->qp];
+    if (departure->packet.psn() - first_unsent < 0) {
+      ++resent_;
+    } else {
+      first_unsent = departure->packet.psn() + 1;
+    }
+    if (!spec_.hollow) return outgoing;
+    outgoing.left_out = spec_.pmtu - hollow_payload_size;
     set_left_out(MutableBytes(outgoing.frame).subspan(untagged_header_size), outgoing.left_out);
     return outgoing;
   }
 
  private:
   const JobSpec& spec_;
-  const OldPortGroup& ports_;
-  RocePeer peer_{BitRate{1e12}, CongestionSettings()};
+  const PortGroup& ports_;
+  RocePeer peer_{unlimited_rate, CongestionSettings()};
   Buffer filled_;
+  std::unordered_map<std::uint32_t, Psn> first_unsent_;  ///< The keys are queue pairs.
 };
 
 class MrcRankPeer final : public RankPeer {
  public:
-  MrcRankPeer(const JobSpec& spec, const OldPortGroup& ports)
+  MrcRankPeer(const JobSpec& spec, const PortGroup& ports)
       : spec_(spec),
         ports_(ports),
         peer_({.planes = ports.size(),
                .data_dscp = spec.dscp,
                .retransmit_dscp = spec.dscp,
-               .sack_threshold = std::max(spec.window / 64, 2 * spec.pmtu),
-               .base_rtt = Duration(spec.base_rtt),
+               .sack_threshold = std::max(spec.window / sacks_per_window, 2 * spec.pmtu),
+               .base_rtt = Duration(spec.base_rtt_ns),
                .max_window = static_cast<double>(spec.window),
                .lends_payloads = true}) {}
 
   QpHandle connect(const Route& route) override {
     peer_.create(route.qp, {.memory = route.memory});
     peer_.connect(route.qp,
-                  {route.ip, route.remote_qp,
-                   dealt(hashed_entropies(rank_entropy_values), ports_.size()), route.source_port},
+                  {.ip = route.ip,
+                   .remote_qp = route.remote_qp,
+                   .entropies = dealt(hashed_entropies(entropy_values), ports_.size()),
+                   .seed = route.source_port},
                   {.pmtu = spec_.pmtu,
-                   .timeout = exponent_for(spec_.timeout, mrc_timeout),
+                   .timeout = timeout_exponent(Duration(spec_.timeout_ns), mrc_timeout),
                    .linear_retries = 7,
                    .exponential_retries = endless_retries,
                    .mpr = 32,
@@ -100,34 +117,37 @@ class MrcRankPeer final : public RankPeer {
     return std::exchange(peer_.find(qp)->state.completions, {});
   }
   MutableBytes memory_of(std::uint32_t qp) override { return peer_.find(qp)->state.memory; }
-  Time timer() const override { return peer_.timer(); }
+  Time next_timer() const override { return peer_.timer(); }
 
-  void take(std::size_t plane, const RxFrame& frame) override {
+  void receive(std::size_t plane, const RxFrame& frame) override {
     if (const auto view = decode_mrc_frame(frame.bytes))
       peer_.receive(view->lend(plane), frame.time);
   }
 
-  std::optional<Outgoing> next(unsigned ready, Time now) override {
+  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
     const auto departure = peer_.next(ready, now);
     if (!departure) return std::nullopt;
-    return Outgoing{departure->packet.plane,
-                    encode_mrc_frame(ports_.link(departure->packet.plane), departure->packet)};
+    const auto& packet = departure->packet;
+    if (packet.is_data() && packet.retransmit) ++resent_;
+    return Outgoing{.plane = packet.plane,
+                    .frame = encode_mrc_frame(ports_.link(packet.plane), packet)};
   }
 
  private:
   const JobSpec& spec_;
-  const OldPortGroup& ports_;
+  const PortGroup& ports_;
   MrcPeer peer_;
 };
 
 /// A write is a put that wants an ack, to an entry that spans the queue pair's memory.
 class PortalsRankPeer final : public RankPeer {
  public:
-  PortalsRankPeer(const JobSpec& spec, const OldPortGroup& ports)
+  PortalsRankPeer(const JobSpec& spec, const PortGroup& ports)
       : ports_(ports),
         dscp_(spec.dscp),
         mtu_(spec.pmtu + portals_mtu_margin),
-        port_(static_cast<std::uint16_t>(portals_base_port + 1 + spec.serial % 4095)) {}
+        port_(static_cast<std::uint16_t>(portals_base_port + 1 + spec.serial % portals_udp_ports)) {
+  }
 
   QpHandle connect(const Route& route) override {
     auto& end = ends_.try_emplace(route.qp, route.ip, mtu_).first->second;
@@ -141,9 +161,11 @@ class PortalsRankPeer final : public RankPeer {
 
   void post(const Work& work) override {
     if (work.verb == Verb::receive) return;
-    ends_.at(work.qp).conversation.request(
-        {.table = 5, .offset = work.remote_address, .length = work.size, .ack = PtlAck::full},
-        memory_of(work.qp).subspan(work.offset, work.size));
+    ends_.at(work.qp).conversation.request({.table = portal_table_index,
+                                            .offset = work.remote_address,
+                                            .length = work.size,
+                                            .ack = PtlAck::full},
+                                           memory_of(work.qp).subspan(work.offset, work.size));
   }
 
   std::vector<Completion> poll(std::uint32_t qp) override {
@@ -156,13 +178,13 @@ class PortalsRankPeer final : public RankPeer {
 
   MutableBytes memory_of(std::uint32_t qp) override { return ends_.at(qp).target.memory; }
 
-  Time timer() const override {
+  Time next_timer() const override {
     auto time = never;
     for (const auto& entry : ends_) time = std::min(time, entry.second.conversation.link.timer());
     return time;
   }
 
-  void take(std::size_t /*plane*/, const RxFrame& frame) override {
+  void receive(std::size_t /*plane*/, const RxFrame& frame) override {
     const auto packet = decode_checked_udp(frame.bytes);
     if (!packet || packet->second.header.destination_port != port_ ||
         !by_address_.contains(packet->first.source))
@@ -170,30 +192,33 @@ class PortalsRankPeer final : public RankPeer {
     by_address_[packet->first.source]->conversation.receive(packet->second.payload, frame.time);
   }
 
-  std::optional<Outgoing> next(unsigned ready, Time now) override {
-    auto turn = ends_.upper_bound(last_served_);
-    for (std::size_t i = 0; i < ends_.size() && (ready & 1) != 0; ++i, ++turn) {
-      if (turn == ends_.end()) turn = ends_.begin();
-      const auto payload = turn->second.conversation.link.next(now);
-      if (!payload) continue;
-      last_served_ = turn->first;
-      return Outgoing{
-          0, encode_ethernet(ports_.link(0), EtherType::ipv4,
-                             encode_udp_packet(turn->second.ip, {port_, port_}, *payload))};
-    }
-    return std::nullopt;
+  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time now) override {
+    std::optional<Outgoing> outgoing;
+    find_in_turn(ends_, last_served_, [&](std::uint32_t /*qp*/, End& end) {
+      auto& link = end.conversation.link;
+      const auto resent_before = link.resent();
+      const auto payload = link.next(now);
+      resent_ += link.resent() - resent_before;
+      if (!payload) return false;
+      const UdpHeader udp{.source_port = port_, .destination_port = port_};
+      const auto packet = encode_udp_packet(end.ip, udp, *payload);
+      outgoing = Outgoing{.frame = encode_ethernet(ports_.link(0), EtherType::ipv4, packet)};
+      return true;
+    });
+    return outgoing;
   }
 
  private:
   struct End {
-    End(const IpHeader& route, std::size_t mtu) : ip(route), conversation(target, {0, mtu}) {}
+    End(const IpHeader& route, std::size_t mtu)
+        : ip(route), conversation(target, PortalsLink(0, mtu)) {}
 
     IpHeader ip;
     PortalsTarget target;
     PortalsConversation conversation;
   };
 
-  const OldPortGroup& ports_;
+  const PortGroup& ports_;
   std::uint8_t dscp_;
   std::size_t mtu_;
   std::uint16_t port_;
@@ -204,7 +229,7 @@ class PortalsRankPeer final : public RankPeer {
 
 }  // namespace
 
-std::unique_ptr<RankPeer> make_rank_peer(const JobSpec& spec, const OldPortGroup& ports) {
+std::unique_ptr<RankPeer> make_rank_peer(const JobSpec& spec, const PortGroup& ports) {
   if (spec.protocol == RankProtocol::roce) return std::make_unique<RoceRankPeer>(spec, ports);
   if (spec.protocol == RankProtocol::mrc) return std::make_unique<MrcRankPeer>(spec, ports);
   return std::make_unique<PortalsRankPeer>(spec, ports);

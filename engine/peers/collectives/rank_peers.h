@@ -1,26 +1,30 @@
 #pragma once
 
 #include "engine/peers/collectives/job.h"
-#include "engine/peers/switchboard.h"
 
 namespace wireproof {
 
-/// One of the tester's peers, as a rank uses it.
-class RankPeer : public QueuePairs, public Speaker {
+/// One of the tester's transports, behind the verbs that a rank's program uses.
+class RankPeer : public QueuePairs, public Endpoint {
  public:
   struct Route {
     std::uint32_t qp = 0;
     std::uint32_t remote_qp = 0;
     IpHeader ip;
     std::uint16_t source_port = 0;
-    std::uint32_t memory = 0;
+    std::uint32_t memory = 0;  ///< It is the size of the queue pair's memory.
   };
 
-  /// Returns the other end's memory.
+  /// Opens a queue pair, and returns the address and key of the remote end's memory.
   virtual QpHandle connect(const Route& route) = 0;
+  /// Returns how many data packets it has sent again.
+  std::uint64_t resent() const { return resent_; }
+
+ protected:
+  std::uint64_t resent_ = 0;
 };
 
-/// `ports` must stay where they are.
-std::unique_ptr<RankPeer> make_rank_peer(const JobSpec& spec, const OldPortGroup& ports);
+/// Makes a peer for the job's protocol. `spec` and `ports` must outlive all its sending.
+std::unique_ptr<RankPeer> make_rank_peer(const JobSpec& spec, const PortGroup& ports);
 
 }  // namespace wireproof

@@ -11,11 +11,12 @@ namespace {
 
 constexpr std::size_t most_paths = 64;
 
-/// The low bits of the port pick the first hop, as switch/paths/structured has it, and the label
-/// counts on.
+/// The low bits of the port pick the first hop, as switch/paths/structured has it, and the flow
+/// label holds the rest of the count.
 std::vector<Entropy> structured_entropies(std::size_t count) {
-  const std::vector<EntropyField> fields{{.initial = 0x100, .mask = 0xff, .most = 0xff},
-                                         {.initial = 0xc000, .mask = 0xfff, .most = 0xfff}};
+  const std::vector<EntropyField> fields{
+      {.initial = 0x100, .mask = 0xff, .most = 0xff},
+      {.initial = first_dynamic_port, .mask = 0xfff, .most = 0xfff}};
   std::vector<Entropy> all;
   for (const auto compact : compact_entropies(fields, count)) {
     const auto bytes = expand_entropy(fields, compact);
@@ -35,12 +36,12 @@ std::vector<IpAddress> containers_for(const Testbed& testbed, const FabricMap::P
 
 }  // namespace
 
-std::vector<Endpoint> endpoints_of(const Testbed& testbed, std::size_t least) {
-  std::vector<Endpoint> all;
+std::vector<PlayedHost> endpoints_of(const Testbed& testbed, std::size_t least) {
+  std::vector<PlayedHost> all;
   std::map<std::string, std::size_t> places;
   for (const auto& port : testbed.ports) {
     if (port.endpoint.empty()) continue;
-    if (places.emplace(port.endpoint, all.size()).second) all.push_back({port.endpoint});
+    if (places.emplace(port.endpoint, all.size()).second) all.push_back({.name = port.endpoint});
     all[places.at(port.endpoint)].ports.push_back(&port);
     if (port.cabled_to.empty())
       throw Unsupported("the port " + port.name + " is not 'cabled-to' a switch");
@@ -94,6 +95,14 @@ std::vector<FabricMap::Path> FabricMap::paths(const PortConfig& from, const Port
   return found;
 }
 
+std::size_t FabricMap::count_paths(const PortConfig& from, const PortConfig& to) const {
+  try {
+    return paths(from, to).size();
+  } catch (const Unsupported&) {
+    return 1;
+  }
+}
+
 bool has_usids(const Testbed& testbed) {
   const auto port_has_one = [](const PortConfig& port) {
     return port.endpoint.empty() || (port.usid && port.ip.contains(IpVersion::v6));
@@ -103,7 +112,7 @@ bool has_usids(const Testbed& testbed) {
                              [](const DeviceConfig& device) { return device.usid || device.nic; });
 }
 
-EntropyPlan plan_entropies(const Testbed& testbed, const Endpoint& from, const Endpoint& to,
+EntropyPlan plan_entropies(const Testbed& testbed, const PlayedHost& from, const PlayedHost& to,
                            EntropyMode mode, std::size_t count) {
   const auto planes = from.ports.size();
   EntropyPlan plan{mode == EntropyMode::structured ? structured_entropies(count)

@@ -1,25 +1,21 @@
 #pragma once
 
+#include "engine/peers/host_pool.h"
 #include "harness/config/testbed.h"
 #include "harness/wire/mrc/entropy.h"
 
 namespace wireproof {
 
-/// The tester's ports that make one MRC endpoint, in the order of their planes.
-struct Endpoint {
-  std::string name;
-  std::vector<const PortConfig*> ports;
-};
+/// Returns a host for each `endpoint` that the testbed's ports name. Throws Unsupported if there
+/// are fewer than `least`, or they differ in their number of ports.
+std::vector<PlayedHost> endpoints_of(const Testbed& testbed, std::size_t least);
 
-/// Throws Unsupported if there are fewer than `least`, or they differ in their number of ports.
-std::vector<Endpoint> endpoints_of(const Testbed& testbed, std::size_t least);
-
-/// Which switch is cabled to which.
+/// Knows from the declared links which switch is cabled to which.
 class FabricMap {
  public:
   struct Hop {
     const DeviceConfig* device;
-    const LinkConfig* link;  ///< that leads to it; null for the first of a path
+    const LinkConfig* link;  ///< It leads to the device, and is null in a path's first hop.
   };
   using Path = std::vector<Hop>;
 
@@ -29,8 +25,10 @@ class FabricMap {
   const std::vector<Hop>& neighbours(const DeviceConfig* device) const {
     return neighbours_.at(device);
   }
-  /// Up to 64 of the shortest. Throws Unsupported if the declared links give none.
+  /// Returns up to 64 of the shortest paths. Throws Unsupported if the declared links give none.
   std::vector<Path> paths(const PortConfig& from, const PortConfig& to) const;
+  /// Returns how many of those there are, or 1 if the declared links give none.
+  std::size_t count_paths(const PortConfig& from, const PortConfig& to) const;
 
  private:
   std::map<std::string, const DeviceConfig*> devices_;
@@ -39,16 +37,18 @@ class FabricMap {
 
 enum class EntropyMode { ecmp, structured, srv6 };
 
-/// Whether every switch and every endpoint's port declares its uSID.
+/// Returns whether every switch and every endpoint's port declares its uSID.
 bool has_usids(const Testbed& testbed);
 
-/// The entropy values of one connection: there, and back along the same switches.
+/// The entropy values of one connection. Those for the way back lead along the same switches.
 struct EntropyPlan {
   std::vector<Entropy> there;
   std::vector<Entropy> back;
-  std::vector<std::uint64_t> plot_keys;  ///< which keep those of one plane and one path together
+  /// These sort the values in a plot, so that those of one plane and one path lie together.
+  std::vector<std::uint64_t> plot_keys;
 };
-EntropyPlan plan_entropies(const Testbed& testbed, const Endpoint& from, const Endpoint& to,
+/// Deals `count` entropy values out over the planes and, with SRv6, over the paths of each.
+EntropyPlan plan_entropies(const Testbed& testbed, const PlayedHost& from, const PlayedHost& to,
                            EntropyMode mode, std::size_t count);
 
 }  // namespace wireproof

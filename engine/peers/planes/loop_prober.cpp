@@ -2,156 +2,200 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/wire/mrc/mrc_datagram.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::size_t probe_payload = 1024;
-constexpr std::size_t probes_per_turn = 8;
+constexpr std::size_t probe_headers = 150;
+/// The ports send at this share of their line rate, so that no queue on the way overflows.
+constexpr double probe_load = 0.25;
+/// A port may take this many times as long as its pace allows, before it is given up.
+constexpr int sending_allowance = 4;
+constexpr int neighbour_requests = 10;
 
-IpAddress own_ipv6(const PortConfig& port) { return port.ip.at(IpVersion::v6).address.address; }
+Buffer payload_of(std::uint64_t loop) {
+  return memory_pattern(static_cast<std::uint32_t>(loop + 1), probe_payload);
+}
 
 }  // namespace
 
-LoopProber::LoopProber(CaseContext& context, const PlaneSettings& settings,
-                       const std::vector<const PortConfig*>& ports)
-    : context_(context),
-      settings_(settings),
-      loop_(*context.rig.loop),
-      round_(static_cast<std::uint32_t>(context.random())) {
-  const auto& rig = context.rig;
-  for (const auto* config : ports) {
-    rig.await_link(*config);
-    auto& port = rig.port(*config);
-    stations_.emplace(
-        config, Station{&port, rig.neighbour(*config), config->next_hop_mac, port.settle().unread});
-    // At a quarter of the line rate, so that no queue on the way overflows.
-    turn_time_ =
-        std::max(turn_time_, from_seconds(4.0 * probes_per_turn * wire_bits(probe_payload + 150) /
-                                          rig.line_rate(*config).bps));
+/// Sends one port's probes, and does its neighbour discovery.
+class LoopProber::ProbeEndpoint final : public Endpoint {
+ public:
+  ProbeEndpoint(LoopProber& prober, const PortConfig& port, HostIndex host)
+      : prober_(prober),
+        port_(port),
+        host_(host),
+        neighbour_(prober.attempt_.rig.neighbour(port)),
+        gateway_(port.next_hop_mac) {}
+
+  bool knows_gateway() const { return gateway_.has_value(); }
+
+  void ask_for_gateway() {
+    const auto& ip = port_.ip.at(IpVersion::v6);
+    if (!ip.gateway)
+      throw InputError(fmt::format("{}: port {} needs a gateway", port_.where, port_.name));
+    neighbour_messages_.push_back(neighbour_.request(ip.address.address, *ip.gateway));
+    prober_.pool_.wake(host_);
   }
-  resolve_gateways();
+
+  /// `loop` must stay in place until its probes have been sent.
+  void send_probes(const ProbeLoop& loop, std::uint32_t number, std::uint32_t count) {
+    batches_.push_back({.loop = &loop, .number = number, .left = count});
+    prober_.pool_.wake(host_);
+  }
+
+  /// The RETH carries the loop's number as its address, and the round as its key.
+  Buffer encode_probe(const ProbeLoop& loop, std::uint32_t number) const {
+    const auto address = port_.ip.at(IpVersion::v6).address.address;
+    auto usids = loop.switches;
+    usids.insert(usids.end(), loop.switches.rbegin() + 1, loop.switches.rend());
+    usids.push_back(port_.usid.value());
+    MrcDatagram packet{
+        {{.source = address, .destination = address, .dscp = prober_.settings_.data_dscp}},
+        {.opcode = MrcOpcode::write_only, .reth = {number, prober_.round_, probe_payload}},
+        payload_of(number)};
+    packet.send_along(usid_containers(prober_.attempt_.rig.testbed.usid_block, usids),
+                      SrhForm::reduced);
+    const EthernetHeader link{
+        .destination = gateway_.value_or(Mac()), .source = neighbour_.mac, .vlan = neighbour_.vlan};
+    return encode_mrc_frame(link, packet);
+  }
+
+  void receive(std::size_t /*plane*/, const RxFrame& frame) override {
+    if (!may_be_neighbour_message(frame.bytes)) {
+      prober_.count_return(port_, frame);
+      return;
+    }
+    if (auto reply = neighbour_.answer(frame.bytes))
+      neighbour_messages_.push_back(std::move(*reply));
+    const auto learned = neighbour_.learn(frame.bytes);
+    if (learned && learned->address == port_.ip.at(IpVersion::v6).gateway) gateway_ = learned->mac;
+  }
+
+  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time /*now*/) override {
+    if (!neighbour_messages_.empty()) {
+      Outgoing message{.frame = std::move(neighbour_messages_.back())};
+      neighbour_messages_.pop_back();
+      return message;
+    }
+    if (batches_.empty()) return std::nullopt;
+    auto& batch = batches_.front();
+    if (probe_.empty()) probe_ = encode_probe(*batch.loop, batch.number);
+    Outgoing outgoing{.frame = probe_};
+    --prober_.unsent_;
+    ++prober_.under_way_;
+    if (--batch.left == 0) {
+      batches_.pop_front();
+      probe_ = Buffer();
+    }
+    return outgoing;
+  }
+
+  Time next_timer() const override { return never; }
+
+ private:
+  struct Batch {
+    const ProbeLoop* loop = nullptr;
+    std::uint32_t number = 0;
+    std::uint32_t left = 0;
+  };
+
+  LoopProber& prober_;
+  const PortConfig& port_;
+  HostIndex host_;
+  NeighbourEndpoint neighbour_;
+  std::optional<Mac> gateway_;
+  std::vector<Buffer> neighbour_messages_;
+  std::deque<Batch> batches_;
+  Buffer probe_;  ///< It is the frame of the first batch, once that has been encoded.
+};
+
+LoopProber::LoopProber(Attempt& attempt, const PlaneSettings& settings,
+                       const std::vector<const PortConfig*>& ports)
+    : attempt_(attempt),
+      settings_(settings),
+      pool_(attempt),
+      round_(static_cast<std::uint32_t>(attempt.random())) {
+  for (const auto* port : ports) {
+    const auto host = pool_.add({port}, probe_load, PortGroup::Role::transparent);
+    endpoints_[port] = std::make_unique<ProbeEndpoint>(*this, *port, host);
+    pool_.attach(host, *endpoints_[port]);
+    const auto interval = wire_bits(probe_payload + probe_headers) / pool_.paced_rate(host);
+    longest_probe_interval_ = std::max(longest_probe_interval_, from_seconds(interval));
+  }
+  pool_.start();
 }
 
+LoopProber::~LoopProber() = default;
+
 void LoopProber::resolve_gateways() {
-  const auto is_unresolved = [](const auto& entry) { return !entry.second.gateway; };
-  const auto ask = [&] {
-    for (auto& [config, station] : stations_) {
-      const auto& gateway = config->ip.at(IpVersion::v6).gateway;
-      if (!station.gateway && !gateway)
-        throw InputError(fmt::format("{}: port {} needs a gateway", config->where, config->name));
-      if (!station.gateway)
-        station.port->queue(0).send(station.neighbour.request(own_ipv6(*config), *gateway));
+  const auto is_resolved = [](const auto& entry) { return entry.second->knows_gateway(); };
+  for (int i = 0; i < neighbour_requests && !std::ranges::all_of(endpoints_, is_resolved); ++i) {
+    for (const auto& [port, endpoint] : endpoints_) {
+      if (!endpoint->knows_gateway()) endpoint->ask_for_gateway();
     }
-    loop_.sleep(settings_.quiet_time);
-    for (auto& [config, station] : stations_) read(*config, station);
-    return std::ranges::none_of(stations_, is_unresolved);
-  };
-  // A port that stays unresolved sends nothing, so its own link is found to drop everything.
-  if (!loop_.ask_until(ask, 10 * settings_.quiet_time, 0s) &&
-      std::ranges::all_of(stations_, is_unresolved)) {
+    attempt_.loop.sleep(settings_.quiet_time);
+  }
+  if (std::ranges::none_of(endpoints_, is_resolved)) {
     throw Inconclusive(
         "no gateway answered neighbour discovery: check the cabling, VLANs and addresses");
   }
 }
 
-Buffer LoopProber::frame_for(const ProbeLoop& loop, std::uint32_t number) const {
-  const auto& station = stations_.at(loop.port);
-  auto usids = loop.switches;
-  usids.insert(usids.end(), loop.switches.rbegin() + 1, loop.switches.rend());
-  usids.push_back(loop.port->usid.value());
-  MrcDatagram packet{{{.source = own_ipv6(*loop.port),
-                       .destination = own_ipv6(*loop.port),
-                       .dscp = settings_.data_dscp}},
-                     {.opcode = MrcOpcode::write_only, .reth = {number, round_, probe_payload}},
-                     memory_pattern(number + 1, probe_payload)};
-  packet.send_along(usid_containers(context_.rig.testbed.usid_block, usids), SrhForm::reduced);
-  return encode_mrc_frame(
-      {station.gateway.value_or(Mac()), station.neighbour.mac, station.neighbour.vlan}, packet);
-}
-
 EvidenceFrame LoopProber::sample(const ProbeLoop& loop) const {
-  const auto frame = frame_for(loop, 0);
-  return {loop.port->name, loop_.now(), frame, frame.size(), "a probe as it is sent"};
+  const auto frame = endpoints_.at(loop.port)->encode_probe(loop, 0);
+  return {.interface = loop.port->name,
+          .time = attempt_.loop.now(),
+          .bytes = frame,
+          .length = frame.size(),
+          .comment = "a probe as it is sent"};
 }
 
-void LoopProber::read(const PortConfig& config, Station& station) {
-  for (std::size_t index = 0; index < config.queues; ++index) {
-    auto& queue = station.port->queue(index);
-    for (auto frames = queue.receive(); !frames.empty(); frames = queue.receive()) {
-      for (const auto& frame : frames) {
-        if (const auto reply = station.neighbour.answer(frame.bytes)) queue.send(*reply);
-        if (const auto found = station.neighbour.learn(frame.bytes);
-            found && found->address == config.ip.at(IpVersion::v6).gateway)
-          station.gateway = found->mac;
-        const auto view = decode_mrc_frame(frame.bytes);
-        if (!view || view->reth.r_key != round_ || view->reth.virtual_address >= tallies_.size())
-          continue;
-        auto& tally = tallies_[view->reth.virtual_address];
-        const bool intact =
-            view->icrc_ok() &&
-            std::ranges::equal(
-                view->payload,
-                memory_pattern(static_cast<std::uint32_t>(view->reth.virtual_address + 1),
-                               probe_payload));
-        ++(intact ? tally.intact : tally.damaged);
-        on_their_way_ -= on_their_way_ != 0 ? 1 : 0;
-        ++context_.totals.frames;
-        if (!intact && tally.frames.empty())
-          tally.frames.push_back({config.name,
-                                  frame.time,
-                                  {frame.bytes.begin(), frame.bytes.end()},
-                                  frame.bytes.size(),
-                                  "a probe as it came back"});
-      }
-    }
+void LoopProber::count_return(const PortConfig& port, const RxFrame& frame) {
+  const auto view = decode_mrc_frame(frame.bytes);
+  if (!view || view->reth.r_key != round_ || view->reth.virtual_address >= tallies_.size()) return;
+  ++attempt_.totals.frames;
+  if (under_way_ != 0) --under_way_;
+  const auto number = view->reth.virtual_address;
+  auto& tally = tallies_[number];
+  if (view->icrc_ok() && std::ranges::equal(view->payload, payload_of(number))) {
+    ++tally.intact;
+    return;
   }
-}
-
-bool LoopProber::send_turn(const std::vector<ProbeLoop>& loops) {
-  bool more = false;
-  for (auto& [config, station] : stations_) {
-    for (std::size_t sent = 0; sent < probes_per_turn && !station.work.empty();) {
-      auto& [number, left] = station.work.front();
-      const auto frame = frame_for(loops[number], number);
-      for (; sent < probes_per_turn && left != 0; ++sent) {
-        const bool is_dead = !station.gateway || !station.port->link_up();
-        if (!is_dead && !station.port->queue(0).send(frame)) continue;
-        --left;
-        ++tallies_[number].sent;
-        ++on_their_way_;
-      }
-      if (left == 0) station.work.pop_front();
-    }
-    more = more || !station.work.empty();
-  }
-  return more;
+  ++tally.damaged;
+  if (!tally.frames.empty()) return;
+  tally.frames.push_back({.interface = port.name,
+                          .time = frame.time,
+                          .bytes = {frame.bytes.begin(), frame.bytes.end()},
+                          .length = frame.bytes.size(),
+                          .comment = "a probe as it came back"});
 }
 
 std::vector<LoopTally> LoopProber::probe(const std::vector<ProbeLoop>& loops, std::uint32_t count) {
+  auto& loop = attempt_.loop;
   ++round_;
-  on_their_way_ = 0;
-  tallies_.assign(loops.size(), {});
-  for (std::uint32_t number = 0; number < loops.size(); ++number)
-    stations_.at(loops[number].port).work.emplace_back(number, count);
-  const auto read_all = [&] {
-    for (auto& [config, station] : stations_) read(*config, station);
-    return on_their_way_ == 0;
-  };
-  const auto deadline = loop_.now() + settings_.recovery_timeout +
-                        4 * turn_time_ * loops.size() * count / probes_per_turn;
-  for (bool more = true; more; read_all()) {
-    more = send_turn(loops);
-    loop_.sleep(turn_time_);
-    if (loop_.now() > deadline) throw Inconclusive("a tester port takes no frames");
+  under_way_ = 0;
+  tallies_.assign(loops.size(), {.sent = count});
+  for (std::uint32_t number = 0; number < loops.size(); ++number) {
+    auto& endpoint = *endpoints_.at(loops[number].port);
+    if (!endpoint.knows_gateway()) continue;
+    endpoint.send_probes(loops[number], number, count);
+    unsent_ += count;
   }
-  loop_.ask_until(read_all, settings_.quiet_time, settings_.quiet_time / 4);
-  for (auto& [config, station] : stations_) {
-    if (station.port->settle().unread != station.losses)
-      throw Inconclusive("the tester port " + config->name + " lost frames itself");
-  }
-  return std::move(tallies_);
+  const auto sending_time = longest_probe_interval_ * static_cast<std::int64_t>(unsent_);
+  if (!loop.run_for([&] { return unsent_ == 0; },
+                    settings_.recovery_timeout + sending_allowance * sending_time))
+    throw Inconclusive("a tester port takes no frames");
+  const auto all_are_back = [&] { return under_way_ == 0; };
+  // The tester itself may hold a probe up, both on its way out and on its way in.
+  if (!loop.run_for(all_are_back, settings_.quiet_time))
+    loop.run_for(all_are_back, 2 * attempt_.watch.budget().longest_delay);
+  return std::exchange(tallies_, {});
 }
 
 }  // namespace wireproof

@@ -1,61 +1,58 @@
 #pragma once
 
 #include "engine/peers/planes/plane_settings.h"
-#include "harness/run/case.h"
 
 namespace wireproof {
 
-/// A source route from a tester port through these switches and back the same way.
+/// A source route from a tester port through these switches, and back the same way.
 struct ProbeLoop {
   const PortConfig* port = nullptr;
-  std::vector<std::uint16_t> switches;
+  std::vector<std::uint16_t> switches;  ///< These are their uSIDs.
 };
 
+/// What became of the probes of one loop.
 struct LoopTally {
   std::uint32_t sent = 0;
   std::uint32_t intact = 0;
   std::uint32_t damaged = 0;
-  std::vector<EvidenceFrame> frames;  ///< a packet that came back damaged
+  Frames frames;  ///< It holds the first probe that came back damaged.
 
-  bool clean() const { return intact >= sent && damaged == 0; }
+  bool is_clean() const { return intact >= sent && damaged == 0; }
+  std::uint32_t lost() const { return sent - std::min(sent, intact + damaged); }
 };
 
-/// Sends packets round loops from thousands of ports, a few from each at a time.
+/// Sends probes round loops, from thousands of ports at once.
 class LoopProber {
  public:
-  /// Finds each port's gateway. Throws Inconclusive if one has no link or none answers.
-  LoopProber(CaseContext& context, const PlaneSettings& settings,
+  /// Throws Inconclusive if a port has no link.
+  LoopProber(Attempt& attempt, const PlaneSettings& settings,
              const std::vector<const PortConfig*>& ports);
+  LoopProber(const LoopProber&) = delete;
+  LoopProber& operator=(const LoopProber&) = delete;
+  ~LoopProber();
 
-  /// Throws Inconclusive if the tester's own ports lose frames.
+  /// Finds the gateways of all ports at once. Throws Inconclusive if none answers. A port that gets
+  /// no answer sends nothing, so its own cable is found to drop every probe.
+  void resolve_gateways();
+  /// Sends `count` probes round each loop. Throws Inconclusive if a port does not take them.
   std::vector<LoopTally> probe(const std::vector<ProbeLoop>& loops, std::uint32_t count);
-  /// One packet of a loop, as it is sent.
+  /// Returns one probe of a loop, as it is sent.
   EvidenceFrame sample(const ProbeLoop& loop) const;
 
  private:
-  struct Station {
-    Port* port;
-    NeighbourEndpoint neighbour;
-    std::optional<Mac> gateway;
-    std::uint64_t losses = 0;
-    std::deque<std::pair<std::uint32_t, std::uint32_t>>
-        work;  ///< loops, and how many packets of each are left
-  };
+  class ProbeEndpoint;
 
-  void resolve_gateways();
-  Buffer frame_for(const ProbeLoop& loop, std::uint32_t number) const;
-  /// Returns whether any station has packets left.
-  bool send_turn(const std::vector<ProbeLoop>& loops);
-  void read(const PortConfig& config, Station& station);
+  void count_return(const PortConfig& port, const RxFrame& frame);
 
-  CaseContext& context_;
+  Attempt& attempt_;
   const PlaneSettings& settings_;
-  Loop& loop_;
-  std::map<const PortConfig*, Station> stations_;
-  Duration turn_time_ = 200us;
-  std::uint32_t round_;
+  std::map<const PortConfig*, std::unique_ptr<ProbeEndpoint>> endpoints_;
+  HostPool pool_;
+  Duration longest_probe_interval_{};
+  std::uint32_t round_;  ///< Each probe carries it, so that a late one is not counted in the next.
   std::vector<LoopTally> tallies_;
-  std::uint64_t on_their_way_ = 0;
+  std::uint64_t unsent_ = 0;
+  std::uint64_t under_way_ = 0;
 };
 
 }  // namespace wireproof

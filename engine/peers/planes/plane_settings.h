@@ -1,35 +1,38 @@
 #pragma once
 
-#include "checkers/figures/limits.h"
+#include "engine/core/settings_table.h"
 #include "engine/peers/planes/fabric_map.h"
-#include "harness/config/settings.h"
 
 namespace wireproof {
 
-/// What the resilience cases and the sweep take. docs/mrc.md describes each.
+/// The settings of the resilience cases and the sweep. docs/mrc.md describes each.
 struct PlaneSettings {
-  double load = 0;  ///< the share of each port's line rate that an endpoint sends
+  double load = 0;  ///< An endpoint sends this share of each port's line rate.
   std::optional<EntropyMode> mode;
   std::size_t entropy_values = 0;
   Duration base_rtt{};
-  std::uint32_t timeout = 0;  ///< the exponent
+  std::uint32_t timeout_exponent = 0;
   std::uint8_t data_dscp = 0;
   std::uint8_t control_dscp = 0;
   std::uint8_t trimmed_dscp = 0;
   std::uint8_t last_hop_dscp = 0;
-  Duration steady{};  ///< between faults
+  Duration steady_time{};
   Duration flap_length{};
   Duration recovery_timeout{};
   Duration quiet_time{};
-  std::uint32_t flaps = 0;
-  double loss = 0;
+  std::uint32_t flap_count = 0;
+  double random_loss = 0;
   std::uint32_t probes_per_link = 0;
-  NamedLimits limits;
+  Limit min_fault_goodput;
+  Limit min_loss_goodput;
+  Limit max_leave_time;
+  Limit max_return_time;
+  Limit max_needless_resends;
+  Limit min_fairness;
+  Limit min_bystander_goodput;
 };
 
-/// With their defaults.
-Settings plane_settings();
-/// Throws InputError.
-PlaneSettings read_plane_settings(const Settings& overrides);
+/// Throws InputError for a bad setting.
+PlaneSettings read_plane_settings(SettingsTable& table);
 
 }  // namespace wireproof

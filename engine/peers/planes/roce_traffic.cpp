@@ -2,60 +2,119 @@
 
 #include <utility>
 
+#include "harness/wire/mrc/mrc.h"
+
 namespace wireproof {
 namespace {
 
-constexpr std::size_t pairs_per_plane = 16;
-constexpr std::uint32_t first_rc_qp = 0x100;
-constexpr std::uint32_t rc_message_packets = 8;
-constexpr std::size_t roce_overhead = 40 + udp_header_size + bth_size + icrc_size;
+constexpr HostIndex sending_host = 0;
+constexpr HostIndex receiving_host = 1;
+constexpr std::size_t queue_pairs_per_plane = 16;
+constexpr std::uint32_t first_qp = 0x100;
+constexpr std::uint32_t packets_per_message = 8;
+constexpr int messages_under_way = 2;
+constexpr std::size_t ipv6_header_size = 40;
+constexpr std::size_t mean_overhead =
+    ipv6_header_size + udp_header_size + bth_size + icrc_size + reth_size / packets_per_message;
+/// The pool paces the ports, so the peers' own rate control must never hold a packet back.
+constexpr BitRate unlimited_rate{1e12};
 
 }  // namespace
 
-RoceTraffic::RoceTraffic(CaseContext& context, const PlaneSettings& settings,
-                         const Pairing& pairing)
-    : PlaneTraffic(context, settings, {pairing}, roce_overhead + reth_size / rc_message_packets) {
-  for (std::size_t plane = 0; plane < plane_count(); ++plane) {
-    for (auto& peers : peers_) peers.emplace_back(BitRate{1e12}, CongestionSettings());
-    for (std::size_t i = 0; i < pairs_per_plane; ++i) connect(plane);
+/// The RoCE peers of one host, of which there is one for each plane.
+class RoceTraffic::RoceEndpoint final : public Endpoint {
+ public:
+  RoceEndpoint(RoceTraffic& traffic, HostIndex host) : traffic_(traffic), host_(host) {
+    while (peers.size() < traffic.plane_count())
+      peers.emplace_back(unlimited_rate, CongestionSettings());
   }
+
+  std::deque<RocePeer> peers;
+
+  void receive(std::size_t plane, const RxFrame& frame) override {
+    const auto view = decode_roce_frame(frame.bytes);
+    auto* connection = view ? traffic_.connection_of(view->headers.bth.destination_qp) : nullptr;
+    if (connection == nullptr) return;
+    ++traffic_.attempt_.totals.frames;
+    const RoceArrival arrival(*view);
+    peers[plane].receive(arrival, frame.time);
+    if (host_ == receiving_host && arrival.well_formed)
+      traffic_.log_arrived(*connection, arrival.packet.psn(), view->payload_size);
+  }
+
+  void advance(Time now) override {
+    next_service_ = now + service_period;
+    if (host_ == sending_host) traffic_.replace_completed();
+    traffic_.sample_goodput(now);
+  }
+
+  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
+    for (std::size_t plane = 0; plane < peers.size(); ++plane) {
+      if (!has_plane(ready, plane)) continue;
+      const auto departure = peers[plane].next(now);
+      if (!departure) continue;
+      if (host_ == sending_host)
+        traffic_.log_sent(*traffic_.connection_of(departure->qp), departure->packet.psn(), now);
+      return Outgoing{.plane = plane,
+                      .frame = encode_roce_frame(departure->path, departure->packet)};
+    }
+    return std::nullopt;
+  }
+
+  Time next_timer() const override { return next_service_; }
+
+ private:
+  RoceTraffic& traffic_;
+  HostIndex host_;
+  Time next_service_;
+};
+
+RoceTraffic::RoceTraffic(Attempt& attempt, const PlaneSettings& settings, const Pairing& pairing)
+    : BulkTraffic(attempt, settings, {pairing}, mean_overhead) {
+  for (const auto host : {sending_host, receiving_host}) {
+    endpoints_.push_back(std::make_unique<RoceEndpoint>(*this, host));
+    pool_.attach(host, *endpoints_.back());
+  }
+  for (std::size_t plane = 0; plane < plane_count(); ++plane) {
+    for (std::size_t i = 0; i < queue_pairs_per_plane; ++i) connect(plane);
+  }
+  pool_.start();
 }
 
+RoceTraffic::~RoceTraffic() = default;
+
 void RoceTraffic::connect(std::size_t plane) {
-  const auto number = static_cast<std::uint32_t>(first_rc_qp + connections_.size());
-  // RC's unit of time is four times MRC's. A queue pair waits for its turn among the others too.
-  const auto turn = from_seconds(8.0 * pmtu_ * pairs_per_plane / hosts_[0].ports.bps(plane));
-  QpSettings given{.pmtu = pmtu_,
-                   .timeout = std::max(settings_.timeout, 3U) - 2,
-                   .retry_count = UINT32_MAX,
-                   .traffic_class = settings_.data_dscp * 4U};
-  while (transport_timeout(given.timeout) < 2 * turn) ++given.timeout;
-  const auto source_port = static_cast<std::uint16_t>(0xc000 | context_.random());
-  for (std::size_t host = 0; host < 2; ++host) {
-    auto& peer = peers_[host][plane];
-    peer.create(number, {.memory = rc_message_packets * pmtu_});
-    peer.connect(number, number,
-                 {hosts_[host].ports.link(plane), {address(host), address(1 - host)}, source_port},
-                 given);
-  }
-  const auto& connection = connections_.emplace_back(
-      Connection{peers_[0][plane].find(number), peers_[1][plane].find(number)});
-  post(connection);
-  post(connection);
+  const auto qp = static_cast<std::uint32_t>(first_qp + connections_.size());
+  // The timeout is MRC's, unless a queue pair waits longer than half of that for its turn.
+  const auto turn = from_seconds(packet_interval() * queue_pairs_per_plane);
+  const auto timeout = std::max(mrc_timeout(settings_.timeout_exponent), 2 * turn);
+  const QpSettings qp_settings{.pmtu = pmtu_,
+                               .timeout = timeout_exponent(timeout, transport_timeout),
+                               .retry_count = UINT32_MAX,
+                               .traffic_class = settings_.data_dscp * 4U};
+  const auto source_port = static_cast<std::uint16_t>(first_dynamic_port | attempt_.random());
+  const auto connect_end = [&](HostIndex host, HostIndex remote) {
+    auto& peer = endpoints_[host]->peers[plane];
+    const RocePath path{.link = pool_.ports(host).link(plane),
+                        .ip = {.source = address(host), .destination = address(remote)},
+                        .source_port = source_port};
+    peer.create(qp, {.memory = packets_per_message * pmtu_});
+    peer.connect(qp, qp, path, qp_settings);
+    return peer.find(qp);
+  };
+  connections_.push_back({.sender = connect_end(sending_host, receiving_host),
+                          .receiver = connect_end(receiving_host, sending_host)});
+  for (int i = 0; i < messages_under_way; ++i) post(connections_.back());
 }
 
 void RoceTraffic::post(const Connection& connection) const {
   const auto& target = connection.receiver->state.handle;
-  connection.sender->requester.post({.size = rc_message_packets * pmtu_,
+  connection.sender->requester.post({.size = packets_per_message * pmtu_,
                                      .remote_address = target.address,
                                      .r_key = target.r_key});
 }
 
-RoceTraffic::Connection* RoceTraffic::connection_of(std::uint32_t qp) {
-  return qp - first_rc_qp < connections_.size() ? &connections_[qp - first_rc_qp] : nullptr;
-}
-
-void RoceTraffic::tend(Time /*now*/) {
+void RoceTraffic::replace_completed() {
   for (const auto& connection : connections_) {
     for (const auto& done : std::exchange(connection.sender->state.completions, {})) {
       if (done.status == Status::success) post(connection);
@@ -63,35 +122,27 @@ void RoceTraffic::tend(Time /*now*/) {
   }
 }
 
-void RoceTraffic::take(std::size_t host, std::size_t plane, const RxFrame& frame) {
-  const auto view = decode_roce_frame(frame.bytes);
-  auto* connection = view ? connection_of(view->headers.bth.destination_qp) : nullptr;
-  if (connection == nullptr) return;
-  ++context_.totals.frames;
-  const RoceArrival arrival(*view);
-  peers_[host][plane].receive(arrival, frame.time);
-  if (host == 0 || !arrival.well_formed || arrival.packet.psn() != connection->expected) return;
-  placed_ += view->payload_size;
-  connection->first_sent.erase(
-      std::exchange(connection->expected, connection->expected + 1).value());
+void RoceTraffic::log_sent(Connection& connection, Psn psn, Time now) {
+  if (psn - connection.expected >= 0) {
+    const auto first_sent = connection.first_sent.try_emplace(psn.value(), now).first->second;
+    longest_recovery_ = std::max(longest_recovery_, now - first_sent);
+  }
+  if (psn - connection.first_unsent < 0) {
+    ++resent_;
+  } else {
+    connection.first_unsent = psn + 1;
+  }
 }
 
-std::optional<PlaneTraffic::Outgoing> RoceTraffic::next(std::size_t host, unsigned ready,
-                                                        Time now) {
-  for (std::size_t plane = 0; plane < plane_count(); ++plane) {
-    const auto departure = (ready >> plane & 1) != 0 ? peers_[host][plane].next(now) : std::nullopt;
-    if (!departure) continue;
-    auto& connection = *connection_of(departure->qp);
-    const auto psn = departure->packet.psn();
-    if (host == 0 && psn - connection.expected >= 0) {
-      longest_recovery =
-          std::max(longest_recovery,
-                   now - connection.first_sent.try_emplace(psn.value(), now).first->second);
-    }
-    if (host == 0) psn - connection.unsent < 0 ? void(++resent) : void(connection.unsent = psn + 1);
-    return Outgoing{plane, encode_roce_frame(departure->path, departure->packet)};
-  }
-  return std::nullopt;
+void RoceTraffic::log_arrived(Connection& connection, Psn psn, std::size_t payload_size) {
+  if (psn != connection.expected) return;
+  placed_bytes_ += payload_size;
+  connection.first_sent.erase(psn.value());
+  connection.expected = psn + 1;
+}
+
+RoceTraffic::Connection* RoceTraffic::connection_of(std::uint32_t qp) {
+  return qp - first_qp < connections_.size() ? &connections_[qp - first_qp] : nullptr;
 }
 
 }  // namespace wireproof

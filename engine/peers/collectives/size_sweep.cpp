@@ -1,0 +1,149 @@
+#include "engine/peers/collectives/size_sweep.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "engine/peers/collectives/nic_job.h"
+#include "harness/spec/collectives.h"
+
+namespace wireproof {
+namespace {
+
+/// Below this share of the ranks' pace, a ring is held up by something that is worth finding.
+constexpr double unhindered_share = 0.85;
+/// In a dense collective, even the quickest message waits behind this many of the tester's own.
+constexpr int messages_in_window = 8;
+/// NICs that reach this share of what the window allows may have been held back by it.
+constexpr double near_window_rate = 0.8;
+/// It bounds the bandwidth of NICs whose line rate is not set.
+constexpr BitRate fastest_nic{3.2e12};
+constexpr const char* window_too_small = "collective-window is too small for the round trip";
+
+void report_sweep(JobFixture& test, const std::vector<JobTimes>& sweep,
+                  std::optional<BitRate> line_rate) {
+  Series busbw{.label = "busbw"};
+  Series algbw{.label = "algbw"};
+  for (const auto& times : sweep) {
+    busbw.x.push_back(times.size());
+    busbw.y.push_back(times.busbw().estimate.value);
+    algbw.x.push_back(times.size());
+    algbw.y.push_back(times.algbw().estimate.value);
+    test.attempt.note(fmt::format(
+        "{}: {} an iteration, algbw {}, busbw {}.", format_quantity(times.size(), "B"),
+        format_quantity(times.mean().estimate.value, "s"), format_quantity(algbw.y.back(), "GB/s"),
+        format_quantity(busbw.y.back(), "GB/s")));
+  }
+  test.attempt.result.charts.push_back({.title = "Bandwidth against size",
+                                        .x_unit = "B",
+                                        .y_unit = "GB/s",
+                                        .series = {busbw, algbw}});
+  const auto& largest = sweep.back();
+  auto& findings = test.findings;
+  findings.measure("busbw", largest.busbw());
+  if (line_rate) findings.measure("share-of-line-rate", largest.share_of(*line_rate));
+  findings.measure("iteration-p99", largest.percentile(0.99));
+  findings.measure_aside("iteration-p95", largest.percentile(0.95));
+  findings.measure_aside("iteration-p50", largest.percentile(0.5));
+  findings.measure_aside("algbw", largest.algbw());
+  findings.measure_aside("size", certain_figure(exactly(largest.size()), "B"));
+}
+
+/// `handicap` says how the job was set up so that it could not reach the limit, or is empty.
+Verdict judge_busbw(JobFixture& test, const JobTimes& times, const BusbwLimit& limit,
+                    std::optional<BitRate> line_rate, const std::string& handicap) {
+  const auto busbw = times.busbw().estimate;
+  Limit floor{.setting = limit.setting};
+  if (limit.least) {
+    const auto line = line_rate.value_or(BitRate()).bps / bits_per_gigabyte;
+    floor.value = limit.least->value * (limit.least->is_share ? line : 1);
+  }
+  auto finding = judge_limit(collectives::bus_bandwidth, "busbw", busbw, "GB/s", floor);
+  if (finding.verdict == Verdict::inconclusive)
+    finding.observed += ", which holds the time that the tester lost";
+  if (limit.least && limit.least->is_share && !line_rate)
+    finding.leave_undecided("the limit is a share, and no line-rate is set");
+  if (finding.verdict == Verdict::fail && !handicap.empty()) finding.leave_undecided(handicap);
+  // The job's ports have been released, so the bounds hold the frames that they lost.
+  test.findings.add(finding, Basis::certain);
+  return finding.verdict;
+}
+
+}  // namespace
+
+void sweep_sizes(JobFixture& test, Collective collective, Algorithm algorithm) {
+  const auto& settings = test.settings;
+  auto spec = test.spec(collective, settings.sizes.back());
+  spec.algorithm = algorithm;
+  std::vector<JobTimes> sweep;
+  sweep.reserve(settings.sizes.size());
+  JobReport report;
+  for (const auto size : settings.sizes) {
+    spec.size = size;
+    report = test.run(spec);
+    sweep.push_back(test.times(spec, report));
+  }
+  const auto line_rate = test.line_rate(spec.protocol);
+  report_sweep(test, sweep, line_rate);
+  test.findings.measure_aside("ranks", certain_figure(exactly(spec.groups[0].size()), "ranks"));
+  if (report.clock_error_ns != 0) {
+    test.attempt.note("The hosts' clocks are matched to within " +
+                      format_duration(Duration(report.clock_error_ns)) + ".");
+  }
+
+  const bool is_dense = algorithm != Algorithm::ring || collective == Collective::all_to_all;
+  const auto pace = spec.load * line_rate.bps;
+  const bool window_limits = window_rate(spec, report) * (is_dense ? messages_in_window : 1) < pace;
+  const bool keeps_pace =
+      bits_per_gigabyte * sweep.back().busbw().estimate.high >= unhindered_share * pace;
+  std::string handicap;
+  if (window_limits) {
+    handicap = window_too_small;
+  } else if (keeps_pace && spec.load < 1) {
+    handicap = "collective-load holds the ranks back";
+  } else if (settings.warm_up == 0 && collective == Collective::broadcast) {
+    handicap = "with no warm-up, the time to fill the chain counts";
+  }
+  const auto& limit = is_dense ? settings.min_dense_busbw : settings.min_busbw;
+  const auto verdict = judge_busbw(test, sweep.back(), limit, line_rate, handicap);
+  const bool is_hindered = !is_dense && !keeps_pace && !window_limits;
+  name_the_slowest(test, spec, report, is_hindered || verdict == Verdict::fail);
+}
+
+void sweep_sizes_between_nics(JobFixture& test, Collective collective) {
+  const auto& settings = test.settings;
+  const auto nics = nic_ranks(test.attempt.rig.testbed, settings);
+  // The NICs' clocks are matched by the end of the first iteration, which so cannot be timed.
+  const auto warm_up = std::max(settings.warm_up, 1U);
+  auto spec = settings.job;
+  spec.collective = collective;
+  spec.iterations = warm_up + settings.iterations;
+  spec.pmtu = settings.nic_pmtu;
+  auto& group = spec.groups.emplace_back(nics.size());
+  std::iota(group.begin(), group.end(), 0);
+  std::vector<JobTimes> sweep;
+  sweep.reserve(settings.sizes.size());
+  JobReport report;
+  for (const auto size : settings.sizes) {
+    spec.size = size;
+    report = run_between_nics(test.attempt, nics, spec, settings.recovery_timeout);
+    test.check_results(spec, report);
+    test.require_end(spec, report, spec.iterations);
+    sweep.emplace_back(spec, group, report, warm_up, settings.line_rate.value_or(fastest_nic));
+  }
+  report_sweep(test, sweep, settings.line_rate);
+
+  const auto rate = bits_per_gigabyte * sweep.back().busbw().estimate.value;
+  std::string handicap;
+  if (!ports_cabled_to(test.attempt.rig.testbed, nics).empty()) {
+    handicap = "the tester passed every frame between the NICs";
+  } else if (rate > near_window_rate * window_rate(spec, report)) {
+    handicap = window_too_small;
+  }
+  const bool is_dense = collective == Collective::all_to_all;
+  const auto& limit = is_dense ? settings.min_dense_busbw : settings.min_busbw;
+  judge_busbw(test, sweep.back(), limit, settings.line_rate, handicap);
+  name_the_slowest(test, spec, report, false);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,145 @@
+#include "engine/peers/host_pool.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace wireproof {
+namespace {
+
+/// A port that has to be polled makes up for a poll that came up to this late.
+constexpr Duration catch_up_time = 1ms;
+/// A timer must not run out while its answer waits to be read, so several bursts are read in one
+/// turn. There is a limit, since the answers to a sender that never pauses must leave too.
+constexpr int most_bursts_in_a_turn = 4;
+/// A full port is tried again once it has had the time to send a frame of this size.
+constexpr std::size_t retry_frame_size = 1024;
+constexpr Duration shortest_retry_period = 10us;
+constexpr Duration longest_retry_period = 500us;
+constexpr double least_load = 0.001;
+
+}  // namespace
+
+double read_load(SettingsTable& table, const std::string& name, const std::string& usual) {
+  const auto load = table.share(name, usual);
+  if (load < least_load) table.refuse(name, "must be at least 0.1%");
+  return load;
+}
+
+HostPool::~HostPool() {
+  for_each_port([](HostIndex /*host*/, Port& port) { port.on_arrival({}); });
+}
+
+void HostPool::for_each_port(const std::function<void(HostIndex, Port&)>& act) {
+  for (HostIndex host = 0; host < hosts_.size(); ++host) {
+    const auto& group = hosts_[host].ports;
+    for (std::size_t plane = 0; plane < group.size(); ++plane) act(host, group.port(plane));
+  }
+}
+
+HostIndex HostPool::add(const std::vector<const PortConfig*>& ports, double load,
+                        PortGroup::Role role) {
+  auto& host = hosts_.emplace_back(attempt_, ports, role);
+  host.retry_period = longest_retry_period;
+  host.paces.reserve(ports.size());
+  for (const auto* port : ports) {
+    const auto line_rate = attempt_.rig.line_rate(*port).bps;
+    host.paces.push_back({.bits_per_second = load * line_rate, .free_at = attempt_.loop.now()});
+    const auto frame_time = from_seconds(wire_bits(retry_frame_size) / line_rate);
+    host.retry_period = std::clamp(frame_time, shortest_retry_period, host.retry_period);
+  }
+  return hosts_.size() - 1;
+}
+
+double HostPool::paced_rate(HostIndex host) const {
+  double total = 0;
+  for (const auto& pace : hosts_.at(host).paces) total += pace.bits_per_second;
+  return total;
+}
+
+void HostPool::start() {
+  ports_announce_ = true;
+  for_each_port([this](HostIndex host, Port& port) {
+    if (!port.on_arrival([this, host] { wake(host); })) ports_announce_ = false;
+    wake(host);
+  });
+  running_ = attempt_.loop.attend(*this);
+}
+
+void HostPool::begin() {
+  for_each_port([](HostIndex /*host*/, Port& port) { port.queue(0).attach_thread(); });
+}
+
+void HostPool::end() {
+  for_each_port([](HostIndex /*host*/, Port& port) { port.queue(0).detach_thread(); });
+}
+
+void HostPool::schedule(HostIndex host, Time due) {
+  auto& planned = hosts_[host].due;
+  if (due >= planned) return;
+  agenda_.erase({planned, host});
+  planned = due;
+  agenda_.emplace(due, host);
+}
+
+Time HostPool::queue_burst(Host& host, Time now) {
+  const auto earliest = ports_announce_ ? now : now - catch_up_time;
+  const PlaneMask clear = host.ports.flush();
+  for (std::size_t queued = 0; queued < burst_size; ++queued) {
+    auto due = clear == host.ports.all_ports() ? never : now + host.retry_period;
+    auto ready = clear;
+    for (std::size_t plane = 0; plane < host.paces.size(); ++plane) {
+      if (host.paces[plane].free_at <= now) continue;
+      ready &= ~(1U << plane);
+      due = std::min(due, host.paces[plane].free_at);
+    }
+    if (ready == 0) return due;
+    auto outgoing = host.endpoint->next_frame(ready, now);
+    if (!outgoing) {
+      const auto timer = host.endpoint->next_timer();
+      return timer > now ? std::min(due, timer) : due;
+    }
+    auto& pace = host.paces[outgoing->plane];
+    const auto bits = wire_bits(outgoing->frame.size() + outgoing->left_out + fcs_size);
+    pace.free_at = std::max(pace.free_at, earliest) + from_seconds(bits / pace.bits_per_second);
+    host.ports.queue(outgoing->plane, std::move(outgoing->frame));
+  }
+  backlog_since_ = now;
+  return now;
+}
+
+Time HostPool::serve(Host& host, Time now) {
+  const PortGroup::Receiver receive = [&](std::size_t plane, const RxFrame& frame) {
+    host.endpoint->receive(plane, frame);
+  };
+  bool has_more = true;
+  for (int bursts = 0; has_more && bursts < most_bursts_in_a_turn; ++bursts) {
+    has_more = host.ports.read(receive);
+    if (has_more) backlog_since_ = now;
+  }
+  host.endpoint->advance(now);
+  auto due = queue_burst(host, now);
+  if (host.ports.flush() != host.ports.all_ports()) due = std::min(due, now + host.retry_period);
+  return has_more ? now : due;
+}
+
+Time HostPool::poll() {
+  const auto now = attempt_.loop.now();
+  if (backlog_since_ != never)
+    attempt_.watch.note_backlog(std::exchange(backlog_since_, never), now);
+  if (!agenda_.empty() && agenda_.begin()->first < now)
+    attempt_.watch.note_delay(agenda_.begin()->first, now);
+  if (!ports_announce_) {
+    for (HostIndex host = 0; host < hosts_.size(); ++host) schedule(host, now);
+  }
+  // A host that has more to do goes behind all the others that are due.
+  const auto next_turn = now + 1ns;
+  while (!agenda_.empty() && agenda_.begin()->first <= now) {
+    const auto host = agenda_.begin()->second;
+    agenda_.erase(agenda_.begin());
+    hosts_[host].due = never;
+    schedule(host, std::max(serve(hosts_[host], now), next_turn));
+  }
+  return agenda_.empty() ? never : agenda_.begin()->first;
+}
+
+}  // namespace wireproof

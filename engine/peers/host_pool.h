@@ -1,0 +1,110 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "engine/core/port_group.h"
+#include "engine/core/settings_table.h"
+
+namespace wireproof {
+
+/// The tester's ports that play one host, in the order of their planes.
+struct PlayedHost {
+  std::string name;
+  std::vector<const PortConfig*> ports;
+};
+
+using HostIndex = std::size_t;
+/// A set of planes, in which bit 0 stands for the first.
+using PlaneMask = unsigned;
+
+inline bool has_plane(PlaneMask planes, std::size_t plane) { return (planes >> plane & 1) != 0; }
+
+/// The first UDP source port of the dynamic range (RFC 6335 §6), from which entropy is drawn.
+inline constexpr std::uint16_t first_dynamic_port = 0xc000;
+
+/// Declares and reads a setting that gives the share of the line rate at which hosts send.
+double read_load(SettingsTable& table, const std::string& name, const std::string& usual);
+
+/// Speaks a protocol for one host that the tester plays. It does no I/O of its own.
+class Endpoint {
+ public:
+  struct Outgoing {
+    std::size_t plane = 0;
+    Buffer frame;
+    std::size_t left_out = 0;  ///< A model does without this many bytes of the payload.
+  };
+
+  virtual ~Endpoint() = default;
+  /// Takes a frame that has arrived on a plane.
+  virtual void receive(std::size_t plane, const RxFrame& frame) = 0;
+  /// Does the work that lies between receiving and sending, such as taking completions.
+  virtual void advance(Time /*now*/) {}
+  /// Returns the next frame for one of the `ready` planes, if it has one.
+  virtual std::optional<Outgoing> next_frame(PlaneMask ready, Time now) = 0;
+  /// Returns when it must be served again if no frame arrives. A time that has passed is ignored.
+  virtual Time next_timer() const = 0;
+};
+
+/// Works the ports of many hosts for their protocol endpoints, each port at a share of its line
+/// rate. It reports its lateness and its backlog to the attempt's watch, and its ports report their
+/// losses when it is destroyed.
+class HostPool final : public Task {
+ public:
+  explicit HostPool(Attempt& attempt) : attempt_(attempt) {}
+  HostPool(const HostPool&) = delete;
+  HostPool& operator=(const HostPool&) = delete;
+  ~HostPool() override;
+
+  /// Adds a host whose ports each send at `load` times their line rate. Throws Inconclusive if a
+  /// port has no link.
+  HostIndex add(const std::vector<const PortConfig*>& ports, double load,
+                PortGroup::Role role = PortGroup::Role::one_host);
+  /// Adds the protocol endpoint that sends and receives for `host`. It must outlive the last wait
+  /// of the case in which this pool runs.
+  void attach(HostIndex host, Endpoint& endpoint) { hosts_.at(host).endpoint = &endpoint; }
+  PortGroup& ports(HostIndex host) { return hosts_.at(host).ports; }
+  /// Returns the bits per second at which all of the host's ports together send.
+  double paced_rate(HostIndex host) const;
+
+  /// Serves the hosts from now on, whenever the case waits. Each must have its endpoint.
+  void start();
+  /// Has the host served soon, since the case has given its endpoint something to send.
+  void wake(HostIndex host) { schedule(host, attempt_.loop.now()); }
+
+  void begin() override;
+  void end() override;
+  Time poll() override;
+
+ private:
+  struct Pace {
+    double bits_per_second = 0;
+    Time free_at;
+  };
+  struct Host {
+    Host(Attempt& attempt, const std::vector<const PortConfig*>& configs, PortGroup::Role role)
+        : ports(attempt, configs, role) {}
+
+    PortGroup ports;
+    std::vector<Pace> paces;  ///< There is one for each plane.
+    Duration retry_period{};  ///< A port that has refused a frame is tried again after this long.
+    Endpoint* endpoint = nullptr;
+    Time due = never;
+  };
+
+  void for_each_port(const std::function<void(HostIndex, Port&)>& act);
+  void schedule(HostIndex host, Time due);
+  /// Both return when the host must be served again.
+  Time serve(Host& host, Time now);
+  Time queue_burst(Host& host, Time now);
+
+  Attempt& attempt_;
+  std::deque<Host> hosts_;
+  std::set<std::pair<Time, HostIndex>> agenda_;
+  /// If every port announces each frame that arrives, thousands of idle ones need not be polled.
+  bool ports_announce_ = false;
+  Time backlog_since_ = never;  ///< It is when a host was left with work that was due.
+  std::unique_ptr<RunningTasks> running_;
+};
+
+}  // namespace wireproof
