@@ -1,4 +1,4 @@
-"""A pass in a RoCE dialogue or a script needs proof, and a flaw excuses only what it could cause."""
+"""A pass in a RoCE dialogue or a script needs proof, and a flaw excuses only what it can cause."""
 
 import pytest
 from conftest import ROOT, listed

@@ -52,6 +52,13 @@ Timestamp RoceConnection::send_frame(Buffer frame) {
   return sent;
 }
 
+Timestamp RoceConnection::send_back_to_back(const RocePacket& first, const RocePacket& second) {
+  auto frame = encode_roce_frame(path_, addressed(first));
+  dialogue_.monitor.record(frame, dialogue_.loop.now());
+  dialogue_.ports.queue(0, std::move(frame));
+  return send(second);
+}
+
 void RoceConnection::deliver(const RoceArrival& arrival, const RxFrame& frame,
                              const Timestamp& timestamp) {
   if (!dialogue_.has_room(inbox_.size() + cnps_.size() + peer_requests.size())) return;

@@ -56,6 +56,8 @@ class RoceConnection final : public NicQueuePair {
     return send_frame(encode_roce_frame(path_, packet(message)));
   }
   Timestamp send_frame(Buffer frame);
+  /// Hands two packets to the port in one burst, and returns when the second was sent.
+  Timestamp send_back_to_back(const RocePacket& first, const RocePacket& second);
 
   /// Requires the next packet to be this one, within the reply timeout and `extra` beyond it.
   ReceivedPacket expect(const Expected& expected, const StepRule& rule, Duration extra = {});

@@ -158,8 +158,14 @@ void ack_follows_read(RoceDialogue& dialogue) {
   constexpr std::uint32_t responses = 32;
   auto& qp = dialogue.connect_to_responder();
   const Read read{.psn = qp.psn(0), .size = responses * qp.pmtu()};
-  qp.send(read);
-  qp.send(WriteOnly{.psn = qp.psn(responses), .offset = read.size});
+  const WriteOnly write{.psn = qp.psn(responses), .offset = read.size};
+  // The WRITE must reach the NIC while that is still sending the responses.
+  const auto sent = qp.send_back_to_back(qp.packet(read), qp.packet(write));
+  const auto delayed_bits = to_seconds(sent.send_delay) * dialogue.ports.port(0).speed().bps;
+  if (delayed_bits > wire_bits(read.size)) {
+    throw Inconclusive(fmt::format("the tester's WRITE was {} late, so the READ may have been over",
+                                   format_duration(sent.send_delay)));
+  }
   expect_read_responses(qp, read, leading_up_to(roce::response_order));
   qp.expect(answer_to("the WRITE, after the READ's last response", Ack{qp.psn(responses)}),
             roce::response_order);
