@@ -7,7 +7,6 @@
 #include "engine/core/link_watch.h"
 #include "engine/dialogue/mrc/mrc_cases.h"
 #include "engine/probes/features.h"
-#include "engine/probes/switch_cases.h"
 #include "engine/python/script_case.h"
 #include "engine/streams/step_actions.h"
 #include "engine/streams/throughput_search.h"
@@ -24,6 +23,8 @@
 #include "suites/neighbours/neighbour_cases.h"
 #include "suites/portals/portals_cases.h"
 #include "suites/roce/roce_cases.h"
+#include "suites/srv6/srv6_cases.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 
@@ -75,29 +76,12 @@ Recipe recipe_for(const Node& document) {
           }};
 }
 
-/// For a case that runs under a watch on the links.
-template <class Test>
-Recipe watched_recipe(const Test& test, const std::string& where, const Settings& settings) {
-  return {test.id, where, settings.names(), [test](const Settings& overrides, const Testbed*) {
-            auto made = make_case(test, overrides);
-            made.run = with_link_watch(made.run, false);
-            return made;
-          }};
-}
-
-Recipe recipe_for(const SwitchCase& test) {
-  return watched_recipe(test, "a built-in case", switch_settings());
-}
-
-SwitchCases all_switch_cases() {
-  SwitchCases all;
-  for (const auto& some :
-       {srv6_endpoint_cases(), srv6_usid_cases(), srv6_tunnel_cases(), srv6_load_cases(),
-        marking_cases(), pause_cases(), lossless_cases(), buffer_cases(), watchdog_cases(),
-        trimming_cases(), ecmp_cases(), placement_cases()}) {
-    for (const auto& test : some) all.push_back(test);
-  }
-  return all;
+Recipes srv6_and_switch_cases() {
+  return joined({srv6_endpoint_cases(), srv6_usid_cases(), srv6_headend_cases(),
+                 srv6_tunnel_cases(), srv6_load_cases(), srv6_operations_cases(),
+                 ecn_marking_cases(), ecn_buffer_cases(), pfc_pause_cases(), pfc_lossless_cases(),
+                 pfc_watchdog_cases(), trimming_cases(), usid_path_cases(), ecmp_cases(),
+                 placement_cases()});
 }
 
 void add_mrc_recipes(std::vector<Recipe>& recipes) {
@@ -131,13 +115,7 @@ std::vector<Recipe> built_in_recipes() {
   recipes = joined({recipes, roce_responder_cases(), roce_requester_cases()});
   add_scenarios("suites/roce/pair/");
   add_scenarios("suites/srv6/");
-  const auto switch_cases = all_switch_cases();
-  for (const auto* suite :
-       {"srv6/", "switch/ecn/", "switch/pfc/", "switch/trim/", "switch/paths/"}) {
-    for (const auto& test : switch_cases) {
-      if (test.id.starts_with(suite)) recipes.push_back(recipe_for(test));
-    }
-  }
+  recipes = joined({recipes, srv6_and_switch_cases()});
   add_mrc_recipes(recipes);
   recipes = joined({recipes, portals_semantics_cases(), portals_wire_cases()});
   recipes = joined({recipes, portals_fabric_cases()});

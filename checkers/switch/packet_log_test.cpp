@@ -36,6 +36,14 @@ RC_GTEST_PROP(PacketLog, AnOutageLiesWithinItsEstimate, ()) {
             outage.uncertainty() <= to_seconds(interval) * 1.001);
 }
 
+TEST(PacketLog, AnOutageCanHideInAGapThatTheSenderLeft) {
+  auto log = log_through(3, 1ms, [](Time time) { return time; });
+  log.sent.back().time += 50ms;
+  const auto outage = longest_outage(log);
+  EXPECT_EQ(outage.low, 0);
+  EXPECT_DOUBLE_EQ(outage.high, 0.051);
+}
+
 RC_GTEST_PROP(PacketLog, APauseLiesWithinItsEstimate, ()) {
   const Duration interval(any_in(10'000, 100'000));
   const Time cause(20 * interval);
@@ -62,17 +70,19 @@ RC_GTEST_PROP(PacketLog, AQueuesDepthLiesWithinItsEstimate, ()) {
 
 TEST(PacketLog, PausesThatAreRenewedAreOneEpisode) {
   const BitRate speed{512e6};  // a quantum is a microsecond
-  std::vector<Seen> frames;
+  std::vector<ReceivedFrame> frames;
   for (const auto& [time, quanta] : {std::pair{0, 100}, {50, 100}, {120, 0}, {500, 100}}) {
     frames.push_back({.time = Time(time * 1us),
                       .frame = encode_pause({}, Pause::of(8, static_cast<std::uint16_t>(quanta)))});
   }
-  const std::vector<const Seen*> all{&frames[0], &frames[1], &frames[2], &frames[3]};
+  const std::vector<const ReceivedFrame*> all{&frames[0], &frames[1], &frames[2], &frames[3]};
   const auto episodes = pause_episodes(all, 3, speed, 10us);
   ASSERT_EQ(episodes.size(), 2U);
   EXPECT_EQ(episodes[0].until, Time(120us));
   EXPECT_EQ(episodes[1].until, Time(600us));
   EXPECT_TRUE(pause_episodes(all, 2, speed, 10us).empty());
+  frames.back().slack = 400us;
+  EXPECT_EQ(pause_episodes(all, 3, speed, 10us).size(), 1U);
 }
 
 TEST(Statistics, MatchKnownValues) {

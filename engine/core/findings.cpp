@@ -163,10 +163,11 @@ std::optional<Estimate> Findings::with_tester_share(const Figure& figure,
 
 void Findings::hold_against_tester(Entry& entry) {
   auto& finding = entry.cited.finding;
-  if (entry.basis == Basis::certain || !is_judged(finding.verdict)) return;
+  if (entry.basis == Basis::certain || finding.verdict == Verdict::inconclusive) return;
   const auto& losses = watch_.losses();
-  if (finding.verdict == Verdict::pass) {
-    // The frame that would have shown a breach may be among those that the tester lost.
+  if (finding.verdict <= Verdict::pass) {
+    // The frame that would have shown a breach, or an optional behaviour, may be among those that
+    // the tester lost.
     if (entry.basis == Basis::exchange && !losses.empty()) finding.leave_undecided(losses);
     return;
   }

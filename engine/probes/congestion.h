@@ -1,34 +1,49 @@
 #pragma once
 
-#include "engine/probes/switch_trial.h"
+#include "engine/probes/switch_fixture.h"
+
+// These congest the shaped port towards host3. Each throws Inconclusive if the tester really sent
+// too slowly for that.
 
 namespace wireproof {
 
-// Ways to congest a queue, which several cases share.
+/// Returns whether enough of a flow has been sent to know that it is slower than the bottleneck.
+bool is_too_slow(const SwitchFixture& test, const ProbeFlow& flow);
+/// Throws Inconclusive unless the tester sent this flow faster than the bottleneck drains.
+void require_overload(const SwitchFixture& test, const ProbeFlow& flow);
 
-/// Keeps about this many bytes queued at the bottleneck, by sending a packet for each that arrives.
+/// Sends at ten times the bottleneck's rate until `enough` holds, or `max-burst` has been sent.
+/// Returns the flow, which is stopped and not yet drained.
+ProbeFlow& flood(SwitchFixture& test, FlowPlan plan,
+                 const std::function<bool(const ProbeFlow&)>& enough);
+
+/// A flow that kept a queue at one depth, by sending a packet for each that arrived.
 struct HeldQueue {
-  BenchFlow& flow;
-  Estimate depth;                    ///< in bytes
-  std::vector<const Seen*> samples;  ///< packets that met this depth and no other
+  ProbeFlow& flow;
+  Estimate depth;                             ///< It is in bytes.
+  std::vector<const ReceivedFrame*> samples;  ///< These packets met that depth and no other.
 };
-/// Throws Inconclusive if the queue does not build, or the tester cannot keep it above `least`.
-HeldQueue hold_queue(SwitchTrial& t, FlowPlan plan, double bytes, std::size_t samples,
+/// Holds about `bytes` in the queue, and never fewer than `least`, to take this many samples.
+HeldQueue hold_queue(SwitchFixture& test, FlowPlan plan, double bytes, std::size_t samples,
                      double least = 0);
-/// At a depth where every packet must be marked, times `factor`.
-HeldQueue hold_above_threshold(SwitchTrial& t, const FlowPlan& plan, std::size_t samples,
+/// Holds the queue at a depth where every packet must be marked, times `factor`.
+HeldQueue hold_above_threshold(SwitchFixture& test, const FlowPlan& plan, std::size_t samples,
                                double factor = 1);
+bool is_marked(const ReceivedFrame& packet);
 
-/// A flow of the lossless class that obeys its pauses.
-FlowPlan lossless_flow(const SwitchTrial& t, const std::string& from, const std::string& to);
+/// Returns the plan for a flow of the lossless class that obeys its pauses.
+FlowPlan lossless_flow(const SwitchFixture& test, const std::string& from, const std::string& to);
+inline constexpr unsigned every_priority = (1U << priorities) - 1;
+/// Returns the mask that names the lossless priority alone in a pause frame.
+unsigned lossless_mask(const SwitchFixture& test);
 
-/// Proof that host1 is shown pause frames: it floods the bottleneck until the switch pauses it.
+/// A flood, stopped and drained, with the first pause frame that it drew.
 struct FirstPause {
-  BenchFlow& flow;  ///< stopped and drained
-  Seen frame;
+  ProbeFlow& flow;
+  ReceivedFrame frame;
 };
-/// Throws Unsupported if the port keeps them from software, and Inconclusive if none is known to
-/// have been sent.
-FirstPause provoke_pause(SwitchTrial& t, const std::string& from = "host1");
+/// Floods the bottleneck until the switch pauses the port `from`, which proves that the port shows
+/// pause frames to software. Throws Inconclusive if none is seen.
+FirstPause provoke_pause(SwitchFixture& test, const std::string& from = "host1");
 
 }  // namespace wireproof

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/probes/plan.h"
+#include "engine/probes/layout.h"
 
 namespace wireproof {
 namespace {
@@ -17,7 +17,7 @@ class Planner {
           std::vector<Configuration>& pieces)
       : settings(given), feature_(feature), testbed_(testbed), pieces_(pieces) {}
 
-  /// With no ports, it discards.
+  /// A route with no ports discards.
   void route(const std::string& prefix, const std::vector<std::string>& ports,
              const std::string& table = "main") {
     std::vector<std::string> via;
@@ -49,9 +49,9 @@ class Planner {
 
   void policy(IpVersion version, SrhForm form, std::size_t length) {
     const auto prefix =
-        Prefix{plan::steered(version, form, length), version == IpVersion::v4 ? 24U : 64U}.text();
+        Prefix{layout::steered(version, form, length), version == IpVersion::v4 ? 24U : 64U}.text();
     std::vector<std::string> segments;
-    for (const auto& segment : plan::onward_segments(length)) segments.push_back(segment.text());
+    for (const auto& segment : layout::onward_segments(length)) segments.push_back(segment.text());
     const bool full = form == SrhForm::full;
     add("policy", prefix,
         fmt::format("Steer {} with {} along {}", prefix, full ? "H.Encaps" : "H.Encaps.Red",
@@ -63,7 +63,7 @@ class Planner {
   }
 
   void policies(SrhForm form) {
-    for (const auto length : plan::policy_lengths) {
+    for (const auto length : layout::policy_lengths) {
       if (length <= settings.tunnels.most_segments) policy(IpVersion::v6, form, length);
     }
     if (has_ipv4()) policy(IpVersion::v4, form, 2);
@@ -128,27 +128,27 @@ class Planner {
   }
 
   void tier() {
-    const auto links = words(plan::interfaces(plan::second_tier(testbed_)));
+    const auto links = words(layout::interfaces(layout::second_tier(testbed_)));
     add("tier", "", fmt::format("Route {} with ECMP over {}", far_host(), links),
         {{"destination", far_host()}, {"links", links}});
     pieces_.back().device = testbed_.device("spine").name;
   }
 
   void pins() {
-    const auto links = plan::interfaces(plan::pinned_links(testbed_));
+    const auto links = layout::interfaces(layout::pinned_links(testbed_));
     std::vector<std::string> pins;
     auto text = "Pin the flows to " + far_host() + " by UDP source port";
     for (std::size_t i = 0; i < links.size(); ++i) {
       const auto& backup = links[(i + 1) % links.size()];
-      pins.push_back(fmt::format("{},{},{}", plan::first_pinned_port + i, links[i], backup));
+      pins.push_back(fmt::format("{},{},{}", layout::first_pinned_port + i, links[i], backup));
       text += fmt::format("{} {} to {}, or else {}", i == 0 ? ":" : ";",
-                          plan::first_pinned_port + i, links[i], backup);
+                          layout::first_pinned_port + i, links[i], backup);
     }
     add("pins", "", text, {{"destination", far_host()}, {"pins", words(pins)}});
   }
 
   void structured() {
-    const auto links = words(plan::interfaces(plan::uplinks(testbed_)));
+    const auto links = words(layout::interfaces(layout::uplinks(testbed_)));
     add("structured", "",
         fmt::format(
             "Have the lowest bits of the UDP source port pick among {}, in that order, for {}",
@@ -159,16 +159,16 @@ class Planner {
   void source() {
     add("source", "",
         fmt::format("Keep sending UDP from the switch itself along {}, not encapsulated",
-                    plan::source_path),
-        {{"container", plan::source_path}});
+                    layout::source_path),
+        {{"container", layout::source_path}});
   }
 
   void shape_uplinks() {
-    for (const auto& link : plan::uplinks(testbed_)) shaper(link.interface);
+    for (const auto& link : layout::uplinks(testbed_)) shaper(link.interface);
   }
   bool has_ipv4() const { return testbed_.port("host2").ip.contains(IpVersion::v4); }
   std::string egress(const std::string& role) const {
-    const auto& port = plan::local_port(testbed_, role);
+    const auto& port = layout::local_port(testbed_, role);
     if (port.interface.empty()) throw Unsupported("the port " + port.name + " names no interface");
     return port.interface;
   }
@@ -184,15 +184,15 @@ class Planner {
     return fmt::format("{}", fmt::join(all, " "));
   }
   std::string neighbour(const std::string& role, IpVersion version) const {
-    return plan::address(plan::local_port(testbed_, role), version).text();
+    return layout::address(layout::local_port(testbed_, role), version).text();
   }
   std::string far_host() const {
-    return plan::address(testbed_.port("far-host"), plan::usual_version(testbed_)).text();
+    return layout::address(testbed_.port("far-host"), layout::usual_version(testbed_)).text();
   }
   void add(const char* kind, const std::string& subject, const std::string& text,
            const Variables& variables) {
     pieces_.push_back(
-        {feature_, kind, plan::first_switch(testbed_).name, subject, text, variables});
+        {feature_, kind, layout::first_switch(testbed_).name, subject, text, variables});
   }
 
   const std::string& feature_;
@@ -202,50 +202,55 @@ class Planner {
 
 std::string single(const char* address) { return address + std::string("/128"); }
 
-void plan_transit(Planner& p) {
+void plan_transit(Planner& planner) {
   for (const auto* prefix : {"2001:db8:f::/48", "fcbb:bb00:200::/48", "2001:db8:d::/64"})
-    p.route(prefix, {"host2"});
-  if (p.has_ipv4()) p.route("198.19.0.0/24", {"host2"});
-  p.route("fcbb:bb00:300::/48", {"host3"});
+    planner.route(prefix, {"host2"});
+  if (planner.has_ipv4()) planner.route("198.19.0.0/24", {"host2"});
+  planner.route("fcbb:bb00:300::/48", {"host3"});
 }
 
 /// The main table's routes lead to host2, which shows a lookup in the wrong table.
-void plan_tenant(Planner& p, const std::string& sid, IpVersion version) {
+void plan_tenant(Planner& planner, const std::string& sid, IpVersion version) {
   const bool v4 = version == IpVersion::v4;
-  p.route("2001:db8:d::/64", {"host3"}, "other");
-  if (v4 || p.has_ipv4()) p.route("198.19.0.0/24", {"host3"}, "other");
-  p.sid(sid, v4 ? "End.DT4" : "End.DT6");
+  planner.route("2001:db8:d::/64", {"host3"}, "other");
+  if (v4 || planner.has_ipv4()) planner.route("198.19.0.0/24", {"host3"}, "other");
+  planner.sid(sid, v4 ? "End.DT4" : "End.DT6");
 }
 
-void plan_guard(Planner& p) {
-  p.route("fcbb::/16", {"host2"});
-  p.route("fcbb:bb00::/32", {});
+void plan_guard(Planner& planner) {
+  planner.route("fcbb::/16", {"host2"});
+  planner.route("fcbb:bb00::/32", {});
 }
 
 const std::map<std::string, std::function<void(Planner&)>> feature_plans{
     {"srv6-transit", plan_transit},
-    {"srv6-end", [](Planner& p) { p.sid(single(plan::end), "End"); }},
-    {"srv6-end-x", [](Planner& p) { p.sid(single(plan::end_x), "End.X"); }},
-    {"srv6-psp", [](Planner& p) { p.sid(single(plan::psp), "End", "psp"); }},
-    {"srv6-usp", [](Planner& p) { p.sid(single(plan::usp), "End", "usp"); }},
-    {"srv6-usd", [](Planner& p) { p.sid(single(plan::usd), "End", "usd"); }},
-    {"srv6-dt6", [](Planner& p) { plan_tenant(p, single(plan::dt6), IpVersion::v6); }},
-    {"srv6-dt4", [](Planner& p) { plan_tenant(p, single(plan::dt4), IpVersion::v4); }},
-    {"srv6-un", [](Planner& p) { p.sid("fcbb:bb00:100::/48", "End", "next-csid"); }},
-    {"srv6-un-psp", [](Planner& p) { p.sid("fcbb:bb00:101::/48", "End", "next-csid psp"); }},
-    {"srv6-un-usd", [](Planner& p) { p.sid("fcbb:bb00:102::/48", "End", "next-csid usd"); }},
-    {"srv6-ua", [](Planner& p) { p.sid("fcbb:bb00:e001::/48", "End.X", "next-csid"); }},
-    {"srv6-udt6", [](Planner& p) { plan_tenant(p, "fcbb:bb00:fe06::/48", IpVersion::v6); }},
+    {"srv6-end", [](Planner& planner) { planner.sid(single(layout::end), "End"); }},
+    {"srv6-end-x", [](Planner& planner) { planner.sid(single(layout::end_x), "End.X"); }},
+    {"srv6-psp", [](Planner& planner) { planner.sid(single(layout::psp), "End", "psp"); }},
+    {"srv6-usp", [](Planner& planner) { planner.sid(single(layout::usp), "End", "usp"); }},
+    {"srv6-usd", [](Planner& planner) { planner.sid(single(layout::usd), "End", "usd"); }},
+    {"srv6-dt6",
+     [](Planner& planner) { plan_tenant(planner, single(layout::dt6), IpVersion::v6); }},
+    {"srv6-dt4",
+     [](Planner& planner) { plan_tenant(planner, single(layout::dt4), IpVersion::v4); }},
+    {"srv6-un", [](Planner& planner) { planner.sid("fcbb:bb00:100::/48", "End", "next-csid"); }},
+    {"srv6-un-psp",
+     [](Planner& planner) { planner.sid("fcbb:bb00:101::/48", "End", "next-csid psp"); }},
+    {"srv6-un-usd",
+     [](Planner& planner) { planner.sid("fcbb:bb00:102::/48", "End", "next-csid usd"); }},
+    {"srv6-ua", [](Planner& planner) { planner.sid("fcbb:bb00:e001::/48", "End.X", "next-csid"); }},
+    {"srv6-udt6",
+     [](Planner& planner) { plan_tenant(planner, "fcbb:bb00:fe06::/48", IpVersion::v6); }},
     {"srv6-source", &Planner::source},
     {"srv6-guard", plan_guard},
-    {"srv6-encaps", [](Planner& p) { p.policies(SrhForm::full); }},
-    {"srv6-encaps-red", [](Planner& p) { p.policies(SrhForm::reduced); }},
+    {"srv6-encaps", [](Planner& planner) { planner.policies(SrhForm::full); }},
+    {"srv6-encaps-red", [](Planner& planner) { planner.policies(SrhForm::reduced); }},
     {"srv6-ecmp",
-     [](Planner& p) {
-       p.route("2001:db8:c::/48", {"host2", "host3"});
+     [](Planner& planner) {
+       planner.route("2001:db8:c::/48", {"host2", "host3"});
      }},
-    {"route-changes", [](Planner& p) { p.route("fcbb:bb00::/33", {"host3"}); }},
-    {"bottleneck", [](Planner& p) { p.shaper(p.egress("host3")); }},
+    {"route-changes", [](Planner& planner) { planner.route("fcbb:bb00::/33", {"host3"}); }},
+    {"bottleneck", [](Planner& planner) { planner.shaper(planner.egress("host3")); }},
     {"uplink-bottleneck", &Planner::shape_uplinks},
     {"classes", &Planner::classes},
     {"ecn", &Planner::marking},

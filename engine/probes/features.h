@@ -5,8 +5,8 @@
 
 namespace wireproof {
 
-/// The pieces that make up these features on a testbed, in the order in which to apply them. Throws
-/// Unsupported if it lacks a port, an address or a link for one.
+/// Returns the pieces that make up these features, in the order in which to apply them. Throws
+/// Unsupported if the testbed lacks a port, an address or a link for one.
 std::vector<Configuration> configuration_for(const std::vector<std::string>& features,
                                              const Testbed& testbed,
                                              const SwitchSettings& settings);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/probes/switch_trial.h"
+#include "engine/probes/switch_fixture.h"
 
 namespace wireproof {
 
@@ -8,9 +8,10 @@ namespace wireproof {
 class LinkMeter {
  public:
   /// Throws Unsupported if the device counts no packets on these links.
-  LinkMeter(SwitchTrial& trial, const std::string& device, const std::vector<plan::Uplink>& links);
-  /// For the uplinks of the switch under test.
-  explicit LinkMeter(SwitchTrial& trial);
+  LinkMeter(SwitchFixture& test, const std::string& device,
+            const std::vector<layout::Uplink>& links);
+  /// Meters the uplinks of the switch under test.
+  explicit LinkMeter(SwitchFixture& test);
 
   std::size_t size() const { return interfaces_.size(); }
   const std::string& interface(std::size_t link) const { return interfaces_.at(link); }
@@ -18,12 +19,12 @@ class LinkMeter {
   /// Sends a flow, and returns what each link sent since the last reading. Throws Inconclusive if
   /// that is less than `least_share` of the flow, or far more than all of it.
   std::vector<double> loads(const FlowPlan& plan, double least_share = 0.9);
-  /// The one link that this flow takes; nothing if it takes several.
+  /// Returns the one link that this flow takes, or nothing if it takes several.
   std::optional<std::size_t> locate(FlowPlan plan);
   /// Leaves what has been sent so far out of the next reading.
   void forget();
 
-  /// "swp1", or "several links"
+  /// Returns the name of what `locate` found, such as "swp1" or "several links".
   std::string name(std::optional<std::size_t> link) const {
     return link ? interface(*link) : "several links";
   }
@@ -32,14 +33,14 @@ class LinkMeter {
  private:
   std::vector<double> read();
 
-  SwitchTrial& trial_;
+  SwitchFixture& test_;
   Device& device_;
   std::vector<std::string> interfaces_;
   std::vector<double> last_;
 };
 
-/// Small packets from host1 to far-host.
-FlowPlan far_flow(const SwitchTrial& t, std::uint16_t source_port,
+/// Returns the plan for small packets from host1 to far-host.
+FlowPlan far_flow(const SwitchFixture& test, std::uint16_t source_port,
                   std::optional<IpVersion> version = {});
 
 }  // namespace wireproof

@@ -8,10 +8,48 @@ namespace {
 /// An ICMP error may fall to a rate limit, and a first packet to a neighbour that is being found.
 constexpr int probe_attempts = 2;
 
-std::string fate(const Answer& answer) {
-  if (answer.forwarded) return "it was forwarded to " + answer.forwarded->port;
-  const auto error = answer.error ? decode_icmp_error(answer.error->ip()) : std::nullopt;
+constexpr std::uint32_t usual_flow_label = 0x12345;
+
+std::string outcome_text(const ProbeResult& result) {
+  if (result.forwarded) return "it was forwarded to " + result.forwarded->port;
+  const auto error = result.icmp_error();
   return error ? "it was dropped, with " + error->text() : "it was dropped";
+}
+
+ProbeResult probe_once(SwitchFixture& test, const TestPacket& packet) {
+  const auto& flow = test.ports.start({.from = "host1", .packet = packet, .count = 1});
+  auto plain = test.flow("host1", "host2", 0, IpVersion::v6);
+  plain.count = 1;
+  if (test.send(plain).arrived.empty() || flow.sent.empty())
+    throw Inconclusive("a plain packet from host1 did not reach host2");
+  test.ports.wait_for([&] { return !flow.arrived.empty(); }, test.settings.quiet_time);
+  ProbeResult result{.sent = flow.packet(0), .frames = {cite(flow, 0)}};
+  if (!flow.arrived.empty()) {
+    result.forwarded = flow.arrived.front();
+    result.frames.push_back(cite(flow.arrived.front()));
+  }
+  if (!flow.errors.empty()) {
+    result.error = flow.errors.front();
+    result.frames.push_back(cite(flow.errors.front(), "the error"));
+  }
+  return result;
+}
+
+void expect_error(SwitchFixture& test, const Requirement& rule, const std::string& what,
+                  const ProbeResult& result, const IcmpError& error) {
+  const auto expected = what + " to draw " + error.text();
+  if (const auto seen = result.icmp_error()) {
+    test.findings.check(rule, seen == error, expected, what + " drew " + seen->text(),
+                        result.frames, Basis::certain);
+    return;
+  }
+  const auto observed = what + " drew no ICMPv6 error";
+  if (test.settings.tunnels.needs_icmp) {
+    test.findings.check(rule, false, expected, observed, result.frames);
+  } else {
+    // Many ASICs send none, and RFC 4443 §2.4 lets any node limit their rate.
+    warn(test, rule, expected, observed, result.frames, Basis::exchange);
+  }
 }
 
 }  // namespace
@@ -22,38 +60,45 @@ std::vector<IpAddress> path(std::initializer_list<const char*> segments) {
   return parsed;
 }
 
-TestPacket tenant_packet(const SwitchTrial& t, IpVersion version) {
-  return {.ip = {.source = plan::address(t.port("host1"), version),
-                 .destination = plan::tenant(version),
-                 .dscp = t.settings.dscp.lossless,
+TestPacket tenant_packet(const SwitchFixture& test, IpVersion version) {
+  return {.ip = {.source = layout::address(test.port("host1"), version),
+                 .destination = layout::tenant(version),
+                 .dscp = test.settings.dscp.lossless,
                  .ecn = Ecn::ect0},
-          .payload_size = 64};
+          .payload_size = small_payload};
 }
 
-TestPacket tunnelled(const SwitchTrial& t, const std::vector<IpAddress>& segments, SrhForm form,
-                     IpVersion inner) {
-  auto packet =
-      tenant_packet(t, inner).along(plan::address(t.port("host1"), IpVersion::v6), segments, form);
-  packet.tunnel->ip.flow_label = 0x12345;
+TestPacket tunnelled(const SwitchFixture& test, const std::vector<IpAddress>& segments,
+                     SrhForm form, IpVersion inner) {
+  auto packet = tenant_packet(test, inner)
+                    .along(layout::address(test.port("host1"), IpVersion::v6), segments, form);
+  packet.tunnel->ip.flow_label = usual_flow_label;
   return packet;
 }
 
-Answer probe(SwitchTrial& t, const TestPacket& packet) {
-  Answer answer;
-  for (int attempt = 0; attempt < probe_attempts && !answer.forwarded && !answer.error; ++attempt) {
-    const auto& flow = t.bench.start({.from = "host1", .packet = packet, .count = 1});
-    auto plain = t.flow("host1", "host2", 0, IpVersion::v6);
-    plain.count = 1;
-    if (t.send(plain).arrived.empty() || flow.sent.empty())
-      throw Inconclusive("a plain packet from host1 did not reach host2");
-    t.loop.run_for([&] { return !flow.arrived.empty(); }, t.settings.quiet_time);
-    answer = {flow.packet(0), {}, {}, {cite(flow, 0)}};
-    if (!flow.arrived.empty())
-      answer.frames.push_back(cite(answer.forwarded.emplace(flow.arrived.front())));
-    if (!flow.errors.empty())
-      answer.frames.push_back(cite(answer.error.emplace(flow.errors.front()), "the error"));
+TestPacket in_container(const SwitchFixture& test, const char* container) {
+  return tunnelled(test, path({container}), SrhForm::reduced);
+}
+
+TestPacket steered_packet(const SwitchFixture& test, IpVersion version, SrhForm form,
+                          std::size_t length) {
+  auto packet = tenant_packet(test, version);
+  const auto network = layout::steered(version, form, length);
+  Buffer address(network.bytes().begin(), network.bytes().end());
+  address.back() = 9;  // Any host of that network will do.
+  packet.ip.destination = IpAddress(address);
+  return packet;
+}
+
+std::optional<IcmpError> ProbeResult::icmp_error() const {
+  return error ? decode_icmp_error(error->ip()) : std::nullopt;
+}
+
+ProbeResult probe(SwitchFixture& test, const TestPacket& packet) {
+  for (int number = 1;; ++number) {
+    auto result = probe_once(test, packet);
+    if (result.forwarded || result.error || number == probe_attempts) return result;
   }
-  return answer;
 }
 
 Inspection becomes(const std::function<SegmentPacket(SegmentPacket)>& change) {
@@ -88,36 +133,41 @@ Inspection decapsulated() {
   };
 }
 
-bool expect_forward(SwitchTrial& t, const Requirement& rule, const std::string& what,
+bool expect_forward(SwitchFixture& test, const Requirement& rule, const std::string& what,
                     const TestPacket& packet, const std::string& port, const Inspection& inspect) {
-  const auto answer = probe(t, packet);
-  const bool came_out = answer.forwarded && answer.forwarded->port == t.port(port).name;
-  const auto fault = came_out ? inspect(answer.sent, answer.forwarded->ip().bytes) : fate(answer);
-  return t.require(rule, fault.empty(), fmt::format("{} to come out right at {}", what, port),
-                   what + ": " + (fault.empty() ? "it did" : fault), answer.frames);
+  const auto result = probe(test, packet);
+  const bool came_out = result.forwarded && result.forwarded->port == test.port(port).name;
+  const auto fault =
+      came_out ? inspect(result.sent, result.forwarded->ip().bytes) : outcome_text(result);
+  const auto observed = fault.empty() ? "it came out right at " + port : fault;
+  // The tester can lose a packet, but it cannot change one, move one or draw an error.
+  const auto basis = result.forwarded || result.error ? Basis::certain : Basis::exchange;
+  return test.findings.check(rule, fault.empty(),
+                             fmt::format("{} to come out right at {}", what, port),
+                             what + ": " + observed, result.frames, basis);
 }
 
-void expect_drop(SwitchTrial& t, const Requirement& rule, const std::string& what,
+void expect_drop(SwitchFixture& test, const Requirement& rule, const std::string& what,
                  const TestPacket& packet, std::optional<IcmpError> error) {
-  const auto answer = probe(t, packet);
-  if (!t.require(rule, !answer.forwarded, what + " to be dropped", what + ": " + fate(answer),
-                 answer.frames) ||
-      !error)
-    return;
-  const auto expected = what + " to draw " + error->text();
-  const auto seen = answer.error ? decode_icmp_error(answer.error->ip()) : std::nullopt;
-  if (seen)
-    return void(
-        t.require(rule, seen == error, expected, what + " drew " + seen->text(), answer.frames));
-  // Many ASICs send none, and any node may limit their rate.
-  t.judge(rule, t.settings.tunnels.needs_icmp ? Verdict::fail : Verdict::warn, expected,
-          what + " drew no ICMPv6 error", answer.frames);
+  const auto result = probe(test, packet);
+  const auto basis = result.forwarded ? Basis::certain : Basis::exchange;
+  test.findings.check(rule, !result.forwarded, what + " to be dropped",
+                      what + ": " + outcome_text(result), result.frames, basis);
+  if (!result.forwarded && error) expect_error(test, rule, what, result, *error);
 }
 
-Answer require_forwarded(SwitchTrial& t, const std::string& what, const TestPacket& packet) {
-  auto answer = probe(t, packet);
-  if (!answer.forwarded) throw Inconclusive(what + " is needed first, and " + fate(answer));
-  return answer;
+ProbeResult require_forwarded(SwitchFixture& test, const std::string& what,
+                              const TestPacket& packet) {
+  auto result = probe(test, packet);
+  if (!result.forwarded) throw Inconclusive(what + " is needed first, and " + outcome_text(result));
+  return result;
+}
+
+void warn(SwitchFixture& test, const Requirement& rule, const std::string& expected,
+          const std::string& observed, const Frames& frames, Basis basis) {
+  auto advice = rule;
+  advice.level = Level::should;
+  test.findings.check(advice, false, expected, observed, frames, basis);
 }
 
 }  // namespace wireproof

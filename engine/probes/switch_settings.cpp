@@ -5,39 +5,56 @@
 
 #include <algorithm>
 
-#include "harness/config/settings_reader.h"
+#include "harness/wire/ethernet/pause.h"
 
 namespace wireproof {
 namespace {
 
-std::optional<bool> is_uniform(const SettingsReader& given, const char* name) {
-  return given.has(name) ? std::optional(given.is(name, "uniform", "pipe")) : std::nullopt;
+constexpr double kibibyte = 1024;
+constexpr double mebibyte = 1024 * kibibyte;
+constexpr BitRate slowest_bottleneck{1e6};
+
+std::optional<bool> is_uniform(SettingsTable& table, const char* name) {
+  if (!table.is_set(name)) return std::nullopt;
+  return table.is(name, "", "uniform", "pipe");
 }
 
-SwitchSettings::Marking read_marking(const SettingsReader& given) {
-  const SwitchSettings::Marking marking{given.bytes("marking-low"), given.bytes("marking-high"),
-                                        given["marking-probability"].as(parse_share)};
-  if (marking.low < 8192)
-    given["marking-low"].refuse("must be at least 8KiB, for the tester to stay below it");
-  if (marking.high <= marking.low || marking.high > (64 << 20)) {
-    given["marking-high"].refuse("must be above marking-low, and at most 64MiB");
-  }
+SwitchSettings::Marking read_marking(SettingsTable& table) {
+  const SwitchSettings::Marking marking{.low = table.bytes("marking-low", "20KiB"),
+                                        .high = table.bytes("marking-high", "100KiB"),
+                                        .probability = table.share("marking-probability", "50%")};
+  if (marking.low < 8 * kibibyte)
+    table.refuse("marking-low", "must be at least 8KiB, for the tester to stay below it");
+  if (marking.high <= marking.low || marking.high > 64 * mebibyte)
+    table.refuse("marking-high", "must be above marking-low, and at most 64MiB");
   return marking;
 }
 
-/// NO_TRIM may share the lossy class, and the last hop's trims the usual DSCP.
-void require_distinct_classes(const SettingsReader& given) {
+/// The classes must differ, except that NO_TRIM may share the lossy class, and a trim at the last
+/// hop may have any DSCP.
+SwitchSettings::Classes read_classes(SettingsTable& table) {
   std::map<std::uint8_t, std::string> taken;
-  for (const auto* name : {"lossless-dscp", "control-dscp", "trimmable-dscp", "trimmed-dscp",
-                           "lossy-dscp", "no-trim-dscp"}) {
-    const auto [first, is_new] = taken.emplace(given.dscp(name), name);
-    if (!is_new && first->second != "lossy-dscp")
-      throw InputError(
-          fmt::format("the settings {} and {} are both {}", first->second, name, first->first));
-  }
+  const auto distinct = [&](const std::string& name, const char* usual) {
+    const auto dscp = table.dscp(name, usual);
+    const auto [first, is_new] = taken.emplace(dscp, name);
+    if (is_new || (first->second == "lossy-dscp" && name == "no-trim-dscp")) return dscp;
+    throw InputError(fmt::format("the settings {} and {} are both {}", first->second, name, dscp));
+  };
+  SwitchSettings::Classes classes;
+  classes.priority = table.count("lossless-priority", "3", 0, priorities - 1);
+  classes.lossless = distinct("lossless-dscp", "26");
+  classes.control = distinct("control-dscp", "48");
+  classes.trimmable = distinct("trimmable-dscp", "4");
+  classes.trimmed = distinct("trimmed-dscp", "49");
+  classes.lossy = distinct("lossy-dscp", "10");
+  classes.no_trim = distinct("no-trim-dscp", "0");
+  classes.last_hop = table.dscp("last-hop-dscp", "50");
+  return classes;
 }
 
-std::set<std::string> read_hashed_fields(const Node& list) {
+std::optional<std::set<std::string>> read_hashed_fields(SettingsTable& table) {
+  if (!table.is_set("hashed-fields")) return std::nullopt;
+  const auto list = table.node("hashed-fields", "");
   if (list.kind != Node::Kind::list)
     list.refuse("expected a list such as [source-address, source-port]");
   std::set<std::string> fields;
@@ -51,82 +68,49 @@ std::set<std::string> read_hashed_fields(const Node& list) {
   return fields;
 }
 
-std::map<std::string, double> read_switch_limits(const SettingsReader& given) {
-  std::map<std::string, double> limits;
-  for (const auto* name : {"min-buffer", "min-headroom"}) {
-    if (given.has(name)) limits[name] = given.bytes(name);
-  }
-  given.add_shares(limits, {"min-fairness", "max-imbalance", "max-polarisation"});
-  given.add_times(limits, {"max-outage", "max-churn-outage", "max-warm-restart-outage"});
-  return limits;
+SwitchSettings::Limits read_limits(SettingsTable& table) {
+  return {.buffer = table.size_limit("min-buffer"),
+          .headroom = table.size_limit("min-headroom"),
+          .fairness = table.share_limit("min-fairness"),
+          .imbalance = table.share_limit("max-imbalance"),
+          .polarisation = table.share_limit("max-polarisation"),
+          .outage = table.time_limit("max-outage"),
+          .churn_outage = table.time_limit("max-churn-outage"),
+          .warm_restart_outage = table.time_limit("max-warm-restart-outage")};
 }
 
 }  // namespace
 
-Settings switch_settings() {
-  return Settings::from_options({"reply-timeout=1s",
-                                 "quiet-time=100ms",
-                                 "settle-time=1s",
-                                 "recovery-timeout=30s",
-                                 "bottleneck-rate=100Mb/s",
-                                 "max-burst=128MiB",
-                                 "lossless-priority=3",
-                                 "lossless-dscp=26",
-                                 "lossy-dscp=10",
-                                 "control-dscp=48",
-                                 "trimmable-dscp=4",
-                                 "no-trim-dscp=0",
-                                 "trimmed-dscp=49",
-                                 "last-hop-dscp=50",
-                                 "marking-low=20KiB",
-                                 "marking-high=100KiB",
-                                 "marking-probability=50%",
-                                 "watchdog-detection=200ms",
-                                 "watchdog-restoration=200ms",
-                                 "watchdog-slack=200ms",
-                                 "icmp-errors=expected",
-                                 "ecn-mode=normal",
-                                 "dscp-mode=",
-                                 "hop-limit-mode=",
-                                 "most-segments=5",
-                                 "hashed-fields=",
-                                 "min-buffer=",
-                                 "min-headroom=",
-                                 "min-fairness=",
-                                 "max-imbalance=",
-                                 "max-polarisation=",
-                                 "max-outage=",
-                                 "max-churn-outage=",
-                                 "max-warm-restart-outage="});
+SwitchSettings read_switch_settings(SettingsTable& table) {
+  SwitchSettings read{
+      .reply_timeout = table.time("reply-timeout", "1s", 1ms, 10s),
+      .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s),
+      .settle_time = table.time("settle-time", "1s", 0s, 10min),
+      .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
+      .bottleneck = table.node("bottleneck-rate", "100Mb/s").as(parse_bit_rate),
+      .max_burst = table.bytes("max-burst", "128MiB"),
+      .dscp = read_classes(table),
+      .marking = read_marking(table),
+      .watchdog = {.detection = table.time("watchdog-detection", "200ms", 20ms, 10s),
+                   .restoration = table.time("watchdog-restoration", "200ms", 20ms, 10s),
+                   .slack = table.time("watchdog-slack", "200ms", 1ms, 10s)},
+      .tunnels = {.needs_icmp = table.is("icmp-errors", "expected", "required", "expected"),
+                  .copies_ecn = table.is("ecn-mode", "normal", "normal", "compatibility"),
+                  .uniform_dscp = is_uniform(table, "dscp-mode"),
+                  .uniform_hop_limit = is_uniform(table, "hop-limit-mode"),
+                  .most_segments = table.count("most-segments", "5", 3, 32)},
+      .hashed_fields = read_hashed_fields(table),
+      .limits = read_limits(table)};
+  if (read.max_burst < mebibyte || read.max_burst > 1024 * mebibyte)
+    table.refuse("max-burst", "must be 1MiB to 1024MiB");
+  if (read.bottleneck.bps < slowest_bottleneck.bps)
+    table.refuse("bottleneck-rate", "must be at least 1Mb/s");
+  return read;
 }
 
 SwitchSettings read_switch_settings(const Settings& overrides) {
-  const SettingsReader given(switch_settings().overridden_by(overrides));
-  SwitchSettings read{
-      .reply_timeout = given.time("reply-timeout", 1ms, 10s),
-      .quiet_time = given.time("quiet-time", 1ms, 10s),
-      .settle_time = given.time("settle-time", 0s, 10min),
-      .recovery_timeout = given.time("recovery-timeout", 1ms, 720h),
-      .bottleneck = given["bottleneck-rate"].as(parse_bit_rate),
-      .max_burst = given.bytes("max-burst"),
-      .dscp = {given.count("lossless-priority", 7), given.dscp("lossless-dscp"),
-               given.dscp("lossy-dscp"), given.dscp("control-dscp"), given.dscp("trimmable-dscp"),
-               given.dscp("no-trim-dscp"), given.dscp("trimmed-dscp"), given.dscp("last-hop-dscp")},
-      .marking = read_marking(given),
-      .watchdog = {given.time("watchdog-detection", 20ms, 10s),
-                   given.time("watchdog-restoration", 20ms, 10s),
-                   given.time("watchdog-slack", 1ms, 10s)},
-      .tunnels = {given.is("icmp-errors", "required", "expected"),
-                  given.is("ecn-mode", "normal", "compatibility"), is_uniform(given, "dscp-mode"),
-                  is_uniform(given, "hop-limit-mode"), given.count("most-segments", 32, 3)},
-      .limits = read_switch_limits(given)};
-  require_distinct_classes(given);
-
-  if (read.max_burst < (1 << 20) || read.max_burst > (1 << 30))
-    given["max-burst"].refuse("must be 1MiB to 1024MiB");
-  if (read.bottleneck.bps < 1e6) given["bottleneck-rate"].refuse("must be at least 1Mb/s");
-  if (given.has("hashed-fields")) read.hashed_fields = read_hashed_fields(given["hashed-fields"]);
-  return read;
+  SettingsTable table(overrides);
+  return read_switch_settings(table);
 }
 
 }  // namespace wireproof

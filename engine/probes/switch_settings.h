@@ -1,14 +1,16 @@
 #pragma once
 
-#include "checkers/figures/limits.h"
-#include "harness/config/settings.h"
+#include <array>
+#include <set>
+
+#include "engine/core/settings_table.h"
 
 namespace wireproof {
 
-/// What the switch and SRv6 cases take. docs/switch.md describes each.
+/// The settings of the switch and SRv6 cases. docs/switch.md describes each.
 struct SwitchSettings {
   struct Classes {
-    std::size_t priority = 0;  ///< the lossless one
+    std::size_t priority = 0;  ///< This is the lossless priority, and the rest are DSCPs.
     std::uint8_t lossless = 0;
     std::uint8_t lossy = 0;
     std::uint8_t control = 0;
@@ -34,6 +36,16 @@ struct SwitchSettings {
     std::optional<bool> uniform_hop_limit;
     std::uint32_t most_segments = 0;
   };
+  struct Limits {
+    Limit buffer;
+    Limit headroom;
+    Limit fairness;
+    Limit imbalance;
+    Limit polarisation;
+    Limit outage;
+    Limit churn_outage;
+    Limit warm_restart_outage;
+  };
 
   Duration reply_timeout{};
   Duration quiet_time{};
@@ -46,7 +58,7 @@ struct SwitchSettings {
   Watchdog watchdog;
   Tunnels tunnels;
   std::optional<std::set<std::string>> hashed_fields;
-  NamedLimits limits;
+  Limits limits;
 
   BitRate times_bottleneck(double factor) const { return {factor * bottleneck.bps}; }
 };
@@ -61,9 +73,9 @@ inline constexpr std::array hashable_fields{"source-address",
                                             "queue-pair",
                                             "psn"};
 
-/// With their defaults.
-Settings switch_settings();
-/// Throws InputError.
+/// Declares the settings in `table`, and reads them. Throws InputError.
+SwitchSettings read_switch_settings(SettingsTable& table);
+/// Reads them for a scenario that needs a switch's features. Throws InputError.
 SwitchSettings read_switch_settings(const Settings& overrides);
 
 }  // namespace wireproof

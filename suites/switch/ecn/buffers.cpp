@@ -4,144 +4,152 @@
 
 #include "checkers/figures/statistics.h"
 #include "engine/probes/congestion.h"
-#include "engine/probes/switch_cases.h"
+#include "engine/probes/switch_fixture.h"
 #include "harness/spec/switching.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 namespace {
 
-constexpr std::size_t header_bytes = 160;
-constexpr std::size_t incast_packets = 2000;
+/// The shares of an incast are counted over this many packets from each sender.
+constexpr std::size_t incast_packets = 6000;
+constexpr std::uint32_t bystander_packets = 200;
 
-Estimate in_bytes(const Estimate& packets, const BenchFlow& flow) {
-  const auto size = static_cast<double>(flow.frame_size);
-  // A switch may or may not keep the FCS.
-  return {packets.value * size, std::max(packets.low, 0.0) * (size - fcs_size),
-          flow.lost() != 0 ? packets.high * size : INFINITY};
-}
-
-BenchFlow& overflow(SwitchTrial& t, FlowPlan plan) {
+// RFC 8239 §4: the buffer is what a burst at more than the port's rate fills before it loses.
+void queue_holds_a_burst(SwitchFixture& test) {
+  const auto before = test.attempt.watch.budget();
+  auto plan = test.flow("host1", "host3", test.settings.dscp.lossy);
   plan.kept_bytes = header_bytes;
-  return t.drain(t.flood(plan, &BenchFlow::shows_loss));
+  const auto& flow = test.drain(flood(test, plan, &ProbeFlow::shows_loss));
+  const auto peak = peak_backlog(flow, test.timing_error("host1", "host3", before));
+  const auto depth = backlog_bytes(flow, peak, flow.frame_size);
+  test.attempt.note(fmt::format("The burst was of {}-byte frames, sent at {}.", flow.frame_size,
+                                format_quantity(flow.sent_rate().bps, "b/s")));
+  test.findings.hold_to_limit(switching::buffer_depth, "buffer-depth", timed_figure(depth, "B"),
+                              test.settings.limits.buffer);
 }
 
-void queue_holds_a_burst(SwitchTrial& t) {
-  const auto& flow = overflow(t, t.flow("host1", "host3", t.settings.dscp.lossy));
-  const auto depth = in_bytes(peak_backlog(flow, t.timing_error("host1", "host3")), flow);
-  t.note(fmt::format("The burst was of {}-byte frames, one each {}.", flow.frame_size,
-                     format_duration(flow.interval)));
-  t.hold_to_limit(switching::buffer_depth, "buffer-depth", depth, "B", "min-buffer");
-}
-
-void headroom_takes_the_rest(SwitchTrial& t) {
-  provoke_pause(t);
-  const auto start = t.loop.now();
-  const auto& flow = overflow(t, t.flow("host1", "host3", t.settings.dscp.lossless));
-  const auto episodes = pause_episodes(t.bench.pauses(t.port("host1"), start),
-                                       t.settings.dscp.priority, t.speed("host1"), 0s);
-  if (episodes.empty()) throw Inconclusive("the second flood drew no pause");
-  const auto error = t.timing_error("host1", "host3");
-  const auto peak = peak_backlog(flow, error);
-  const auto paused = backlog_at(flow, episodes.front().from,
-                                 error + t.bench.pauses(t.port("host1"), start).front()->slack);
-  const Estimate packets{peak.value - paused.value, peak.low - paused.high, peak.high - paused.low};
-  t.measure("pause-threshold", in_bytes(paused, flow), "B", false);
-  t.hold_to_limit(switching::headroom, "headroom", in_bytes(packets, flow), "B", "min-headroom");
-}
-
-FlowPlan uneven_flow(const SwitchTrial& t, const std::string& from, const std::string& to,
+/// Returns the plan for a flow at `load` times the bottleneck's rate.
+FlowPlan uneven_flow(const SwitchFixture& test, const std::string& from, const std::string& to,
                      std::uint8_t dscp, double load) {
-  auto plan = t.flow(from, to, dscp);
-  plan.rate = t.settings.times_bottleneck(load);
+  auto plan = test.flow(from, to, dscp);
+  plan.rate = test.settings.times_bottleneck(load);
   plan.uneven = true;
   plan.kept_bytes = header_bytes;
   return plan;
 }
 
 /// Waits until a flow that overloads the bottleneck loses packets.
-void await_overflow(SwitchTrial& t, const BenchFlow& flow) {
+void await_overflow(SwitchFixture& test, const ProbeFlow& flow) {
   const auto is_spent = [&] {
-    return static_cast<double>(flow.sent.size() * flow.frame_size) > t.settings.max_burst;
+    return static_cast<double>(flow.sent.size() * flow.frame_size) > test.settings.max_burst;
   };
-  t.await(flow, [&] { return flow.shows_loss() || is_spent(); });
-  if (!flow.shows_loss())
-    throw Inconclusive("the queue towards host3 did not overflow within max-burst");
+  test.await(flow, [&] { return flow.shows_loss() || is_spent() || is_too_slow(test, flow); });
+  if (flow.shows_loss()) return;
+  require_overload(test, flow);
+  throw Inconclusive("the queue towards host3 did not overflow within max-burst");
 }
 
-void incast_is_fair(SwitchTrial& t) {
-  std::vector<BenchFlow*> flows;
+/// Returns the share that arrived of the packets from `first` on.
+Estimate delivered_share(const ProbeFlow& flow, std::size_t first) {
+  const auto delivered = flow.delivered();
+  const auto count =
+      std::count(delivered.begin() + static_cast<std::ptrdiff_t>(first), delivered.end(), true);
+  return share_of(count, delivered.size() - first, verdict_confidence);
+}
+
+/// Returns the Jain index of two uncertain shares, in percent.
+Estimate fairness_of(Estimate less, Estimate more) {
+  if (less.value > more.value) std::swap(less, more);
+  const bool may_be_equal = less.high >= more.low;
+  return {.value = 100 * jain_index({less.value, more.value}),
+          .low = 100 * jain_index({less.low, more.high}),
+          .high = may_be_equal ? 100 : 100 * jain_index({less.high, more.low})};
+}
+
+void incast_is_fair(SwitchFixture& test) {
+  std::vector<ProbeFlow*> flows;
   for (const auto* from : {"host1", "host2"})
-    flows.push_back(&t.bench.start(uneven_flow(t, from, "host3", t.settings.dscp.lossy, 1.5)));
-  await_overflow(t, *flows[1]);
+    flows.push_back(
+        &test.ports.start(uneven_flow(test, from, "host3", test.settings.dscp.lossy, 1.5)));
+  await_overflow(test, *flows[1]);
   const std::array first{flows[0]->sent.size(), flows[1]->sent.size()};
-  t.await(*flows[0], [&] { return flows[0]->sent.size() >= first[0] + 3 * incast_packets; });
+  test.await(*flows[0], [&] { return flows[0]->sent.size() >= first[0] + incast_packets; });
   for (auto* flow : flows) flow->stop();
+
   std::vector<Estimate> shares;
-  Chart chart{"Delivered share of each sender", "", "%", {}, true};
+  auto chart = bar_chart("Delivered share of each sender", "%");
   for (std::size_t i = 0; i < flows.size(); ++i) {
-    const auto delivered = t.drain(*flows[i]).delivered();
-    const auto count = std::count(delivered.begin() + static_cast<std::ptrdiff_t>(first[i]),
-                                  delivered.end(), true);
-    shares.push_back(share_of(count, delivered.size() - first[i], verdict_confidence));
+    // Only a sender that could fill the port alone shows whether the switch favours it.
+    require_overload(test, test.drain(*flows[i]));
+    shares.push_back(delivered_share(*flows[i], first[i]));
     chart.series.push_back({.label = flows[i]->from->name, .y = {100 * shares.back().value}});
   }
-  const auto& [less, more] =
-      std::minmax(shares[0], shares[1], [](auto& a, auto& b) { return a.value < b.value; });
-  const Estimate fairness{100 * jain_index({less.value, more.value}),
-                          100 * jain_index({less.low, more.high}),
-                          less.high >= more.low ? 100 : 100 * jain_index({less.high, more.low})};
-  t.context.result.charts.push_back(chart);
-  t.hold_to_limit(switching::incast_fairness, "fairness", fairness, "%", "min-fairness");
+  test.attempt.result.charts.push_back(chart);
+  test.findings.hold_to_limit(switching::incast_fairness, "fairness",
+                              timed_figure(fairness_of(shares[0], shares[1]), "%"),
+                              test.settings.limits.fairness);
 }
 
-void bystanders_are_spared(SwitchTrial& t) {
-  const auto& dscp = t.settings.dscp;
-  auto& overload = t.bench.start(uneven_flow(t, "host1", "host3", dscp.lossy, 3));
-  await_overflow(t, overload);
-  auto other_class = uneven_flow(t, "host2", "host3", dscp.lossless, 0.1);
-  auto other_port = uneven_flow(t, "host1", "host2", dscp.lossy, 0.1);
-  other_class.count = other_port.count = 200;
-  auto& beside = t.bench.start(other_class);
-  t.require_no_loss(switching::spares_bystanders, t.send(other_port),
-                    "the same class to another port");
-  t.require_no_loss(switching::spares_bystanders, t.drain(beside),
-                    "another class to the same port");
-  t.finish(overload);
-  Duration longest{};
-  for (const auto& packet : beside.arrived) longest = std::max(longest, beside.latency(packet));
-  const auto [latency, error] =
-      std::pair(to_seconds(longest), to_seconds(t.timing_error("host2", "host3")));
-  t.measure("bystander-latency", {latency, latency - error, latency + error}, "s", false);
+Estimate longest_latency(const ProbeFlow& flow, Duration error) {
+  Estimate longest;
+  for (const auto& packet : flow.arrived)
+    longest = highest(longest, flow.latency_bounds(packet, error));
+  return longest;
+}
+
+// RFC 2889 §5.5: congestion on one port must cost an uncongested one nothing.
+void bystanders_are_spared(SwitchFixture& test) {
+  const auto& dscp = test.settings.dscp;
+  auto& overload = test.ports.start(uneven_flow(test, "host1", "host3", dscp.lossy, 3));
+  await_overflow(test, overload);
+  const auto before = test.attempt.watch.budget();
+  const auto first_beside = overload.sent.size();
+  const auto start_bystander = [&](const char* from, const char* to,
+                                   std::uint8_t its_dscp) -> ProbeFlow& {
+    auto plan = uneven_flow(test, from, to, its_dscp, 0.1);
+    plan.count = bystander_packets;
+    return test.ports.start(plan);
+  };
+  auto& other_class = start_bystander("host2", "host3", dscp.lossless);
+  auto& other_port = start_bystander("host1", "host2", dscp.lossy);
+  test.await_sent(other_class);
+  test.await_sent(other_port);
+  test.finish(overload);
+  if (delivered_share(overload, first_beside).value == 1)
+    throw Inconclusive(
+        "the queue towards host3 no longer overflowed while the bystanders were sent");
+
+  test.expect_no_loss(switching::spares_bystanders, test.drain(other_port),
+                      "the same class to another port");
+  test.expect_no_loss(switching::spares_bystanders, test.drain(other_class),
+                      "another class to the same port");
+  if (other_class.arrived.empty()) return;
+  const auto latency = longest_latency(other_class, test.timing_error("host2", "host3", before));
+  test.findings.measure_aside("bystander-latency", timed_figure(latency, "s"));
 }
 
 }  // namespace
 
-SwitchCases buffer_cases() {
+Recipes ecn_buffer_cases() {
   using namespace switching;
-  return {{"switch/ecn/buffer-depth",
-           "How much of a microburst a lossy queue holds",
-           {buffer_depth},
-           {"host3"},
-           {"bottleneck"},
-           queue_holds_a_burst},
-          {"switch/ecn/incast",
-           "Two senders to one port get like shares",
-           {incast_fairness},
-           {"host2", "host3"},
-           {"bottleneck"},
-           incast_is_fair},
-          {"switch/ecn/bystanders",
-           "A congested queue harms no other class or port",
-           {spares_bystanders},
-           {"host2", "host3"},
-           {"bottleneck", "classes"},
-           bystanders_are_spared},
-          {"switch/pfc/headroom",
-           "How much a port takes in after it has sent a pause",
-           {headroom},
-           {"host3"},
-           {"bottleneck", "classes", "pfc"},
-           headroom_takes_the_rest}};
+  return SwitchSuite::of({
+      {.id = "switch/ecn/buffer-depth",
+       .title = "How much of a microburst a lossy queue holds",
+       .requirements = {buffer_depth},
+       .script = queue_holds_a_burst,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck"}}},
+      {.id = "switch/ecn/incast",
+       .title = "Two senders to one port get like shares",
+       .requirements = {incast_fairness},
+       .script = incast_is_fair,
+       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck"}}},
+      {.id = "switch/ecn/bystanders",
+       .title = "A congested queue harms no other class or port",
+       .requirements = {spares_bystanders},
+       .script = bystanders_are_spared,
+       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes"}}},
+  });
 }
 
 }  // namespace wireproof

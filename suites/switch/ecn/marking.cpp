@@ -5,21 +5,26 @@
 #include "checkers/figures/statistics.h"
 #include "checkers/srv6/behaviours.h"
 #include "engine/probes/congestion.h"
-#include "engine/probes/switch_cases.h"
+#include "engine/probes/counter_rise.h"
+#include "engine/probes/switch_fixture.h"
 #include "harness/spec/fabric.h"
 #include "harness/spec/switching.h"
 #include "harness/wire/roce/roce_packet.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 namespace {
 
-/// For a curve that rises to 50%. A gentler one takes more, up to 50 times as many.
+/// This many suit a curve that rises to 50%. A gentler one takes more, up to 50 times as many.
 constexpr std::size_t samples_per_depth = 400;
 /// A switch that counts cells finds a queue this much deeper than its bytes, or a little shallower.
 constexpr double cell_overhead = 1.25;
 constexpr double threshold_rounding = 0.95;
-
-bool is_marked(const Seen& packet) { return packet.ip().header.ecn == Ecn::ce; }
+/// If fewer marks than this are due, their absence proves nothing.
+constexpr double fewest_telling_marks = 20;
+constexpr std::size_t samples_of_each_version = 200;
+/// One packet in this many is Not-ECT, which a congested queue may drop.
+constexpr std::uint32_t not_ect_period = 16;
 
 double configured_chance(const SwitchSettings::Marking& marking, double depth) {
   if (depth > marking.high) return 1;
@@ -39,20 +44,20 @@ struct CurvePoint {
   }
 };
 
-/// With no depth, above the high threshold.
-CurvePoint measure_depth(SwitchTrial& t, std::optional<double> bytes) {
-  auto plan = t.flow("host1", "host3", t.settings.dscp.lossless);
+/// Counts the marks with this many bytes queued, or with none given above the high threshold.
+CurvePoint measure_depth(SwitchFixture& test, std::optional<double> bytes) {
+  auto plan = test.flow("host1", "host3", test.settings.dscp.lossless);
   plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
     packet.ip.ecn = sequence % 2 == 0 ? Ecn::ect0 : Ecn::ect1;
   };
-  plan.kept_bytes = 160;
-  const auto gentleness = bytes > t.settings.marking.low
-                              ? std::clamp(0.5 / t.settings.marking.probability, 1.0, 50.0)
+  plan.kept_bytes = header_bytes;
+  const auto gentleness = bytes > test.settings.marking.low
+                              ? std::clamp(0.5 / test.settings.marking.probability, 1.0, 50.0)
                               : 1;
-  const auto held =
-      bytes ? hold_queue(t, plan, *bytes, static_cast<std::size_t>(samples_per_depth * gentleness))
-            : hold_above_threshold(t, plan, samples_per_depth);
-  CurvePoint point{held.depth, 0, held.samples.size()};
+  const auto held = bytes ? hold_queue(test, plan, *bytes,
+                                       static_cast<std::size_t>(samples_per_depth * gentleness))
+                          : hold_above_threshold(test, plan, samples_per_depth);
+  CurvePoint point{.depth = held.depth, .samples = held.samples.size()};
   for (const auto* packet : held.samples) {
     point.marked += is_marked(*packet) ? 1 : 0;
     auto& example = is_marked(*packet) ? point.first_marked : point.first_unmarked;
@@ -63,14 +68,15 @@ CurvePoint measure_depth(SwitchTrial& t, std::optional<double> bytes) {
 }
 
 /// Classic RED spaces its marks evenly, which up to doubles their share.
-void judge_point(SwitchTrial& t, const CurvePoint& point) {
-  const auto least = configured_chance(t.settings.marking, point.depth.low * threshold_rounding);
+void judge_point(SwitchFixture& test, const CurvePoint& point) {
+  const auto least = configured_chance(test.settings.marking, point.depth.low * threshold_rounding);
   const auto most =
-      std::min(2 * configured_chance(t.settings.marking, point.depth.high * cell_overhead), 1.0);
+      std::min(2 * configured_chance(test.settings.marking, point.depth.high * cell_overhead), 1.0);
   const auto share = share_of(point.marked, point.samples, verdict_confidence);
-  t.require(switching::marking_curve, share.high >= least && share.low <= most,
-            fmt::format("{:.3g}% to {:.3g}% marked at that depth", 100 * least, 100 * most),
-            point.text(), share.low > most ? point.first_marked : point.first_unmarked);
+  test.findings.check(
+      switching::marking_curve, share.high >= least && share.low <= most,
+      fmt::format("{:.3g}% to {:.3g}% marked at that depth", 100 * least, 100 * most), point.text(),
+      share.low > most ? point.first_marked : point.first_unmarked, Basis::timing);
 }
 
 Chart curve_chart(const SwitchSettings::Marking& marking, const std::vector<CurvePoint>& points) {
@@ -88,141 +94,177 @@ Chart curve_chart(const SwitchSettings::Marking& marking, const std::vector<Curv
   return {"Marked packets against queue depth", "B", "%", {measured, configured}};
 }
 
-void judge_thresholds(SwitchTrial& t, const std::vector<CurvePoint>& points) {
+// MRC 1.0 §9.3.1: marking starts at the low threshold, and is certain above the high one.
+void judge_thresholds(SwitchFixture& test, const std::vector<CurvePoint>& points) {
   const auto& rule = switching::marking_thresholds;
   const auto& [below, above] = std::tie(points.front(), points.back());
-  t.require(rule, below.marked == 0, "no mark below the low threshold", below.text(),
-            below.first_marked);
-  t.require(rule, above.marked == above.samples, "every packet marked above the high threshold",
-            above.text(), above.first_unmarked);
+  test.findings.check(rule, below.marked == 0, "no mark below the low threshold", below.text(),
+                      below.first_marked, Basis::certain);
+  test.findings.check(rule, above.marked == above.samples,
+                      "every packet marked above the high threshold", above.text(),
+                      above.first_unmarked, Basis::certain);
   double due = 0;
   std::size_t marked = 0;
   for (std::size_t i = 1; i + 1 < points.size(); ++i) {
     due += static_cast<double>(points[i].samples) *
-           configured_chance(t.settings.marking, points[i].depth.low * threshold_rounding);
+           configured_chance(test.settings.marking, points[i].depth.low * threshold_rounding);
     marked += points[i].marked;
   }
-  if (t.settings.marking.probability == 0) return;
-  if (due < 20)
-    return t.judge(switching::marking_curve, Verdict::inconclusive, "marks between the thresholds",
-                   "the slope is too gentle to measure");
-  t.require(rule, marked != 0, "marks between the thresholds",
-            fmt::format("{} were marked between the thresholds", marked));
-}
-
-void marks_follow_the_curve(SwitchTrial& t) {
-  const auto& marking = t.settings.marking;
-  const CounterRise counter(t, "host3", "ecn-marked");
-  std::vector points{measure_depth(t, marking.low / 2)};
-  for (const auto share : {0.15, 0.35, 0.55, 0.75, 0.9})
-    points.push_back(measure_depth(t, std::lerp(marking.low, marking.high, share)));
-  points.push_back(measure_depth(t, {}));
-  std::size_t marked = 0;
-  for (const auto& flow : t.bench.flows()) marked += std::ranges::count_if(flow.arrived, is_marked);
-  for (const auto& point : points) judge_point(t, point);
-  judge_thresholds(t, points);
-  t.context.result.charts.push_back(curve_chart(marking, points));
-  t.measure("marked", exactly(marked), "packets");
-  const auto counted = counter.read();
-  if (!counted)
-    return t.judge(fabric::true_counters, Verdict::skip, "a count of marks",
-                   "the switch has no ecn-marked counter");
-  t.measure("marks-counted", exactly(*counted), "packets");
-  t.require(fabric::true_counters, *counted == marked,
-            fmt::format("ecn-marked to rise by {}, as the wire shows", marked),
-            fmt::format("it rose by {}", *counted));
-}
-
-Ecn ecn_of(std::uint32_t sequence) {
-  return sequence % 16 == 0 ? Ecn::not_ect : static_cast<Ecn>(1 + sequence % 3);
-}
-
-/// Judges the first packet that has a `fault`, among those that were sent with this ECN value.
-void require_of_all(SwitchTrial& t, const Requirement& rule, const HeldQueue& held, Ecn sent,
-                    const std::string& expected,
-                    const std::function<const char*(const Seen&)>& fault) {
-  std::size_t count = 0;
-  for (const auto* packet : held.samples) {
-    if (ecn_of(packet->sequence) != sent) continue;
-    ++count;
-    if (const auto* wrong = fault(*packet))
-      return void(t.require(rule, false, expected, wrong, cite_both(held.flow, *packet)));
+  if (test.settings.marking.probability == 0) return;
+  if (due < fewest_telling_marks) {
+    test.findings.not_provoked(switching::marking_curve, "the slope is too gentle to measure");
+    return;
   }
-  // A congested queue may drop Not-ECT, and with it none was marked.
-  if (count != 0 || sent == Ecn::not_ect)
-    t.require(rule, true, expected, fmt::format("so it was in {} packets", count));
+  test.findings.check(rule, marked != 0, "marks between the thresholds",
+                      fmt::format("{} packets were marked between the thresholds", marked));
 }
 
-const char* damage_to(const Seen& packet) {
+void marks_follow_the_curve(SwitchFixture& test) {
+  const auto& marking = test.settings.marking;
+  const CounterRise counter(test, "host3", "ecn-marked");
+  std::vector points{measure_depth(test, marking.low / 2)};
+  for (const auto share : {0.15, 0.35, 0.55, 0.75, 0.9})
+    points.push_back(measure_depth(test, std::lerp(marking.low, marking.high, share)));
+  points.push_back(measure_depth(test, {}));
+  std::size_t marked = 0;
+  for (const auto& flow : test.ports.flows())
+    marked += std::ranges::count_if(flow.arrived, is_marked);
+  for (const auto& point : points) judge_point(test, point);
+  judge_thresholds(test, points);
+  test.attempt.result.charts.push_back(curve_chart(marking, points));
+  test.findings.measure("marked", timed_figure(exactly(marked), "packets"));
+  const auto counted = counter.read();
+  if (!counted) {
+    test.findings.not_applicable(fabric::true_counters, "the switch has no ecn-marked counter");
+    return;
+  }
+  test.findings.measure("marks-counted", certain_figure(exactly(*counted), "packets"));
+  test.findings.check(fabric::true_counters, *counted == marked,
+                      fmt::format("ecn-marked to rise by {}, as the wire shows", marked),
+                      fmt::format("ecn-marked rose by {}", *counted));
+}
+
+/// Returns the ECN bits with which a packet is sent. ECT(1), ECT(0) and CE take turns.
+Ecn ecn_of(std::uint32_t sequence) {
+  return sequence % not_ect_period == 0 ? Ecn::not_ect : static_cast<Ecn>(1 + sequence % 3);
+}
+
+std::vector<const ReceivedFrame*> sent_with(const HeldQueue& held, Ecn ecn) {
+  auto packets = held.samples;
+  std::erase_if(packets,
+                [&](const ReceivedFrame* packet) { return ecn_of(packet->sequence) != ecn; });
+  return packets;
+}
+
+// RFC 3168 §5: a router never marks Not-ECT, and never clears CE.
+void expect_unchanged(SwitchFixture& test, const HeldQueue& held, Ecn ecn,
+                      const std::string& over) {
+  const auto packets = sent_with(held, ecn);
+  const auto expected = fmt::format("{} stays so{}", name(ecn), over);
+  for (const auto* packet : packets) {
+    const auto seen = packet->ip().header.ecn;
+    if (seen == ecn) continue;
+    test.findings.check(switching::marks_only_ect, false, expected,
+                        fmt::format("a {} packet came out as {}", name(ecn), name(seen)),
+                        cite_both(held.flow, *packet), Basis::certain);
+    return;
+  }
+  // A congested queue may drop Not-ECT where it would mark ECT.
+  if (packets.empty() && ecn != Ecn::not_ect) {
+    test.findings.not_provoked(switching::marks_only_ect, "no CE packet met the full queue");
+    return;
+  }
+  test.findings.check(switching::marks_only_ect, true, expected,
+                      packets.empty()
+                          ? "the congested queue dropped every Not-ECT packet"
+                          : fmt::format("all {} packets that were sent as {} came out so",
+                                        packets.size(), name(ecn)));
+}
+
+const char* damage_to(const ReceivedFrame& packet) {
   if (!header_checksum_ok(packet.ip())) return "a marked packet has a wrong IPv4 checksum";
   const auto roce = decode_roce_frame(packet.frame);
   return roce && roce->icrc_ok() ? nullptr : "a marked packet has a wrong iCRC";
 }
 
-void marks_are_clean(SwitchTrial& t) {
-  for (const auto version : t.versions()) {
-    auto plan = t.flow("host1", "host3", t.settings.dscp.lossless, version);
+void expect_valid_checksums(SwitchFixture& test, const HeldQueue& held, Ecn ecn,
+                            const std::string& over) {
+  const auto expected = fmt::format("valid checksums in a marked {}{}", name(ecn), over);
+  std::size_t marked = 0;
+  for (const auto* packet : sent_with(held, ecn)) {
+    if (!is_marked(*packet)) continue;
+    ++marked;
+    const auto* damage = damage_to(*packet);
+    if (damage == nullptr) continue;
+    test.findings.check(switching::marks_cleanly, false, expected, damage,
+                        cite_both(held.flow, *packet), Basis::certain);
+    return;
+  }
+  if (marked == 0) return;
+  test.findings.check(switching::marks_cleanly, true, expected,
+                      fmt::format("all {} marked packets have valid checksums", marked), {},
+                      Basis::certain);
+}
+
+void marks_are_clean(SwitchFixture& test) {
+  for (const auto version : test.versions()) {
+    auto plan = test.flow("host1", "host3", test.settings.dscp.lossless, version);
     plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
       packet.ip.ecn = ecn_of(sequence);
     };
-    // A sixteenth more, in case it drops Not-ECT.
-    const auto held = hold_above_threshold(t, plan, 200, 16.0 / 15);
-    const auto was_marked = [](const Seen* packet) {
-      return ecn_of(packet->sequence) == Ecn::ect0 && is_marked(*packet);
-    };
-    if (std::ranges::none_of(held.samples, was_marked))
+    const auto room_for_not_ect = not_ect_period / (not_ect_period - 1.0);
+    const auto held = hold_above_threshold(test, plan, samples_of_each_version, room_for_not_ect);
+    const auto was_marked = [](const ReceivedFrame* packet) { return is_marked(*packet); };
+    if (std::ranges::none_of(sent_with(held, Ecn::ect0), was_marked))
       throw Inconclusive("the switch marked nothing above its high threshold");
     const auto over = fmt::format(" over IPv{}", static_cast<unsigned>(version));
-    require_of_all(t, switching::marks_only_ect, held, Ecn::not_ect, "Not-ECT stays so" + over,
-                   [](const Seen& packet) {
-                     return packet.ip().header.ecn == Ecn::not_ect
-                                ? nullptr
-                                : "a Not-ECT packet got other ECN bits";
-                   });
-    require_of_all(
-        t, switching::marks_only_ect, held, Ecn::ce, "CE stays so" + over,
-        [](const Seen& packet) { return is_marked(packet) ? nullptr : "a packet lost its CE"; });
-    for (const auto ecn : {Ecn::ect0, Ecn::ect1}) {
-      require_of_all(t, switching::marks_cleanly, held, ecn,
-                     fmt::format("valid checksums in a marked {}{}", name(ecn), over), damage_to);
-    }
+    for (const auto ecn : {Ecn::not_ect, Ecn::ce}) expect_unchanged(test, held, ecn, over);
+    for (const auto ecn : {Ecn::ect0, Ecn::ect1}) expect_valid_checksums(test, held, ecn, over);
   }
 }
 
-void marks_come_first(SwitchTrial& t) {
-  const auto [flow, pause] = provoke_pause(t);
-  const auto early =
-      std::ranges::count_if(flow.arrived, [&, &log = flow, time = pause.time](const Seen& packet) {
-        return is_marked(packet) && log.sent[packet.sequence].time <= time;
-      });
-  t.require(switching::marking_curve, early != 0,
-            "marks on packets that were sent before the first pause",
-            fmt::format("{} packets that were sent before the first pause were marked", early),
-            {cite(pause, "the first pause")});
+void marks_come_first(SwitchFixture& test) {
+  const auto first = provoke_pause(test);
+  const auto marked_before = [&](Time time) {
+    return std::ranges::count_if(first.flow.arrived, [&](const ReceivedFrame& packet) {
+      return is_marked(packet) && first.flow.sent[packet.sequence].time <= time;
+    });
+  };
+  const auto early = marked_before(first.frame.earliest());
+  const auto* expected = "marks on packets that were sent before the first pause";
+  const auto observed =
+      fmt::format("{} packets that were sent before the first pause were marked", early);
+  if (early == 0 && marked_before(first.frame.time) != 0) {
+    add_undecided(
+        test.findings, switching::marking_curve, expected, observed,
+        "the tester may have read the pause " + format_duration(first.frame.slack) + " late");
+    return;
+  }
+  test.findings.check(switching::marking_curve, early != 0, expected, observed,
+                      {cite(first.frame, "the first pause")}, Basis::timing);
 }
 
 }  // namespace
 
-SwitchCases marking_cases() {
+Recipes ecn_marking_cases() {
   using namespace switching;
-  return {{"switch/ecn/marking-curve",
-           "The share of marked packets follows the queue's depth",
-           {marking_curve, marking_thresholds, fabric::true_counters},
-           {"host3"},
-           {"bottleneck", "ecn"},
-           marks_follow_the_curve},
-          {"switch/ecn/clean-marks",
-           "Only ECT is marked, and a mark spoils no checksum",
-           {marks_only_ect, marks_cleanly},
-           {"host3"},
-           {"bottleneck", "ecn"},
-           marks_are_clean},
-          {"switch/ecn/before-pause",
-           "Marking begins before PFC does",
-           {marking_curve},
-           {"host3"},
-           {"bottleneck", "classes", "ecn", "pfc"},
-           marks_come_first}};
+  return SwitchSuite::of({
+      {.id = "switch/ecn/marking-curve",
+       .title = "The share of marked packets follows the queue's depth",
+       .requirements = {marking_curve, marking_thresholds, fabric::true_counters},
+       .script = marks_follow_the_curve,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+      {.id = "switch/ecn/clean-marks",
+       .title = "Only ECT is marked, and a mark spoils no checksum",
+       .requirements = {marks_only_ect, marks_cleanly},
+       .script = marks_are_clean,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+      {.id = "switch/ecn/before-pause",
+       .title = "Marking begins before PFC does",
+       .requirements = {marking_curve},
+       .script = marks_come_first,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "ecn", "pfc"}}},
+  });
 }
 
 }  // namespace wireproof

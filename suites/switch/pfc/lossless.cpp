@@ -1,106 +1,172 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/probes/congestion.h"
-#include "engine/probes/switch_cases.h"
+#include "engine/probes/switch_fixture.h"
 #include "harness/spec/switching.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::size_t pauses_per_incast = 4;
 constexpr int blockages = 5;
+constexpr std::size_t largest_roce_payload = 4096;
+/// A WRITE Only over IPv6 has this much besides its payload, and some to spare.
+constexpr std::size_t roce_overhead = 84;
 
-void judge_pause_frames(SwitchTrial& t, const std::string& role, Time since) {
-  const auto frames = t.bench.pauses(t.port(role), since);
-  const auto expected =
-      fmt::format("well-formed pauses to {} for priority {} alone", role, t.settings.dscp.priority);
-  for (const auto* frame : frames) {
-    const auto view = decode_pause(frame->frame).value();
-    std::string fault = view.link_wide          ? "it pauses the whole link"
-                        : view.fault != nullptr ? view.fault
-                                                : "";
-    for (std::size_t other = 0; other < priorities && fault.empty(); ++other) {
-      if (other != t.settings.dscp.priority && view.pause.names(other) &&
-          view.pause.quanta[other] != 0) {
-        fault = fmt::format("it stops priority {}", other);
-      }
-    }
-    if (!fault.empty())
-      return void(t.require(switching::lossless, false, expected, "a pause came, and " + fault,
-                            {cite(*frame)}));
+/// Returns what is wrong with a pause frame, or "".
+std::string pause_fault(const ReceivedFrame& frame, std::size_t lossless_priority) {
+  const auto view = decode_pause(frame.frame).value();
+  if (view.link_wide) return "it pauses the whole link";
+  if (view.fault != nullptr) return view.fault;
+  for (std::size_t other = 0; other < priorities; ++other) {
+    if (other != lossless_priority && view.pause.names(other) && view.pause.quanta[other] != 0)
+      return fmt::format("it stops priority {}", other);
   }
-  t.require(switching::lossless, true, expected, fmt::format("so were all {}", frames.size()));
+  return "";
 }
 
-void lossless_incast(SwitchTrial& t, std::size_t payload_size) {
-  const auto priority = t.settings.dscp.priority;
-  const auto before = t.bench.stops(t.port("host1"), priority);
-  std::vector<BenchFlow*> flows;
-  for (const auto* from : {"host1", "host2"}) {
-    auto plan = lossless_flow(t, from, "host3");
-    plan.packet.payload_size = payload_size;
-    plan.rate = t.settings.times_bottleneck(1.5);
-    plan.kept_bytes = 160;
-    flows.push_back(&t.bench.start(plan));
+void judge_pause_frames(SwitchFixture& test, const std::string& role, Time since) {
+  const auto priority = test.settings.dscp.priority;
+  const auto frames = test.ports.pauses(test.port(role), since);
+  const auto expected =
+      fmt::format("well-formed pauses to {} for priority {} alone", role, priority);
+  for (const auto* frame : frames) {
+    const auto fault = pause_fault(*frame, priority);
+    if (fault.empty()) continue;
+    test.findings.check(switching::lossless, false, expected, "a pause came, and " + fault,
+                        {cite(*frame)}, Basis::certain);
+    return;
   }
-  auto lossy = t.flow("host1", "host3", t.settings.dscp.lossy);
-  lossy.rate = t.settings.bottleneck;
-  lossy.kept_bytes = 160;
-  auto& beside = t.bench.start(lossy);
-  const auto was_paused = [&] {
-    return t.bench.stops(t.port("host1"), priority) >= before + pauses_per_incast;
+  test.findings.check(
+      switching::lossless, true, expected,
+      fmt::format("all {} pause frames were well formed, and stopped no other priority",
+                  frames.size()));
+}
+
+void lossless_incast(SwitchFixture& test, std::size_t payload_size) {
+  const auto stops = [&] {
+    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
   };
-  t.await(*flows[0], [&] { return was_paused() || flows[0]->shows_loss() || flows[0]->done(); });
-  for (auto* flow : {flows[0], flows[1], &beside}) flow->stop();
-  if (!was_paused() && t.drain(*flows[0]).lost() == 0)
-    throw Inconclusive("the incast drew too few pauses");
+  const auto enough = stops() + pauses_per_incast;
+  std::vector<ProbeFlow*> flows;
+  for (const auto* from : {"host1", "host2"}) {
+    auto plan = lossless_flow(test, from, "host3");
+    plan.packet.payload_size = payload_size;
+    plan.rate = test.settings.times_bottleneck(1.5);
+    flows.push_back(&test.ports.start(plan));
+  }
+  // A lossy class competes for the buffer, and must draw no pause of its own.
+  auto lossy = test.flow("host1", "host3", test.settings.dscp.lossy);
+  lossy.rate = test.settings.bottleneck;
+  lossy.kept_bytes = header_bytes;
+  auto& beside = test.ports.start(lossy);
+
+  auto& from_host1 = *flows.front();
+  test.await(from_host1,
+             [&] { return stops() >= enough || from_host1.shows_loss() || from_host1.done(); });
+  beside.stop();
+  for (auto* flow : flows) flow->stop();
+  if (stops() < enough && test.drain(from_host1).lost() == 0) {
+    throw Inconclusive("the incast drew too few pauses, with host1 sending " +
+                       format_quantity(from_host1.sent_rate().bps, "b/s"));
+  }
   for (auto* flow : flows) {
-    t.require_no_loss(
-        switching::lossless, t.drain(*flow),
+    test.expect_no_loss(
+        switching::lossless, test.drain(*flow),
         fmt::format("an incast of {}-byte frames from {}", flow->frame_size, flow->from->name));
   }
 }
 
-/// Each blockage is too short for a watchdog.
-void lossless_while_blocked(SwitchTrial& t) {
-  auto plan = lossless_flow(t, "host1", "host2");
-  plan.rate = t.settings.times_bottleneck(2);
-  plan.kept_bytes = 160;
-  auto& flow = t.bench.start(plan);
+/// Host2 pauses the switch again and again, each time too briefly for a watchdog.
+void lossless_while_blocked(SwitchFixture& test) {
+  const auto blockage = test.settings.watchdog.detection / 4;
+  const auto stops = [&] {
+    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
+  };
+  const auto stops_before = stops();
+  auto plan = lossless_flow(test, "host1", "host2");
+  plan.rate = test.settings.times_bottleneck(2);
+  auto& flow = test.ports.start(plan);
   for (int i = 0; i < blockages; ++i) {
-    auto& storm = t.bench.start_storm(t.port("host2"), 1U << t.settings.dscp.priority);
-    t.loop.sleep(t.settings.watchdog.detection / 4);
-    t.bench.end_storm(storm);
-    t.loop.sleep(t.settings.watchdog.detection / 4);
+    auto& storm = test.ports.start_storm(test.port("host2"), lossless_mask(test));
+    test.loop.sleep(blockage);
+    test.ports.end_storm(storm);
+    test.loop.sleep(blockage);
   }
   const auto sent = flow.sent.size();
-  const bool resumed = t.loop.run_for([&] { return flow.passed > sent; }, t.settings.reply_timeout);
-  t.require(switching::lossless, resumed, "traffic again after the pauses",
-            resumed ? "it resumed" : "the lossless class stayed stopped");
-  t.require_no_loss(switching::lossless, t.finish(flow),
-                    "the lossless class to a port that pauses it");
+  const bool resumed =
+      test.ports.wait_for([&] { return flow.arrived_up_to > sent; }, test.settings.reply_timeout);
+  test.finish(flow);
+
+  const bool was_held = std::ranges::any_of(flow.arrived, [&](const ReceivedFrame& packet) {
+    return flow.latency(packet) - packet.slack > blockage / 2;
+  });
+  if (resumed && flow.lost() == 0 && !was_held && stops() == stops_before) {
+    test.findings.not_provoked(
+        switching::lossless, "the pauses from host2 held up no packet, and drew no pause on host1");
+    return;
+  }
+  test.findings.check(switching::lossless, resumed, "traffic again after the pauses",
+                      resumed ? "the lossless class resumed" : "the lossless class stayed stopped");
+  test.expect_no_loss(switching::lossless, flow, "the lossless class to a port that pauses it");
 }
 
-void congestion_loses_nothing(SwitchTrial& t) {
-  const auto start = t.loop.now();
-  for (const auto* from : {"host1", "host2"}) provoke_pause(t, from);
-  std::size_t largest = 4096;
+void congestion_loses_nothing(SwitchFixture& test) {
+  const auto start = test.loop.now();
+  for (const auto* from : {"host1", "host2"}) provoke_pause(test, from);
+  auto largest = largest_roce_payload;
   for (const auto* role : {"host1", "host2", "host3"})
-    largest = std::min<std::size_t>(largest, t.port(role).mtu - 84U);
-  for (const auto size : {std::size_t{64}, largest}) lossless_incast(t, size);
-  lossless_while_blocked(t);
-  for (const auto* role : {"host1", "host2"}) judge_pause_frames(t, role, start);
+    largest = std::min(largest, test.port(role).mtu - roce_overhead);
+  for (const auto size : {small_payload, largest}) lossless_incast(test, size);
+  lossless_while_blocked(test);
+  for (const auto* role : {"host1", "host2"}) judge_pause_frames(test, role, start);
+}
+
+/// A flood ignores its pauses. The headroom is what the switch took in after the first of them.
+void headroom_takes_the_rest(SwitchFixture& test) {
+  provoke_pause(test);
+  const auto start = test.loop.now();
+  const auto before = test.attempt.watch.budget();
+  auto plan = lossless_flow(test, "host1", "host3");
+  plan.obeys.reset();
+  const auto& flow = test.drain(flood(test, plan, &ProbeFlow::shows_loss));
+  const auto pauses = test.ports.pauses(test.port("host1"), start);
+  const auto episodes =
+      pause_episodes(pauses, test.settings.dscp.priority, test.speed("host1"), 0s);
+  if (episodes.empty()) throw Inconclusive("the second flood drew no pause");
+
+  const auto error = test.timing_error("host1", "host3", before);
+  const auto peak = peak_backlog(flow, error);
+  const auto at_pause = backlog_at(flow, episodes.front().from, error + pauses.front()->slack);
+  const Estimate after_pause{.value = peak.value - at_pause.value,
+                             .low = peak.low - at_pause.high,
+                             .high = peak.high - at_pause.low};
+  const auto in_bytes = [&](const Estimate& frames) {
+    return timed_figure(backlog_bytes(flow, frames, flow.frame_size), "B");
+  };
+  test.findings.measure_aside("pause-threshold", in_bytes(at_pause));
+  test.findings.hold_to_limit(switching::headroom, "headroom", in_bytes(after_pause),
+                              test.settings.limits.headroom);
 }
 
 }  // namespace
 
-SwitchCases lossless_cases() {
-  return {{"switch/pfc/lossless",
-           "Congestion draws pauses for the lossless priority alone, and no loss",
-           {switching::lossless},
-           {"host2", "host3"},
-           {"bottleneck", "classes", "pfc"},
-           congestion_loses_nothing}};
+Recipes pfc_lossless_cases() {
+  return SwitchSuite::of({
+      {.id = "switch/pfc/lossless",
+       .title = "Congestion draws pauses for the lossless priority alone, and no loss",
+       .requirements = {switching::lossless},
+       .script = congestion_loses_nothing,
+       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+      {.id = "switch/pfc/headroom",
+       .title = "How much a port takes in after it has sent a pause",
+       .requirements = {switching::headroom},
+       .script = headroom_takes_the_rest,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+  });
 }
 
 }  // namespace wireproof

@@ -1,165 +1,192 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/probes/congestion.h"
 #include "engine/probes/features.h"
-#include "engine/probes/switch_cases.h"
+#include "engine/probes/switch_fixture.h"
 #include "harness/spec/switching.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 namespace {
 
+constexpr std::uint32_t packets_per_queue = 100;
+
 /// While a storm on host2 blocks its queue, the switch pauses host1. When the watchdog fires, that
 /// ends, whether the watchdog drops or forwards.
 struct StormRecord {
-  BenchFlow& flow;
-  Storm storm;
-  std::vector<PauseEpisode> episodes;
+  ProbeFlow& flow;
+  PauseStorm storm;
+  std::vector<PauseEpisode> episodes;  ///< Host1 was paused at these times.
+  Duration timing_error{};
 };
 
-FlowPlan light_flow(const SwitchTrial& t, const std::string& to, std::uint8_t dscp) {
-  auto plan = t.flow("host1", to, dscp);
-  plan.packet.payload_size = 64;
+FlowPlan light_flow(const SwitchFixture& test, const std::string& to, std::uint8_t dscp) {
+  auto plan = test.flow("host1", to, dscp);
+  plan.packet.payload_size = small_payload;
   plan.packets_per_second = 1000;
   return plan;
 }
 
-/// Runs `before_end` while the storm still rages.
-StormRecord weather(
-    SwitchTrial& t, unsigned mask, Duration length,
-    const std::function<void()>& before_end = [] {}) {
-  auto plan = lossless_flow(t, "host1", "host2");
-  plan.rate = t.settings.times_bottleneck(4);
-  plan.kept_bytes = 160;
-  auto& storm = t.bench.start_storm(t.port("host2"), mask);
-  auto& flow = t.bench.start(plan);
-  t.loop.sleep(length);
+/// Sends a storm from host2, and lossless traffic towards it. `before_end` runs when the traffic
+/// has stopped and the storm has not. Throws Inconclusive unless the storm was unbroken and was
+/// seen.
+StormRecord send_storm(SwitchFixture& test, unsigned mask, Duration length,
+                       const std::function<void()>& before_end = {}) {
+  const auto shortest_break = test.settings.watchdog.detection / 4;
+  const auto before = test.attempt.watch.budget();
+  auto plan = lossless_flow(test, "host1", "host2");
+  plan.rate = test.settings.times_bottleneck(4);
+  auto& storm = test.ports.start_storm(test.port("host2"), mask);
+  auto& flow = test.ports.start(plan);
+  test.loop.sleep(length);
   flow.stop();
-  const auto episodes =
-      pause_episodes(t.bench.pauses(t.port("host1"), storm.first), t.settings.dscp.priority,
-                     t.speed("host1"), t.settings.watchdog.detection / 4);
-  before_end();
-  t.bench.end_storm(storm);
-  if (storm.longest_gap >= pause_time(longest_pause, t.speed("host2"))) {
+  const auto pauses = test.ports.pauses(test.port("host1"), storm.first);
+  const auto error = test.timing_error("host1", "host2", before);
+  if (before_end) before_end();
+  test.ports.end_storm(storm);
+
+  if (storm.longest_gap >= pause_time(longest_pause, test.speed("host2"))) {
     throw Inconclusive("the tester left a gap of " + format_duration(storm.longest_gap) +
                        " in its storm, which let the pause run out");
   }
-  if (episodes.empty())
+  if (error > shortest_break) {
+    throw Inconclusive("the tester's times during the storm may be off by " +
+                       format_duration(error) +
+                       ", which could hide a break in the pauses on host1");
+  }
+  const auto episodes =
+      pause_episodes(pauses, test.settings.dscp.priority, test.speed("host1"), shortest_break);
+  if (episodes.empty()) {
     throw Inconclusive(
-        "the storm on host2 drew no pause on host1: host2 may not send pause frames, or "
-        "bottleneck-rate is too low to fill the queue");
-  return {flow, storm, episodes};
+        fmt::format("the storm on host2 drew no pause on host1: host2 may not send pause frames, "
+                    "or the {} that host1 sent is too little to fill the queue",
+                    format_quantity(flow.sent_rate().bps, "b/s")));
+  }
+  return {.flow = flow, .storm = storm, .episodes = episodes, .timing_error = error};
 }
 
+/// A storm this long lets a watchdog fire, restore the queue by mistake, and fire again.
 Duration long_storm(const SwitchSettings::Watchdog& times) {
   return 2 * times.detection + times.restoration + 3 * times.slack;
 }
 
-/// Returns whether it fired.
-bool judge_firing(SwitchTrial& t, const StormRecord& record, const std::string& what) {
-  const auto& times = t.settings.watchdog;
+/// Returns whether the watchdog fired.
+bool judge_firing(SwitchFixture& test, const StormRecord& record, const std::string& what,
+                  bool is_measured) {
+  const auto& rule = switching::watchdog_fires;
+  const auto& times = test.settings.watchdog;
   const auto held = record.episodes.front().until - record.storm.first;
   if (held >= long_storm(times) - times.slack) {
-    return t.require(switching::watchdog_fires, false, "the watchdog fires in " + what,
-                     "host1 was still paused after " + format_duration(long_storm(times)));
+    test.findings.check(rule, false, "the watchdog fires in " + what,
+                        "host1 was still paused after " + format_duration(held), {}, Basis::timing);
+    return false;
   }
   // The switch may let its last pause run out.
-  const auto error = to_seconds(t.timing_error("host1", "host2"));
-  const auto lapse = to_seconds(pause_time(longest_pause, t.speed("host1")));
-  const Estimate detection{to_seconds(held), to_seconds(held) - lapse - error,
-                           to_seconds(held) + error};
-  t.hold_to_window(switching::watchdog_fires, "the time to detect " + what, detection,
-                   to_seconds(std::max(times.detection - times.slack, times.detection / 2)),
-                   to_seconds(times.detection + times.slack));
-  if (!t.context.result.metrics.contains("detection-time"))
-    t.measure("detection-time", detection, "s");
-  t.require(switching::watchdog_fires, record.episodes.size() == 1,
-            "one trigger, held to the end of " + what,
-            fmt::format("host1 was paused {} times in {}", record.episodes.size(), what));
+  const auto lapse = pause_time(longest_pause, test.speed("host1"));
+  const Estimate seconds{.value = to_seconds(held),
+                         .low = to_seconds(held - lapse - record.timing_error),
+                         .high = to_seconds(held + record.timing_error)};
+  const auto detection = timed_figure(seconds, "s");
+  const auto soonest = std::max(times.detection - times.slack, times.detection / 2);
+  test.findings.hold_to_window(rule, "the time to detect " + what, detection, to_seconds(soonest),
+                               to_seconds(times.detection + times.slack));
+  if (is_measured) test.findings.measure("detection-time", detection);
+  test.findings.check(rule, record.episodes.size() == 1, "one trigger, held to the end of " + what,
+                      fmt::format("host1 was paused {} times in {}", record.episodes.size(), what));
   return true;
 }
 
-void judge_restoration(SwitchTrial& t, const Storm& storm, const std::string& what) {
-  const auto& times = t.settings.watchdog;
-  auto& probe = t.bench.start(light_flow(t, "host2", t.settings.dscp.lossless));
-  t.loop.sleep(times.restoration + 2 * times.slack);
-  const auto delivered = t.finish(probe).delivered();
+/// The queue is restored between the last packet that it loses and the next.
+void judge_restoration(SwitchFixture& test, const PauseStorm& storm, const std::string& what,
+                       bool is_measured) {
+  const auto& rule = switching::watchdog_restores;
+  const auto& times = test.settings.watchdog;
+  const auto before = test.attempt.watch.budget();
+  auto& flow = test.ports.start(light_flow(test, "host2", test.settings.dscp.lossless));
+  test.loop.sleep(times.restoration + 2 * times.slack);
+  const auto delivered = test.finish(flow).delivered();
   const std::size_t back =
       delivered.rend() - std::find(delivered.rbegin(), delivered.rend(), false);
-  if (back == delivered.size())
-    return t.require_no_loss(switching::watchdog_restores, probe, "the queue after " + what);
-  const auto high = to_seconds(probe.sent[back].time - storm.last);
-  const auto low = back == 0 ? 0 : to_seconds(probe.sent[back - 1].time - storm.last);
-  const Estimate restoration{(low + high) / 2, low, high};
-  t.hold_to_window(switching::watchdog_restores, "the time to restore after " + what, restoration,
-                   0, to_seconds(times.restoration + times.slack));
-  if (!t.context.result.metrics.contains("restoration-time"))
-    t.measure("restoration-time", restoration, "s");
+  if (back == delivered.size()) {
+    test.expect_no_loss(rule, flow, "the queue after " + what);
+    return;
+  }
+  const auto high = to_seconds(flow.sent[back].time - storm.last);
+  const auto low = back == 0 ? 0 : to_seconds(flow.sent[back - 1].time - storm.last);
+  const auto error = to_seconds(test.timing_error("host1", "host2", before));
+  const auto restoration = timed_figure(
+      {.value = (low + high) / 2, .low = std::max(low - error, 0.0), .high = high + error}, "s");
+  test.findings.hold_to_window(rule, "the time to restore after " + what, restoration, 0,
+                               to_seconds(times.restoration + times.slack));
+  if (is_measured) test.findings.measure("restoration-time", restoration);
 }
 
-void probe_lossless_queues(SwitchTrial& t, const std::string& when) {
+void probe_lossless_queues(SwitchFixture& test, const std::string& when) {
   for (const std::string to : {"host2", "host3"}) {
-    auto plan = light_flow(t, to, t.settings.dscp.lossless);
-    plan.count = 100;
-    t.require_no_loss(switching::watchdog_restores, t.send(plan),
-                      fmt::format("the lossless class to {} {}", to, when));
+    auto plan = light_flow(test, to, test.settings.dscp.lossless);
+    plan.count = packets_per_queue;
+    test.expect_no_loss(switching::watchdog_restores, test.send(plan),
+                        fmt::format("the lossless class to {} {}", to, when));
   }
 }
 
-void watchdog_ends_a_storm(SwitchTrial& t) {
-  provoke_pause(t);
-  const auto lossless = 1U << t.settings.dscp.priority;
-  const auto brief = weather(t, lossless, t.settings.watchdog.detection * 2 / 5);
-  t.require_no_loss(switching::watchdog_fires, t.drain(brief.flow),
-                    "a queue in a storm that is too short to detect");
-  for (const auto mask : {lossless, 0xffU}) {
-    const std::string what =
-        mask == lossless ? "a storm on one priority" : "a storm on every priority";
-    auto& bystander = t.bench.start(light_flow(t, "host2", t.settings.dscp.lossy));
-    const auto record = weather(t, mask, long_storm(t.settings.watchdog));
+void watchdog_ends_a_storm(SwitchFixture& test) {
+  const auto& times = test.settings.watchdog;
+  provoke_pause(test);
+  const auto brief = send_storm(test, lossless_mask(test), times.detection * 2 / 5);
+  test.expect_no_loss(switching::watchdog_fires, test.drain(brief.flow),
+                      "a queue in a storm that is too short to detect");
+  for (const auto mask : {lossless_mask(test), every_priority}) {
+    const bool is_first = mask != every_priority;
+    const std::string what = is_first ? "a storm on one priority" : "a storm on every priority";
+    auto& bystander = test.ports.start(light_flow(test, "host2", test.settings.dscp.lossy));
+    const auto record = send_storm(test, mask, long_storm(times));
     bystander.stop();
-    if (!judge_firing(t, record, what)) return;
-    judge_restoration(t, record.storm, what);
-    t.require_no_loss(switching::watchdog_restores, t.drain(bystander), "another queue in " + what);
-    probe_lossless_queues(t, "after " + what);
-    if (t.has_failed()) return;
+    if (!judge_firing(test, record, what, is_first)) return;
+    judge_restoration(test, record.storm, what, is_first);
+    test.expect_no_loss(switching::watchdog_restores, test.drain(bystander),
+                        "another queue in " + what);
+    probe_lossless_queues(test, "after " + what);
+    if (test.has_failed()) return;
   }
 }
 
-void storm_leaves_nothing_behind(SwitchTrial& t) {
-  provoke_pause(t);
-  const auto watchdog = configuration_for({"watchdog"}, t.testbed, t.settings);
-  const auto length = long_storm(t.settings.watchdog);
-  const auto record = weather(t, 1U << t.settings.dscp.priority, length,
-                              [&] { t.context.faults.unconfigure(watchdog.front()); });
-  if (record.episodes.front().until >= record.storm.first + length)
+void storm_leaves_nothing_behind(SwitchFixture& test) {
+  const auto& times = test.settings.watchdog;
+  auto& faults = test.attempt.faults;
+  provoke_pause(test);
+  const auto watchdog = configuration_for({"watchdog"}, test.testbed, test.settings).front();
+  const auto record = send_storm(test, lossless_mask(test), long_storm(times),
+                                 [&] { faults.unconfigure(watchdog); });
+  if (record.episodes.front().until >= record.storm.first + long_storm(times) - times.slack)
     throw Inconclusive("the watchdog did not fire");
-  if (!t.context.faults.applies(watchdog.front()))
-    t.note("The watchdog is declared, so it was not stopped during the storm.");
-  t.context.faults.restart(t.device().config(), "warm");
-  configure(t.context, watchdog, t.settings.settle_time);
-  t.warm_up(t.settings.recovery_timeout);
-  t.loop.sleep(t.settings.watchdog.restoration + t.settings.watchdog.slack);
-  probe_lossless_queues(t, "after a storm and a warm restart");
+  if (!faults.applies(watchdog))
+    test.attempt.note("The watchdog is declared, so it was not stopped during the storm.");
+  restart_switch(test, "warm");
+  faults.configure(watchdog);
+  test.loop.sleep(test.settings.settle_time + times.restoration + times.slack);
+  probe_lossless_queues(test, "after a storm and a warm restart");
 }
 
 }  // namespace
 
-SwitchCases watchdog_cases() {
+Recipes pfc_watchdog_cases() {
   using namespace switching;
   const std::vector<std::string> needs{"bottleneck", "classes", "pfc", "watchdog"};
-  return {{"switch/pfc/watchdog",
-           "The watchdog fires once in a storm, and restores the queue after it",
-           {watchdog_fires, watchdog_restores},
-           {"host2", "host3"},
-           needs,
-           watchdog_ends_a_storm},
-          {"switch/pfc/watchdog-restart",
-           "A storm leaves nothing behind across a warm restart",
-           {watchdog_restores},
-           {"host2", "host3"},
-           needs,
-           storm_leaves_nothing_behind,
-           restarts("warm")}};
+  return SwitchSuite::of({
+      {.id = "switch/pfc/watchdog",
+       .title = "The watchdog fires once in a storm, and restores the queue after it",
+       .requirements = {watchdog_fires, watchdog_restores},
+       .script = watchdog_ends_a_storm,
+       .needs = {.ports = {"host2", "host3"}, .features = needs}},
+      {.id = "switch/pfc/watchdog-restart",
+       .title = "A storm leaves nothing behind across a warm restart",
+       .requirements = {watchdog_restores},
+       .script = storm_leaves_nothing_behind,
+       .needs = {.ports = {"host2", "host3"}, .features = needs, .add_faults = restarts("warm")}},
+  });
 }
 
 }  // namespace wireproof

@@ -4,231 +4,298 @@
 #include <utility>
 
 #include "checkers/srv6/behaviours.h"
-#include "engine/probes/switch_cases.h"
+#include "engine/probes/congestion.h"
+#include "harness/spec/fabric.h"
 #include "harness/spec/switching.h"
 #include "harness/wire/ip/udp.h"
+#include "harness/wire/mrc/mrc_datagram.h"
+#include "suites/switch/switch_cases.h"
 
 namespace wireproof {
 namespace {
 
-FlowPlan mrc_flow(const SwitchTrial& t, const std::string& to, std::uint8_t dscp,
+constexpr std::size_t udp_length_offset = 4;
+/// This many control packets are sent while the data queue fills.
+constexpr std::size_t fewest_control_packets = 32;
+
+FlowPlan mrc_flow(const SwitchFixture& test, const std::string& to, std::uint8_t dscp,
                   std::optional<IpVersion> version = {}) {
-  auto plan = t.flow("host1", to, dscp, version);
+  auto plan = test.flow("host1", to, dscp, version);
   plan.packet.kind = TestPacket::Kind::mrc;
   return plan;
 }
 
-/// The first frame that was cut. One that is cut before its marker is known by its addresses.
-const Seen* find_trim(const SwitchTrial& t, const BenchFlow& flow, std::size_t from = 0) {
-  const auto whole = flow.plan.packet.payload_size;
-  const auto& sent = flow.plan.packet.tunnel ? flow.plan.packet.tunnel->ip : flow.plan.packet.ip;
-  for (auto i = from; i < flow.arrived.size(); ++i) {
-    if (flow.arrived[i].size < whole) return &flow.arrived[i];
+bool is_cut(const ProbeFlow& flow, const ReceivedFrame& packet) {
+  return packet.size < flow.plan.packet.payload_size;
+}
+
+/// Returns the first frame of the flow that was cut, looking at its arrivals from `first` on. One
+/// that was cut before its marker is known by its addresses.
+const ReceivedFrame* find_trim(const SwitchFixture& test, const ProbeFlow& flow,
+                               std::size_t first = 0) {
+  for (auto i = first; i < flow.arrived.size(); ++i) {
+    if (is_cut(flow, flow.arrived[i])) return &flow.arrived[i];
   }
-  for (const auto& stray : t.bench.strays) {
+  const auto& sent = flow.plan.packet.tunnel ? flow.plan.packet.tunnel->ip : flow.plan.packet.ip;
+  for (const auto& stray : test.ports.strays) {
     const auto header = stray.ip().header;
-    if (header.source == sent.source && header.destination == sent.destination &&
-        stray.size < whole)
-      return &stray;
+    const bool is_of_flow = header.source == sent.source &&
+                            header.destination == sent.destination &&
+                            header.protocol != IpProtocol::icmpv6;
+    if (is_of_flow && is_cut(flow, stray)) return &stray;
   }
   return nullptr;
 }
 
 struct Overflow {
-  BenchFlow& flow;
-  std::optional<Seen> trim;
+  ProbeFlow& flow;
+  std::optional<ReceivedFrame> trim;
 };
 
 /// Floods until a packet is trimmed or lost.
-Overflow overflow_queue(SwitchTrial& t, const FlowPlan& plan) {
-  t.bench.strays.clear();
+Overflow overflow_queue(SwitchFixture& test, const FlowPlan& plan) {
+  test.ports.strays.clear();
   std::size_t looked_at = 0;
-  auto& flow = t.drain(t.flood(plan, [&](const BenchFlow& one) {
-    return find_trim(t, one, std::exchange(looked_at, one.arrived.size())) != nullptr ||
-           one.shows_loss();
-  }));
-  const auto* trim = find_trim(t, flow);
-  if (trim == nullptr && flow.lost() == 0)
-    throw Inconclusive("the queue did not overflow within max-burst");
-  return {flow, trim != nullptr ? std::optional(*trim) : std::nullopt};
+  auto& flow = flood(test, plan, [&](const ProbeFlow& so_far) {
+    const auto first = std::exchange(looked_at, so_far.arrived.size());
+    return find_trim(test, so_far, first) != nullptr || so_far.shows_loss();
+  });
+  test.drain(flow);
+  if (const auto* trim = find_trim(test, flow)) return {.flow = flow, .trim = *trim};
+  if (flow.lost() == 0) throw Inconclusive("the queue did not overflow within max-burst");
+  return {.flow = flow};
 }
 
-/// Trimming is optional, so without it there is nothing to judge, unless the testbed declares it.
-bool require_trim(SwitchTrial& t, const Overflow& overflow, const Requirement& rule) {
+/// Returns whether there was a trim. Trimming is optional, so without one there is nothing to
+/// judge, unless the testbed declares that the switch trims.
+bool has_trim(SwitchFixture& test, const Overflow& overflow, const Requirement& rule) {
   if (overflow.trim) return true;
+  const auto& device = test.device().config();
   const auto observed =
       fmt::format("it dropped {} trimmable packets, and trimmed none", overflow.flow.lost());
-  if (t.device().config().capabilities.contains("trimming"))
-    t.device().absent("trimming", observed);
-  t.judge(rule, Verdict::skip, "trimmed copies", observed);
+  test.findings.allow_unjudged();
+  if (device.capabilities.contains("trimming")) {
+    test.findings.check(fabric::capability, false, "every capability that the testbed declares",
+                        MissingCapability(device.name, "trimming", observed).what());
+  } else {
+    test.findings.add({.requirement = std::string(rule.id),
+                       .verdict = Verdict::skip,
+                       .expected = "trimmed copies",
+                       .observed = observed});
+  }
   return false;
 }
 
-void judge_trim(SwitchTrial& t, const Overflow& overflow, const std::string& form) {
-  const auto& [flow, trim] = overflow;
-  const auto packet = trim->ip();
-  const auto& dscp = t.settings.dscp;
-  // A packet that was sent before it and came after it was overtaken.
-  const bool overtook =
-      std::ranges::any_of(flow.arrived, [&, time = trim->time, &log = flow](const Seen& whole) {
-        return whole.size >= log.plan.packet.payload_size && whole.time > time;
-      });
-  t.require(
-      switching::trims,
-      (packet.header.dscp == dscp.trimmed || packet.header.dscp == dscp.last_hop) && overtook,
-      fmt::format("DSCP {} or {}, ahead of the queue, in {}", dscp.trimmed, dscp.last_hop, form),
-      fmt::format("a trim came with DSCP {}, {} the queue", packet.header.dscp,
-                  overtook ? "ahead of" : "behind"));
-
-  const auto sent = flow.packet(trim->sequence);
-  const auto end = flow.plan.packet.size_through_tseth();
-  const auto udp = end - 28;
-  const auto same = [&](std::size_t from, std::size_t to) {
-    return packet.bytes.size() >= to && std::equal(&sent[from], &sent[to], &packet.bytes[from]);
-  };
-  const auto frames = cite_both(flow, *trim);
-  t.require(switching::trim_size, same(udp + udp_header_size, end),
-            fmt::format("the first {} bytes of a packet in {}", end, form),
-            fmt::format("a trim in {} kept {} bytes{}", form, packet.bytes.size(),
-                        packet.bytes.size() >= end && !same(udp + udp_header_size, end)
-                            ? ", and changed them"
-                            : ""),
-            frames);
-  if (packet.bytes.size() < udp + 6) return;
-  t.require(switching::trim_keeps_length, same(udp + 4, udp + 6),
-            fmt::format("the UDP length {} in {}", load<std::uint16_t>(sent, udp + 4), form),
-            fmt::format("a trim has the UDP length {}", load<std::uint16_t>(packet.bytes, udp + 4)),
-            frames);
-  t.context.result.metrics["trim-size"] = metric(exactly(trim->size), "B");
+/// Counts the whole packets that a trim overtook. They were sent before any packet was trimmed or
+/// dropped, and arrived after the trim, so they were waiting in the queue that had no room for it.
+std::size_t overtaken_by(const ReceivedFrame& trim, const ProbeFlow& flow) {
+  auto first_refused = flow.first_missing();
+  for (const auto& packet : flow.arrived) {
+    if (is_cut(flow, packet)) first_refused = std::min(first_refused, packet.sequence);
+  }
+  return std::ranges::count_if(flow.arrived, [&](const ReceivedFrame& packet) {
+    return packet.sequence < first_refused && packet.order > trim.order;
+  });
 }
 
-void full_queue_trims(SwitchTrial& t) {
-  for (const auto version : t.versions()) {
-    const auto overflow =
-        overflow_queue(t, mrc_flow(t, "host3", t.settings.dscp.trimmable, version));
-    if (require_trim(t, overflow, switching::trims))
-      judge_trim(t, overflow, fmt::format("IPv{}", static_cast<unsigned>(version)));
+// MRC 1.0 §7.5.3: a trim gets the trimmed DSCP, and goes on the high-priority queue.
+void judge_trim_queue(SwitchFixture& test, const Overflow& overflow, const std::string& form) {
+  const auto& dscp = test.settings.dscp;
+  const auto seen = overflow.trim->ip().header.dscp;
+  const auto overtaken = overtaken_by(*overflow.trim, overflow.flow);
+  test.findings.check(
+      switching::trims, (seen == dscp.trimmed || seen == dscp.last_hop) && overtaken != 0,
+      fmt::format("DSCP {} or {}, ahead of the queue, in {}", dscp.trimmed, dscp.last_hop, form),
+      fmt::format("a trim came with DSCP {}, and overtook {} queued packets", seen, overtaken));
+}
+
+// MRC 1.0 §7.5.3 and §7.5.5.2: a trim keeps the headers up to the TSETH, with their UDP length.
+void judge_trim_headers(SwitchFixture& test, const Overflow& overflow, const std::string& form) {
+  const auto& trim = *overflow.trim;
+  const auto kept = trim.ip().bytes;
+  const auto sent = overflow.flow.packet(trim.sequence);
+  const auto end = overflow.flow.plan.packet.size_through_tseth();
+  const auto transport = end - bth_size - meth_size - tseth_size;
+  const auto frames = cite_both(overflow.flow, trim);
+
+  const bool is_long_enough = kept.size() >= end;
+  const bool is_intact =
+      is_long_enough && std::equal(&sent[transport], &sent[end], &kept[transport]);
+  test.findings.check(switching::trim_size, is_intact,
+                      fmt::format("the first {} bytes of a packet in {}", end, form),
+                      fmt::format("a trim in {} kept {} bytes{}", form, kept.size(),
+                                  is_long_enough && !is_intact ? ", and changed them" : ""),
+                      frames, Basis::certain);
+
+  const auto length_at = transport - udp_header_size + udp_length_offset;
+  if (kept.size() < length_at + sizeof(std::uint16_t)) return;
+  const auto sent_length = load<std::uint16_t>(sent, length_at);
+  const auto kept_length = load<std::uint16_t>(kept, length_at);
+  test.findings.check(switching::trim_keeps_length, kept_length == sent_length,
+                      fmt::format("the UDP length {} in {}", sent_length, form),
+                      fmt::format("a trim has the UDP length {}", kept_length), frames,
+                      Basis::certain);
+  test.findings.measure_aside("trim-size", certain_figure(exactly(trim.size), "B"));
+}
+
+void judge_trim(SwitchFixture& test, const FlowPlan& plan, const std::string& form) {
+  const auto overflow = overflow_queue(test, plan);
+  if (!has_trim(test, overflow, switching::trims)) return;
+  judge_trim_queue(test, overflow, form);
+  judge_trim_headers(test, overflow, form);
+}
+
+void full_queue_trims(SwitchFixture& test) {
+  for (const auto version : test.versions()) {
+    judge_trim(test, mrc_flow(test, "host3", test.settings.dscp.trimmable, version),
+               fmt::format("IPv{}", static_cast<unsigned>(version)));
   }
 }
 
-void full_queue_trims_srv6(SwitchTrial& t) {
+void full_queue_trims_srv6(SwitchFixture& test) {
   for (const auto form : {SrhForm::reduced, SrhForm::full}) {
-    auto plan = mrc_flow(t, "host3", t.settings.dscp.trimmable, IpVersion::v6);
+    auto plan = mrc_flow(test, "host3", test.settings.dscp.trimmable, IpVersion::v6);
     plan.packet =
         plan.packet.along(plan.packet.ip.source, {IpAddress::parse("fcbb:bb00:300::")}, form);
-    const auto overflow = overflow_queue(t, plan);
-    if (require_trim(t, overflow, switching::trims))
-      judge_trim(t, overflow, form == SrhForm::full ? "SRv6 with an SRH" : "SRv6");
+    judge_trim(test, plan, form == SrhForm::full ? "SRv6 with an SRH" : "SRv6");
   }
 }
 
-Duration median_latency(const BenchFlow& flow) {
-  std::vector<Duration> all;
-  for (const auto& packet : flow.arrived) all.push_back(flow.latency(packet));
-  std::ranges::sort(all);
-  return all.empty() ? Duration::max() : all[all.size() / 2];
+/// Most control packets must take less than a quarter of the time that data spends in the full
+/// queue.
+void expect_control_ahead(SwitchFixture& test, const ProbeFlow& control, const ProbeFlow& data,
+                          Duration error) {
+  if (control.arrived.empty() || data.arrived.empty()) return;
+  std::vector<Estimate> latencies;
+  latencies.reserve(control.arrived.size());
+  for (const auto& packet : control.arrived)
+    latencies.push_back(control.latency_bounds(packet, error));
+  std::ranges::sort(latencies, {}, &Estimate::value);
+  const auto median = latencies[latencies.size() / 2];
+  const auto queued = data.latency_bounds(data.arrived.back(), error);
+
+  const auto* expected = "control packets ahead of the full queue";
+  const auto observed = fmt::format("control took {}, and data {}", estimate_text(median, "s"),
+                                    estimate_text(queued, "s"));
+  const bool is_ahead = median.high < queued.low / 4;
+  const bool is_behind = median.low >= queued.high / 4;
+  if (is_ahead || is_behind) {
+    test.findings.check(switching::trim_scope, is_ahead, expected, observed, {}, Basis::timing);
+  } else {
+    add_undecided(test.findings, switching::trim_scope, expected, observed,
+                  "the tester cannot time them that finely");
+  }
 }
 
-void only_trimmable_is_trimmed(SwitchTrial& t) {
-  const auto& rule = switching::trim_scope;
-  if (!require_trim(t, overflow_queue(t, mrc_flow(t, "host3", t.settings.dscp.trimmable)), rule))
-    return;
-  auto plan = mrc_flow(t, "host3", t.settings.dscp.control);
-  plan.rate = t.settings.times_bottleneck(0.1);
-  t.bench.strays.clear();
-  auto& control = t.bench.start(plan);
-  const auto is_full = [&](const BenchFlow& flow) {
-    return flow.shows_loss() && control.sent.size() >= 32;
-  };
-  auto& data = t.flood(mrc_flow(t, "host3", t.settings.dscp.no_trim), [&](const BenchFlow& flow) {
-    return is_full(flow) || !t.bench.strays.empty();
+/// Returns whether no packet of the flow was trimmed.
+bool expect_untrimmed(SwitchFixture& test, const ProbeFlow& flow, const std::string& what) {
+  const auto expected = fmt::format("no {} packet is trimmed", what);
+  if (const auto* trim = find_trim(test, flow)) {
+    return test.findings.check(switching::trim_scope, false, expected,
+                               fmt::format("a {} packet was trimmed", what), cite_both(flow, *trim),
+                               Basis::certain);
+  }
+  return test.findings.check(
+      switching::trim_scope, true, expected,
+      fmt::format("none of {} {} packets was trimmed", flow.sent.size(), what));
+}
+
+// MRC 1.0 §7.5.5.1: NO_TRIM and control packets are never trimmed.
+void only_trimmable_is_trimmed(SwitchFixture& test) {
+  const auto& dscp = test.settings.dscp;
+  const auto overflow = overflow_queue(test, mrc_flow(test, "host3", dscp.trimmable));
+  if (!has_trim(test, overflow, switching::trim_scope)) return;
+
+  const auto before = test.attempt.watch.budget();
+  test.ports.strays.clear();
+  auto plan = mrc_flow(test, "host3", dscp.control);
+  plan.rate = test.settings.times_bottleneck(0.1);
+  auto& control = test.ports.start(plan);
+  auto& data = flood(test, mrc_flow(test, "host3", dscp.no_trim), [&](const ProbeFlow& so_far) {
+    return control.sent.size() >= fewest_control_packets && so_far.shows_loss();
   });
-  t.finish(control);
-  t.drain(data);
-  for (const auto& [flow, what] : {std::pair{&data, "NO_TRIM"}, {&control, "control"}}) {
-    const auto* trim = find_trim(t, *flow);
-    if (trim == nullptr && data.lost() == 0)
-      throw Inconclusive("the queue did not overflow within max-burst");
-    if (!t.require(rule, trim == nullptr, fmt::format("no {} packet is trimmed", what),
-                   fmt::format("{} {} packet was trimmed", trim != nullptr ? "a" : "no", what),
-                   trim != nullptr ? cite_both(*flow, *trim) : Frames()))
-      return;
-  }
-  t.require_no_loss(rule, control, "the control class");
-  const auto queued = data.latency(data.arrived.back());
-  t.require(rule, median_latency(control) < queued / 4, "control packets ahead of the full queue",
-            fmt::format("control took {}, and data {}", format_duration(median_latency(control)),
-                        format_duration(queued)));
+  test.finish(control);
+  test.drain(data);
+  if (find_trim(test, data) == nullptr && data.lost() == 0)
+    throw Inconclusive("the queue did not overflow within max-burst");
+  if (!expect_untrimmed(test, data, "NO_TRIM") || !expect_untrimmed(test, control, "control"))
+    return;
+  test.expect_no_loss(switching::trim_scope, control, "the control class");
+  expect_control_ahead(test, control, data, test.timing_error("host1", "host3", before));
 }
 
-void last_hop_trims_apart(SwitchTrial& t) {
+// MRC 1.0 table 7-7: a trim at the last hop may have a DSCP of its own.
+void last_hop_trims_apart(SwitchFixture& test) {
+  const auto& dscp = test.settings.dscp;
   std::vector<unsigned> seen;
   for (const auto* to : {"host3", "far-host"}) {
-    const auto overflow = overflow_queue(t, mrc_flow(t, to, t.settings.dscp.trimmable));
-    if (!require_trim(t, overflow, switching::last_hop_trim)) return;
+    const auto overflow = overflow_queue(test, mrc_flow(test, to, dscp.trimmable));
+    if (!has_trim(test, overflow, switching::last_hop_trim)) return;
     seen.push_back(overflow.trim->ip().header.dscp);
   }
-  const auto& dscp = t.settings.dscp;
-  t.require(
-      switching::last_hop_trim,
-      seen[0] == dscp.last_hop && seen[1] == dscp.trimmed && seen[0] != seen[1],
-      fmt::format("DSCP {} from a host port, and {} from an uplink", dscp.last_hop, dscp.trimmed),
-      fmt::format("DSCP {} from a host port, and {} from an uplink", seen[0], seen[1]));
+  const auto text = [](unsigned from_host_port, unsigned from_uplink) {
+    return fmt::format("DSCP {} from a host port, and {} from an uplink", from_host_port,
+                       from_uplink);
+  };
+  const bool are_apart = seen[0] == dscp.last_hop && seen[1] == dscp.trimmed && seen[0] != seen[1];
+  test.findings.check(switching::last_hop_trim, are_apart, text(dscp.last_hop, dscp.trimmed),
+                      text(seen[0], seen[1]), {}, Basis::certain);
 }
 
-void long_nack_passes(SwitchTrial& t) {
-  for (const auto version : t.versions()) {
-    auto plan = mrc_flow(t, "host2", t.settings.dscp.control, version);
+// MRC 1.0 §7.5.5.6: a NACK of a trim carries the UDP length of the packet that was trimmed.
+void long_nack_passes(SwitchFixture& test) {
+  for (const auto version : test.versions()) {
+    auto plan = mrc_flow(test, "host2", test.settings.dscp.control, version);
     plan.count = 8;
-    if (t.send(plan).arrived.empty())
+    if (test.send(plan).arrived.empty())
       throw Inconclusive("no packet of the control class reached host2");
     plan.packet.kind = TestPacket::Kind::trim_nack;
-    const auto& flow = t.send(plan);
+    const auto& flow = test.send(plan);
     const auto what = fmt::format("NACKs over IPv{} whose UDP length is too large",
                                   static_cast<unsigned>(version));
-    t.require_no_loss(switching::forwards_nacks, flow, what);
+    test.expect_no_loss(switching::forwards_nacks, flow, what);
     if (flow.arrived.empty()) continue;
     const auto& first = flow.arrived.front();
     const auto fault = inner_difference(flow.packet(first.sequence), first.ip().bytes);
-    t.require(switching::forwards_nacks, fault.empty(), what + " stay as they are",
-              fault.empty() ? "they do" : fault, cite_both(flow, first));
+    test.findings.check(switching::forwards_nacks, fault.empty(), what + " stay as they are",
+                        fault.empty() ? "a NACK arrived unchanged" : fault, cite_both(flow, first),
+                        Basis::certain);
   }
 }
 
 }  // namespace
 
-SwitchCases trimming_cases() {
+Recipes trimming_cases() {
   using namespace switching;
-  return {{"switch/trim/overflow",
-           "A full queue trims, and keeps the headers",
-           {trims, trim_size, trim_keeps_length},
-           {"host3"},
-           {"bottleneck", "classes", "trimming"},
-           full_queue_trims},
-          {"switch/trim/srv6",
-           "A trim keeps the headers inside SRv6 too",
-           {trims, trim_size, trim_keeps_length},
-           {"host3"},
-           {"srv6-transit", "bottleneck", "classes", "trimming"},
-           full_queue_trims_srv6},
-          {"switch/trim/other-classes",
-           "NO_TRIM and control packets are never trimmed",
-           {trim_scope},
-           {"host3"},
-           {"bottleneck", "classes", "trimming"},
-           only_trimmable_is_trimmed},
-          {"switch/trim/last-hop",
-           "A trim at the last hop can be told from one on an uplink",
-           {last_hop_trim},
-           {"host3", "far-host"},
-           {"bottleneck", "uplink-bottleneck", "classes", "trimming"},
-           last_hop_trims_apart},
-          {"switch/trim/long-nack",
-           "A NACK with the trimmed packet's UDP length is forwarded",
-           {forwards_nacks},
-           {"host2"},
-           {},
-           long_nack_passes}};
+  return SwitchSuite::of({
+      {.id = "switch/trim/overflow",
+       .title = "A full queue trims, and keeps the headers",
+       .requirements = {trims, trim_size, trim_keeps_length},
+       .script = full_queue_trims,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "trimming"}}},
+      {.id = "switch/trim/srv6",
+       .title = "A trim keeps the headers inside SRv6 too",
+       .requirements = {trims, trim_size, trim_keeps_length},
+       .script = full_queue_trims_srv6,
+       .needs = {.ports = {"host3"},
+                 .features = {"srv6-transit", "bottleneck", "classes", "trimming"}}},
+      {.id = "switch/trim/other-classes",
+       .title = "NO_TRIM and control packets are never trimmed",
+       .requirements = {trim_scope},
+       .script = only_trimmable_is_trimmed,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "trimming"}}},
+      {.id = "switch/trim/last-hop",
+       .title = "A trim at the last hop can be told from one on an uplink",
+       .requirements = {last_hop_trim},
+       .script = last_hop_trims_apart,
+       .needs = {.ports = {"host3", "far-host"},
+                 .features = {"bottleneck", "uplink-bottleneck", "classes", "trimming"}}},
+      {.id = "switch/trim/long-nack",
+       .title = "A NACK with the trimmed packet's UDP length is forwarded",
+       .requirements = {forwards_nacks},
+       .script = long_nack_passes,
+       .needs = {.ports = {"host2"}}},
+  });
 }
 
 }  // namespace wireproof

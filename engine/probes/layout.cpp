@@ -1,10 +1,10 @@
-#include "engine/probes/plan.h"
+#include "engine/probes/layout.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace wireproof::plan {
+namespace wireproof::layout {
 namespace {
 
 constexpr std::size_t most_pins = 8;
@@ -88,4 +88,4 @@ std::vector<std::string> interfaces(const std::vector<Uplink>& links) {
   return names;
 }
 
-}  // namespace wireproof::plan
+}  // namespace wireproof::layout

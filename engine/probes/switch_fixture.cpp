@@ -1,0 +1,192 @@
+#include "engine/probes/switch_fixture.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/core/fault_player.h"
+#include "engine/probes/features.h"
+
+namespace wireproof {
+namespace {
+
+constexpr double light_packets_per_second = 20;
+/// A sender may go on for `quanta_to_react` after a pause arrives, and a quantum is 64 bytes.
+constexpr std::size_t bytes_allowed_after_pause = std::size_t{quanta_to_react} * 64;
+
+std::vector<const PortConfig*> ports_of(const SwitchFixture::Needs& needs, const Testbed& testbed) {
+  std::vector ports{&layout::local_port(testbed, "host1")};
+  for (const auto& role : needs.ports) {
+    ports.push_back(role == "far-host" ? &testbed.port(role) : &layout::local_port(testbed, role));
+  }
+  // This throws for a port that lacks such an address.
+  for (const auto* port : ports) layout::address(*port, layout::usual_version(testbed));
+  return ports;
+}
+
+ProbeFlow& start_light_flow(SwitchFixture& test, const std::string& from, const std::string& to,
+                            IpVersion version) {
+  auto light = test.flow(from, to, 0, version);
+  light.packet.payload_size = small_payload;
+  light.packets_per_second = light_packets_per_second;
+  return test.ports.start(light);
+}
+
+}  // namespace
+
+std::vector<Configuration> SwitchFixture::configuration(const Testbed& bed, const Settings& given,
+                                                        const Needs& needs) {
+  ports_of(needs, bed);
+  return configuration_for(needs.features, bed, given);
+}
+
+CasePlan SwitchFixture::plan(const Rig& rig, const Settings& given, const Needs& needs) {
+  CasePlan made{.traffic = "sends test packets from " + rig.testbed.port("host1").name,
+                .devices = {layout::first_switch(rig.testbed).name},
+                .configuration = configuration(rig.testbed, given, needs),
+                .settle_time = given.settle_time,
+                .link_watch = LinkWatch::around};
+  if (needs.add_faults) needs.add_faults(made, rig, given);
+  return made;
+}
+
+SwitchFixture::SwitchFixture(Attempt& current, const Settings& given, const Needs& needs)
+    : attempt(current),
+      findings(current.findings),
+      settings(given),
+      testbed(current.rig.testbed),
+      loop(current.loop),
+      ports(current, ports_of(needs, testbed), layout::usual_version(testbed)),
+      used_ports_(ports_of(needs, testbed)) {
+  // A packet counts as lost only after this long. A case that depends on a shorter timer has the
+  // tester's delays in its bounds, through `timing_error`.
+  attempt.watch.patience = settings.reply_timeout;
+}
+
+std::vector<IpVersion> SwitchFixture::versions() const {
+  std::vector all{IpVersion::v4, IpVersion::v6};
+  for (const auto* used : used_ports_)
+    std::erase_if(all, [&](IpVersion version) { return !used->ip.contains(version); });
+  return all;
+}
+
+Duration SwitchFixture::timing_error(const std::string& from, const std::string& to,
+                                     const TesterBudget& earlier) const {
+  // Ordinary polling is no lost time, and is in each frame's slack already.
+  const auto budget = attempt.watch.since(earlier);
+  const auto held_up = std::min(budget.longest_delay, budget.lost_time);
+  return port(from).timestamp_error + port(to).timestamp_error + held_up;
+}
+
+FlowPlan SwitchFixture::flow(const std::string& from, const std::string& to, std::uint8_t dscp,
+                             std::optional<IpVersion> version) const {
+  const auto chosen = version.value_or(layout::usual_version(testbed));
+  const IpHeader header{.source = layout::address(port(from), chosen),
+                        .destination = layout::address(port(to), chosen),
+                        .dscp = dscp,
+                        .ecn = Ecn::ect0};
+  return {.from = from, .packet = {.ip = header}};
+}
+
+void SwitchFixture::await_forwarding(Duration timeout) {
+  struct Path {
+    ProbeFlow* flow;
+    std::string text;
+  };
+  std::vector<Path> paths;
+  const auto start = [&](const PortConfig& from, const PortConfig& to, IpVersion version) {
+    paths.push_back({&start_light_flow(*this, from.name, to.name, version),
+                     fmt::format("IPv{} packet from {} reached {}", static_cast<unsigned>(version),
+                                 from.name, to.name)});
+  };
+  const auto& host1 = *used_ports_.front();
+  for (const auto version : versions()) {
+    for (std::size_t i = 1; i < used_ports_.size(); ++i) start(host1, *used_ports_[i], version);
+    start(*used_ports_.at(1), host1, version);
+  }
+  const auto is_silent = [](const Path& path) { return path.flow->arrived.empty(); };
+  ports.wait_for([&] { return std::ranges::none_of(paths, is_silent); }, timeout);
+  for (const auto& path : paths) path.flow->stop();
+  const auto silent = std::ranges::find_if(paths, is_silent);
+  if (silent == paths.end()) return;
+  throw Inconclusive("no " + silent->text + ": check the cabling, routes and VLANs of the testbed");
+}
+
+bool SwitchFixture::await(const ProbeFlow& flow, const std::function<bool()>& condition) const {
+  for (;;) {
+    const auto before = flow.arrived.size();
+    if (ports.wait_for(condition, settings.reply_timeout)) return true;
+    if (flow.arrived.size() == before) return false;
+  }
+}
+
+void SwitchFixture::await_sent(ProbeFlow& flow) const {
+  while (!flow.done()) {
+    const auto before = flow.sent.size();
+    ports.wait_for([&] { return flow.done(); }, settings.recovery_timeout);
+    if (flow.sent.size() != before) continue;
+    flow.stop();
+    throw Inconclusive(fmt::format("the tester port {} could send nothing for {}", flow.from->name,
+                                   format_duration(settings.recovery_timeout)));
+  }
+}
+
+ProbeFlow& SwitchFixture::drain(ProbeFlow& flow) const {
+  await_sent(flow);
+  await(flow, [&] { return flow.arrived.size() >= flow.sent.size(); });
+  return flow;
+}
+
+ProbeFlow& SwitchFixture::finish(ProbeFlow& flow) const {
+  flow.stop();
+  return drain(flow);
+}
+
+void SwitchFixture::expect_no_loss(const Requirement& rule, const ProbeFlow& flow,
+                                   const std::string& what) {
+  if (flow.sent.empty()) throw Inconclusive("the tester sent nothing of " + what);
+  const auto expected = "no loss of " + what;
+  auto observed =
+      fmt::format("{} of {} packets of {} were lost", flow.lost(), flow.sent.size(), what);
+  if (flow.lost() == 0) {
+    findings.check(rule, true, expected, observed, {}, Basis::certain);
+    return;
+  }
+  const auto overrun = flow.sent_into_pause * flow.frame_size;
+  if (overrun > bytes_allowed_after_pause) {
+    add_undecided(findings, rule, expected, observed,
+                  fmt::format("the tester read a pause late, and had sent {} more by then",
+                              format_quantity(static_cast<double>(overrun), "B")));
+    return;
+  }
+  findings.check(rule, false, expected, observed,
+                 {cite(flow, flow.first_missing(), "the first that was lost")});
+}
+
+void add_undecided(Findings& findings, const Requirement& rule, const std::string& expected,
+                   const std::string& observed, const std::string& why) {
+  Finding finding{.requirement = std::string(rule.id), .expected = expected, .observed = observed};
+  finding.leave_undecided(why);
+  findings.add(finding);
+}
+
+SwitchFixture::AddFaults restarts(const std::string& kind) {
+  return [kind](CasePlan& plan, const Rig& rig, const SwitchSettings& /*settings*/) {
+    plan.faults.push_back(Fault::restart_of(layout::first_switch(rig.testbed), kind));
+  };
+}
+
+void restart_switch(SwitchFixture& test, const std::string& kind) {
+  const auto& device = layout::first_switch(test.testbed);
+  const auto timeout = test.settings.recovery_timeout;
+  FaultPlayer player(test.attempt, 1 / light_packets_per_second, timeout);
+  player.assume_used(device.name);
+  auto& flow = start_light_flow(test, "host1", "host2", layout::usual_version(test.testbed));
+  const auto played = player.play(Fault::restart_of(device, kind), 0s);
+  flow.stop();
+  for (const auto* role : {"host1", "host2", "host3"}) test.attempt.rig.await_link(test.port(role));
+  test.await_forwarding(timeout);
+  if (flow.shows_loss() || test.drain(flow).lost() != 0) player.confirm_hit(played);
+}
+
+}  // namespace wireproof

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/core/suite.h"
+
+namespace wireproof {
+
+Recipes ecn_marking_cases();
+Recipes ecn_buffer_cases();
+Recipes pfc_pause_cases();
+Recipes pfc_lossless_cases();
+Recipes pfc_watchdog_cases();
+Recipes trimming_cases();
+Recipes usid_path_cases();
+Recipes ecmp_cases();
+Recipes placement_cases();
+
+}  // namespace wireproof
