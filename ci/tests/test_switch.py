@@ -52,7 +52,8 @@ def test_a_port_that_hides_pauses_is_found_out_and_blames_no_switch(run):
     done = run("switch/pfc", "srv6/roce-pauses", testbed="model-switch",
                settings=["model.hides-pauses=true"])
     blind = [case for case in done.cases if case["verdict"] != "pass"]
-    assert len(blind) == 6 and done.status == 0
+    assert len(blind) == 6 and done.status == 3
+    assert {case["verdict"] for case in blind} == {"inconclusive"}
     assert all("keeps pause frames from software" in case["reason"] for case in blind)
 
 

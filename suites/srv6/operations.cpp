@@ -66,8 +66,6 @@ void changes_routes(CasePlan& plan, const Rig& rig, const SwitchSettings& settin
 void sids_outlast_route_changes(SwitchFixture& test) {
   const auto& settings = test.settings;
   const auto route = covering_route(test.testbed, settings);
-  if (!test.attempt.faults.applies(route))
-    throw Unsupported("the testbed declares route-changes to be in place, so no route can change");
   expect_forwarding_through(test, "a covering route came and went", settings.limits.churn_outage,
                             [&] {
                               for (int i = 0; i < route_changes; ++i) {
