@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/wire/ip/ip.h"
 #include "harness/wire/roce/hollow.h"
 
 namespace wireproof {
@@ -16,6 +17,16 @@ constexpr std::size_t link_header_room = 18;
 constexpr Duration longest_gap_between_refusals = 1ms;
 /// A port that withholds a frame for longer than this is not waited for.
 constexpr Duration longest_withholding = 2s;
+/// RFC 4443 §2.1: the ICMPv6 types below this one are errors.
+constexpr std::uint8_t first_informational_type = 128;
+
+/// Returns whether a frame is ARP, or ICMPv6 other than an error. An error is for the case to see.
+bool is_for_neighbour_discovery(Bytes frame) {
+  if (!may_be_neighbour_message(frame)) return false;
+  const auto link = decode_ethernet(frame);
+  const auto packet = link ? decode_ip(*link) : std::nullopt;
+  return !packet || packet->payload.empty() || packet->payload[0] >= first_informational_type;
+}
 
 }  // namespace
 
@@ -75,7 +86,7 @@ bool PortGroup::read(const Receiver& take) {
                                 oldest.time);
       for (const auto& frame : frames) {
         const bool was_answered =
-            role_ != Role::transparent && may_be_neighbour_message(frame.bytes);
+            role_ != Role::transparent && is_for_neighbour_discovery(frame.bytes);
         if (!was_answered) take(number, frame);
       }
     }

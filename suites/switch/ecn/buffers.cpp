@@ -39,14 +39,18 @@ FlowPlan uneven_flow(const SwitchFixture& test, const std::string& from, const s
   return plan;
 }
 
-/// Waits until a flow that overloads the bottleneck loses packets.
-void await_overflow(SwitchFixture& test, const ProbeFlow& flow) {
+/// Waits until one of the flows that overload the bottleneck shows a loss. A flow that is starved
+/// shows none, since nothing of it arrives.
+void await_overflow(SwitchFixture& test, const std::vector<ProbeFlow*>& flows) {
+  const auto& first = *flows.front();
+  const auto has_overflowed = [&] { return std::ranges::any_of(flows, &ProbeFlow::shows_loss); };
   const auto is_spent = [&] {
-    return static_cast<double>(flow.sent.size() * flow.frame_size) > test.settings.max_burst;
+    return static_cast<double>(first.sent.size() * first.frame_size) > test.settings.max_burst;
   };
-  test.await(flow, [&] { return flow.shows_loss() || is_spent() || is_too_slow(test, flow); });
-  if (flow.shows_loss()) return;
-  require_overload(test, flow);
+  for (const auto* flow : flows)
+    test.await(*flow, [&] { return has_overflowed() || is_spent() || is_too_slow(test, first); });
+  if (has_overflowed()) return;
+  for (const auto* flow : flows) require_overload(test, *flow);
   throw Inconclusive("the queue towards host3 did not overflow within max-burst");
 }
 
@@ -72,9 +76,10 @@ void incast_is_fair(SwitchFixture& test) {
   for (const auto* from : {"host1", "host2"})
     flows.push_back(
         &test.ports.start(uneven_flow(test, from, "host3", test.settings.dscp.lossy, 1.5)));
-  await_overflow(test, *flows[1]);
+  await_overflow(test, flows);
   const std::array first{flows[0]->sent.size(), flows[1]->sent.size()};
-  test.await(*flows[0], [&] { return flows[0]->sent.size() >= first[0] + incast_packets; });
+  const auto has_enough = [&] { return flows[0]->sent.size() >= first[0] + incast_packets; };
+  for (const auto* flow : flows) test.await(*flow, has_enough);
   for (auto* flow : flows) flow->stop();
 
   std::vector<Estimate> shares;
@@ -102,7 +107,7 @@ Estimate longest_latency(const ProbeFlow& flow, Duration error) {
 void bystanders_are_spared(SwitchFixture& test) {
   const auto& dscp = test.settings.dscp;
   auto& overload = test.ports.start(uneven_flow(test, "host1", "host3", dscp.lossy, 3));
-  await_overflow(test, overload);
+  await_overflow(test, {&overload});
   const auto before = test.attempt.watch.budget();
   const auto first_beside = overload.sent.size();
   const auto start_bystander = [&](const char* from, const char* to,
