@@ -19,6 +19,11 @@ class MrcRequester {
   /// When a timer may run out.
   Time timer() const { return state_.failed ? never : std::min(timer_, paths_.next_probe()); }
   PathSet& paths() { return paths_; }
+  /// Returns how long this packet waits for its acknowledgement, or null if it has had it.
+  Duration* timeout_of(Psn psn) {
+    auto* packet = find(psn);
+    return packet != nullptr ? &packet->wait : nullptr;
+  }
   /// Ends the connection: the oldest work request gets this status, and the others are flushed.
   void fail(Status status);
 
