@@ -18,7 +18,7 @@ struct Handle {
   Connection& qp;
 };
 using RoceHandle = Handle<RoceConnection>;
-using MrcHandle = Handle<ToResponder>;
+using MrcHandle = Handle<MrcToResponder>;
 
 /// Runs a step that judges the requirement with this id. Only a failure ends a script. After a mere
 /// warning, the rest of it must still be judged.
@@ -45,17 +45,15 @@ py::bytes memory(AnyHandle& handle, std::uint32_t offset, std::uint32_t size) {
   return to_script_bytes(handle.qp.memory(offset, size));
 }
 
-const QpHandle& handle_of(RoceHandle& handle) { return handle.qp.handle(); }
-const QpHandle& handle_of(MrcHandle& handle) { return handle.qp.handle; }
-
 /// Binds what both kinds of queue pair have.
 template <class AnyHandle>
 auto bind_queue_pair(py::module_& module, const char* name) {
   const auto psn = [](AnyHandle& handle, int index) { return handle.qp.psn(index).value(); };
   return py::class_<AnyHandle>(module, name)
-      .def_property_readonly("number", [](AnyHandle& handle) { return handle_of(handle).number; })
-      .def_property_readonly("address", [](AnyHandle& handle) { return handle_of(handle).address; })
-      .def_property_readonly("r_key", [](AnyHandle& handle) { return handle_of(handle).r_key; })
+      .def_property_readonly("number", [](AnyHandle& handle) { return handle.qp.handle().number; })
+      .def_property_readonly("address",
+                             [](AnyHandle& handle) { return handle.qp.handle().address; })
+      .def_property_readonly("r_key", [](AnyHandle& handle) { return handle.qp.handle().r_key; })
       .def("psn", psn, "index"_a)
       .def("memory", memory<AnyHandle>, "offset"_a, "size"_a)
       .def("require", require<AnyHandle>, "requirement"_a, "met"_a, "expected"_a, "observed"_a);
@@ -135,26 +133,25 @@ MrcHandle connect_mrc(ScriptCase& test, std::optional<std::uint32_t> first_psn) 
 }
 
 py::object mrc_headers(MrcHandle& handle) {
-  const auto sample = handle.qp.write(0);
-  return headers_of(encode_mrc_frame(handle.qp.t.link.ports.link(sample.plane), sample));
+  return headers_of(handle.qp.dialogue.frame_of(handle.qp.write(0)));
 }
 
 double send_mrc(MrcHandle& handle, const py::object& packet) {
   return to_script_time(
-      handle.qp.t.link.send_frame(handle.qp.write(0).plane, frame_of(packet)).time);
+      handle.qp.dialogue.send_and_wait(handle.qp.write(0).plane, frame_of(packet)).time);
 }
 
 /// Feedback that does not match is passed over.
 py::object expect_mrc(MrcHandle& handle, Text text, const py::function& matches, Text id) {
-  auto& dialogue = handle.qp.t;
-  auto& feedback = handle.qp.box.feedback;
+  auto& dialogue = handle.qp.dialogue;
+  auto& feedback = handle.qp.tester.feedback;
   const auto timeout = dialogue.settings.reply_timeout;
   const auto deadline = dialogue.loop.now() + timeout;
   auto instead = "nothing within " + format_duration(timeout);
-  while (dialogue.loop.run_until([&] { return !feedback.empty(); }, deadline)) {
+  while (dialogue.wait_until([&] { return !feedback.empty(); }, deadline)) {
     const auto reply = std::move(feedback.front());
     feedback.pop_front();
-    auto packet = to_scapy(reply.frame, reply.moment.time);
+    auto packet = to_scapy(reply.frame, reply.arrival.time);
     if (holds_for(matches, packet)) {
       require(handle, id, true, text, describe(reply));
       return packet;
@@ -166,11 +163,11 @@ py::object expect_mrc(MrcHandle& handle, Text text, const py::function& matches,
 }
 
 void expect_mrc_silence(MrcHandle& handle, Text id, const std::optional<py::function>& matches) {
-  auto& dialogue = handle.qp.t;
-  dialogue.pause();
-  const auto feedback = std::exchange(handle.qp.box.feedback, {});
+  auto& dialogue = handle.qp.dialogue;
+  dialogue.listen();
+  const auto feedback = std::exchange(handle.qp.tester.feedback, {});
   const auto reply = std::ranges::find_if(feedback, [&](const auto& each) {
-    return !matches || holds_for(*matches, to_scapy(each.frame, each.moment.time));
+    return !matches || holds_for(*matches, to_scapy(each.frame, each.arrival.time));
   });
   const bool is_silent = reply == feedback.end();
   const auto silence = "silence for " + format_duration(dialogue.settings.quiet_time);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/dialogue/mrc/mrc_cases.h"
 #include "engine/python/interpreter.h"
 #include "harness/base/nearest.h"
 
@@ -94,12 +93,13 @@ RoceDialogue& ScriptCase::roce() {
   return *roce_;
 }
 
-ToResponder& ScriptCase::connect_to_mrc_responder(const MrcOptions& options) {
+MrcToResponder& ScriptCase::connect_to_mrc_responder(const MrcOptions& options) {
   if (!mrc_) {
     claim(NicSite(attempt.rig, "mrc-nic").ports);
-    mrc_.emplace(attempt, read_mrc_settings(settings_.overrides), "mrc-nic",
-                 std::vector<std::string>())
-        .open();
+    SettingsTable table(settings_.overrides);
+    mrc_.emplace(attempt, read_mrc_settings(table), MrcDialogue::Needs());
+    mrc_->monitor.checkers_can_pass = false;
+    mrc_->warm_up();
   }
   return mrc_connections_.emplace_back(*mrc_, options);
 }

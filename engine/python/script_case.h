@@ -42,7 +42,7 @@ class ScriptCase {
   ScriptFaults faults;
 
   RoceDialogue& roce();
-  ToResponder& connect_to_mrc_responder(const MrcOptions& options);
+  MrcToResponder& connect_to_mrc_responder(const MrcOptions& options);
 
   /// These take a name or a role. They throw InputError if the testbed has no such thing.
   ScriptPort& port(const std::string& name);
@@ -64,7 +64,7 @@ class ScriptCase {
   std::set<const PortConfig*> claimed_;
   std::optional<RoceDialogue> roce_;
   std::optional<MrcDialogue> mrc_;
-  std::deque<ToResponder> mrc_connections_;
+  std::deque<MrcToResponder> mrc_connections_;
 };
 
 }  // namespace wireproof

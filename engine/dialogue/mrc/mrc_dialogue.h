@@ -1,131 +1,99 @@
 #pragma once
 
-#include <utility>
+#include <deque>
 
-#include "engine/dialogue/mrc/mrc_link.h"
-#include "engine/dialogue/roce/dialogue.h"
-#include "harness/config/settings.h"
+#include "engine/core/suite.h"
+#include "engine/dialogue/mrc/declared_headers.h"
+#include "engine/dialogue/mrc/mrc_settings.h"
+#include "generators/mrc/mrc_peer.h"
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
 
-struct MrcDialogueSettings {
-  Duration reply_timeout{};
-  Duration quiet_time{};
-  Duration recovery_timeout{};
-  std::uint32_t timeout = 0;  ///< the exponent, in cases that need the timer to run out
-  std::optional<double> max_needless_resends;
-  MrcReadings readings;  ///< for what the traffic does not show
+/// The tester's end of one connection: what has come from the NIC, and what becomes of it.
+struct MrcTesterEnd {
+  std::deque<ReceivedMrc> feedback;  ///< These answer the tester's own requests and probes.
+  std::deque<ReceivedMrc> data;
+  std::deque<ReceivedMrc> probes;  ///< These are reliability probes and EV probes.
+
+  /// It may change each of the NIC's requests on its way to the tester's responder, or return
+  /// false to withhold it. The request has already been added to `data` or `probes`.
+  std::function<bool(MrcDatagram&)> request_filter;
+  /// It does the same for each answer of the tester's responder on its way to the NIC.
+  std::function<bool(MrcDatagram&)> answer_filter;
+
+  /// A request that was withheld. The tester's responder gets it at `release_time`.
+  std::optional<MrcDatagram> delayed;
+  Time release_time = never;
 };
 
-/// The NIC's queue pair. What is not given is harmless: its timer does not run out in a case.
-struct MrcOptions {
-  std::optional<IpVersion> ip;
-  std::optional<Psn> first_psn;  ///< of both directions; random otherwise
-  QpShape shape{.memory = 1 << 19, .seed = 1, .depth = 128};
-  MrcSettings settings;
+/// How a switch would trim a packet (MRC 1.0 §7.5.3).
+struct MrcTrim {
+  std::size_t size = SIZE_MAX;  ///< This much of the IP packet is left.
+  std::uint8_t dscp = 0;
+  bool keeps_length = false;  ///< The IP length is left as it was.
 };
 
-class MrcDialogue;
-
-/// A queue pair on the NIC, and the tester's end of it. A requirement that is not met adds a
-/// finding and throws Abandoned.
-class MrcConnection {
+/// The fixture of mrc/responder and mrc/requester, in which the tester is an MRC NIC's peer on each
+/// of its planes. The tester's own responder answers the NIC whenever the case waits.
+class MrcDialogue final : public NicSession {
  public:
-  MrcConnection(MrcDialogue& dialogue, const MrcOptions& options, bool nic_sends);
-  MrcConnection(const MrcConnection&) = delete;
-  MrcConnection& operator=(const MrcConnection&) = delete;
-  ~MrcConnection();
+  using Settings = MrcCaseSettings;
+  struct Needs {
+    bool srv6 = false;  ///< The case runs on the NIC whose EV profile has the mode srv6.
+  };
+  static Settings read_settings(SettingsTable& table) { return read_mrc_settings(table); }
+  static CasePlan plan(const Rig& rig, const Settings& settings, const Needs& needs);
 
-  MrcDialogue& t;
-  MrcSettings settings;
-  QpShape shape;
-  std::uint32_t own_qp;
-  MrcMailbox& box;
-  QpHandle handle;
-
-  /// The tester's own end, whose responder answers the NIC.
-  MrcState& own() const;
-  /// Has the NIC's host post work, aimed at the tester's memory.
-  void post(Work work) const;
-  Buffer memory(std::uint32_t offset, std::uint32_t size) const;
-  std::uint32_t memory_size() const { return shape.memory; }
-  /// Those that the host has by now, and that were not yet expected.
-  const std::deque<Completion>& completions();
-  std::deque<Completion> take_completions() { return std::exchange(completions_, {}); }
-  Completion expect_completion(Status status, const Requirement& rule, Duration patience = {});
-
-  /// Adds a finding that cites `packet`, or else the latest frame.
-  void require(const Requirement& rule, bool met, const std::string& expected,
-               const std::string& observed, const MrcHeard* packet = nullptr);
-  void add(const Requirement& rule, Verdict verdict, const std::string& expected,
-           const std::string& observed, const MrcHeard* packet = nullptr);
-
- private:
-  Ends ends_{};
-  std::deque<Completion> completions_;
-};
-
-/// A case in which the tester is an MRC NIC's peer, on each of its planes.
-class MrcDialogue {
- public:
-  MrcDialogue(CaseContext& context, const MrcDialogueSettings& given, const std::string& role,
-              const std::vector<std::string>& listed);
-
-  /// Finds how the NIC reads the disputed points, runs the script, and puts the findings in the
-  /// result.
-  void run(const std::function<void(MrcDialogue&)>& script);
-  /// The first and the last step of `run`.
-  void open();
+  MrcDialogue(Attempt& its_attempt, const Settings& its_settings, const Needs& needs);
+  /// Finds the NIC's UDP port, and how it reads the disputed points. Throws Inconclusive.
+  void warm_up();
   void conclude();
-  /// Runs a part whose findings bear this label, and whose failure does not end the case. Its queue
-  /// pairs must end with it. One that the NIC cannot do is left out.
-  void part(const std::string& label, const std::function<void()>& script);
-  /// Throws Unsupported unless `present`.
-  void need(bool present, const std::string& what) const;
+
+  Settings settings;
+  const MrcConfig& config;
+  MrcPeer peer;
+  std::map<std::uint32_t, MrcTesterEnd> tester_ends;  ///< The key is the tester's queue pair.
+
   bool offers(const std::string& capability) const {
     return config.capabilities.contains(capability);
   }
-  bool has_host() const { return !config.fixed; }
-  /// Those that the NIC can use with its profile.
+  bool has_agent() const { return !config.fixed; }
+  /// Returns the IP versions that the NIC can use with its EV profile. Throws Unsupported.
   std::vector<IpVersion> versions() const;
-  void infer(Disputed point, bool other) { inferred_[point] = other; }
-  const MrcReadings& readings() const { return link.peer.profile.readings; }
-  bool await(const std::function<bool()>& condition, Duration patience = {}) const {
-    return loop.run_for(condition, settings.reply_timeout + patience);
-  }
-  void pause() const { loop.sleep(settings.quiet_time); }
+  /// Runs `script` as a part of the case for each of those versions.
+  void for_each_version(const std::function<void(IpVersion)>& script);
 
-  CaseContext& context;
-  Loop& loop;
-  MrcDialogueSettings settings;
-  NicSite site;
-  const MrcConfig& config;
-  Witness witness;
-  MrcLink link;
+  /// Returns the readings of the disputed points by which the tester speaks.
+  const MrcReadings& readings() const { return peer.profile.readings; }
+  /// Records for the report that the NIC has shown reading B of a point, or reading A.
+  void infer(Disputed point, bool is_reading_b) { inferred_[point] = is_reading_b; }
+
+  /// Throws Inconclusive if the tester has been late enough to run out the NIC's timers. A case
+  /// calls it before a pass or a skip that such timeouts could have brought about.
+  void need_punctual_tester() const;
+  /// Does as `need`, for a trait that the case has read from the NIC's traffic.
+  void need_seen(bool present, const std::string& what) const;
+
+  /// Returns the frame that carries a packet to the NIC.
+  Buffer frame_of(MrcDatagram packet, const std::optional<MrcTrim>& trim = {}) const;
+  /// Sends a packet on its plane without waiting, so a filter may call it.
+  Timestamp send_packet(const MrcDatagram& packet) { return send(packet.plane, frame_of(packet)); }
+  /// Hands the tester's responder the request that was delayed, if there is one.
+  void release_delayed(MrcTesterEnd& end);
 
  private:
-  friend MrcConnection;
-  /// Every packet of the NIC is held to these two, which need the testbed's declarations.
-  struct Watched {
-    std::size_t packets = 0;
-    std::optional<MrcHeard> breach;
-  };
+  void receive(std::size_t plane, const RxFrame& frame) override;
+  Time transmit() override;
+  bool keep(MrcTesterEnd& end, const ReceivedMrc& packet);
+  bool answers_on(std::uint16_t udp_port);
+  void note_readings();
 
-  IpHeader route(std::optional<IpVersion> version);
-
-  bool answers_on(std::uint16_t port);
-  void watch(const MrcHeard& packet);
-
-  std::unique_ptr<RunningTasks> attended_;
-  OwnedQueuePairs owned_;  ///< after the link, which must work while they are destroyed
-  std::optional<IpVersion> resolved_;
-  std::string label_;
-  std::size_t findings_ = 0;
-  std::vector<std::string> left_out_;
+  DeclaredHeaders declared_headers_;
   MrcReadings inferred_;
-  Watched classes_;
-  Watched udp_port_;
+  std::uint16_t control_p_key_ = MrcHeaders().p_key;
 };
+
+using MrcSuite = Suite<MrcDialogue>;
 
 }  // namespace wireproof

@@ -9,6 +9,13 @@ namespace {
 constexpr std::uint32_t shortest_timeout = 14;
 constexpr std::uint32_t longest_timeout = 20;
 
+/// Declares a limit without which its requirement could not be judged, so it must have a value.
+Limit needed_share(SettingsTable& table, const std::string& name, const std::string& usual) {
+  auto limit = table.share_limit(name, usual);
+  if (!limit.value) table.refuse(name, "expected a share such as " + usual);
+  return limit;
+}
+
 MrcReadings read_readings(SettingsTable& table) {
   MrcReadings readings;
   for (std::size_t point = 1; point <= other_readings.size(); ++point) {
@@ -26,11 +33,11 @@ MrcCaseSettings read_mrc_settings(SettingsTable& table) {
           .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
           .timeout = table.count("mrc-timeout", "17", shortest_timeout, longest_timeout),
           .max_needless_resends = table.share_limit("max-needless-resends"),
-          .max_congested_share = table.share_limit("max-congested-share", "85%"),
-          .min_last_hop_share = table.share_limit("min-last-hop-share", "60%"),
-          .min_recovered_share = table.share_limit("min-recovered-share", "70%"),
-          .max_bad_path_share = table.share_limit("max-bad-path-share", "10%"),
-          .max_congested_window = table.share_limit("max-congested-window", "75%"),
+          .max_congested_share = needed_share(table, "max-congested-share", "85%"),
+          .min_last_hop_share = needed_share(table, "min-last-hop-share", "60%"),
+          .min_recovered_share = needed_share(table, "min-recovered-share", "70%"),
+          .max_bad_path_share = needed_share(table, "max-bad-path-share", "10%"),
+          .max_congested_window = needed_share(table, "max-congested-window", "75%"),
           .readings = read_readings(table)};
 }
 

@@ -2,112 +2,166 @@
 
 #include <fmt/core.h>
 
-namespace wireproof {
+#include <algorithm>
 
-std::vector<const MrcHeard*> ToRequester::copies(std::int64_t index) const {
-  std::vector<const MrcHeard*> found;
-  for (const auto& packet : box.data) {
+#include "engine/dialogue/memory_difference.h"
+
+namespace wireproof {
+namespace {
+
+/// MRC 1.0 table 7-17 gives every NACK this cc_type.
+constexpr std::uint8_t nack_cc_type = 2;
+
+}  // namespace
+
+std::int64_t MrcToRequester::highest_index() const {
+  std::int64_t highest = -1;
+  for (const auto& packet : tester.data) highest = std::max(highest, index_of(packet));
+  return highest;
+}
+
+std::vector<const ReceivedMrc*> MrcToRequester::copies(std::int64_t index) const {
+  std::vector<const ReceivedMrc*> found;
+  for (const auto& packet : tester.data) {
     if (index_of(packet) == index) found.push_back(&packet);
   }
   return found;
 }
 
-const MrcHeard* ToRequester::await_copy(std::int64_t index, std::size_t count,
-                                        Duration patience) const {
+const ReceivedMrc* MrcToRequester::await_transmission(std::int64_t index, std::size_t count,
+                                                      Duration extra) const {
   std::size_t looked_at = 0;
-  const MrcHeard* found = nullptr;
-  auto left = count;
-  t.await(
-      [&] {
-        for (; found == nullptr && looked_at < box.data.size(); ++looked_at) {
-          if (index_of(box.data[looked_at]) == index && --left == 0) found = &box.data[looked_at];
-        }
-        return found != nullptr;
-      },
-      patience);
-  if (left == count)
+  std::size_t seen = 0;
+  const auto has_come = [&] {
+    for (; seen < count && looked_at < tester.data.size(); ++looked_at) {
+      if (index_of(tester.data[looked_at]) == index) ++seen;
+    }
+    return seen == count;
+  };
+  return dialogue.await(has_come, extra) ? &tester.data[looked_at - 1] : nullptr;
+}
+
+const ReceivedMrc& MrcToRequester::await_packet(std::int64_t index) const {
+  const auto* packet = await_transmission(index, 1, {});
+  if (packet == nullptr)
     throw Inconclusive(fmt::format("the NIC did not send packet {} of what was posted", index));
-  return found;
+  return *packet;
 }
 
-std::int64_t ToRequester::highest_index() const {
-  std::int64_t highest = -1;
-  for (const auto& packet : box.data) highest = std::max(highest, index_of(packet));
-  return highest;
+const ReceivedMrc* MrcToRequester::await_copy(std::int64_t index, std::size_t count,
+                                              Duration extra) const {
+  await_packet(index);
+  return await_transmission(index, count, extra);
 }
 
-void ToRequester::await_standstill() const {
-  await_copy(0, 1);
-  for (std::int64_t before = -1; before != highest_index(); t.pause()) before = highest_index();
+void MrcToRequester::await_standstill() const {
+  await_packet(0);
+  std::int64_t before = -1;
+  while (before != highest_index()) {
+    before = highest_index();
+    dialogue.listen();
+  }
 }
 
-void ToRequester::post_work(const Work& work) {
-  open_work_ += work.count;
-  extent_ = std::max(extent_, work.offset + work.size * work.count);
-  bytes_ += std::uint64_t{work.size} * work.count;
+void MrcToRequester::post_work(const Work& work) {
+  open_work_requests_ += work.count;
+  written_extent_ = std::max(written_extent_, work.offset + work.size * work.count);
+  posted_bytes_ += std::uint64_t{work.size} * work.count;
   post(work);
 }
 
-void ToRequester::post_packets(std::uint32_t packets) {
-  post_work({.size = std::min(packets * settings.pmtu, shape.memory)});
+void MrcToRequester::post_packets(std::uint32_t packets) {
+  post_work({.size = std::min(packets * settings.pmtu, memory_size())});
 }
 
-/// What is wrong with the transfer, or "".
-std::string ToRequester::shortfall(Duration patience) {
+std::optional<std::string> MrcToRequester::await_transfer(Duration extra) {
+  const auto& placed_bytes = tester_state().events.placed_bytes;
+  const auto has_arrived = [&] { return placed_bytes >= posted_bytes_; };
   // A long transfer may take any time, as long as it goes on.
-  for (auto placed = UINT64_MAX; placed != own().events.placed_bytes;) {
-    placed = own().events.placed_bytes;
-    if (t.await([&] { return own().events.placed_bytes >= bytes_; }, patience)) break;
+  while (!has_arrived()) {
+    const auto before = placed_bytes;
+    if (!dialogue.await(has_arrived, extra) && placed_bytes == before)
+      return fmt::format("only {} of {} bytes arrived", placed_bytes, posted_bytes_);
   }
-  if (own().events.placed_bytes < bytes_)
-    return fmt::format("only {} of {} bytes arrived", own().events.placed_bytes, bytes_);
-  if (!t.has_host()) return "";
-  t.loop.ask_until([&] { return completions().size() >= open_work_; },
-                   t.settings.reply_timeout + patience, 1ms);
-  const auto done = take_completions();
-  for (const auto& one : done) {
-    if (one.status != Status::success)
-      return fmt::format("a work request ended with: {}", name(one.status));
+  if (!dialogue.has_agent()) return std::nullopt;
+
+  const auto posted = std::exchange(open_work_requests_, 0);
+  for (std::uint32_t completed = 0; completed < posted; ++completed) {
+    const auto done = next_completion(dialogue.times.reply_timeout + extra);
+    if (!done)
+      return fmt::format("all data arrived, and {} of {} work requests completed", completed,
+                         posted);
+    if (done->status != Status::success)
+      return fmt::format("a work request ended with: {}", name(done->status));
   }
-  if (done.size() != std::exchange(open_work_, 0))
-    return fmt::format("all the data arrived, and {} work requests completed", done.size());
-  const auto same = agreeing_bytes(Bytes(own().memory).first(extent_), shape.seed);
-  return same == extent_ ? "" : fmt::format("byte {} of what arrived is wrong", same);
+  if (const auto surplus = take_completions().size(); surplus != 0)
+    return fmt::format("{} work requests gave {} completions", posted, posted + surplus);
+  const auto arrived = Bytes(tester_state().memory).first(written_extent_);
+  const auto difference = first_difference(first_memory(0, written_extent_), arrived);
+  if (difference) return "in the data that arrived, " + *difference;
+  return std::nullopt;
 }
 
-void ToRequester::expect_done(const Requirement& rule, Duration patience) {
-  const auto fault = shortfall(patience);
-  require(rule, fault.empty(), "a transfer that completes with the right data",
-          fault.empty() ? "it did" : fault);
+void MrcToRequester::insist_done(const Requirement& rule, Duration extra) {
+  if (const auto fault = await_transfer(extra))
+    abandon(rule, "a transfer that completes with the right data", *fault);
 }
 
-void ToRequester::finish(Duration patience) {
-  if (const auto fault = shortfall(patience); !fault.empty())
-    throw Inconclusive("a transfer that the case needs went wrong: " + fault);
+void MrcToRequester::finish(Duration extra) {
+  if (const auto fault = await_transfer(extra))
+    throw Inconclusive("a transfer that the case needs went wrong: " + *fault);
 }
 
-void ToRequester::send_nack(const MrcDatagram& packet, NackReason reason) const {
-  MrcHeaders nack{.opcode = MrcOpcode::nack,
-                  .retransmit = packet.retransmit,
-                  .psn = packet.psn,
-                  .entropy = t.readings().entropy(packet.source_port, packet.ip.flow_label),
-                  .cc_type = 2,
-                  .reason = reason,
-                  .nack_psn = packet.psn};
-  t.readings().set_ids(nack, handle.number, own_qp);
-  auto datagram = own().addressed(nack, own().way_back(packet), t.link.peer.profile.control_dscp);
-  if (nack.is_trim_nack()) datagram.udp_length = packet.udp_length;
-  t.link.send(datagram);
+void MrcToRequester::lose_every_copy(std::int64_t index) {
+  tester.request_filter = [this, index](MrcDatagram& packet) { return !is_packet(packet, index); };
 }
 
-void ToRequester::send_nak(const MrcDatagram& packet, std::uint8_t syndrome) const {
-  t.link.send(own().addressed({.opcode = MrcOpcode::ack, .psn = packet.psn, .aeth = {syndrome}},
-                              own().way_back(packet), t.link.peer.profile.control_dscp));
+void MrcToRequester::lose_first_copy(std::int64_t index) {
+  tester.request_filter = [this, index](MrcDatagram& packet) {
+    return !is_packet(packet, index) || copies(index).size() > 1;
+  };
 }
 
-void ToRequester::feign_trim(MrcDatagram& packet, bool last_hop) const {
-  const auto& profile = t.link.peer.profile;
+void MrcToRequester::lose_all_data(const std::function<void(const MrcDatagram&)>& answer) {
+  tester.request_filter = [answer](MrcDatagram& packet) {
+    if (packet.is_data() && answer) answer(packet);
+    return !packet.is_data();
+  };
+}
+
+void MrcToRequester::feign_trim(MrcDatagram& packet, bool last_hop) const {
+  const auto& profile = dialogue.peer.profile;
   packet.outer().dscp = (last_hop ? profile.last_hop_dscp : profile.trimmed_dscp).value();
+}
+
+MrcDatagram MrcToRequester::addressed_back(MrcHeaders answer, const MrcDatagram& packet) const {
+  dialogue.readings().set_ids(answer, handle().number, tester_qp);
+  const auto& state = tester_state();
+  return state.addressed(answer, state.way_back(packet), dialogue.peer.profile.control_dscp);
+}
+
+Timestamp MrcToRequester::send_answer(const MrcHeaders& answer, const MrcDatagram& packet) const {
+  return dialogue.send_packet(addressed_back(answer, packet));
+}
+
+void MrcToRequester::send_nack(const MrcDatagram& packet, NackReason reason) const {
+  const MrcHeaders headers{
+      .opcode = MrcOpcode::nack,
+      .retransmit = packet.retransmit,
+      .psn = packet.psn,
+      .entropy = dialogue.readings().entropy(packet.source_port, packet.ip.flow_label),
+      .cc_type = nack_cc_type,
+      .reason = reason,
+      .nack_psn = packet.psn};
+  auto nack = addressed_back(headers, packet);
+  // MRC 1.0 §7.5.5.6: the NACK of a trim states the UDP length that the packet had.
+  if (nack.is_trim_nack()) nack.udp_length = packet.udp_length;
+  dialogue.send_packet(nack);
+}
+
+void MrcToRequester::send_nak(const MrcDatagram& packet, std::uint8_t syndrome) const {
+  send_answer({.opcode = MrcOpcode::ack, .psn = packet.psn, .aeth = {.syndrome = syndrome}},
+              packet);
 }
 
 }  // namespace wireproof

@@ -1,193 +1,194 @@
 #include "engine/dialogue/mrc/to_responder.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/dialogue/memory_difference.h"
 
 namespace wireproof {
 namespace {
 
-/// Each small WRITE has a place of this size.
-constexpr std::size_t write_spacing = 64;
+/// The tester's requests take 256 entropy values in turn, which count up from these.
+constexpr std::int64_t tester_paths = 256;
+constexpr std::uint16_t first_source_port = 0xd000;
+constexpr std::uint32_t first_flow_label = 0xa0100;
+constexpr std::uint32_t first_payload_seed = 1000;
+/// A NIC that never falls quiet is listened to for this many quiet times.
+constexpr int most_quiet_times = 10;
 
 }  // namespace
 
-const MrcHeard* Replies::last(MrcOpcode opcode) const {
-  const MrcHeard* found = nullptr;
-  for (const auto& reply : *this) {
-    if (reply.is(opcode) && (found == nullptr || reply.received_bytes >= found->received_bytes))
-      found = &reply;
-  }
-  return found;
+MrcDatagram MrcToResponder::on_path(const MrcHeaders& headers, std::int64_t index,
+                                    std::uint8_t dscp) const {
+  const auto number = static_cast<std::uint16_t>(index % tester_paths);
+  const Entropy path{.plane = number % dialogue.ports.size(),
+                     .source_port = static_cast<std::uint16_t>(first_source_port + number),
+                     .flow_label = first_flow_label + number};
+  return tester_state().addressed(headers, path, dscp);
 }
 
-const MrcHeard* Replies::nak() const {
-  const auto found = std::ranges::find_if(*this, &MrcHeaders::is_nak);
-  return found == end() ? nullptr : &*found;
-}
-
-bool Replies::acknowledge(Psn psn, const MrcReadings& readings) const {
-  return std::ranges::any_of(*this, [&](const MrcHeard& reply) {
-    if (reply.is(MrcOpcode::ack)) return !reply.is_nak() && reply.psn - psn >= 0;
-    if (!reply.is(MrcOpcode::sack)) return false;
-    const auto bit = psn - reply.bitmap_base();
-    const bool is_set = bit >= 0 && bit < static_cast<int>(sack_bits) &&
-                        (readings.bitmap(reply.bitmap) >> bit & 1) != 0;
-    return reply.cack - psn >= 0 || is_set || (!reply.answers_probe && reply.trigger() == psn);
-  });
-}
-
-std::string Replies::text() const {
-  std::vector<std::string> parts;
-  for (auto i = size() - std::min<std::size_t>(size(), 3); i < size(); ++i)
-    parts.push_back(describe((*this)[i]));
-  return empty() ? "no reply"
-                 : fmt::format("{}{}", size() > 3 ? "...; " : "", fmt::join(parts, "; "));
-}
-
-MrcDatagram ToResponder::on_path(const MrcHeaders& headers, std::int64_t index,
-                                 std::uint8_t dscp) const {
-  const auto path = static_cast<std::uint16_t>(index & 0xff);
-  return own().addressed(
-      headers,
-      {path % t.link.ports.size(), static_cast<std::uint16_t>(0xd000 + path), 0xa0100U + path},
-      dscp);
-}
-
-MrcDatagram ToResponder::write(std::int64_t index, std::size_t size) const {
-  const auto first_msn = t.settings.readings.other(Disputed::first_msn) ? 0 : 1;
-  auto packet = on_path({.opcode = MrcOpcode::write_only,
-                         .ack_request = true,
-                         .psn = psn(index),
-                         .msn = static_cast<std::uint16_t>(first_msn + index),
-                         .reth = {handle.address + index * write_spacing % shape.memory,
-                                  handle.r_key, static_cast<std::uint32_t>(size)}},
-                        index, t.link.peer.profile.data_dscp);
-  packet.payload = memory_pattern(static_cast<std::uint32_t>(1000 + index), size);
+MrcDatagram MrcToResponder::write(std::int64_t index, std::size_t size) const {
+  const auto first_msn = dialogue.settings.readings.other(Disputed::first_msn) ? 0 : 1;
+  const MrcHeaders headers{
+      .opcode = MrcOpcode::write_only,
+      .ack_request = true,
+      .psn = psn(index),
+      .msn = static_cast<std::uint16_t>(first_msn + index),
+      .reth = {.virtual_address = handle().address + index * small_write % memory_size(),
+               .r_key = handle().r_key,
+               .length = static_cast<std::uint32_t>(size)}};
+  auto packet = on_path(headers, index, dialogue.peer.profile.data_dscp);
+  packet.payload = memory_pattern(static_cast<std::uint32_t>(first_payload_seed + index), size);
   return packet;
 }
 
-MrcDatagram ToResponder::write_immediate(std::int64_t index, std::uint16_t number) const {
+MrcDatagram MrcToResponder::write_immediate(std::int64_t index, std::uint16_t number) const {
   auto packet = write(index);
   packet.opcode = MrcOpcode::write_only_immediate;
   packet.rqmsn = write(number).msn;
-  packet.immediate = 100U + number;
+  packet.immediate = first_immediate + number;
   return packet;
 }
 
-std::vector<MrcDatagram> ToResponder::message(std::int64_t first, std::size_t packets,
-                                              std::uint16_t number) const {
-  std::vector<MrcDatagram> all;
+MrcToResponder::Packets MrcToResponder::message(std::int64_t first_index, std::size_t packets,
+                                                std::uint16_t number) const {
+  Packets all;
+  all.reserve(packets);
   for (std::size_t i = 0; i < packets; ++i) {
-    const auto index = first + static_cast<std::int64_t>(i);
+    const auto index = first_index + static_cast<std::int64_t>(i);
     auto& packet = all.emplace_back(without_ar(write(index, settings.pmtu)));
     packet.opcode = write_opcode(i == 0, i + 1 == packets, false);
     packet.msn = write(number).msn;
-    packet.reth = {handle.address + index * settings.pmtu, handle.r_key,
-                   static_cast<std::uint32_t>(packets * settings.pmtu)};
+    // MRC 1.0 §6.2.2.2: each packet has its own address, and the length of the whole message.
+    packet.reth.virtual_address = handle().address + index * settings.pmtu;
+    packet.reth.length = static_cast<std::uint32_t>(packets * settings.pmtu);
   }
   return all;
 }
 
-MrcDatagram ToResponder::probe(std::uint16_t id) const {
-  return on_path({.opcode = MrcOpcode::probe,
-                  .source_id = static_cast<std::uint16_t>(own_qp),
-                  .destination_id = static_cast<std::uint16_t>(handle.number),
-                  .probe_id = id},
-                 id, t.link.peer.profile.data_dscp);
+MrcDatagram MrcToResponder::probe(std::uint16_t id) const {
+  const MrcHeaders headers{.opcode = MrcOpcode::probe,
+                           .source_id = static_cast<std::uint16_t>(tester_qp),
+                           .destination_id = static_cast<std::uint16_t>(handle().number),
+                           .probe_id = id};
+  return on_path(headers, id, dialogue.peer.profile.data_dscp);
 }
 
-MrcDatagram ToResponder::endpoint_request(EndpointOp op, std::uint16_t id) const {
-  const auto& profile = t.link.peer.profile;
+MrcDatagram MrcToResponder::endpoint_request(EndpointOp op, std::uint16_t id) const {
+  const auto& profile = dialogue.peer.profile;
   const bool is_status = op == EndpointOp::port_status;
-  auto request = on_path({.opcode = MrcOpcode::endpoint_request,
-                          .psn = Psn(id),
-                          .op = op,
-                          .port_mask = is_status ? ~0U : 0},
-                         id, is_status ? profile.control_dscp : profile.data_dscp);
+  const MrcHeaders headers{.opcode = MrcOpcode::endpoint_request,
+                           .psn = Psn(id),
+                           .op = op,
+                           .port_mask = is_status ? ~0U : 0};
+  auto request = on_path(headers, id, is_status ? profile.control_dscp : profile.data_dscp);
   request.qp = endpoint_qp;
   return request;
 }
 
-Replies ToResponder::collect(bool expects_reply) {
-  if (expects_reply) t.await([&] { return !box.feedback.empty(); });
-  // A NIC that never falls quiet cannot hold the case up.
-  for (std::size_t heard = SIZE_MAX, turn = 0; heard != box.feedback.size() && turn < 10; ++turn) {
-    heard = box.feedback.size();
-    t.pause();
+void MrcToResponder::send(const Packets& packets, const std::optional<MrcTrim>& trim) {
+  for (const auto& packet : packets) {
+    auto frame = dialogue.frame_of(packet, trim);
+    last_sent_ = dialogue.send_and_wait(packet.plane, std::move(frame), trim.has_value());
   }
-  Replies replies{{box.feedback.begin(), box.feedback.end()}};
-  box.feedback.clear();
+}
+
+MrcReplies MrcToResponder::listen_until_quiet() {
+  for (int turn = 0; turn < most_quiet_times; ++turn) {
+    const auto before = tester.feedback.size();
+    dialogue.listen();
+    if (tester.feedback.size() == before) break;
+  }
+  MrcReplies replies{{tester.feedback.begin(), tester.feedback.end()}};
+  tester.feedback.clear();
   return replies;
 }
 
-Replies ToResponder::exchange(const std::vector<MrcDatagram>& packets, std::optional<Trim> trim) {
-  for (const auto& packet : packets) t.link.send(packet, trim);
-  return collect(true);
+MrcReplies MrcToResponder::exchange(const Packets& packets, const std::optional<MrcTrim>& trim) {
+  send(packets, trim);
+  dialogue.await([&] { return !tester.feedback.empty(); });
+  return listen_until_quiet();
 }
 
-Replies ToResponder::offer(const std::vector<MrcDatagram>& packets, std::optional<Trim> trim) {
-  for (const auto& packet : packets) t.link.send(packet, trim);
-  return collect(false);
+MrcReplies MrcToResponder::offer(const Packets& packets, const std::optional<MrcTrim>& trim) {
+  send(packets, trim);
+  return listen_until_quiet();
 }
 
-MrcHeard ToResponder::sack_for(const std::vector<MrcDatagram>& packets) {
-  const auto replies = exchange(packets);
+ReceivedMrc MrcToResponder::sack_for(const MrcDatagram& packet) {
+  const auto replies = exchange({packet});
   const auto* sack = replies.last(MrcOpcode::sack);
-  if (sack == nullptr)
+  if (sack == nullptr) {
     throw Inconclusive(
-        fmt::format("a SACK is needed, and {} drew {}", describe(packets.back()), replies.text()));
+        fmt::format("a SACK is needed, and {} drew {}", describe(packet), replies.text()));
+  }
   return *sack;
 }
 
-MrcHeard ToResponder::state() { return sack_for({probe(++probes_)}); }
+ReceivedMrc MrcToResponder::probe_state() { return sack_for(probe(++probe_id_)); }
 
-void ToResponder::expect_accepted(const Requirement& rule,
-                                  const std::vector<MrcDatagram>& packets) {
+const MrcDatagram* MrcToResponder::first_unacknowledged(const Packets& packets,
+                                                        const MrcReplies& replies) const {
+  const auto found = std::ranges::find_if(packets, [&](const MrcDatagram& packet) {
+    return acknowledgement_of(packet.psn, replies) == nullptr;
+  });
+  return found == packets.end() ? nullptr : &*found;
+}
+
+void MrcToResponder::prepare(const Packets& packets) {
   auto replies = exchange(packets);
-  const auto is_acknowledged = [&](const MrcDatagram& packet) {
-    return replies.acknowledge(packet.psn, t.readings());
-  };
-  const bool accepted = replies.nak() == nullptr && std::ranges::all_of(packets, is_acknowledged);
-  require(rule, accepted,
-          packets.size() == 1 ? describe(packets[0]) + " to be acknowledged"
-                              : "every packet to be acknowledged",
-          replies.text());
+  if (first_unacknowledged(packets, replies) == nullptr) return;
+  // A SACK for AR is only a SHOULD, while one for a probe is a MUST.
+  replies.push_back(probe_state());
+  if (const auto* packet = first_unacknowledged(packets, replies)) {
+    throw Inconclusive(fmt::format("the case needs the NIC to take {}, which drew {}",
+                                   describe(*packet), replies.text()));
+  }
 }
 
-void ToResponder::expect_nak(const Requirement& rule, const std::vector<MrcDatagram>& packets,
-                             std::uint8_t syndrome) {
+void MrcToResponder::expect_nak(const Requirement& rule, const Packets& packets,
+                                std::uint8_t syndrome) {
   const auto replies = exchange(packets);
+  const auto expected = fmt::format("NAK {:#04x}", syndrome);
   const auto* nak = replies.nak();
-  require(rule, nak != nullptr && nak->aeth.syndrome == syndrome,
-          fmt::format("NAK {:#04x}", syndrome), nak != nullptr ? describe(*nak) : replies.text(),
-          nak);
+  if (nak == nullptr) abandon(rule, expected, replies.text());
+  require_in(*nak, rule, nak->aeth.syndrome == syndrome, expected, describe(*nak));
 }
 
-void ToResponder::expect_ended(const Requirement& rule, std::int64_t next_index) {
-  const auto replies = offer({write(next_index)});
-  const auto is_ack = [&](const MrcHeard& reply) {
-    return reply.is(MrcOpcode::ack) && !reply.is_nak() && reply.psn - psn(next_index) >= 0;
-  };
-  require(rule, std::ranges::none_of(replies, is_ack), "no ACK after the NAK", replies.text());
+MrcReplies MrcToResponder::insist_accepted(const Requirement& rule, const Packets& packets) {
+  auto replies = exchange(packets);
+  if (const auto* nak = replies.nak())
+    abandon_at(*nak, rule, "an acknowledgement of each packet", describe(*nak));
+  if (const auto* packet = first_unacknowledged(packets, replies))
+    abandon(rule, "an acknowledgement of " + describe(*packet), replies.text());
+  return replies;
 }
 
-void ToResponder::expect_placed(const Requirement& rule, const std::vector<MrcDatagram>& packets) {
-  if (!t.has_host()) return;
-  const auto is_placed = [&](const MrcDatagram& packet) {
-    const auto offset = static_cast<std::uint32_t>(packet.reth.virtual_address - handle.address);
-    return memory(offset, static_cast<std::uint32_t>(packet.payload.size())) == packet.payload;
-  };
-  const auto wrong = std::ranges::find_if_not(packets, is_placed);
-  require(rule, wrong == packets.end(), "each payload at its address",
-          wrong == packets.end() ? "so it is" : "the memory lacks that of " + describe(*wrong));
+void MrcToResponder::insist_ended(const Requirement& rule, std::int64_t next_index) {
+  for (const auto& reply : offer({write(next_index)})) {
+    if (reply.is(MrcOpcode::ack) && !reply.is_nak() && reply.psn - psn(next_index) >= 0)
+      abandon_at(reply, rule, "no ACK after the NAK", describe(reply));
+  }
 }
 
-void ToResponder::expect_untouched(const Requirement& rule) {
-  if (!t.has_host()) return;
-  const auto same = t.site.host.compare({handle.number, 0, shape.memory}, shape.seed);
-  require(
-      rule, same == shape.memory, "untouched memory",
-      same == shape.memory ? "so it is" : fmt::format("byte {} of the memory has changed", same));
+void MrcToResponder::insist_placed(const Requirement& rule, const Packets& packets) {
+  if (!dialogue.has_agent()) return;
+  for (const auto& packet : packets) {
+    const auto offset = static_cast<std::uint32_t>(packet.reth.virtual_address - handle().address);
+    const auto found = memory(offset, static_cast<std::uint32_t>(packet.payload.size()));
+    // The NIC has acknowledged the packet, so the tester cannot have lost it.
+    if (const auto difference = first_difference(packet.payload, found, offset))
+      abandon(rule, "the payload of " + describe(packet) + " in memory", *difference,
+              Basis::certain);
+  }
+}
+
+void MrcToResponder::insist_untouched(const Requirement& rule) {
+  if (!dialogue.has_agent()) return;
+  const auto difference =
+      first_difference_from_pattern(dialogue.nic.host, handle().number, memory_size(), memory_seed);
+  if (difference) abandon(rule, "untouched memory", *difference, Basis::certain);
 }
 
 }  // namespace wireproof

@@ -2,7 +2,7 @@
 
 #include "engine/wire/mrc/mrc_pair.h"
 #include "harness/spec/mrc.h"
-#include "suites/mrc/pair/pair.h"
+#include "suites/mrc/mrc_cases.h"
 
 // The wire monitor holds every SACK, NACK and resend to its rules, and passes each on the packets
 // that it governs. The cases judge what only they can know, and confirm what they have provoked.

@@ -1,297 +1,337 @@
+// These cases check how the requester chooses among its entropy values, and so among its paths
+// (MRC 1.0 §9.3).
+
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "checkers/mrc/entropy_plot.h"
-#include "engine/dialogue/mrc/mrc_cases.h"
-#include "engine/dialogue/mrc/to_requester.h"
+#include "engine/dialogue/mrc/entropy_sampler.h"
+#include "suites/mrc/mrc_cases.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::uint32_t transfer_packets = 512;
-/// Of each entropy value in a sample, and the most packets that a sample has.
-constexpr std::size_t uses_per_sample = 100;
-constexpr std::size_t largest_sample = 12'000;
 
-/// What tells one of the NIC's entropy values from another.
-std::uint32_t value_of(const MrcDatagram& packet) {
-  return MrcReadings().entropy(packet.source_port, packet.ip.flow_label);
-}
-
-/// Transfers that show how often each entropy value is used. One of those is the victim.
-class Spray {
- public:
-  explicit Spray(MrcDialogue& t) : qp(t, with_retries(timed(t), 7, endless_retries)) {
-    transfer();
-    victim = qp.box.data.front();
-    std::set<std::uint32_t> values;
-    for (const auto& packet : qp.box.data) values.insert(value_of(packet));
-    t.need(values.size() >= 4, "that uses at least 4 entropy values");
-    size_ = std::min(uses_per_sample * values.size(), largest_sample);
-    usual = sample();
-    if (uses(usual) < uses_per_sample / 4)
-      throw Inconclusive("the NIC uses each entropy value too seldom for its share to show");
-  }
-
-  using Sample = std::map<std::uint32_t, std::size_t>;
-  Sample sample() {
-    const auto first = qp.box.data.size();
-    while (qp.box.data.size() < first + size_) transfer();
-    Sample counts;
-    for (auto i = first; i < first + size_; ++i) ++counts[value_of(qp.box.data[i])];
-    return counts;
-  }
-  std::size_t uses(const Sample& counts) const {
-    return counts.contains(value_of(victim)) ? counts.at(value_of(victim)) : 0;
-  }
-  bool hits(const MrcDatagram& packet) const { return value_of(packet) == value_of(victim); }
-  std::string change(const Sample& counts) const {
-    return fmt::format("the source port {} carried {} of {} packets, and {} before",
-                       victim.source_port, uses(counts), size_, uses(usual));
-  }
-
-  void transfer() {
-    qp.post_packets(transfer_packets);
-    const auto patience = 8 * mrc_timeout(qp.settings.timeout);
-    must_complete != nullptr ? qp.expect_done(*must_complete, patience) : qp.finish(patience);
-  }
-
-  ToRequester qp;
-  MrcHeard victim;
-  Sample usual;
-  const Requirement* must_complete = nullptr;
-
- private:
-  std::size_t size_ = 0;
-};
-
-bool is_declared_as(const Entropy& declared, const MrcHeard& packet) {
-  const bool same_label =
+bool is_declared_as(const Entropy& declared, const ReceivedMrc& packet) {
+  if (!declared.segments.empty())
+    return packet.tunnel && packet.tunnel->ip.destination == declared.segments.front();
+  const bool has_label =
       declared.flow_label == 0 || (packet.ip.flow_label & 0xffff) == declared.flow_label;
-  if (declared.segments.empty()) return declared.source_port == packet.source_port && same_label;
-  return packet.tunnel && packet.tunnel->ip.destination == declared.segments.front();
+  return has_label && declared.source_port == packet.source_port;
 }
 
-void data_rotates_over_the_profile(MrcDialogue& t) {
-  ToRequester qp(t);
-  const auto& declared = t.config.entropies;
+/// Returns the place in the declared profile of the value that a packet took, which must be there
+/// and not be denied.
+std::size_t place_in_profile(MrcToRequester& qp, const ReceivedMrc& packet) {
+  const auto& declared = qp.dialogue.config.entropies;
+  const auto found = std::ranges::find_if(
+      declared, [&](const Entropy& value) { return is_declared_as(value, packet); });
+  if (found != declared.end() && !found->denied) return found - declared.begin();
+  const auto taken = fmt::format("{} took the source port {}", describe(packet), packet.source_port);
+  if (found == declared.end())
+    qp.abandon_at(packet, mrc::rotates, "a value of the declared profile", taken);
+  qp.abandon_at(packet, mrc::spares_denied, "no data on a denied value", taken);
+}
+
+void data_rotates_over_the_profile(MrcDialogue& dialogue) {
+  constexpr std::size_t packets_per_value = 8;
+  constexpr std::size_t large_active_set = 32;
+  const auto& declared = dialogue.config.entropies;
+  MrcToRequester qp(dialogue);
+  const auto& data = qp.tester.data;
   do {
     qp.post_packets(transfer_packets);
     qp.finish();
-  } while (qp.box.data.size() < 8 * declared.size() && t.has_host());
+  } while (data.size() < packets_per_value * declared.size() && dialogue.has_agent());
+
   std::set<std::size_t> used;
-  for (const auto& packet : qp.box.data) {
-    const auto found = std::ranges::find_if(
-        declared, [&](const Entropy& one) { return is_declared_as(one, packet); });
-    const auto place =
-        fmt::format("{} took the source port {}", describe(packet), packet.source_port);
-    if (!declared.empty() && found == declared.end())
-      qp.require(mrc::rotates, false, "a value of the declared profile", place, &packet);
-    if (!declared.empty() && found->denied)
-      qp.require(mrc::spares_denied, false, "no data on a denied value", place, &packet);
-    used.insert(declared.empty() ? value_of(packet) : found - declared.begin());
-  }
+  for (const auto& packet : data)
+    used.insert(declared.empty() ? entropy_value_of(packet) : place_in_profile(qp, packet));
+  dialogue.findings.measure_aside("entropy-values", timed_figure(exactly(used.size()), "values"));
   const std::size_t denied = std::ranges::count(declared, true, &Entropy::denied);
-  qp.add(mrc::spares_denied, denied != 0 ? Verdict::pass : Verdict::skip,
-         "no data on a denied value",
-         denied != 0 ? "there was none" : "the testbed declares none as denied");
   // A NIC may keep only a part of a large profile active.
-  const auto least =
-      declared.empty() ? 2 : std::min<std::size_t>((declared.size() - denied + 1) / 2, 32);
-  t.context.result.metrics["entropy-values"] = {static_cast<double>(used.size()), "values"};
+  const auto half_the_profile = (declared.size() - denied + 1) / 2;
+  const auto least = declared.empty() ? 2 : std::min(half_the_profile, large_active_set);
   qp.require(mrc::rotates, used.size() >= least, fmt::format("at least {} entropy values", least),
-             fmt::format("{} packets took {} entropy values", qp.box.data.size(), used.size()));
+             fmt::format("{} packets took {} entropy values", data.size(), used.size()));
+
+  if (denied == 0) {
+    dialogue.findings.not_applicable(mrc::spares_denied, "the testbed declares none as denied");
+    return;
+  }
+  qp.check(mrc::spares_denied, true, "no data on a denied value",
+           fmt::format("none of {} packets took any of the {} denied values", data.size(), denied));
 }
 
-void queue_pairs_rotate_apart(MrcDialogue& t) {
-  std::deque<ToRequester> pairs;
+void queue_pairs_rotate_apart(MrcDialogue& dialogue) {
+  // There are three, since two may start alike by chance.
+  constexpr int queue_pairs = 3;
+  constexpr std::uint32_t packets = 32;
+  std::deque<MrcToRequester> qps;
+  for (int i = 0; i < queue_pairs; ++i) qps.emplace_back(dialogue);
   std::set<std::vector<std::uint32_t>> orders;
   std::set<std::uint32_t> values;
-  // Three, since two may start alike by chance.
-  for (int i = 0; i < 3; ++i) pairs.emplace_back(t);
-  for (auto& qp : pairs) {
-    qp.post_packets(32);
+  for (auto& qp : qps) {
+    qp.post_packets(packets);
     qp.finish();
     std::vector<std::uint32_t> order;
     for (std::int64_t index = 0; index <= qp.highest_index(); ++index)
-      order.push_back(value_of(*qp.await_copy(index, 1)));
+      order.push_back(entropy_value_of(qp.await_packet(index)));
     orders.insert(order);
     values.insert(order.begin(), order.end());
   }
-  t.need(values.size() >= 4, "that uses at least 4 entropy values");
-  pairs.back().require(
-      mrc::rotates_apart, orders.size() > 1, "different orders",
-      fmt::format("3 queue pairs took the entropy values in {} orders", orders.size()));
+  dialogue.need_seen(values.size() >= 4, "that uses at least 4 entropy values");
+  qps.back().require(mrc::rotates_apart, orders.size() > 1, "different orders",
+                     fmt::format("{} queue pairs took the entropy values in {} orders", queue_pairs,
+                                 orders.size()));
 }
 
-void expect_skipping(MrcDialogue& t, bool falls,
-                     const std::function<void(ToRequester&, MrcDatagram&)>& congest) {
-  Spray spray(t);
-  auto& qp = spray.qp;
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (packet.is_data() && spray.hits(packet) && !packet.retransmit) congest(qp, packet);
+/// Has `congest` change each new packet on one entropy value, and holds that value's share to
+/// `limit`. The share must come back once the congestion is over.
+void expect_share_in_congestion(MrcDialogue& dialogue, const Limit& limit,
+                                const std::function<void(MrcToRequester&, MrcDatagram&)>& congest) {
+  constexpr int recovery_samples = 4;
+  const auto& rule = mrc::skips_congested;
+  EntropySampler sampler(dialogue);
+  auto& qp = sampler.qp;
+  std::size_t signals = 0;
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
+    if (!packet.is_data() || packet.retransmit || !sampler.is_on_target(packet)) return true;
+    congest(qp, packet);
+    ++signals;
     return true;
   };
-  const auto during = spray.sample();
-  const auto share = [&](const Spray::Sample& sample) {
-    return static_cast<double>(spray.uses(sample)) / static_cast<double>(spray.uses(spray.usual));
+  const auto during = sampler.judge_share(rule, sampler.sample_share(), limit);
+  if (signals == 0) {
+    dialogue.findings.not_provoked(rule, "the NIC left the entropy value before it was congested");
+    return;
+  }
+  qp.add(during);
+  if (during.verdict != Verdict::pass) return;
+
+  qp.tester.request_filter = nullptr;
+  const auto& settings = dialogue.settings;
+  Finding after;
+  const auto has_recovered = [&] {
+    after = sampler.judge_share(rule, sampler.sample_share(), settings.min_recovered_share);
+    return after.verdict == Verdict::pass;
   };
-  qp.require(mrc::skips_congested, falls ? share(during) < 0.85 : share(during) > 0.6,
-             falls ? "a smaller share" : "the same share", spray.change(during));
-  qp.box.passes_in = nullptr;
-  Spray::Sample after;
-  t.loop.ask_until([&] { return share(after = spray.sample()) > 0.7; }, t.settings.recovery_timeout,
-                   t.settings.recovery_timeout / 4);
-  qp.require(mrc::skips_congested, share(after) > 0.7, "its share back", spray.change(after));
+  dialogue.loop.ask_until(has_recovered, settings.recovery_timeout,
+                          settings.recovery_timeout / recovery_samples);
+  qp.add(after);
 }
 
-void congested_path_is_skipped(MrcDialogue& t) {
-  t.part("CE", [&] {
-    expect_skipping(t, true,
-                    [](ToRequester&, MrcDatagram& packet) { packet.outer().ecn = Ecn::ce; });
+/// MRC 1.0 §9.3.1: a mark or a trim puts the value into the state SKIP for a time. All paths share
+/// the last hop, so a trim there says nothing against the value.
+void congested_path_is_skipped(MrcDialogue& dialogue) {
+  const auto& settings = dialogue.settings;
+  dialogue.part("CE", [&] {
+    expect_share_in_congestion(dialogue, settings.max_congested_share,
+                               [](auto&, auto& packet) { packet.outer().ecn = Ecn::ce; });
   });
-  t.part("trims", [&] {
-    expect_skipping(t, true,
-                    [](ToRequester& qp, MrcDatagram& packet) { qp.feign_trim(packet, false); });
+  dialogue.part("trims", [&] {
+    expect_share_in_congestion(dialogue, settings.max_congested_share,
+                               [](auto& qp, auto& packet) { qp.feign_trim(packet, false); });
   });
-  t.part("trims at the last hop", [&] {
-    expect_skipping(t, false,
-                    [](ToRequester& qp, MrcDatagram& packet) { qp.feign_trim(packet, true); });
+  dialogue.part("trims at the last hop", [&] {
+    expect_share_in_congestion(dialogue, settings.min_last_hop_share,
+                               [](auto& qp, auto& packet) { qp.feign_trim(packet, true); });
   });
 }
 
-/// With `elsewhere`, the word comes on another plane, and with the ports of another entropy value.
-void expect_leaving(MrcDialogue& t, const Requirement& rule, bool elsewhere) {
-  Spray spray(t);
-  auto& qp = spray.qp;
-  const auto carrier = std::ranges::find_if(
-      qp.box.data, [&](const MrcHeard& packet) { return packet.plane != spray.victim.plane; });
-  t.need(!elsewhere || carrier != qp.box.data.end(), "that sends on two planes");
-  const auto way = qp.own().way_back(elsewhere ? *carrier : spray.victim);
-  const auto named = t.readings().entropy(spray.victim.source_port, spray.victim.ip.flow_label);
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    packet.ack_request = packet.ack_request || spray.hits(packet);
-    return packet.is_data() || !spray.hits(packet);
+/// Sets m = 2 in each SACK for the target, and sends those SACKs back along the path of `carrier`.
+void expect_leaving(EntropySampler& sampler, const Requirement& rule, const ReceivedMrc& carrier) {
+  auto& qp = sampler.qp;
+  const auto& target = sampler.target();
+  const auto way_back = qp.tester_state().way_back(carrier);
+  const auto entropy = qp.dialogue.readings().entropy(target.source_port, target.ip.flow_label);
+  // Each packet on the target draws a SACK. No probe there is answered, which would clear it.
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
+    if (!sampler.is_on_target(packet)) return true;
+    packet.ack_request = true;
+    return packet.is_data();
   };
-  qp.box.passes_out = [&](MrcDatagram& packet) {
-    if (!packet.is(MrcOpcode::sack) || packet.entropy != named) return true;
+  std::size_t signals = 0;
+  qp.tester.answer_filter = [&](MrcDatagram& packet) {
+    if (!packet.is(MrcOpcode::sack) || packet.entropy != entropy) return true;
     packet.mark = PathMark::always_skip;
-    packet = qp.own().addressed(packet, way, packet.ip.dscp);
+    packet = qp.tester_state().addressed(packet, way_back, packet.ip.dscp);
+    ++signals;
     return true;
   };
-  spray.transfer();
-  const auto after = spray.sample();
-  qp.require(rule, 10 * spray.uses(after) <= spray.uses(spray.usual), "no more data on it",
-             spray.change(after));
+  sampler.transfer();
+  const auto finding =
+      sampler.judge_share(rule, sampler.sample_share(), qp.dialogue.settings.max_bad_path_share);
+  if (signals == 0) {
+    qp.dialogue.findings.not_provoked(rule, "the NIC left the entropy value before any m = 2");
+  } else {
+    qp.add(finding);
+  }
 }
 
-void bad_path_is_left(MrcDialogue& t) { expect_leaving(t, mrc::leaves_bad_path, false); }
-
-void feedback_counts_for_its_value(MrcDialogue& t) {
-  expect_leaving(t, mrc::credits_by_field, true);
+void bad_path_is_left(MrcDialogue& dialogue) {
+  EntropySampler sampler(dialogue);
+  expect_leaving(sampler, mrc::leaves_bad_path, sampler.target());
 }
 
-Chart plot_of(const ToRequester& qp, const std::set<std::size_t>& lost) {
-  EntropyPlot plot(qp.box.data.front().moment.time);
-  for (std::size_t i = 0; i < qp.box.data.size(); ++i) {
-    const auto& packet = qp.box.data[i];
-    plot.add(std::uint64_t{packet.plane} << 32 | value_of(packet), packet.moment.time,
-             lost.contains(i));
+void feedback_counts_for_its_value(MrcDialogue& dialogue) {
+  EntropySampler sampler(dialogue);
+  const auto& data = sampler.qp.tester.data;
+  const auto on_other_plane = std::ranges::find_if(
+      data, [&](const ReceivedMrc& packet) { return packet.plane != sampler.target().plane; });
+  dialogue.need_seen(on_other_plane != data.end(), "that sends on two planes");
+  expect_leaving(sampler, mrc::credits_by_field, *on_other_plane);
+}
+
+/// `lost_frames` holds the numbers of the frames that the dead path lost.
+Chart plot_of(const MrcToRequester& qp, const std::set<std::size_t>& lost_frames) {
+  EntropyPlot plot(qp.tester.data.front().arrival.time);
+  for (const auto& packet : qp.tester.data) {
+    const auto path = std::uint64_t{packet.plane} << 32 | entropy_value_of(packet);
+    plot.add(path, packet.arrival.time, lost_frames.contains(packet.arrival.frame));
   }
   return plot.chart();
 }
 
-void dead_path_is_left_and_probed(MrcDialogue& t) {
-  Spray spray(t);
-  auto& qp = spray.qp;
-  std::set<std::size_t> lost;
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (packet.is_data() && spray.hits(packet)) lost.insert(qp.box.data.size() - 1);
-    return !spray.hits(packet);
+/// The target must be dead when this is called, and is repaired once it has been probed twice.
+void expect_probing_and_return(EntropySampler& sampler) {
+  constexpr std::ptrdiff_t periodic_probes = 2;
+  constexpr int transfers_per_timeout = 16;
+  const auto& rule = mrc::probes_dead_path;
+  auto& qp = sampler.qp;
+  const auto timeout = qp.dialogue.settings.recovery_timeout;
+  const auto within = " within " + format_duration(timeout);
+  std::ptrdiff_t probes = 0;
+  const auto is_probed = [&] {
+    sampler.transfer();
+    probes = std::ranges::count_if(
+        qp.tester.probes, [&](const ReceivedMrc& probe) { return sampler.is_on_target(probe); });
+    return probes >= periodic_probes;
   };
-  spray.must_complete = &mrc::leaves_dead_path;
-  spray.transfer();
-  const auto dead = spray.sample();
-  qp.require(mrc::leaves_dead_path, 10 * spray.uses(dead) <= spray.uses(spray.usual),
-             "no more data on it", spray.change(dead));
-  const auto probes = [&] {
-    return std::ranges::count_if(qp.box.probes,
-                                 [&](const MrcHeard& probe) { return spray.hits(probe); });
-  };
-  const auto pause = t.settings.recovery_timeout / 16;
-  t.loop.ask_until([&] { return spray.transfer(), probes() >= 2; }, t.settings.recovery_timeout,
-                   pause);
-  qp.require(
-      mrc::probes_dead_path, probes() >= 2, "probes on the dead path",
-      fmt::format("{} probes within {}", probes(), format_duration(t.settings.recovery_timeout)));
-  qp.box.passes_in = nullptr;
-  Spray::Sample after;
-  const bool back = t.loop.ask_until([&] { return spray.uses(after = spray.sample()) != 0; },
-                                     t.settings.recovery_timeout, pause);
-  t.context.result.charts.push_back(plot_of(qp, lost));
-  qp.require(mrc::probes_dead_path, back, "data on it again", spray.change(after));
+  if (!qp.dialogue.loop.ask_until(is_probed, timeout, timeout / transfers_per_timeout)) {
+    qp.check(rule, false, "probes on the dead path", fmt::format("{} probes{}", probes, within));
+    return;
+  }
+  qp.tester.request_filter = nullptr;
+  const bool is_back = qp.dialogue.loop.ask_until([&] { return sampler.sample_share() > 0; },
+                                                  timeout, timeout / transfers_per_timeout);
+  qp.check(rule, is_back, "probes on the dead path, and data on it again once it answers",
+           fmt::format("{} probes, and {}{} of the repair", probes, is_back ? "data" : "no data",
+                       within));
 }
 
-/// Bit 1 is the second port under one reading, and the first under the other.
-void plane_with_a_dead_port_is_left(MrcDialogue& t) {
-  t.need(t.link.ports.size() > 1 && t.has_host(), "with two planes and an agent");
-  ToRequester qp(t);
-  const auto planes_used = [&] {
-    qp.box.data.clear();
-    qp.post_packets(transfer_packets);
-    qp.finish();
-    unsigned used = 0;
-    for (const auto& packet : qp.box.data) used |= 1U << packet.plane;
-    return used & 3;
+void dead_path_is_left_and_probed(MrcDialogue& dialogue) {
+  const auto& rule = mrc::leaves_dead_path;
+  EntropySampler sampler(dialogue);
+  auto& qp = sampler.qp;
+  std::set<std::size_t> lost_frames;
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
+    const bool is_lost = sampler.is_on_target(packet);
+    if (is_lost && packet.is_data()) lost_frames.insert(qp.tester.data.back().arrival.frame);
+    return !is_lost;
   };
-  const auto tell = [&](std::uint32_t mask) {
-    auto status = qp.own().addressed(
-        {.opcode = MrcOpcode::endpoint_request, .psn = Psn(mask & 0xff), .port_mask = mask}, {},
-        t.link.peer.profile.control_dscp);
-    status.qp = endpoint_qp;
-    t.link.send(status);
-    t.pause();
-  };
-  t.need(planes_used() == 3, "that sends on its first two planes");
-  tell(~2U);
-  const auto used = planes_used();
-  tell(~0U);
-  if (used != 3) t.infer(Disputed::port_bits, used == 2);
-  qp.require(mrc::follows_port_status, used != 3, "no data on the plane that is down",
-             used != 3 ? "so it was" : "data kept to both planes");
+  sampler.must_complete = &rule;
+  sampler.transfer();
+  const auto finding =
+      sampler.judge_share(rule, sampler.sample_share(), dialogue.settings.max_bad_path_share);
+  if (lost_frames.empty()) {
+    dialogue.findings.not_provoked(rule, "the NIC left the entropy value before it lost a packet");
+    return;
+  }
+  qp.add(finding);
+  if (finding.verdict == Verdict::pass) expect_probing_and_return(sampler);
+  dialogue.attempt.result.charts.push_back(plot_of(qp, lost_frames));
+}
+
+/// Tells the NIC which of the tester's ports are up (MRC 1.0 §7.4.8).
+void send_port_status(MrcToRequester& qp, std::uint32_t port_mask) {
+  // The low bits of the mask serve as the id, which differs so from one update to the next.
+  const MrcHeaders headers{.opcode = MrcOpcode::endpoint_request,
+                           .psn = Psn(port_mask & 0xff),
+                           .op = EndpointOp::port_status,
+                           .port_mask = port_mask};
+  auto update = qp.tester_state().addressed(headers, {}, qp.dialogue.peer.profile.control_dscp);
+  update.qp = endpoint_qp;
+  qp.dialogue.send_packet(update);
+  qp.dialogue.listen();
+}
+
+/// Runs a transfer, and returns how many of its packets took each plane.
+std::vector<std::size_t> packets_by_plane(MrcToRequester& qp) {
+  const auto& data = qp.tester.data;
+  const auto first = data.size();
+  qp.post_packets(transfer_packets);
+  qp.finish();
+  std::vector<std::size_t> counts(qp.dialogue.ports.size());
+  for (auto i = first; i < data.size(); ++i) ++counts[data[i].plane];
+  return counts;
+}
+
+/// A NIC may leave a plane for reasons of its own. So each of the first two is reported down in
+/// turn, and the traffic must move both times.
+void plane_with_a_dead_port_is_left(MrcDialogue& dialogue) {
+  dialogue.need(dialogue.ports.size() > 1 && dialogue.has_agent(), "with two planes and an agent");
+  MrcToRequester qp(dialogue);
+  const auto usual = packets_by_plane(qp);
+  dialogue.need_seen(usual[0] != 0 && usual[1] != 0, "that sends on its first two planes");
+
+  // Bit 1 stands for the second port under reading A of D10, and for the first under reading B.
+  send_port_status(qp, ~0b010U);
+  const auto first = packets_by_plane(qp);
+  const bool is_reading_b = first[0] == 0;
+  send_port_status(qp, is_reading_b ? ~0b100U : ~0b001U);
+  const auto second = packets_by_plane(qp);
+  send_port_status(qp, ~0U);
+  dialogue.need_punctual_tester();
+
+  const std::size_t first_down = is_reading_b ? 0 : 1;
+  const std::size_t second_down = 1 - first_down;
+  const bool has_followed = first[first_down] == 0 && first[second_down] != 0 &&
+                            second[second_down] == 0 && second[first_down] != 0;
+  if (has_followed) dialogue.infer(Disputed::port_bits, is_reading_b);
+  qp.require(mrc::follows_port_status, has_followed, "no data on the plane that is down",
+             fmt::format("the first two planes carried {} and {} packets with one port down, and "
+                         "{} and {} with the other",
+                         first[0], first[1], second[0], second[1]));
 }
 
 }  // namespace
 
-MrcCases mrc_entropy_cases() {
+Recipes mrc_entropy_cases() {
   using namespace mrc;
-  return {{"mrc/requester/rotation",
-           "Data rotates over the profile's entropy values",
-           {rotates, spares_denied},
-           data_rotates_over_the_profile},
-          {"mrc/requester/lockstep",
-           "Queue pairs do not rotate in lockstep",
-           {rotates_apart},
-           queue_pairs_rotate_apart},
-          {"mrc/requester/congested-path",
-           "A congested path is skipped for a time",
-           {skips_congested},
-           congested_path_is_skipped},
-          {"mrc/requester/bad-path",
-           "A path that the responder calls bad is left",
-           {leaves_bad_path},
-           bad_path_is_left},
-          {"mrc/requester/other-plane",
-           "Feedback on another plane counts for the value that it names",
-           {credits_by_field},
-           feedback_counts_for_its_value},
-          {"mrc/requester/dead-path",
-           "A dead path is left, probed, and taken back",
-           {leaves_dead_path, probes_dead_path},
-           dead_path_is_left_and_probed},
-          {"mrc/requester/port-status",
-           "A plane on which the peer's port is down is left",
-           {follows_port_status},
-           plane_with_a_dead_port_is_left}};
+  return MrcSuite::of({
+{.id = "mrc/requester/rotation",
+.title = "Data rotates over the profile's entropy values",
+.requirements = {rotates, spares_denied},
+.script = data_rotates_over_the_profile},
+{.id = "mrc/requester/lockstep",
+.title = "Queue pairs do not rotate in lockstep",
+.requirements = {rotates_apart},
+.script = queue_pairs_rotate_apart},
+{.id = "mrc/requester/congested-path",
+.title = "A congested path is skipped for a time",
+.requirements = {skips_congested},
+.script = congested_path_is_skipped},
+{.id = "mrc/requester/bad-path",
+.title = "A path that the responder calls bad is left",
+.requirements = {leaves_bad_path},
+.script = bad_path_is_left},
+{.id = "mrc/requester/other-plane",
+.title = "Feedback on another plane counts for the value that it names",
+.requirements = {credits_by_field},
+.script = feedback_counts_for_its_value},
+{.id = "mrc/requester/dead-path",
+.title = "A dead path is left, probed, and taken back",
+.requirements = {leaves_dead_path, probes_dead_path},
+.script = dead_path_is_left_and_probed},
+{.id = "mrc/requester/port-status",
+.title = "A plane on which the peer's port is down is left",
+.requirements = {follows_port_status},
+.script = plane_with_a_dead_port_is_left},
+});
 }
 
 }  // namespace wireproof

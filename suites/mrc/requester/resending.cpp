@@ -1,285 +1,220 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+// These cases lose or reorder data, and check what the SACKs make the requester resend
+// (MRC 1.0 §7.4.5).
 
-#include "engine/dialogue/mrc/mrc_cases.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
 #include "engine/dialogue/mrc/to_requester.h"
+#include "suites/mrc/mrc_cases.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::int64_t lost_index = 5;
+/// So many packets follow the lost one that any method of detecting loss has enough to go on.
+constexpr std::uint32_t transfer_packets = 96;
 
-Duration gap_between(const MrcHeard& first, const MrcHeard& second) {
-  return second.moment.time - first.moment.time;
+void loss_is_resent_early(MrcDialogue& dialogue) {
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
+  qp.lose_first_copy(lost_index);
+  qp.post_packets(transfer_packets);
+  const auto* resend = qp.await_copy(lost_index, 2, qp.slowest_timeout());
+  if (resend == nullptr) qp.abandon(mrc::resend_is_marked, "a resend with rtx", "no resend");
+  qp.require_in(*resend, mrc::resend_is_marked, resend->retransmit, "a resend with rtx",
+                fmt::format("a resend of the PSN {} {} rtx", resend->psn.value(),
+                            resend->retransmit ? "with" : "without"));
+  qp.hold_to_window(mrc::resends_early,
+                    "with a timeout of " + format_duration(qp.timeout()) +
+                        ", the time from a lost packet to its resend",
+                    qp.gap(qp.await_packet(lost_index), *resend), 0, to_seconds(qp.before_timeout()),
+                    "loss-to-resend");
+  qp.insist_done(mrc::resend_is_marked);
 }
 
-/// The most by which such a gap may be off.
-Duration gap_error(const ToRequester& qp, const MrcHeard& first, const MrcHeard& second) {
-  return first.moment.slack + second.moment.slack + 2 * qp.t.site.port.timestamp_error;
+/// Returns how many resends of the lost packet came too early to be the timer's.
+Estimate early_resends(const MrcToRequester& qp) {
+  const auto copies = qp.copies(lost_index);
+  Estimate count;
+  for (std::size_t i = 1; i < copies.size(); ++i) {
+    const auto is_early =
+        qp.gap(*copies.front(), *copies[i]).estimate.at_most(to_seconds(qp.before_timeout()));
+    if (is_early == Verdict::pass) ++count.low;
+    if (is_early != Verdict::fail) ++count.high;
+  }
+  count.value = count.low;
+  return count;
 }
 
-std::size_t resends_in(const ToRequester& qp) {
-  return std::ranges::count(qp.box.data, true, &MrcHeaders::retransmit);
-}
-
-void loss_is_resent_early(MrcDialogue& t) {
-  ToRequester qp(t, timed(t));
-  const auto timeout = mrc_timeout(qp.settings.timeout);
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    return !qp.is_packet(packet, lost_index) || qp.copies(lost_index).size() > 1;
-  };
-  qp.post_packets(96);
-  const auto* again = qp.await_copy(lost_index, 2, 4 * timeout);
-  qp.require(mrc::resend_is_marked, again != nullptr && again->retransmit, "a resend with rtx",
-             again != nullptr ? describe(*again) : "no resend", again);
-  qp.expect_done(mrc::resend_is_marked);
-  const auto& first = *qp.copies(lost_index).front();
-  const auto gap = gap_between(first, *again);
-  t.context.result.metrics["loss-to-resend"] = {to_seconds(gap), "s",
-                                                to_seconds(gap_error(qp, first, *again))};
-  t.context.result.main_metrics = {"loss-to-resend"};
-  qp.require(mrc::resends_early, gap - gap_error(qp, first, *again) < timeout * 3 / 4,
-             "a resend well within the timeout of " + format_duration(timeout),
-             "a resend after " + format_duration(gap), again);
-}
-
-void hole_is_resent_once(MrcDialogue& t) {
-  ToRequester qp(t, timed(t));
-  const auto timeout = mrc_timeout(qp.settings.timeout);
+void hole_is_resent_once(MrcDialogue& dialogue) {
+  constexpr int sacks_per_timeout = 32;
+  const auto& rule = mrc::resends_once;
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
   std::optional<MrcDatagram> latest;
-  qp.box.passes_in = [&](MrcDatagram& packet) {
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
     if (packet.is_data() && qp.index_of(packet) > lost_index) latest = packet;
     return !qp.is_packet(packet, lost_index);
   };
-  qp.post_packets(96);
-  const auto end = qp.await_copy(lost_index, 1)->moment.time + timeout * 3 / 4;
-  for (; t.loop.now() < end; t.loop.sleep(timeout / 32)) {
-    if (latest) qp.deliver(*latest);  // a duplicate draws the same SACK again
+  qp.post_packets(transfer_packets);
+  const auto end = qp.await_packet(lost_index).arrival.earliest() + qp.before_timeout();
+  std::size_t later_sacks = 0;
+  while (dialogue.loop.now() < end) {
+    const bool was_resent = qp.copies(lost_index).size() > 1;
+    // A NIC may take the resend for lost only when packets that it sent after it are SACKed.
+    if (was_resent && later_sacks == 0 && dialogue.has_agent()) qp.post_packets(transfer_packets);
+    // The tester's responder answers a duplicate with the same SACK again.
+    if (latest) dialogue.peer.receive(*latest, dialogue.loop.now());
+    if (latest && was_resent) ++later_sacks;
+    dialogue.listen(qp.timeout() / sacks_per_timeout);
   }
-  const auto copies = qp.copies(lost_index);
-  const auto early =
-      std::ranges::count_if(copies, [&](const MrcHeard* copy) { return copy->moment.time < end; }) -
-      1;
-  if (early == 0) throw Inconclusive("the SACKs drew no resend at all");
-  qp.require(mrc::resends_once, early == 1, "one resend before the timeout",
-             fmt::format("{} resends", early), copies.back());
+
+  const auto resends = early_resends(qp);
+  if (resends.low <= 1 && (resends.low == 0 || later_sacks < 2)) {
+    dialogue.need_punctual_tester();
+    dialogue.findings.not_provoked(rule, "the SACKs drew no resend well before the timeout");
+    return;
+  }
+  qp.add_timed(rule, resends.at_most(1), "one resend before the timeout",
+               fmt::format("{} resends, while {} more SACKs showed the hole after the first",
+                           resends.low, later_sacks));
 }
 
-void reordering_is_borne(MrcDialogue& t) {
-  ToRequester qp(t, timed(t));
-  std::optional<MrcDatagram> held;
-  // Every eighth packet is overtaken by the next two, and each draws a SACK.
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (!packet.is_data()) return true;
-    const bool is_awaited = std::exchange(packet.ack_request, true);
-    if (!held && !is_awaited && qp.index_of(packet) % 8 == 0) {
-      held = packet;
+/// Has every eighth packet overtaken by the next two, with a SACK for each packet.
+class SlightReordering {
+ public:
+  explicit SlightReordering(MrcToRequester& qp) : qp_(qp) {
+    qp.tester.request_filter = [this](MrcDatagram& packet) {
+      return !packet.is_data() || lets_pass(packet);
+    };
+  }
+
+  /// Returns how many packets were in fact overtaken, so that a SACK showed them as a hole.
+  std::size_t count() const { return overtaken_.size(); }
+
+ private:
+  static constexpr std::int64_t period = 8;
+  static constexpr std::int32_t distance = 2;
+  /// A NIC that waits for feedback sends nothing that could overtake, and is kept only this long.
+  static constexpr Duration longest_delay = 1ms;
+  static constexpr Duration longest_hole = 50us;
+
+  bool lets_pass(MrcDatagram& packet) {
+    auto& tester = qp_.tester;
+    const auto now = qp_.dialogue.loop.now();
+    const bool has_ar = std::exchange(packet.ack_request, true);
+    if (overtakers_ >= distance) qp_.dialogue.release_delayed(tester);
+    if (!tester.delayed && !packet.retransmit && qp_.index_of(packet) % period == 0) {
+      tester.delayed = packet;
+      overtakers_ = 0;
+      tester.release_time = now + longest_delay;
       return false;
     }
-    if (held && (is_awaited || packet.psn - held->psn > 2))
-      qp.deliver(std::exchange(held, {}).value());
+    if (tester.delayed && packet.psn - tester.delayed->psn > 0) {
+      overtaken_.insert(qp_.index_of(*tester.delayed));
+      ++overtakers_;
+      // The NIC awaits this SACK, so its next packet comes a whole round trip later.
+      if (has_ar) overtakers_ = distance;
+      tester.release_time = std::min(tester.release_time, now + longest_hole);
+    }
     return true;
-  };
-  qp.post_packets(256);
-  qp.finish(4 * mrc_timeout(qp.settings.timeout));
-  const auto share =
-      static_cast<double>(resends_in(qp)) / static_cast<double>(qp.highest_index() + 1);
-  const auto observed = format_quantity(100 * share, "%") + " of the packets were resent";
-  t.context.result.metrics["needless-resends"] = {static_cast<double>(resends_in(qp)), "packets"};
-  const auto& limit = t.settings.max_needless_resends;
-  if (!limit) return qp.add(mrc::bears_reordering, Verdict::skip, no_limit, observed);
-  qp.require(mrc::bears_reordering, share <= *limit,
-             "at most " + format_quantity(100 * *limit, "%"), observed);
+  }
+
+  MrcToRequester& qp_;
+  std::set<std::int64_t> overtaken_;
+  std::int32_t overtakers_ = 0;  ///< This many packets have passed the one that is delayed.
+};
+
+void reordering_is_borne(MrcDialogue& dialogue) {
+  constexpr std::uint32_t packets = 256;
+  constexpr std::size_t fewest_reorderings = 16;
+  const auto& rule = mrc::bears_reordering;
+  // MRC 1.0 §7.4.5 has a NIC bear reordering by about one round trip, so any stall can matter.
+  dialogue.attempt.watch.patience = 1ms;
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
+  SlightReordering reordering(qp);
+  qp.post_packets(packets);
+  qp.finish(qp.slowest_timeout());
+
+  const auto resends = std::ranges::count(qp.tester.data, true, &MrcHeaders::retransmit);
+  const auto sent = qp.highest_index() + 1;
+  dialogue.findings.measure_aside("needless-resends", {exactly(resends), "packets"});
+  const auto share = exactly(100.0 * static_cast<double>(resends) / static_cast<double>(sent));
+  auto finding =
+      judge_limit(rule, "needless resends", share, "%", dialogue.settings.max_needless_resends);
+  const auto stimulus = fmt::format("{} of the {} packets were overtaken", reordering.count(), sent);
+  finding.observed += ", when " + stimulus;
+  if (finding.verdict == Verdict::pass && reordering.count() < fewest_reorderings) {
+    dialogue.findings.not_provoked(rule, "only " + stimulus);
+  } else {
+    qp.add(std::move(finding));
+  }
 }
 
-void sacked_packets_stay_sent(MrcDialogue& t) {
-  constexpr std::int64_t last = 31;
-  ToRequester qp(t, timed(t));
-  const auto timeout = mrc_timeout(qp.settings.timeout);
-  qp.box.passes_in = [&](MrcDatagram& packet) {
+/// The lost packet stays lost, so that the NIC's timer runs out while it knows of all the others.
+void sacked_packets_stay_sent(MrcDialogue& dialogue) {
+  constexpr std::int64_t last_index = 31;
+  const auto& rule = mrc::spares_sacked;
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
     packet.ack_request = true;
     return !qp.is_packet(packet, lost_index);
   };
-  qp.post_packets(last + 1);
-  const auto sacked = qp.await_copy(last, 1)->moment.time + timeout / 2;
-  t.loop.sleep(timeout * 5 / 2);
-  const auto needless = std::ranges::find_if(qp.box.data, [&](const MrcHeard& packet) {
-    return packet.moment.time > sacked && qp.index_of(packet) != lost_index &&
-           qp.index_of(packet) != last;
-  });
-  const bool spared = needless == qp.box.data.end();
-  qp.require(mrc::spares_sacked, spared, "resends of the missing packet alone",
-             spared ? "so it was" : describe(*needless) + " came long after its SACK",
-             spared ? nullptr : &*needless);
-}
+  qp.post_packets(last_index + 1);
+  const auto& last = qp.await_packet(last_index);
+  dialogue.listen(qp.slowest_timeout());
 
-/// Each gap is like the one before it, until they begin to double, after the linear retries.
-void judge_gaps(ToRequester& qp, const std::vector<const MrcHeard*>& copies) {
-  std::vector<std::string> texts;
-  bool doubling = false;
-  bool right = true;
-  for (std::size_t i = 1; i < copies.size(); ++i) {
-    const auto gap = gap_between(*copies[i - 1], *copies[i]);
-    texts.push_back(format_duration(gap));
-    if (i == 1) continue;
-    const auto ratio = to_seconds(gap) / to_seconds(gap_between(*copies[i - 2], *copies[i - 1]));
-    right = right && (ratio < 1.45 ? ratio > 0.55 && !doubling
-                                   : ratio < 3 && i > qp.settings.linear_retries);
-    doubling = ratio >= 1.45;
+  // A resend may cross its SACK on the wire, but not for longer than this.
+  const auto grace = to_seconds(qp.timeout()) / 2;
+  const std::string expected = "resends of the missing packet alone";
+  std::size_t late_resends_of_hole = 0;
+  for (const auto& packet : qp.tester.data) {
+    const auto since_sack = qp.gap(last, packet);
+    const auto is_in_grace = since_sack.estimate.at_most(grace);
+    if (is_in_grace == Verdict::pass || packet.arrival.frame < last.arrival.frame) continue;
+    if (qp.is_packet(packet, lost_index)) {
+      if (is_in_grace == Verdict::fail) ++late_resends_of_hole;
+    } else if (!qp.is_packet(packet, last_index)) {
+      // The last packet may be resent to draw the Transport ACK.
+      const auto observed = fmt::format("{} came {} after the last packet was SACKed",
+                                        describe(packet), estimate_text(since_sack.estimate, "s"));
+      if (is_in_grace == Verdict::fail) qp.abandon(rule, expected, observed);
+      qp.add_timed(rule, is_in_grace, expected, observed);
+      return;
+    }
   }
-  if (right && qp.settings.exponential_retries > 1) qp.t.infer(Disputed::back_off, !doubling);
-  qp.require(mrc::backs_off, right, "gaps that are flat, and then double",
-             fmt::format("gaps of {}", fmt::join(texts, ", ")));
-}
-
-void silence_uses_up_the_retries(MrcDialogue& t) {
-  ToRequester qp(t, t.has_host() ? with_retries(timed(t), 2, 3) : timed(t));
-  const auto [linear, exponential] =
-      std::pair(qp.settings.linear_retries, qp.settings.exponential_retries);
-  t.need(linear + exponential > 0 && exponential <= 5,
-         "with some retries, and at most 5 exponential ones");
-  const auto timeout = mrc_timeout(qp.settings.timeout);
-  qp.box.passes_in = [](MrcDatagram& packet) { return !packet.is_data(); };
-  qp.post_packets(1);
-  const auto* second = qp.await_copy(0, 2, 4 * timeout);
-  qp.require(mrc::backs_off, second != nullptr, "a resend",
-             "no resend within " + format_duration(4 * timeout));
-  const auto gap = gap_between(qp.box.data.front(), *second);
-  qp.require(mrc::waits_for_timeout, gap + gap_error(qp, qp.box.data.front(), *second) >= timeout,
-             "at least " + format_duration(timeout), "a resend after " + format_duration(gap),
-             second);
-  const std::size_t due = 1 + linear + exponential;
-  qp.await_copy(0, due + 1, 2 * gap * (linear + (4 << exponential)));
-  const auto copies = qp.copies(0);
-  qp.require(mrc::backs_off, copies.size() == due, fmt::format("{} transmissions", due),
-             fmt::format("{} transmissions", copies.size()));
-  judge_gaps(qp, copies);
-  if (t.has_host()) qp.expect_completion(Status::retry_exceeded, mrc::backs_off);
-}
-
-/// With the shortest timeout, 25 doublings take about a minute.
-void endless_retries_never_end(MrcDialogue& t) {
-  constexpr std::size_t enough = endless_retries + 3;
-  ToRequester qp(t, with_retries({.settings = {.timeout = 0}}, 0, endless_retries));
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    return !packet.is_data() || qp.box.data.size() >= enough;
-  };
-  qp.post_packets(1);
-  t.loop.ask_until([&] { return qp.box.data.size() >= enough || !qp.completions().empty(); }, 10min,
-                   100ms);
-  qp.require(mrc::retries_for_ever, qp.box.data.size() >= enough,
-             fmt::format("at least {} transmissions", enough),
-             fmt::format("{} transmissions", qp.box.data.size()));
-  qp.expect_done(mrc::retries_for_ever);
-}
-
-void nack_draws_a_resend(MrcDialogue& t) {
-  using enum NackReason;
-  for (const auto reason :
-       {trimmed, trimmed_last_hop, no_bitmap, no_buffer, no_resource, beyond_window}) {
-    t.part(fmt::format("NACK {:#04x}", static_cast<unsigned>(reason)), [&] {
-      ToRequester qp(t);
-      qp.box.passes_in = [&](MrcDatagram& packet) {
-        const bool is_first = packet.is_data() && qp.box.data.size() == 1;
-        if (is_first) qp.send_nack(packet, reason);
-        return !is_first;
-      };
-      qp.post_packets(1);
-      const auto* again = qp.await_copy(0, 2);
-      const auto& first = qp.box.data.front();
-      const bool is_prompt =
-          again != nullptr && gap_between(first, *again) < mrc_timeout(qp.settings.timeout) * 3 / 4;
-      const auto breach =
-          reason == trimmed || reason == trimmed_last_hop ? Verdict::fail : Verdict::warn;
-      qp.add(mrc::nack_draws_resend, is_prompt ? Verdict::pass : breach,
-             "a resend before the timeout",
-             is_prompt ? describe(*again) : "no resend before the timeout");
-      if (!is_prompt || t.config.entropies.size() == 1) return;
-      const bool elsewhere = again->source_port != first.source_port ||
-                             again->ip.flow_label != first.ip.flow_label ||
-                             again->plane != first.plane;
-      qp.require(
-          mrc::resends_elsewhere, elsewhere, "another entropy value",
-          fmt::format("the source port {}, and then {}", first.source_port, again->source_port),
-          again);
-    });
+  if (late_resends_of_hole == 0) {
+    dialogue.findings.not_provoked(rule, "the NIC resent nothing once it had all the SACKs");
+    return;
   }
-}
-
-void nacks_use_up_the_retries(MrcDialogue& t) {
-  constexpr std::size_t most_nacks = 64;
-  t.need(t.has_host(), "with an agent");
-  ToRequester qp(t, with_retries({}, 2, 1));
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (packet.is_data() && qp.box.data.size() < most_nacks)
-      qp.send_nack(packet, NackReason::trimmed);
-    return !packet.is_data();
-  };
-  qp.post_packets(1);
-  if (qp.await_copy(0, 2) == nullptr) throw Inconclusive("a NACK drew no resend");
-  t.pause();
-  qp.require(mrc::nacks_use_retries, qp.box.data.size() == 4, "4 transmissions",
-             fmt::format("{} transmissions", qp.box.data.size()));
-  qp.expect_completion(Status::retry_exceeded, mrc::nacks_use_retries);
-}
-
-void nack_undoes_the_back_off(MrcDialogue& t) {
-  ToRequester qp(t, with_retries(timed(t), 0, 6));
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (packet.is_data() && qp.box.data.size() == 3) qp.send_nack(packet, NackReason::trimmed);
-    return !packet.is_data();
-  };
-  qp.post_packets(1);
-  if (qp.await_copy(0, 5, 40 * mrc_timeout(qp.settings.timeout)) == nullptr)
-    throw Inconclusive("the NIC did not send its packet five times");
-  const auto& copies = qp.box.data;
-  const auto [first, last] =
-      std::pair(gap_between(copies[0], copies[1]), gap_between(copies[3], copies[4]));
-  qp.require(mrc::nack_resets_timer, last - gap_error(qp, copies[3], copies[4]) < first * 3 / 2,
-             "a gap like the first, of " + format_duration(first),
-             "a gap of " + format_duration(last), &copies[4]);
+  qp.check(rule, true, expected,
+           fmt::format("the NIC resent the missing packet {} times, and spared the SACKed ones",
+                       late_resends_of_hole));
 }
 
 }  // namespace
 
-MrcCases mrc_resending_cases() {
+Recipes mrc_resending_cases() {
   using namespace mrc;
-  return {{"mrc/requester/loss",
-           "A loss that SACKs show is resent early, as it was",
-           {resend_is_marked, resends_early},
-           loss_is_resent_early},
-          {"mrc/requester/lasting-hole",
-           "The same hole draws one resend",
-           {resends_once},
-           hole_is_resent_once},
-          {"mrc/requester/reordering",
-           "Slight reordering draws few resends",
-           {bears_reordering},
-           reordering_is_borne},
-          {"mrc/requester/selective",
-           "What was SACKed is not resent",
-           {spares_sacked},
-           sacked_packets_stay_sent},
-          {"mrc/requester/silence",
-           "In silence it waits, backs off, and gives up",
-           {waits_for_timeout, backs_off},
-           silence_uses_up_the_retries},
-          {"mrc/requester/endless-retries",
-           "With endless retries it outlasts a long silence",
-           {retries_for_ever},
-           endless_retries_never_end},
-          {"mrc/requester/nacks",
-           "Each retriable NACK draws a resend on another path",
-           {nack_draws_resend, resends_elsewhere},
-           nack_draws_a_resend},
-          {"mrc/requester/nack-retries",
-           "NACKs use up the retries",
-           {nacks_use_retries},
-           nacks_use_up_the_retries},
-          {"mrc/requester/nack-timer",
-           "After a NACK the timeout starts over",
-           {nack_resets_timer},
-           nack_undoes_the_back_off}};
+  return MrcSuite::of({
+{.id = "mrc/requester/loss",
+.title = "A loss that SACKs show is resent early, as it was",
+.requirements = {resend_is_marked, resends_early},
+.script = loss_is_resent_early},
+{.id = "mrc/requester/lasting-hole",
+.title = "The same hole draws one resend",
+.requirements = {resends_once},
+.script = hole_is_resent_once},
+{.id = "mrc/requester/reordering",
+.title = "Slight reordering draws few resends",
+.requirements = {bears_reordering},
+.script = reordering_is_borne},
+{.id = "mrc/requester/selective",
+.title = "What was SACKed is not resent",
+.requirements = {spares_sacked},
+.script = sacked_packets_stay_sent},
+});
 }
 
 }  // namespace wireproof

@@ -1,213 +1,262 @@
-#include <fmt/core.h>
+// These cases check how the requester cuts messages into packets, and when it completes them.
 
-#include "engine/dialogue/mrc/mrc_cases.h"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
 #include "engine/dialogue/mrc/to_requester.h"
+#include "suites/mrc/mrc_cases.h"
 
 namespace wireproof {
 namespace {
 
-void expect_full_packets(ToRequester& qp, const Work& work) {
+void expect_full_packets(MrcDialogue& dialogue, IpVersion version) {
+  constexpr std::uint32_t messages = 3;
+  constexpr std::uint32_t packets_each = 4;
+  MrcToRequester qp(dialogue, {.ip = version});
+  const auto pmtu = qp.settings.pmtu;
+  const Work work{.size = (packets_each - 1) * pmtu + 1, .count = messages};
   qp.post_work(work);
-  const auto last = static_cast<std::int64_t>(work.count) *
-                        ((work.size + qp.settings.pmtu - 1) / qp.settings.pmtu) -
-                    1;
-  const auto& first = *qp.await_copy(0, 1);
-  qp.require(mrc::full_packets, first.payload_size == qp.settings.pmtu,
-             fmt::format("{} bytes in the first packet", qp.settings.pmtu),
-             fmt::format("{} bytes in {}", first.payload_size, describe(first)), &first);
-  const auto& final = *qp.await_copy(last, 1);
-  qp.require(mrc::asks_when_idle, final.ack_request, "AR in the last packet", describe(final),
-             &final);
-  qp.expect_done(mrc::reth_in_each);
+  const auto& first = qp.await_packet(0);
+  qp.require_in(first, mrc::full_packets, first.payload_size == pmtu,
+                fmt::format("{} bytes in the first packet", pmtu),
+                fmt::format("{} bytes in {}", first.payload_size, describe(first)));
+  const auto& last = qp.await_packet(messages * packets_each - 1);
+  qp.require_in(last, mrc::asks_when_idle, last.ack_request, "AR in the last packet",
+                fmt::format("{} in {}", last.ack_request ? "AR" : "no AR", describe(last)));
+  // The tester's responder places each packet by its own RETH.
+  qp.insist_done(mrc::reth_in_each);
+  qp.check(mrc::reth_in_each, true, "a RETH that places each packet",
+           fmt::format("the RETHs of {} packets placed all {} bytes", qp.highest_index() + 1,
+                       work.size * work.count));
 }
 
-void messages_are_cut_into_packets(MrcDialogue& t) {
-  for (const auto version : t.versions()) {
-    t.part(fmt::format("IPv{}", static_cast<unsigned>(version)), [&] {
-      ToRequester qp(t, {.ip = version});
-      expect_full_packets(qp, {.size = 3 * qp.settings.pmtu + 1, .count = 3});
-    });
+void expect_rqmsn_steps(MrcDialogue& dialogue) {
+  MrcToRequester qp(dialogue);
+  const auto size = 2 * qp.settings.pmtu + 2;
+  std::uint32_t offset = 0;
+  for (const auto verb :
+       {Verb::write_immediate, Verb::write, Verb::write_immediate, Verb::write_immediate}) {
+    qp.post_work({.verb = verb, .size = size, .offset = offset, .remote_address = offset});
+    offset += size;
   }
-  t.part("WRITEs among WriteIMMs", [&] {
-    ToRequester qp(t);
-    const auto size = 2 * qp.settings.pmtu + 2;
-    std::uint32_t offset = 0;
-    for (const auto verb :
-         {Verb::write_immediate, Verb::write, Verb::write_immediate, Verb::write_immediate}) {
-      qp.post_work({.verb = verb, .size = size, .offset = offset, .remote_address = offset});
-      offset += size;
-    }
-    qp.expect_done(mrc::meth_in_each);
-    std::vector<std::uint16_t> numbers;
-    for (const auto& packet : qp.box.data) {
-      if (packet.has_immediate() && !packet.retransmit) numbers.push_back(packet.rqmsn);
-    }
-    const auto span = static_cast<std::uint16_t>(numbers.back() - numbers.front());
-    qp.require(mrc::meth_in_each, span == 2, "an rqmsn that steps once for each WriteIMM",
-               fmt::format("it stepped {} times over three WriteIMMs", span));
-  });
+  qp.insist_done(mrc::meth_in_each);
+  std::vector<std::uint16_t> numbers;
+  for (std::int64_t index = 0; index <= qp.highest_index(); ++index) {
+    const auto& packet = qp.await_packet(index);
+    if (packet.has_immediate()) numbers.push_back(packet.rqmsn);
+  }
+  const auto skips = [](std::uint16_t one, std::uint16_t next) {
+    return static_cast<std::uint16_t>(one + 1) != next;
+  };
+  const bool steps = std::ranges::adjacent_find(numbers, skips) == numbers.end();
+  qp.require(mrc::meth_in_each, numbers.size() == 3 && steps,
+             "an rqmsn that steps once for each of 3 WriteIMMs",
+             fmt::format("{} WriteIMMs, with the rqmsn {}", numbers.size(), fmt::join(numbers, ", ")),
+             Basis::certain);
 }
 
-void srv6_has_one_srh(MrcDialogue& t) {
-  ToRequester qp(t, {.ip = IpVersion::v6});
+void messages_are_cut_into_packets(MrcDialogue& dialogue) {
+  dialogue.for_each_version([&](IpVersion version) { expect_full_packets(dialogue, version); });
+  dialogue.part("WRITEs among WriteIMMs", [&] { expect_rqmsn_steps(dialogue); });
+}
+
+void srv6_has_one_srh(MrcDialogue& dialogue) {
+  const std::string expected = "an outer header, with one well-formed SRH or none";
+  MrcToRequester qp(dialogue, {.ip = IpVersion::v6});
   qp.post_packets(32);
-  const auto& first = *qp.await_copy(0, 1);
-  qp.require(mrc::one_srh, first.tunnel && (!first.tunnel->srh || !first.tunnel->srh->malformed()),
-             "an outer header, with a well-formed SRH or none",
-             first.tunnel ? "it has an outer header" : "it has no outer header", &first);
-  t.pause();
+  qp.await_standstill();
+  std::size_t with_srh = 0;
+  for (const auto& packet : qp.tester.data) {
+    const auto refuse = [&](const std::string& fault) {
+      qp.abandon_at(packet, mrc::one_srh, expected, describe(packet) + " has " + fault);
+    };
+    if (!packet.tunnel) refuse("no outer header");
+    if (packet.srh_count > 1) refuse(fmt::format("{} SRHs", packet.srh_count));
+    if (packet.tunnel->srh && packet.tunnel->srh->malformed()) refuse("a malformed SRH");
+    with_srh += packet.srh_count;
+  }
+  qp.check(mrc::one_srh, true, expected,
+           fmt::format("all {} packets have an outer header, and {} have one SRH",
+                       qp.tester.data.size(), with_srh));
 }
 
-void completions_keep_their_order(MrcDialogue& t) {
-  t.need(t.has_host(), "with an agent");
-  ToRequester qp(t);
-  std::optional<MrcDatagram> held;
-  qp.box.passes_in = [&](MrcDatagram& packet) {
-    if (qp.is_packet(packet, 0)) held = packet;
+void completions_keep_their_order(MrcDialogue& dialogue) {
+  constexpr std::uint32_t messages = 3;
+  const auto& rule = mrc::completes_in_order;
+  dialogue.need(dialogue.has_agent(), "with an agent");
+  MrcToRequester qp(dialogue);
+  qp.tester.request_filter = [&](MrcDatagram& packet) {
+    if (qp.is_packet(packet, 0)) qp.tester.delayed = packet;
     return !qp.is_packet(packet, 0);
   };
-  qp.post_work({.size = 64, .count = 3});
-  qp.await_copy(2, 1);
-  qp.await_copy(0, 1);
-  t.pause();
-  qp.require(mrc::completes_in_order, qp.completions().empty(),
-             "no completion before the first message's",
-             fmt::format("{} completions", qp.completions().size()));
-  qp.deliver(held.value());
-  for (std::uint32_t index = 0; index < 3; ++index) {
-    const auto done = qp.expect_completion(Status::success, mrc::completes_in_order);
-    qp.require(mrc::completes_in_order, done.index == index,
-               fmt::format("work request {} next", index),
-               fmt::format("work request {} completed", done.index));
-  }
+  qp.post_work({.size = 64, .count = messages});
+  for (std::uint32_t index = 0; index < messages; ++index) qp.await_packet(index);
+  dialogue.listen();
+  const auto early = qp.completions().size();
+  qp.require(leading_up_to(rule), early == 0, "no completion while the first message is missing",
+             fmt::format("{} completions", early), Basis::certain);
+
+  dialogue.release_delayed(qp.tester);
+  std::vector<std::uint32_t> order;
+  while (order.size() < messages)
+    order.push_back(qp.expect_completion(Status::success, leading_up_to(rule)).index);
+  qp.require(rule, order == std::vector<std::uint32_t>{0, 1, 2},
+             "work requests 0, 1, 2 to complete in that order, though 0 arrived last",
+             fmt::format("work requests {} completed", fmt::join(order, ", ")), Basis::certain);
 }
 
-void only_an_ack_completes(MrcDialogue& t) {
-  t.need(t.has_host(), "with an agent");
-  ToRequester qp(t);
+void only_an_ack_completes(MrcDialogue& dialogue) {
+  dialogue.need(dialogue.has_agent(), "with an agent");
+  MrcToRequester qp(dialogue);
+  // The packet is to draw a SACK even if the NIC asks for none.
+  qp.tester.request_filter = [](MrcDatagram& packet) {
+    packet.ack_request = true;
+    return true;
+  };
   std::optional<MrcDatagram> ack;
-  qp.box.passes_out = [&](MrcDatagram& packet) {
+  qp.tester.answer_filter = [&](MrcDatagram& packet) {
     if (packet.is(MrcOpcode::ack)) ack = packet;
     return !packet.is(MrcOpcode::ack);
   };
   qp.post_packets(1);
-  if (!t.await([&] { return ack.has_value(); }))
+  if (!dialogue.await([&] { return ack.has_value() && !ack->is_nak(); }))
     throw Inconclusive("the NIC sent no WRITE that could be acknowledged");
-  t.pause();
-  qp.require(mrc::waits_for_ack, qp.completions().empty(), "no completion on a SACK",
-             fmt::format("{} completions", qp.completions().size()));
-  t.link.send(ack.value());
-  qp.expect_done(mrc::waits_for_ack);
+  dialogue.listen();
+  const auto early = qp.completions().size();
+  qp.require(leading_up_to(mrc::waits_for_ack), early == 0, "no completion on a SACK",
+             fmt::format("{} completions", early), Basis::certain);
+  dialogue.send_packet(ack.value());
+  qp.insist_done(mrc::waits_for_ack);
+  qp.check(mrc::waits_for_ack, true, "no completion on a SACK",
+           "the WRITE completed only when the ACK followed its SACK");
 }
 
-void requester_wraps(MrcDialogue& t) {
-  auto options = timed(t);
-  options.first_psn = Psn(0xfffff0);
-  ToRequester qp(t, options);
-  qp.box.passes_in = [](MrcDatagram& packet) {
-    return !packet.is_data() || packet.psn != Psn(0) || packet.retransmit;
-  };
-  qp.post_packets(48);
-  qp.expect_done(mrc::wraps, 4 * mrc_timeout(qp.settings.timeout));
+void loss_at_the_wrap_is_made_good(MrcDialogue& dialogue) {
+  constexpr std::int64_t index_of_psn_0 = 16;
+  auto options = with_short_timeout(dialogue);
+  options.first_psn = Psn(0) + -index_of_psn_0;
+  MrcToRequester qp(dialogue, options);
+  qp.lose_first_copy(index_of_psn_0);
+  qp.post_packets(3 * index_of_psn_0);
+  qp.insist_done(mrc::wraps, qp.slowest_timeout());
+  qp.check(mrc::wraps, true, "a transfer that completes though the PSN 0 is lost",
+           fmt::format("the NIC sent the PSN 0 {} times, and the transfer completed",
+                       qp.copies(index_of_psn_0).size()));
 }
 
-void requester_ignores_reserved_bits(MrcDialogue& t) {
-  ToRequester qp(t);
-  qp.box.passes_out = [](MrcDatagram& packet) {
+/// Only a completion shows that the NIC has taken the feedback.
+void reserved_bits_are_ignored(MrcDialogue& dialogue) {
+  dialogue.need(dialogue.has_agent(), "with an agent");
+  MrcToRequester qp(dialogue);
+  std::size_t answers = 0;
+  qp.tester.answer_filter = [&](MrcDatagram& packet) {
     packet.reserved_byte = 0xff;
     packet.reserved_bits = 0xf;
+    ++answers;
     return true;
   };
   qp.post_packets(16);
-  qp.await_copy(0, 1);
-  qp.expect_done(mrc::ignores_reserved);
+  qp.await_packet(0);
+  qp.insist_done(mrc::ignores_reserved);
+  qp.check(mrc::ignores_reserved, true, "a transfer that completes",
+           fmt::format("it completed on {} ACKs and SACKs, all with reserved bits set", answers));
 }
 
-void probe_answer_acknowledges_nothing(MrcDialogue& t) {
-  t.need(t.has_host(), "with an agent");
-  ToRequester qp(t, timed(t));
-  qp.box.passes_in = [](MrcDatagram& packet) { return !packet.is_data() || packet.retransmit; };
+void probe_answer_acknowledges_nothing(MrcDialogue& dialogue) {
+  const auto& rule = mrc::ignores_probe_psn;
+  dialogue.need(dialogue.has_agent(), "with an agent");
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
+  qp.lose_first_copy(0);
   qp.post_packets(1);
-  const auto& first = *qp.await_copy(0, 1);
-  MrcHeaders answer{
-      .opcode = MrcOpcode::sack, .psn = first.psn, .answers_probe = true, .cack = first.psn + -1};
-  t.readings().set_ids(answer, qp.handle.number, qp.own_qp);
-  t.link.send(
-      qp.own().addressed(answer, qp.own().way_back(first), t.link.peer.profile.control_dscp));
-  qp.expect_done(mrc::ignores_probe_psn, 4 * mrc_timeout(qp.settings.timeout));
+  const auto& lost = qp.await_packet(0);
+  const auto answered = qp.send_answer(
+      {.opcode = MrcOpcode::sack, .psn = lost.psn, .answers_probe = true, .cack = lost.psn + -1},
+      lost);
+  qp.insist_done(rule, qp.slowest_timeout());
+  if (qp.copies(0).back()->arrival.earliest() <= answered.time + answered.send_delay) {
+    dialogue.findings.not_provoked(rule, "the NIC may have resent before the probe's answer came");
+    return;
+  }
+  qp.check(rule, true, "a resend of a lost packet whose PSN is in the BTH of a probe's answer",
+           fmt::format("the NIC resent the PSN {}, and the WRITE completed", lost.psn.value()));
 }
 
-void expect_no_retry(ToRequester& qp, const Requirement& rule, Status status) {
-  qp.t.loop.sleep(2 * mrc_timeout(qp.settings.timeout));
-  qp.require(rule, qp.box.data.size() == 1, "no resend",
-             fmt::format("{} resends", qp.box.data.size() - 1));
-  if (qp.t.has_host()) qp.expect_completion(status, rule);
+/// Gives the NIC's only packet an answer that must end the connection with `status`.
+void expect_fatal(MrcDialogue& dialogue, const Requirement& rule, Status status,
+                  const std::function<void(MrcToRequester&, const MrcDatagram&)>& answer) {
+  MrcToRequester qp(dialogue, with_short_timeout(dialogue));
+  qp.lose_all_data([&](const MrcDatagram& packet) {
+    if (qp.tester.data.size() == 1) answer(qp, packet);
+  });
+  qp.post_packets(1);
+  qp.await_packet(0);
+  const auto wait = qp.slowest_timeout();
+  dialogue.listen(wait);
+  const auto resends = qp.tester.data.size() - 1;
+  qp.require(rule, resends == 0, "no resend",
+             fmt::format("{} resends within {}", resends, format_duration(wait)));
+  if (dialogue.has_agent()) qp.expect_completion(status, rule);
 }
 
-void fatal_answers_end_it(MrcDialogue& t) {
-  const auto withhold = [](ToRequester& qp, const std::function<void(const MrcDatagram&)>& answer) {
-    qp.box.passes_in = [&qp, answer](MrcDatagram& packet) {
-      if (packet.is_data() && qp.box.data.size() == 1) answer(packet);
-      return !packet.is_data();
-    };
-    qp.post_packets(1);
-    qp.await_copy(0, 1);
-  };
-  for (const auto& nak : {std::pair{invalid_request, Status::remote_invalid_request},
-                          {remote_access_error, Status::remote_access},
-                          {remote_operational_error, Status::remote_operation}}) {
-    t.part(fmt::format("NAK {:#04x}", nak.first), [&] {
-      ToRequester qp(t, timed(t));
-      withhold(qp, [&](const MrcDatagram& packet) { qp.send_nak(packet, nak.first); });
-      expect_no_retry(qp, mrc::obeys_naks, nak.second);
+void fatal_answers_end_the_connection(MrcDialogue& dialogue) {
+  const std::map<std::uint8_t, Status> naks{{invalid_request, Status::remote_invalid_request},
+                                            {remote_access_error, Status::remote_access},
+                                            {remote_operational_error, Status::remote_operation}};
+  for (const auto& nak : naks) {
+    dialogue.part(fmt::format("NAK {:#04x}", nak.first), [&] {
+      expect_fatal(dialogue, mrc::obeys_naks, nak.second,
+                   [&](auto& qp, auto& packet) { qp.send_nak(packet, nak.first); });
     });
   }
-  t.part("NACK 0x19", [&] {
-    ToRequester qp(t, timed(t));
-    withhold(
-        qp, [&](const MrcDatagram& packet) { qp.send_nack(packet, NackReason::unexpected_event); });
-    expect_no_retry(qp, mrc::fatal_nack, Status::remote_operation);
+  dialogue.part("NACK 0x19", [&] {
+    expect_fatal(dialogue, mrc::fatal_nack, Status::remote_operation,
+                 [](auto& qp, auto& packet) { qp.send_nack(packet, NackReason::unexpected_event); });
   });
 }
 
 }  // namespace
 
-MrcCases mrc_sending_cases() {
+Recipes mrc_sending_cases() {
   using namespace mrc;
-  return {{"mrc/requester/write",
-           "Messages are cut into well-formed packets",
-           {full_packets, reth_in_each, meth_in_each, asks_when_idle, valid_icrc, no_udp_checksum,
+  return MrcSuite::of({
+{.id = "mrc/requester/write",
+.title = "Messages are cut into well-formed packets",
+.requirements = {full_packets, reth_in_each, meth_in_each, asks_when_idle, valid_icrc, no_udp_checksum,
             one_port, known_packets, classes},
-           messages_are_cut_into_packets},
-          {"mrc/requester/srv6",
-           "With an SRv6 profile, a packet has at most one SRH",
-           {one_srh},
-           srv6_has_one_srh,
-           true},
-          {"mrc/requester/completion-order",
-           "Work requests complete in the order of posting",
-           {completes_in_order},
-           completions_keep_their_order},
-          {"mrc/requester/sack-is-no-ack",
-           "Only a Transport ACK completes",
-           {waits_for_ack},
-           only_an_ack_completes},
-          {"mrc/requester/psn-wrap",
-           "A loss where the PSN wraps is made good",
-           {wraps},
-           requester_wraps},
-          {"mrc/requester/reserved-bits",
-           "Reserved bits in feedback are ignored",
-           {ignores_reserved},
-           requester_ignores_reserved_bits},
-          {"mrc/requester/probe-answer",
-           "The PSN in the BTH of a probe's answer acknowledges nothing",
-           {ignores_probe_psn},
-           probe_answer_acknowledges_nothing},
-          {"mrc/requester/fatal-answers",
-           "A NAK or an UNEXP_EVENT ends the connection",
-           {obeys_naks, fatal_nack},
-           fatal_answers_end_it}};
+.script = messages_are_cut_into_packets},
+{.id = "mrc/requester/srv6",
+.title = "With an SRv6 profile, a packet has at most one SRH",
+.requirements = {one_srh},
+.script = srv6_has_one_srh,
+.needs = {.srv6 = true}},
+{.id = "mrc/requester/completion-order",
+.title = "Work requests complete in the order of posting",
+.requirements = {completes_in_order},
+.script = completions_keep_their_order},
+{.id = "mrc/requester/sack-is-no-ack",
+.title = "Only a Transport ACK completes",
+.requirements = {waits_for_ack},
+.script = only_an_ack_completes},
+{.id = "mrc/requester/psn-wrap",
+.title = "A loss where the PSN wraps is made good",
+.requirements = {wraps},
+.script = loss_at_the_wrap_is_made_good},
+{.id = "mrc/requester/reserved-bits",
+.title = "Reserved bits in feedback are ignored",
+.requirements = {ignores_reserved},
+.script = reserved_bits_are_ignored},
+{.id = "mrc/requester/probe-answer",
+.title = "The PSN in the BTH of a probe's answer acknowledges nothing",
+.requirements = {ignores_probe_psn},
+.script = probe_answer_acknowledges_nothing},
+{.id = "mrc/requester/fatal-answers",
+.title = "A NAK or an UNEXP_EVENT ends the connection",
+.requirements = {obeys_naks, fatal_nack},
+.script = fatal_answers_end_the_connection},
+});
 }
 
 }  // namespace wireproof
