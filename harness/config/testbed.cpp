@@ -1,129 +1,15 @@
 #include "harness/config/testbed.h"
 
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
-#include <sys/utsname.h>
-
+#include "harness/base/errors.h"
 #include "harness/base/nearest.h"
-#include "harness/config/device_reader.h"
-#include "harness/config/schema.h"
-#include "harness/config/topology.h"
-#include "harness/config/yaml.h"
 
 namespace wireproof {
 namespace {
-
-/// Refuses a value that may stand only once among `taken`.
-void claim(std::set<std::string>& taken, const Node& node, const std::string& value) {
-  if (!taken.insert(value).second) node.refuse(fmt::format("'{}' is already taken", value));
-}
-
-void require_distinct_roles(const std::vector<Node>& entries) {
-  std::set<std::string> taken;
-  for (const auto& entry : entries) taken.insert(entry["name"].text);
-  for (const auto& entry : entries) {
-    for (const auto& role : entry.items("roles")) {
-      if (role.text != entry["name"].text) claim(taken, role, role.text);
-    }
-  }
-}
-
-Addressing read_addressing(const Node& node, IpVersion version) {
-  const Addressing ip{node["address"].as(Prefix::parse), node.maybe("gateway", IpAddress::parse)};
-  if (ip.address.address.version() != version) node["address"].refuse("is of the other IP version");
-  const bool link_local = ip.gateway && Prefix::parse("fe80::/10").contains(*ip.gateway);
-  if (ip.gateway && !ip.address.contains(*ip.gateway) &&
-      !(link_local && version == IpVersion::v6)) {
-    node["gateway"].refuse("is outside the subnet of " + ip.address.text());
-  }
-  return ip;
-}
-
-class Reader {
- public:
-  explicit Reader(const TestbedContext& context) : control_(context) {}
-
-  DeviceConfig device(const Node& node) {
-    devices_.insert(node["name"].text);
-    return control_.device(node);
-  }
-
-  TesterConfig tester(const Node& node) const {
-    TesterConfig tester{.eal = node.texts("eal"),
-                        .rate_tolerance = node["rate-tolerance"].as(parse_share),
-                        .link_timeout = node["link-timeout"].as(parse_duration),
-                        .state_folder = control_.path(node.text_or("state-folder", ""))};
-    tester.reads_payloads = node["read-payloads"].text == "true";
-    for (const auto& cpu : node.items("cpus")) tester.cpus.cpus.push_back(cpu.number());
-    if (const auto* threads = node.find("threads")) tester.cpus.threads = threads->number();
-    return tester;
-  }
-
-  PortConfig port(const Node& node) {
-    PortConfig port{read_named(node)};
-    port.host = node.text_or("host", "");
-    port.host = port.host.substr(0, port.host.find('.'));
-    port.dpdk = node.text_or("dpdk", "");
-    if (!port.dpdk.empty())
-      claim(
-          dpdk_names_, node["dpdk"],
-          port.dpdk.substr(0, port.dpdk.find(',')) + (port.host.empty() ? "" : " on " + port.host));
-    port.speed = node.maybe("speed", parse_bit_rate);
-    port.mtu = node["mtu"].number<std::uint16_t>();
-    port.queues = node["queues"].number<std::uint16_t>();
-    if (const auto* vlan = node.find("vlan")) port.vlan = vlan->number<std::uint16_t>();
-    port.mac = node.maybe("mac", Mac::parse);
-    port.next_hop_mac = node.maybe("next-hop-mac", Mac::parse);
-    if (const auto* device = node.find("cabled-to")) port.cabled_to = device_name(*device);
-    if (const auto* interface = node.find("interface")) {
-      port.interface = interface->text;
-      claim(link_ends_, *interface, port.cabled_to + " " + port.interface);
-    }
-    port.endpoint = node.text_or("endpoint", "");
-    port.usid = read_usid(node);
-    port.sees_pause = node["sees-pause"].text == "true";
-    port.timestamp_error = node["timestamp-error"].as(parse_duration);
-    for (const auto version : {IpVersion::v4, IpVersion::v6}) {
-      if (const auto* ip = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6")) {
-        port.ip[version] = read_addressing(*ip, version);
-        // The ports of one endpoint may share an address.
-        const auto text = port.ip[version].address.address.text();
-        if (port.endpoint.empty() || addresses_.insert(port.endpoint + " " + text).second)
-          claim(addresses_, (*ip)["address"], text);
-      }
-    }
-    return port;
-  }
-
-  LinkConfig link(const Node& node) {
-    LinkConfig link{read_named(node)};
-    for (const auto* key : {"a", "b"}) {
-      if (const auto* end = node.find(key)) {
-        link.ends.push_back({device_name((*end)["device"]), (*end)["interface"].text});
-        claim(link_ends_, *end, link.ends.back().device + " " + link.ends.back().interface);
-      }
-    }
-    if (const auto* hook = node.find("hook")) {
-      link.hook = control_.hook(*hook, "link-down", "link-up", "link-state");
-    }
-    return link;
-  }
-
- private:
-  std::string device_name(const Node& reference) const {
-    if (devices_.contains(reference.text)) return reference.text;
-    reference.refuse(fmt::format("no device is called '{}'{}", reference.text,
-                                 nearest_hint(reference.text, {devices_.begin(), devices_.end()})));
-  }
-
-  DeviceReader control_;
-  std::set<std::string> devices_;
-  std::set<std::string> dpdk_names_;
-  std::set<std::string> addresses_;
-  std::set<std::string> link_ends_;
-};
 
 template <class Entry>
 const Entry& by_role(const std::vector<Entry>& entries, const std::string& role, const char* kind) {
@@ -135,23 +21,6 @@ const Entry& by_role(const std::vector<Entry>& entries, const std::string& role,
   }
   throw Unsupported(fmt::format("the testbed has no {} with the name or role '{}'{}", kind, role,
                                 nearest_hint(role, known)));
-}
-
-void keep_own_ports(Testbed& testbed) {
-  auto& ports = testbed.ports;
-  if (std::ranges::count(ports, "", &PortConfig::host) == std::ssize(ports)) return;
-  std::map<std::string, std::string> hosts;
-  for (const auto& port : ports) {
-    if (port.host.empty() || testbed.evidence == "model")
-      throw InputError(port.where + ": give every port a 'host', or none; a model has none");
-    if (!port.endpoint.empty() &&
-        hosts.emplace(port.endpoint, port.host).first->second != port.host) {
-      throw InputError(port.where + ": the ports of one endpoint must have one host");
-    }
-  }
-  testbed.spread_ports = ports;
-  std::erase_if(ports,
-                [own = own_host_name()](const PortConfig& port) { return port.host != own; });
 }
 
 }  // namespace
@@ -191,45 +60,6 @@ const LinkConfig& Testbed::cable_of(const PortConfig& port) const {
   const auto found = std::ranges::find(cables, port.name, &LinkConfig::name);
   if (found == cables.end()) throw Unsupported("the port " + port.name + " names no interface");
   return *found;
-}
-
-Testbed read_testbed(Node document, const TestbedContext& context) {
-  Testbed testbed;
-  testbed.settings = Settings::take_from(document).overridden_by(context.overrides);
-  testbed.own_settings = testbed.settings.apply(document);
-  const auto root = validate(document, "testbed");
-  testbed.name = root["name"].text;
-  testbed.description = root.text_or("description", "");
-  testbed.evidence = root["evidence"].text;
-  testbed.time_noise = root["time-noise"].as(parse_duration);
-  for (const auto* list : {"ports", "devices", "links"}) require_distinct_roles(root.items(list));
-  Reader reader(context);
-  testbed.tester = reader.tester(root["tester"]);
-  for (const auto& node : root.items("devices")) testbed.devices.push_back(reader.device(node));
-  for (const auto& node : root.items("ports")) testbed.ports.push_back(reader.port(node));
-  for (const auto& node : root.items("links")) testbed.links.push_back(reader.link(node));
-  const auto* topology = root.find("topology");
-  if (topology != nullptr) testbed.topology = read_topology(*topology);
-  if (topology != nullptr && testbed.evidence == "model") {
-    const auto defaults =
-        validate(parse_yaml("{name: x, evidence: model, ports: [{name: x}], devices: [{name: x}]}",
-                            "the defaults"),
-                 "testbed");
-    add_topology(testbed, *topology, reader.port(defaults.items("ports").front()),
-                 reader.device(defaults.items("devices").front()));
-  }
-  if (testbed.ports.empty() && std::ranges::all_of(testbed.devices, &DeviceConfig::is_switch))
-    root.refuse("a testbed needs 'ports'");
-  for (const auto& port : testbed.ports) {
-    if (!port.endpoint.empty() && !port.interface.empty())
-      testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
-  }
-  const auto block = root["usid-block"].as(Prefix::parse);
-  if (block.address.version() != IpVersion::v6 || block.length != 32)
-    root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");
-  testbed.usid_block = block.address;
-  keep_own_ports(testbed);
-  return testbed;
 }
 
 }  // namespace wireproof

@@ -10,10 +10,10 @@ constexpr unsigned first_leaf_usid = 0x1000;
 constexpr unsigned first_spine_usid = 0x2000;
 constexpr unsigned first_endpoint_usid = 0x8000;
 
-/// Draws one plane.
-class Draughtsman {
+/// Lists the switches and links of one plane.
+class PlaneBuilder {
  public:
-  explicit Draughtsman(const Node& node) : node_(node) {}
+  explicit PlaneBuilder(const Node& node) : node_(node) {}
 
   Topology plane;
 
@@ -58,22 +58,28 @@ class Draughtsman {
     }
   }
 
+  /// Each switch is joined to every other that differs from it along just one axis.
   void mesh() {
     const auto& dimensions = node_.items("dimensions");
     if (dimensions.empty()) node_.refuse("a mesh needs 'dimensions'");
     const auto name = [](const std::vector<unsigned>& place) {
       return fmt::format("node{}", fmt::join(place, "-"));
     };
-    std::vector<unsigned> place(dimensions.size(), 1);
-    for (auto axis = place.size(); axis != 0;) {
-      add(plane.edges, name(place));
-      for (std::size_t along = 0; along < place.size(); ++along) {
-        for (auto other = place; --other[along] != 0;) join(name(other), name(place));
+    // Moves to the next place, with the last axis the fastest. Returns false after the last place.
+    const auto advance = [&](std::vector<unsigned>& place) {
+      for (auto axis = place.size(); axis-- != 0;) {
+        if (++place[axis] <= dimensions[axis].number()) return true;
+        place[axis] = 1;
       }
-      for (axis = place.size(); axis != 0 && ++place[axis - 1] > dimensions[axis - 1].number();
-           --axis)
-        place[axis - 1] = 1;
-    }
+      return false;
+    };
+    std::vector<unsigned> place(dimensions.size(), 1);
+    do {
+      add(plane.edges, name(place));
+      for (std::size_t axis = 0; axis < place.size(); ++axis) {
+        for (auto other = place; --other[axis] != 0;) join(name(other), name(place));
+      }
+    } while (advance(place));
   }
 
  private:
@@ -84,7 +90,7 @@ class Draughtsman {
   }
 
   void require_room(std::size_t count) const {
-    if (count * node_["planes"].number() >= most_generated + 1) {
+    if (count * node_["planes"].number() > most_generated) {
       node_.refuse(fmt::format("may have at most {} ports, and as many links", most_generated));
     }
   }
@@ -123,6 +129,8 @@ void add_plane(Testbed& testbed, const std::string& prefix, DeviceConfig device,
   }
 }
 
+/// Adds a port on each plane for the endpoint with this number, which counts from 1. Each leaf has
+/// a subnet of its own.
 void add_endpoint(Testbed& testbed, unsigned number, PortConfig port) {
   const auto& topology = testbed.topology.value();
   const auto leaf = (number - 1) / topology.endpoints_per_edge + 1;
@@ -145,13 +153,13 @@ void add_endpoint(Testbed& testbed, unsigned number, PortConfig port) {
 }  // namespace
 
 Topology read_topology(const Node& topology) {
-  Draughtsman draughtsman(topology);
+  PlaneBuilder builder(topology);
   const auto& kind = topology["kind"].text;
-  if (kind == "leaf-spine" || kind == "multi-plane") draughtsman.leaf_spine();
-  if (kind == "fat-tree") draughtsman.fat_tree();
-  if (kind == "dragonfly") draughtsman.dragonfly();
-  if (kind == "mesh") draughtsman.mesh();
-  auto made = std::move(draughtsman.plane);
+  if (kind == "leaf-spine" || kind == "multi-plane") builder.leaf_spine();
+  if (kind == "fat-tree") builder.fat_tree();
+  if (kind == "dragonfly") builder.dragonfly();
+  if (kind == "mesh") builder.mesh();
+  auto made = std::move(builder.plane);
   made.kind = kind;
   made.planes = topology["planes"].number();
   made.endpoints_per_edge = topology["endpoints-per-leaf"].number();
@@ -182,7 +190,7 @@ void add_topology(Testbed& testbed, const Node& topology, const PortConfig& port
 
 std::vector<std::string> cabling_differences(const Testbed& testbed) {
   const auto& shape = testbed.topology.value();
-  std::map<std::string, std::string> devices;  // by name or role
+  std::map<std::string, std::string> devices;  // The key is a name or a role.
   for (const auto& device : testbed.devices) {
     devices[device.name] = device.name;
     for (const auto& role : device.roles) devices[role] = device.name;
