@@ -3,17 +3,22 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/bench/measurements.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
-#include "cli/self_tests.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::uint32_t most_flows = 65536;
+constexpr std::size_t ethernet_mtu = 1500;
 
-/// So fast that a packet is always due. The addresses are those set aside for benchmarks.
+/// These are the places of the ports that `bench_rig` opens.
+enum PortIndex { flooded_port, ring_port, memif_server, memif_client };
+
+/// The plan is so fast that a packet is always due. Its addresses are those that RFC 2544 sets
+/// aside.
 StreamPlan flood_plan(const BenchArguments& arguments, const StreamProtocol& protocol) {
   const auto payload = parse_size(arguments.payload);
   if (payload < tag_size || payload > largest_pmtu)
@@ -35,7 +40,8 @@ StreamPlan in_srv6(StreamPlan plan) {
   return plan;
 }
 
-/// The port to flood, a ring that receives what it sends, and the two ends of a link in memory.
+/// Opens the port to flood, a ring that receives what it sends, and the two ends of a link in
+/// memory.
 Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
   Rig rig;
   rig.testbed.tester.link_timeout = 30s;
@@ -48,8 +54,8 @@ Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
     const auto number = rig.testbed.ports.size();
     auto& port = rig.testbed.ports.emplace_back(
         PortConfig{{device.substr(0, device.find(',')), {}, "bench"}, device, BitRate{1e13}});
-    if (number == 0)
-      port.mtu = static_cast<std::uint16_t>(std::max<std::size_t>(1500, packet_size));
+    if (number == flooded_port)
+      port.mtu = static_cast<std::uint16_t>(std::max(ethernet_mtu, packet_size));
     port.next_hop_mac = Mac{{2, 0, 0, 0, 0, 2}};
     port.ip[IpVersion::v4] = {Prefix::parse(fmt::format("198.18.0.{}/24", number + 1))};
   }
@@ -95,22 +101,28 @@ int bench_command(const BenchArguments& arguments) {
                             {"generate.udp.{}", udp},
                             {"generate.roce.{}.65536-flows", many}}) {
     measure(entry.first, entry.second,
-            [&] { return measure_generating(rig, ports[0], entry.second, time); });
+            [&] { return measure_generating(rig, ports[flooded_port], entry.second, time); });
   }
-  measure("receive.roce.{}", roce,
-          [&] { return measure_receiving(rig, ports[1], roce, false, time); });
-  measure("receive.roce.{}.65536-flows", many,
-          [&] { return measure_receiving(rig, ports[1], many, false, time); });
-  measure("verify.roce.{}", roce,
-          [&] { return measure_receiving(rig, ports[1], roce, true, time); });
-  measure("verify.udp.{}", udp, [&] { return measure_receiving(rig, ports[1], udp, true, time); });
-  measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[1], roce, time); });
+  measure("receive.roce.{}", roce, [&] {
+    return measure_receiving(rig, ports[ring_port], roce, /*reads_payloads=*/false, time);
+  });
+  measure("receive.roce.{}.65536-flows", many, [&] {
+    return measure_receiving(rig, ports[ring_port], many, /*reads_payloads=*/false, time);
+  });
+  measure("verify.roce.{}", roce, [&] {
+    return measure_receiving(rig, ports[ring_port], roce, /*reads_payloads=*/true, time);
+  });
+  measure("verify.udp.{}", udp, [&] {
+    return measure_receiving(rig, ports[ring_port], udp, /*reads_payloads=*/true, time);
+  });
+  measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[ring_port], roce, time); });
   auto full = mrc;
   full.format.payload_size = largest_pmtu;
-  measure("memif.stream.{}", full,
-          [&] { return measure_stream_across(rig, ports[2], ports[3], full, time); });
+  measure("memif.stream.{}", full, [&] {
+    return measure_stream_across(rig, ports[memif_server], ports[memif_client], full, time);
+  });
   measure("memif.mrc-transport.{}", full,
-          [&] { return measure_mrc_across(rig, ports[2], ports[3], time); });
+          [&] { return measure_mrc_across(rig, ports[memif_server], ports[memif_client], time); });
   close_memif(rig);
   if (all.empty())
     throw InputError("--only: no measurement's name starts with '" + arguments.only + "'");

@@ -1,4 +1,4 @@
-#include "cli/self_tests.h"
+#include "cli/bench/measurements.h"
 
 #include <fmt/core.h>
 
@@ -13,17 +13,34 @@ namespace {
 /// So many frames wait in a ring at a time. Their buffers are more than an L2 cache holds.
 constexpr std::size_t replayed_frames = 992;
 
-/// Runs the tasks on their own threads, and returns how fast `count` rises.
+/// The replay leaves out one packet in this many, which the receiver must find.
+constexpr std::size_t packets_per_gap = 1000;
+/// A measurement gives up if no packet moves for this long.
+constexpr Duration longest_standstill = 30s;
+
+/// Runs the tasks on their own threads, and returns how fast `count` rises over at least
+/// `duration`. On a busy machine a thread may wait longer than that for a CPU. So the measurement
+/// starts only when packets have moved, and lasts until more have.
 double rate_while(Loop& loop, const std::vector<Task*>& tasks,
                   const std::function<std::uint64_t()>& count, Duration duration) {
+  const auto await_count_above = [&](std::uint64_t earlier) {
+    if (loop.run_until([&] { return count() > earlier; }, loop.now() + longest_standstill)) return;
+    throw TesterError(fmt::format("no packet moved for {}, so there is no figure",
+                                  format_duration(longest_standstill)));
+  };
   const auto running = loop.start(tasks);
-  loop.sleep(duration / 10);
+  await_count_above(0);
+  loop.sleep(duration / 10);  // This warms the caches.
+
   const auto start = loop.now();
   const auto before = count();
   loop.sleep(duration);
-  return static_cast<double>(count() - before) / to_seconds(loop.now() - start);
+  await_count_above(before);
+  const auto packets = count() - before;
+  return static_cast<double>(packets) / to_seconds(loop.now() - start);
 }
 
+/// Fills a ring with a stream's frames, so that the receiver can be timed alone on one core.
 class Replay {
  public:
   Replay(Rig& rig, const PortConfig& port, const StreamPlan& plan)
@@ -33,7 +50,7 @@ class Replay {
         lane_(plan, 0, 1),
         skipped_(plan.flows) {}
 
-  /// What the receiver must find.
+  /// The receiver must find these counts.
   std::vector<FlowTally> due;
 
   /// Returns the frames per second that `receive` takes out of the ring.
@@ -53,14 +70,14 @@ class Replay {
   void send_burst() {
     const auto now = loop_.now();
     const auto slots = queue_.reserve(burst_size);
-    if (random_() % 1000 < burst_size) {
+    if (random_() % packets_per_gap < burst_size) {
       skipped_[lane_.packets_sent() % due.size()] = true;
       lane_.sent(1, now);
     }
     for (std::size_t i = 0; i < burst_size; ++i) {
       const auto flow = (lane_.packets_sent() + i) % due.size();
       ++due[flow].arrived;
-      due[flow].gaps += skipped_[flow] ? 1 : 0;
+      if (skipped_[flow]) ++due[flow].gaps;
       skipped_[flow] = false;
     }
     lane_.fill(slots, now);
@@ -71,7 +88,7 @@ class Replay {
   Loop& loop_;
   PortQueue& queue_;
   StreamLane lane_;
-  std::vector<bool> skipped_;  ///< its flow's latest packet
+  std::vector<bool> skipped_;  ///< It says for each flow whether its latest packet was left out.
   std::minstd_rand random_;
 };
 
@@ -125,10 +142,11 @@ double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Dur
   return rate;
 }
 
-double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool whole,
+double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool reads_payloads,
                          Duration duration) {
   plan.start = rig.loop->now();
-  StreamTally tally(plan, {.delay_threshold = 1min, .steady = {true}, .reads_payloads = whole});
+  StreamTally tally(plan,
+                    {.delay_threshold = 1min, .steady = {true}, .reads_payloads = reads_payloads});
   StreamReceiver receiver(plan.link.destination, 0);
   receiver.expect(tally);
   Pump pump({.clock = *rig.loop, .port = rig.port(port), .sink = &receiver});
