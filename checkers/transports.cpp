@@ -16,7 +16,7 @@ const auto registered = std::to_array<Transport>({
     {"UnifiedBus over Ethernet (provisional)", "UB-", &ub_streams, make_ub_checker},
 });
 
-/// A server's answer may go to any port.
+/// A packet from a lower port is some server's answer, which may go to any port.
 constexpr std::uint16_t first_client_port = 1024;
 constexpr std::size_t uet_entropy_header_size = 4;
 
@@ -48,36 +48,43 @@ const Transport* TransportCheckers::add(std::size_t frame, Time time, const Netw
   const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
   if (!ip || is_fragment(*ip)) return nullptr;
   auto udp = decode_udp(*ip);
-  const bool is_bare = static_cast<std::uint8_t>(ip->header.protocol) == uet_protocol_ &&
-                       ip->payload.size() >= uet_entropy_header_size;
-  if (is_bare) udp = UdpDatagram{.payload = ip->payload.subspan(uet_entropy_header_size)};
+  const bool is_uet_in_ip = static_cast<std::uint8_t>(ip->header.protocol) == uet_protocol_ &&
+                            ip->payload.size() >= uet_entropy_header_size;
+  if (is_uet_in_ip) udp = UdpDatagram{.payload = ip->payload.subspan(uet_entropy_header_size)};
   if (!udp || (packet.place && copies_.is_copy(udp->payload, 0, *packet.place, time)))
     return nullptr;
   for (const auto& [transport, port, checker] : active_) {
-    const bool to_own_port = is_bare ? transport->streams == &uet_streams
-                                     : udp->header.destination_port == port &&
-                                           udp->header.source_port >= first_client_port;
-    if (!checker->add({frame, time, packet, *ip, *udp, snapped, to_own_port, text})) continue;
-    ++checker->totals.frames;
-    checker->book.saw({frame, time, packet, "capture"});
-    return transport;
+    const bool to_own_port = is_uet_in_ip ? transport->streams == &uet_streams
+                                          : udp->header.destination_port == port &&
+                                                udp->header.source_port >= first_client_port;
+    const CapturedDatagram datagram{.frame = frame,
+                                    .time = time,
+                                    .packet = packet,
+                                    .ip = *ip,
+                                    .udp = *udp,
+                                    .snapped = snapped,
+                                    .to_own_port = to_own_port,
+                                    .text = text};
+    if (checker->take(datagram)) return transport;
   }
   return nullptr;
 }
 
 Totals TransportCheckers::finish(CaseResult& result, Evidence& evidence, std::string_view only) {
+  const auto numbers =
+      result.capture_file.empty() ? FrameNumbers::of_evidence_file : FrameNumbers::of_capture;
   Totals totals;
   for (const auto& [transport, port, checker] : active_) {
     if (checker->totals.frames == 0 || (!only.empty() && only != transport->name)) continue;
     checker->finish();
-    checker->book.publish(result, evidence);
+    publish(checker->book.findings(), numbers, result, evidence);
     totals += checker->totals;
     result.notes.push_back(
         fmt::format("{} frames are {}.", checker->totals.frames, transport->name));
     if (checker->unfollowed != 0) {
-      result.conclude(
-          Verdict::inconclusive,
-          fmt::format("{} packets belong to flows past the first 100,000", checker->unfollowed));
+      result.conclude(Verdict::inconclusive,
+                      fmt::format("{} packets belong to flows past the first {}",
+                                  checker->unfollowed, TransportChecker::most_flows));
     }
   }
   return totals;

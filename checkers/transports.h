@@ -6,23 +6,23 @@
 
 namespace wireproof {
 
-/// A protocol that needs no more than a codec and a checker. docs/development.md says how to add
-/// one.
+/// Describes a protocol that needs no more than a codec and a checker. docs/development.md says how
+/// to add one.
 struct Transport {
   const char* name;
-  const char* requirements;       ///< how their ids start
-  const StreamProtocol* streams;  ///< null if it has neither those nor a port of its own
+  const char* requirements;       ///< The ids of its requirements start with this.
+  const StreamProtocol* streams;  ///< It is null if the protocol has no port of its own.
   std::unique_ptr<TransportChecker> (*make_checker)();
 };
 
 std::span<const Transport> transports();
-/// Those of the transports, after RoCE, MRC and plain UDP.
+/// Returns the stream protocols of RoCE, MRC and plain UDP, and then those of the transports.
 std::vector<const StreamProtocol*> stream_protocols();
 
-/// Where a capture has a protocol, if not on its usual port.
+/// Says where a capture has a protocol, if that is not on its usual port.
 struct TransportPlaces {
   std::map<std::string, std::uint16_t> ports;
-  std::optional<std::uint8_t> uet_protocol;  ///< Ultra Ethernet directly in IP
+  std::optional<std::uint8_t> uet_protocol;  ///< Ultra Ethernet rides in IP as this protocol.
 };
 
 /// Holds a capture to the rules of every transport.
@@ -30,10 +30,10 @@ class TransportCheckers {
  public:
   explicit TransportCheckers(const TransportPlaces& places = {});
 
-  /// Returns the transport that it is of, if any. `text` takes its fields.
+  /// Judges a packet. Returns its transport, or null. If `text` is given, it gets the fields.
   const Transport* add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped,
                        std::string* text = nullptr);
-  /// Given a name, of that transport alone.
+  /// Adds the findings to `result`. If `only` names a transport, the others are left out.
   Totals finish(CaseResult& result, Evidence& evidence, std::string_view only = {});
 
  private:

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "cli/capture_check.h"
+#include "cli/check/file_checks.h"
 #include "cli/commands.h"
 #include "cli/gating.h"
 #include "cli/results_folder.h"

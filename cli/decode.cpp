@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "checkers/transports.h"
-#include "cli/capture_check.h"
+#include "cli/check/check_settings.h"
 #include "cli/commands.h"
 #include "cli/results_folder.h"
 #include "harness/ports/capture_file.h"

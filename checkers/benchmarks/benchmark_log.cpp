@@ -9,7 +9,7 @@
 namespace wireproof {
 namespace {
 
-/// Without colours, and with a space after a launcher's tag and around each bar.
+/// Splits a line into words. Colours are dropped, and a launcher's tag, a bar or a '#' ends a word.
 Words words_of(const std::string& line) {
   std::string plain;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -34,11 +34,11 @@ std::optional<double> number_of(std::string_view word) {
 }
 
 BenchmarkRuns read_benchmarks(const std::string& text, const std::string& source) {
-  const auto start = text.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  const auto start = text.find_first_not_of("\xef\xbb\xbf \t\r\n");  // This skips a BOM too.
   if (start != std::string::npos && text[start] == '{') {
     BenchmarkRuns runs;
-    for (std::size_t at = 0, end = 0; end != std::string::npos;
-         at = end + 1) {  // several may be appended
+    // A file may have several documents, one appended to the other.
+    for (std::size_t at = 0, end = 0; end != std::string::npos; at = end + 1) {
       end = text.find("\n{", at + start);
       std::ranges::move(read_benchmark_json(text.substr(at, end - at), source),
                         std::back_inserter(runs));
@@ -59,7 +59,7 @@ BenchmarkRuns read_hccl_tables(const std::vector<Words>& lines) {
   for (std::size_t number = 0; number < lines.size(); ++number) {
     const auto& words = lines[number];
     if (std::ranges::count(words, "data_size(Bytes):") != 0)
-      runs.push_back({BenchmarkRun::Tool::hccl});
+      runs.push_back({.tool = BenchmarkRun::Tool::hccl});
     if (runs.empty()) continue;
     auto& run = runs.back();
     // A row ends with its result, or where it was cut.
@@ -75,12 +75,14 @@ BenchmarkRuns read_hccl_tables(const std::vector<Words>& lines) {
     };
     if (std::ranges::any_of(words, is_complaint))
       run.trouble = "line " + std::to_string(number + 1) + " reports an error";
-    // It has no footer, so only a cut row shows that it died.
+    // hccl_test prints no footer, so only a cut row shows that it died.
     if (result == words.end() && numbers != 0 && std::ssize(words) <= numbers + 1)
       run.ended = false;
     if (result == words.end() || numbers < 3) continue;
     run.ended = true;
-    run.cells.push_back({*number_of(result[-3]), "", number_of(result[-2]), number_of(result[-1])});
+    run.cells.push_back({.size = *number_of(result[-3]),
+                         .microseconds = number_of(result[-2]),
+                         .algbw = number_of(result[-1])});
     if (*result != "NULL") run.cells.back().wrong = *result == "success" ? 0 : 1;
   }
   return runs;

@@ -10,12 +10,15 @@
 namespace wireproof {
 namespace {
 
-/// Within what the printing of the figures can have rounded away.
+/// The tools print two decimals, so a figure may be off by this much.
+constexpr double rounding_error = 0.006;
+
+/// Returns whether two figures agree, within `share` and what the printing can have rounded away.
 bool agrees(double printed, double worked_out, double share = 0.001) {
-  return std::abs(printed - worked_out) <= 0.006 + share * worked_out;
+  return std::abs(printed - worked_out) <= rounding_error + share * worked_out;
 }
 
-/// Of several at that size, the slowest.
+/// Returns the cell of the largest size. Of several at that size, it picks the slowest.
 const BenchmarkCell& largest_cell(const BenchmarkRun& run) {
   return *std::ranges::max_element(run.cells, {}, [](const BenchmarkCell& cell) {
     return std::pair(cell.size, -cell.algbw.value_or(0));
@@ -36,7 +39,7 @@ std::optional<double> factor_of(BenchmarkRun& run) {
   return std::nullopt;
 }
 
-/// The first figure that does not follow from the others, or "".
+/// Describes the first figure that does not follow from the others, or returns "".
 std::string first_disagreement(const BenchmarkRun& run, std::optional<double> factor) {
   double sum = 0;
   for (const auto& cell : run.cells) {
@@ -82,8 +85,8 @@ void judge_elements(const BenchmarkRun& run, CaseResult& result) {
                            : "its footer counts values out of bounds";
   } else if (validated != 0) {
     finding.verdict = Verdict::pass;
-    finding.observed = fmt::format("so it was in the {} of {} cells that were validated", validated,
-                                   run.cells.size());
+    finding.observed = fmt::format("no element was wrong in the {} of {} cells that were validated",
+                                   validated, run.cells.size());
   } else {
     result.notes.emplace_back("The run did not validate its results, so COL-01 is not judged.");
   }
@@ -124,9 +127,13 @@ void judge_collective(const BenchmarkRun& run, const BenchmarkFacts& facts, Case
   result.main_metrics = {"busbw", "algbw"};
   if (!least) {
     const char* why = "it prints no busbw: set collective and ranks";
-    facts.min_busbw ? result.conclude(Verdict::inconclusive, why)
-                    : void(result.notes.emplace_back(why));
-    return add_chart(run, "algbw", "GB/s", &BenchmarkCell::algbw, 1, result);
+    if (facts.min_busbw) {
+      result.conclude(Verdict::inconclusive, why);
+    } else {
+      result.notes.emplace_back(why);
+    }
+    add_chart(run, "algbw", "GB/s", &BenchmarkCell::algbw, 1, result);
+    return;
   }
   result.metrics["busbw"] = {*least, "GB/s"};
   result.metrics["peak-busbw"] = {peak, "GB/s"};
@@ -146,7 +153,8 @@ void judge_perftest(const BenchmarkRun& run, const BenchmarkFacts& facts, CaseRe
     result.add(judge_bandwidth(run.directions == 2 ? "bandwidth each way" : "bandwidth",
                                exactly(*cell.algbw / run.directions), facts.min_bandwidth,
                                facts.line_rate));
-    return add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
+    add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
+    return;
   }
   const auto& smallest = *std::ranges::min_element(run.cells, {}, &BenchmarkCell::size);
   const auto latency = exactly(1e-6 * smallest.slowest.value_or(smallest.microseconds.value()));
@@ -211,7 +219,8 @@ void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& 
   if (doubt.empty()) doubt = first_disagreement(run, factor);
   result.add({std::string(collectives::finishes.id),
               doubt.empty() ? Verdict::pass : Verdict::inconclusive,
-              "a whole run, whose figures agree", doubt.empty() ? "so it is" : doubt});
+              "a whole run, whose figures agree",
+              doubt.empty() ? "the log is whole, and each figure follows from the others" : doubt});
   if (!doubt.empty()) return;
 
   for (auto& cell : run.cells) {
@@ -221,7 +230,11 @@ void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& 
   result.metrics["rows"] = metric(exactly(rows), "rows");
   result.metrics["size"] = {largest_cell(run).size, "B"};
   if (factor) result.metrics["factor"] = {*factor, "times"};
-  (is_collective ? judge_collective : judge_perftest)(run, facts, result);
+  if (is_collective) {
+    judge_collective(run, facts, result);
+  } else {
+    judge_perftest(run, facts, result);
+  }
   const bool has_limit = facts.min_busbw || facts.min_bandwidth || facts.max_latency;
   if (has_limit && std::ranges::count(result.findings, no_limit, &Finding::expected) != 0) {
     const auto* own = is_collective             ? "min-busbw"

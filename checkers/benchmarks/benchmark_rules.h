@@ -6,10 +6,11 @@
 
 namespace wireproof {
 
-/// What turns algbw into busbw, for a collective as nccl-tests names it. Nothing for another name.
+/// Returns the factor that turns algbw into busbw, for a collective as nccl-tests names it. Returns
+/// nothing for another name.
 std::optional<double> bus_factor(std::string_view collective, std::size_t ranks);
 
-/// A least bandwidth: "80%" of a line rate, "304GB/s" or "360Gb/s".
+/// Holds a least bandwidth: "80%" of a line rate, "304GB/s" or "360Gb/s".
 struct BandwidthLimit {
   double value = 0;
   bool is_share = false;
@@ -18,12 +19,12 @@ struct BandwidthLimit {
   static BandwidthLimit parse(std::string_view text);
 };
 
-/// The finding on a bandwidth in GB/s.
+/// Returns the finding on a bandwidth in GB/s.
 Finding judge_bandwidth(const std::string& name, const Estimate& figure,
                         const std::optional<BandwidthLimit>& limit,
                         std::optional<BitRate> line_rate);
 
-/// What the user knows and a log does not show.
+/// Holds what the user knows and a log does not show.
 struct BenchmarkFacts {
   std::string collective;
   std::size_t ranks = 0;
@@ -33,7 +34,7 @@ struct BenchmarkFacts {
   std::optional<Duration> max_latency;
 };
 
-/// Gives the result its id too, from the collective or the test.
+/// Judges one run, and gives the result its id from the collective or the test.
 void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& result);
 
 }  // namespace wireproof

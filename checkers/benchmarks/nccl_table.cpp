@@ -8,7 +8,10 @@
 namespace wireproof {
 namespace {
 
-/// The words from `first` on, if the line has them in a row.
+/// Each row starts with the size, the count and the type.
+constexpr std::size_t leading_columns = 3;
+
+/// Returns the words from the start of `phrase` on, or none if the line lacks the phrase.
 std::span<const std::string> from_phrase(const Words& words,
                                          std::initializer_list<std::string_view> phrase) {
   return {std::search(words.begin(), words.end(), phrase.begin(), phrase.end()), words.end()};
@@ -18,8 +21,9 @@ bool is_value(const std::string& word) {
   return number_of(word) || word == "N/A" || word == "inf" || word.ends_with("nan");
 }
 
-/// A log line of the library can start in the middle of a row, and even of a word.
-Words without_library_chatter(Words words) {
+/// Cuts off NCCL's own log line, "host:pid:tid [0] NCCL INFO ...", which can start in the middle of
+/// a row, and even of a word.
+Words without_nccl_debug(Words words) {
   auto start = std::ranges::find(words, "NCCL");
   if (start - words.begin() < 2 || !start[-1].starts_with('[')) return words;
   const auto glued = start[-2].substr(
@@ -52,26 +56,29 @@ class NcclReader {
       run.ended = run.out_of_bounds.has_value();
     } else if (std::ranges::count(words, "Test") != 0 &&
                std::ranges::count(words, "failure") != 0) {
-      (run.ended ? open_run(true) : run).trouble =
-          "line " + std::to_string(number) + " reports a failure";
+      auto& failed = run.ended ? open_run(true) : run;
+      failed.trouble = "line " + std::to_string(number) + " reports a failure";
     } else if (!columns_.empty() && !run.out_of_bounds) {
-      take_row(without_library_chatter(words), number);
+      take_row(without_nccl_debug(words), number);
     }
   }
 
  private:
+  /// Returns the run to which a line of a preamble belongs, which is a new one if the last has
+  /// rows. `is_first_line` says that the line is one with which a preamble can begin.
   BenchmarkRun& open_run(bool is_first_line) {
     if (runs.empty() || !runs.back().cells.empty() || runs.back().out_of_bounds ||
-        (is_first_line && has_threads_)) {
+        (is_first_line && has_nthread_line_)) {
       runs.emplace_back();
       columns_.clear();
       row_.clear();
       halves_.clear();
-      has_threads_ = false;
+      has_nthread_line_ = false;
     }
     return runs.back();
   }
 
+  /// Returns whether the line is a part of a run's preamble.
   bool take_preamble(const Words& words) {
     const auto name = from_phrase(words, {"Collective", "test", "starting:"});
     const auto rank = from_phrase(words, {"Rank"});
@@ -82,12 +89,14 @@ class NcclReader {
       open_run(true);
     } else if (!from_phrase(words, {"nThread"}).empty()) {
       open_run(true);
-      has_threads_ = true;
+      has_nthread_line_ = true;
     } else if (rank.size() > 4 && (rank[2] == "Pid" || rank[4] == "Pid")) {
-      open_run(false).ranks += rank[2] == "Pid" || rank[3] == "0" ? 1 : 0;
+      // The line is "Rank 0 Pid ..." or "Rank 0 Group 0 Pid ...". Only the first group counts.
+      auto& run = open_run(false);
+      if (rank[2] == "Pid" || rank[3] == "0") ++run.ranks;
     } else if (!header.empty()) {
       open_run(false).gives_cpu_time = std::ranges::count(header, "cputime") != 0;
-      columns_.assign(header.begin() + 3, header.end());
+      columns_.assign(header.begin() + leading_columns, header.end());
     } else if (!words.empty() && words.back().ends_with("-place")) {
       open_run(false);
       std::ranges::copy_if(words, std::back_inserter(halves_),
@@ -128,7 +137,7 @@ class NcclReader {
   bool take_cells() {
     auto& run = runs.back();
     std::vector<BenchmarkCell> cells;
-    std::size_t at = 3;
+    std::size_t at = leading_columns;
     for (const auto& column : columns_) {
       if (at == row_.size()) return false;
       // An old all-to-all names the column, and leaves it blank.
@@ -144,15 +153,16 @@ class NcclReader {
       const auto value = number_of(row_[at++]);
       if (column == "wrong" && value && *value != std::floor(*value)) return false;
       if (column == "time" || column == "cputime") {
-        cells.push_back({*number_of(row_[0]),
-                         cells.size() < halves_.size() ? halves_[cells.size()] : "", value});
+        cells.push_back({.size = *number_of(row_[0]),
+                         .half = cells.size() < halves_.size() ? halves_[cells.size()] : "",
+                         .microseconds = value});
       }
       if (cells.empty()) continue;
       if (column == "algbw") cells.back().algbw = value;
       if (column == "busbw") cells.back().busbw = value;
       if (column == "wrong") cells.back().wrong = value;
-      if (column == "error" && value)
-        cells.back().wrong = 0;  // a largest difference, which the footer judges
+      // An old log gives the largest difference, which only its footer judges.
+      if (column == "error" && value) cells.back().wrong = 0;
     }
     const bool has_root_alone =
         std::ranges::count(columns_, "root") != 0 && std::ranges::count(columns_, "redop") == 0;
@@ -161,11 +171,11 @@ class NcclReader {
     return true;
   }
 
-  Words columns_;  ///< after the type
+  Words columns_;  ///< It names the columns after the type.
   Words halves_;
   Words row_;
   std::size_t row_line_ = 0;
-  bool has_threads_ = false;
+  bool has_nthread_line_ = false;
 };
 
 }  // namespace

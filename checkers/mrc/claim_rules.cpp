@@ -1,12 +1,12 @@
-// Whether a responder has what it says it has. A tap may sit before a loss or behind it, and may
-// miss packets. So a claim is false only if the packet came later, or the responder's own words
-// refute it.
+// These rules judge a responder's claims: the PSNs that its ACKs and SACKs say have arrived. A tap
+// may sit before a loss or behind it, and may miss packets. So a claim is false only if the packet
+// came later, or the responder's own feedback refutes it.
 
 #include <fmt/core.h>
 
 #include <bit>
 
-#include "checkers/mrc/mrc_flow.h"
+#include "checkers/mrc/observed_packet.h"
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
@@ -20,14 +20,15 @@ constexpr std::int32_t followed_ahead = 128;
 constexpr std::uint32_t smallest_packet =
     nominal_size(udp_header_size + bth_size + meth_size + reth_size + icrc_size);
 
-/// How far a rcvd_bytes field is ahead of a count of bytes, in its own units.
+/// Returns how far a rcvd_bytes field is ahead of a count of bytes, in its own units.
 std::int32_t units_ahead(std::uint32_t field, std::uint64_t bytes) {
   return Psn(field) - Psn((bytes + received_bytes_unit - 1) / received_bytes_unit);
 }
 
+/// Checks the claims of one ACK or SACK.
 class Claims {
  public:
-  explicit Claims(const MrcSighting& packet)
+  explicit Claims(const ObservedMrcPacket& packet)
       : packet_(packet),
         view_(packet.view),
         flow_(packet.flow),
@@ -46,17 +47,24 @@ class Claims {
     }
     const bool counts = is_sack_ && is_latest && flow_.from_start;
     if (counts) check_bytes();
-    const auto hidden = std::ranges::any_of(unseen_, [&](Psn psn) { return may_be_small(psn); })
-                            ? smallest_packet
-                            : 0;
-    charge_unseen(counts && !flow_.has_small_packets && flow_.gaps + earlier_unseen_ == 0 &&
-                  units_ahead(view_.received_bytes, flow_.acknowledged_bytes + selective_bytes_ +
-                                                        hidden) < (hidden != 0 ? 0 : 1));
+    judge_unseen(counts && bytes_rule_out_unseen());
     forget_acknowledged(flow_, packet_.book);
   }
 
  private:
-  /// Unless a trimmed copy, or its place in a message, shows that it is a full one.
+  /// Returns whether the packets that were seen use up rcvd_bytes, so that no other can have
+  /// arrived.
+  bool bytes_rule_out_unseen() const {
+    if (flow_.has_small_packets || flow_.gaps + earlier_unseen_ != 0) return false;
+    const auto seen_bytes = flow_.acknowledged_bytes + selective_bytes_;
+    // The field is rounded up, which can hide a small packet.
+    if (std::ranges::any_of(unseen_, [&](Psn psn) { return may_be_small(psn); }))
+      return units_ahead(view_.received_bytes, seen_bytes + smallest_packet) < 0;
+    return units_ahead(view_.received_bytes, seen_bytes) <= 0;
+  }
+
+  /// An unseen packet may be small, unless a trimmed copy or its place in a message shows
+  /// otherwise.
   bool may_be_small(Psn psn) const {
     const auto* own = flow_.find(psn);
     const auto* next = flow_.find(psn + 1);
@@ -64,6 +72,7 @@ class Claims {
            (next == nullptr || !next->data || MrcHeaders{.opcode = next->data->opcode}.begins());
   }
 
+  /// Decides, at the flow's first SACK, from which PSN on the capture can have seen every packet.
   void begin() {
     const auto ahead = units_ahead(view_.received_bytes, flow_.all_bytes);
     flow_.from_start = packet_.facts.live || view_.received_bytes == 0 ||
@@ -78,17 +87,18 @@ class Claims {
       packet_.readings[Disputed::first_msn] = record->data->msn != 1;
   }
 
+  /// Takes the claim that `psn` has arrived. Returns its record, or null if it is not followed.
   PsnRecord* claim(Psn psn, const Requirement& rule) {
     if (psn - flow_.highest.value_or(*flow_.cack) > followed_ahead && !unseen_.empty())
       return nullptr;
-    auto* record = reach(flow_, psn, packet_.book);
+    auto* record = record_for(flow_, psn, packet_.book);
     if (record == nullptr) return nullptr;
     if (is_sack_ && !record->claimed_at) record->claimed_at = view_.received_bytes;
-    if (record->whole && packet_.judged)
-      packet_.book.exercise(
-          record->transmissions.size() > 1 && record->nacked ? mrc::trim_is_no_arrival : rule);
+    if (record->whole)
+      packet_.met(record->transmissions.size() > 1 && record->nacked ? mrc::trim_is_no_arrival
+                                                                     : rule);
     if (record->claim != nullptr) {
-      earlier_unseen_ += record->whole ? 0 : 1;
+      if (!record->whole) ++earlier_unseen_;
       return record;
     }
     record->claim =
@@ -99,28 +109,33 @@ class Claims {
     return record;
   }
 
+  /// MRC 1.0 §7.5: cack_psn stops just before the first PSN that is missing.
   void claim_cumulative(const Requirement& rule) {
     if (cack_ == flow_.cack) claim_again(rule);
     while (cack_ - *flow_.cack > 0) {
       const auto* record = claim(*flow_.cack + 1, rule);
-      if (record == nullptr && *flow_.cack + 1 - flow_.base >= 0) return;
-      if (record == nullptr && flow_.base - cack_ > 0) flow_.cack = cack_ + -1;
-      if (record == nullptr) flow_.from_start = false;
-      if (record != nullptr && record->whole)
+      if (record == nullptr) {
+        const bool is_forgotten = *flow_.cack + 1 - flow_.base < 0;
+        if (!is_forgotten) return;
+        if (flow_.base - cack_ > 0) flow_.cack = cack_ + -1;
+        flow_.from_start = false;
+      } else if (record->whole) {
         flow_.acknowledged_bytes += nominal_size(record->udp_length);
+      }
       flow_.cack = *flow_.cack + 1;
     }
   }
 
   void claim_again(const Requirement& rule) {
     const auto* record = flow_.find(cack_);
-    if (record != nullptr && record->whole && packet_.judged) packet_.book.exercise(rule);
+    if (record != nullptr && record->whole) packet_.met(rule);
   }
 
-  /// The bits for PSNs after cack, with bit 0 for the base.
+  /// Returns the bits for the PSNs after cack. Bit 0 stands for the bitmap's base.
   std::uint64_t above_cack(std::uint64_t bits) const {
     const int below = 1 - view_.bitmap_offset;
-    return below <= 0 ? bits : below >= static_cast<int>(sack_bits) ? 0 : bits >> below << below;
+    if (below <= 0) return bits;
+    return below >= static_cast<int>(sack_bits) ? 0 : bits >> below << below;
   }
 
   bool is_possible(std::uint64_t bits) const {
@@ -133,11 +148,12 @@ class Claims {
     return true;
   }
 
-  /// In the order that has met fewer objections; nothing while that is open.
+  /// The order of the bits is disputed. Returns the bitmap in the order that has met fewer
+  /// contradictions, or nothing while that is open.
   std::optional<std::uint64_t> read_bitmap() {
     const std::array orders{view_.bitmap, MrcReadings::mirrored(view_.bitmap)};
-    for (std::size_t i = 0; i < 2; ++i) flow_.objections[i] += is_possible(orders[i]) ? 0 : 1;
-    const auto [usual, other] = flow_.objections;
+    for (std::size_t i = 0; i < 2; ++i) flow_.contradictions[i] += is_possible(orders[i]) ? 0 : 1;
+    const auto [usual, other] = flow_.contradictions;
     if (usual == other)
       return orders[0] == orders[1] || !is_possible(orders[0]) ? std::optional(orders[0])
                                                                : std::nullopt;
@@ -153,6 +169,7 @@ class Claims {
       selective_bytes_ += nominal_size(record->udp_length);
   }
 
+  /// MRC 1.0 §7.5.2.2: the bitmap shows the PSNs that have arrived, and no others.
   void claim_selective() {
     bitmap_ = read_bitmap();
     for (auto bits = above_cack(bitmap_.value_or(0)); bits != 0; bits &= bits - 1) {
@@ -167,6 +184,7 @@ class Claims {
     return bitmap_ && bit >= 0 && bit < static_cast<int>(sack_bits) && (*bitmap_ >> bit & 1) != 0;
   }
 
+  /// Records a breach if this SACK lacks a PSN that an earlier one had claimed.
   void refute(Psn psn) {
     auto* record = flow_.find(psn);
     if (record == nullptr || !record->claimed_at || psn - cack_ <= 0 || is_set(psn) ||
@@ -182,7 +200,7 @@ class Claims {
         },
         record->claim_frame);
     record->claimed_at.reset();
-    record->suspicion.reset();
+    record->early_ack.reset();
   }
 
   void refute_earlier_claims() {
@@ -191,6 +209,7 @@ class Claims {
       refute(view_.bitmap_base() + bit);
   }
 
+  /// MRC 1.0 §7.5.2.2: ooo_count is the number of packets that are held above cack_psn.
   void check_out_of_order() const {
     const std::size_t stated = view_.out_of_order;
     packet_.check(mrc::counts_out_of_order, stated >= selective_count_, [&] {
@@ -200,14 +219,17 @@ class Claims {
     if (stated == 0 || cack_ + 1 - *flow_.judged_from < 0 || flow_.find(cack_ + 1) == nullptr)
       return;
     std::size_t seen = 0;
-    for (auto psn = cack_ + 1; const auto* record = seen < stated ? flow_.find(psn) : nullptr;
-         psn = psn + 1)
-      seen += record->whole ? 1 : 0;
+    for (auto psn = cack_ + 1; seen < stated; psn = psn + 1) {
+      const auto* record = flow_.find(psn);
+      if (record == nullptr) break;
+      if (record->whole) ++seen;
+    }
     packet_.check_if_complete(mrc::counts_out_of_order, seen >= stated, [&] {
       return fmt::format("counts {} PSNs above cack, where {} had come", stated, seen);
     });
   }
 
+  /// MRC 1.0 §7.5.5.4: rcvd_bytes counts the nominal sizes of what has arrived.
   void check_bytes() const {
     const auto stated = view_.received_bytes;
     const auto lacking = -units_ahead(stated, flow_.acknowledged_bytes + selective_bytes_);
@@ -223,8 +245,8 @@ class Claims {
       packet_.infer(Disputed::counts_duplicates, true);
   }
 
-  /// `no_room`: the responder's own count of bytes is used up by the packets that were seen.
-  void charge_unseen(bool no_room) {
+  /// Judges the claims to PSNs that were not seen. `is_ruled_out` says that none can have arrived.
+  void judge_unseen(bool is_ruled_out) {
     for (const auto psn : unseen_) {
       auto* record = flow_.find(psn);
       if (record == nullptr || !packet_.judged) continue;
@@ -232,15 +254,15 @@ class Claims {
         return fmt::format("acknowledges PSN {}, which had {}", psn.value(),
                            record->transmissions.empty() ? "not come" : "come only trimmed");
       };
-      if (packet_.facts.live || no_room) {
+      if (packet_.facts.live || is_ruled_out) {
         packet_.check(*record->claim, false, what);
-      } else if (++flow_.suspicions <= MrcSighting::most_charges) {
-        record->suspicion = packet_.charge(what());
+      } else if (++flow_.pending_breaches <= most_pending_breaches) {
+        record->early_ack = packet_.breach(what());
       }
     }
   }
 
-  const MrcSighting& packet_;
+  const ObservedMrcPacket& packet_;
   const MrcView& view_;
   MrcFlow& flow_;
   bool is_sack_;
@@ -248,12 +270,12 @@ class Claims {
   std::optional<std::uint64_t> bitmap_;
   std::size_t selective_count_ = 0;
   std::uint64_t selective_bytes_ = 0;
-  std::vector<Psn> unseen_;
-  std::size_t earlier_unseen_ = 0;
+  std::vector<Psn> unseen_;         ///< This feedback is the first to claim them.
+  std::size_t earlier_unseen_ = 0;  ///< It counts unseen PSNs that were claimed before.
 };
 
 }  // namespace
 
-void check_claims(const MrcSighting& packet) { Claims(packet).check(); }
+void check_claims(const ObservedMrcPacket& packet) { Claims(packet).check(); }
 
 }  // namespace wireproof

@@ -1,17 +1,18 @@
-// What one packet shows of its sender, and what a requester's packets show together.
+// These rules judge each packet's framing, and a requester's data packets together.
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "checkers/mrc/mrc_flow.h"
+#include "checkers/mrc/observed_packet.h"
 #include "harness/spec/mrc.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 namespace {
 
-constexpr std::size_t kept_transmissions = 8;
+/// The partition is a P_Key without its membership bit. The default one has all these bits set.
+constexpr std::uint16_t partition_bits = 0x7fff;
 /// A fabric's or a tap's own copy of a packet follows it closely.
 constexpr Duration longest_duplication = 1ms;
 /// Taps on several ports do not agree on the time.
@@ -21,28 +22,33 @@ using Data = PsnRecord::Data;
 
 MrcHeaders kind_of(const Data& data) { return {.opcode = data.opcode}; }
 
-void check_size(const MrcSighting& packet) {
+/// MRC 1.0 §6.2.2.2: each packet but the last carries the PMTU, and its RETH has the message's
+/// length.
+void check_size(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   auto& pmtu = packet.flow.pmtu;
   const auto size = view.payload_size;
   if (!view.ends() && pmtu == 0 && is_pmtu(size)) pmtu = size;
   const auto most = pmtu != 0 ? pmtu : largest_pmtu;
-  const bool right =
-      !view.ends() ? size == pmtu && size != 0 : size <= most && (size != 0 || view.begins());
+  bool right = size == pmtu && size != 0;
+  if (view.ends()) right = size <= most && (size != 0 || view.begins());
   packet.check(mrc::full_packets, right, [&] {
     return fmt::format("carries {} bytes, where the PMTU is {}", size,
                        pmtu != 0 ? std::to_string(pmtu) : "a power of two");
   });
   const auto length = view.reth.length;
-  const bool agrees = view.begins() && view.ends() ? length == size
-                                                   : length > size && (!view.ends() || pmtu == 0 ||
-                                                                       (length - size) % pmtu == 0);
+  bool agrees = length > size;
+  if (view.ends() && view.begins()) {
+    agrees = length == size;
+  } else if (view.ends() && pmtu != 0) {
+    agrees = agrees && (length - size) % pmtu == 0;
+  }
   packet.check(mrc::reth_in_each, agrees,
                [&] { return fmt::format("carries {} bytes of a message of {}", size, length); });
 }
 
-/// Of two packets with consecutive PSNs.
-void check_neighbours(const MrcSighting& packet, const Data& first, const Data& second,
+/// MRC 1.0 §6.2.2.2, §6.2.2.4: the RETH and the METH follow from those of the PSN before.
+void check_neighbours(const ObservedMrcPacket& packet, const Data& first, const Data& second,
                       std::size_t other_frame) {
   const bool continues = !kind_of(first).ends();
   packet.check(
@@ -54,8 +60,9 @@ void check_neighbours(const MrcSighting& packet, const Data& first, const Data& 
       [&] { return fmt::format("lies where the MSN goes from {} to {}", first.msn, second.msn); },
       other_frame);
   if (!continues) return;
-  const Reth next{first.reth.virtual_address + first.payload_size, first.reth.r_key,
-                  first.reth.length};
+  const Reth next{.virtual_address = first.reth.virtual_address + first.payload_size,
+                  .r_key = first.reth.r_key,
+                  .length = first.reth.length};
   packet.check(
       mrc::reth_in_each, second.reth == next,
       [] { return "has a RETH that does not follow from its neighbour's in the message"; },
@@ -66,7 +73,8 @@ void check_neighbours(const MrcSighting& packet, const Data& first, const Data& 
       [] { return "is in a WriteIMM whose rqmsn changes"; }, other_frame);
 }
 
-void check_immediate_number(const MrcSighting& packet, const Data& data) {
+/// MRC 1.0 §6.2.2.4: rqmsn steps once for each WriteIMM.
+void check_immediate_number(const ObservedMrcPacket& packet, const Data& data) {
   auto& last = packet.flow.last_immediate;
   const auto messages = last ? static_cast<std::int16_t>(data.msn - last->msn) : 0;
   if (messages > 0) {
@@ -79,18 +87,17 @@ void check_immediate_number(const MrcSighting& packet, const Data& data) {
   if (messages >= 0) last = data;
 }
 
-/// For the last packet of a message whose others have all come.
-void check_whole_message(const MrcSighting& packet, const Data& last) {
+/// Holds a message to its stated length, if all the packets before `last` have come.
+void check_whole_message(const ObservedMrcPacket& packet, const Data& last) {
   auto size = last.payload_size;
   auto psn = packet.view.psn;
   for (const auto* data = &last; !kind_of(*data).begins(); size += data->payload_size) {
-    const auto* record = packet.flow.find(psn = psn + -1);
+    psn = psn + -1;
+    const auto* record = packet.flow.find(psn);
     if (record == nullptr || !record->data || record->data->msn != last.msn) return;
     data = &*record->data;
     if (kind_of(last).has_immediate() && data->rqmsn != last.rqmsn) {
-      packet.check(
-          mrc::meth_in_each, false, [] { return "is in a WriteIMM whose rqmsn changes"; },
-          record->frame);
+      packet.broke(mrc::meth_in_each, "is in a WriteIMM whose rqmsn changes", record->frame);
     }
   }
   packet.check(mrc::reth_in_each, size == last.reth.length, [&] {
@@ -98,7 +105,7 @@ void check_whole_message(const MrcSighting& packet, const Data& last) {
   });
 }
 
-void check_first_data(const MrcSighting& packet, const Data& data) {
+void check_first_data(const ObservedMrcPacket& packet, const Data& data) {
   const auto& view = packet.view;
   check_size(packet);
   if (const auto* before = packet.flow.find(view.psn + -1); before != nullptr && before->data)
@@ -111,7 +118,8 @@ void check_first_data(const MrcSighting& packet, const Data& data) {
     packet.infer(Disputed::first_msn, view.msn != 1);
 }
 
-void check_resend(const MrcSighting& packet, const PsnRecord& record) {
+/// MRC 1.0 §7.4.4: a resend has rtx set. §7.4.1: in silence, it waits for the timeout.
+void check_resend(const ObservedMrcPacket& packet, const PsnRecord& record) {
   const auto& view = packet.view;
   const auto& first = record.transmissions.front();
   const auto wait = packet.time - record.last_sent;
@@ -123,48 +131,54 @@ void check_resend(const MrcSighting& packet, const PsnRecord& record) {
     const bool is_copy =
         first.retransmit ||
         (may_be_copy && first.source_port == view.source_port && wait < longest_duplication);
-    if (!is_copy)
-      packet.check(
-          mrc::resend_is_marked, false, [] { return "is a resend without rtx"; }, record.frame);
+    if (!is_copy) packet.broke(mrc::resend_is_marked, "is a resend without rtx", record.frame);
     return;
   }
-  packet.check(mrc::resend_is_marked, true, [] { return ""; });
-  if (record.nacked) packet.check(mrc::nack_draws_resend, true, [] { return ""; });
+  packet.met(mrc::resend_is_marked);
+  if (record.nacked) packet.met(mrc::nack_draws_resend);
   if (!packet.facts.timeout || packet.flow.last_feedback >= record.last_sent || !packet.judged)
     return;
   const auto timeout = mrc_timeout(*packet.facts.timeout);
-  packet.book.exercise(mrc::waits_for_timeout);
-  if (wait >= timeout * 9 / 10) return;
-  packet.book.enter(
-      mrc::waits_for_timeout, Verdict::warn,
-      packet.charge(
-          fmt::format("came after {:.3g} of the timeout, unless the capture missed feedback",
-                      to_seconds(wait) / to_seconds(timeout)),
-          record.frame));
+  if (wait >= timeout * 9 / 10) {
+    packet.met(mrc::waits_for_timeout);
+    return;
+  }
+  packet.warn(mrc::waits_for_timeout,
+              fmt::format("came after {:.3g} of the timeout, unless the capture missed feedback",
+                          to_seconds(wait) / to_seconds(timeout)),
+              record.frame);
 }
 
-void check_content(const MrcSighting& packet, PsnRecord& record) {
+/// MRC 1.0 §7.4.4: a resend has the headers and the data of its first transmission.
+void check_content(const ObservedMrcPacket& packet, PsnRecord& record) {
   const auto& view = packet.view;
   if (view.headers_cut) return;
-  const Data data{view.opcode, view.msn, view.rqmsn, view.reth, view.immediate, view.payload_size};
+  const Data data{.opcode = view.opcode,
+                  .msn = view.msn,
+                  .rqmsn = view.rqmsn,
+                  .reth = view.reth,
+                  .immediate = view.immediate,
+                  .payload_size = view.payload_size};
   if (!record.data) check_first_data(packet, record.data.emplace(data));
   if (*record.data != data)
-    packet.check(
-        mrc::resend_is_marked, false,
-        [] { return "has other headers than its first transmission"; }, record.frame);
+    packet.broke(mrc::resend_is_marked, "has other headers than its first transmission",
+                 record.frame);
   if (view.is_short) return;
   const auto digest = std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(view.payload.data()), view.payload.size()});
-  if (record.digest.value_or(digest) != digest && packet.judged) {
-    // In a capture, the application may have changed its buffer.
-    packet.book.enter(
-        mrc::resend_is_marked, packet.facts.live ? Verdict::fail : Verdict::warn,
-        packet.charge("has another payload than its first transmission", record.frame));
+  if (record.digest.value_or(digest) != digest) {
+    const char* what = "has another payload than its first transmission";
+    if (packet.facts.live) {
+      packet.broke(mrc::resend_is_marked, what, record.frame);
+    } else {  // In a capture, the application may have changed its buffer.
+      packet.warn(mrc::resend_is_marked, what, record.frame);
+    }
   }
   record.digest = digest;
 }
 
-void check_window(const MrcSighting& packet) {
+/// MRC 1.0 §7.5.4: nothing is sent beyond the PSN window.
+void check_window(const ObservedMrcPacket& packet) {
   const auto& flow = packet.flow;
   const auto mpr = std::max(packet.facts.mpr.value_or(0), flow.largest_mpr);
   if (mpr == 0 || !flow.cack || packet.facts.live) return;
@@ -174,14 +188,34 @@ void check_window(const MrcSighting& packet) {
                            [&] { return fmt::format("lies {} PSNs beyond the window", beyond); });
 }
 
-/// A PSN that the responder had claimed turns up only now.
-void settle_suspicion(const MrcSighting& packet, PsnRecord& record) {
-  auto charge = std::exchange(record.suspicion, {}).value();
+/// Judges the responder's claim to a PSN that turns up only now.
+void judge_early_ack(const ObservedMrcPacket& packet, PsnRecord& record) {
+  auto breach = std::exchange(record.early_ack, {}).value();
   if (packet.time - record.claim_time <= tap_skew) return;
-  charge.text += fmt::format(", and came only in frame {}", packet.frame);
-  charge.frames.push_back(packet.frame);
-  if (!packet.view.retransmit) return packet.book.enter(*record.claim, Verdict::fail, charge);
-  packet.flow.provisional.emplace_back(record.claim, charge);
+  breach.text += fmt::format(", and came only in frame {}", packet.frame);
+  breach.frames.push_back(packet.frame);
+  if (packet.view.retransmit) {
+    // The capture may have missed the first transmission.
+    packet.flow.unless_incomplete.push_back({record.claim, breach});
+  } else {
+    packet.book.broken(*record.claim, Verdict::fail, breach);
+  }
+}
+
+/// MRC 1.0 §6.2.2.1: a bad iCRC fails. But in a capture, the verdict waits for the resend, and it
+/// only warns if that is intact.
+void check_data_icrc(const ObservedMrcPacket& packet, PsnRecord& record, bool damaged) {
+  if (!damaged && record.bad_icrc) {
+    record.bad_icrc->text += ", and came again intact, so it may have been damaged on its way";
+    packet.book.broken(mrc::valid_icrc, Verdict::warn, *record.bad_icrc);
+    record.bad_icrc.reset();
+  }
+  if (!damaged || !packet.judged || record.bad_icrc) return;
+  if (packet.facts.live || ++packet.flow.pending_breaches > most_pending_breaches) {
+    packet.broke(mrc::valid_icrc, "has a wrong iCRC");
+  } else {
+    record.bad_icrc = packet.breach("has a wrong iCRC");
+  }
 }
 
 void count_bytes(MrcFlow& flow, const PsnRecord& record, const MrcView& view) {
@@ -193,7 +227,7 @@ void count_bytes(MrcFlow& flow, const PsnRecord& record, const MrcView& view) {
 
 }  // namespace
 
-void check_framing(const MrcSighting& packet) {
+void check_framing(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   packet.check(mrc::no_udp_checksum, view.udp_checksum == 0,
                [&] { return fmt::format("has the UDP checksum {:#06x}", view.udp_checksum); });
@@ -211,42 +245,32 @@ void check_framing(const MrcSighting& packet) {
   packet.check(mrc::clean_control, clear,
                [] { return "has a BTH bit set that is 0 in control packets"; });
   // The default P_Key is no special one, whatever a stray request had.
-  const auto partition = view.p_key & 0x7fff;
+  const auto partition = view.p_key & partition_bits;
   if (view.is_feedback() && packet.flow.packets != 0)
     packet.infer(Disputed::control_p_key,
-                 partition != (packet.flow.p_key & 0x7fff) && partition != 0x7fff);
+                 partition != (packet.flow.p_key & partition_bits) && partition != partition_bits);
 }
 
-bool check_data(const MrcSighting& packet, bool damaged) {
+bool check_data(const ObservedMrcPacket& packet, bool damaged) {
   const auto& view = packet.view;
   auto& flow = packet.flow;
   if (flow.packets++ == 0) flow.p_key = view.p_key;
-  auto* record = reach(flow, view.psn, packet.book);
+  auto* record = record_for(flow, view.psn, packet.book);
   if (record == nullptr) {
     flow.all_bytes += nominal_size(view.udp_length.value());
-    if (damaged) packet.check(mrc::valid_icrc, false, [] { return "has a wrong iCRC"; });
+    if (damaged) packet.broke(mrc::valid_icrc, "has a wrong iCRC");
     return true;
   }
   const bool again = !record->transmissions.empty();
   if (!flow.highest || view.psn - *flow.highest > 0) flow.highest = view.psn;
   check_window(packet);
   if (again) check_resend(packet, *record);
-  if (record->damage && !damaged) {
-    record->damage->text += ", and came again intact, so it may have been damaged on its way";
-    packet.book.enter(mrc::valid_icrc, Verdict::warn,
-                      std::exchange(record->damage, std::nullopt).value());
-  }
-  if (damaged && packet.judged && !record->damage) {
-    if (packet.facts.live || ++flow.suspicions > MrcSighting::most_charges)
-      packet.check(mrc::valid_icrc, false, [] { return "has a wrong iCRC"; });
-    if (!packet.facts.live && flow.suspicions <= MrcSighting::most_charges)
-      record->damage = packet.charge("has a wrong iCRC");
-  }
+  check_data_icrc(packet, *record, damaged);
   if (!damaged) check_content(packet, *record);
   if (!packet.trimmed) {
     count_bytes(flow, *record, view);
     record->whole = true;
-    if (record->suspicion) settle_suspicion(packet, *record);
+    if (record->early_ack) judge_early_ack(packet, *record);
   }
   if (record->transmissions.size() < kept_transmissions) record->transmissions.emplace_back(view);
   if (!again) record->frame = packet.frame;

@@ -1,16 +1,19 @@
-// What feedback must repeat of the packet that drew it.
+// These rules say what feedback must repeat of the packet that drew it.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "checkers/mrc/mrc_flow.h"
+#include "checkers/mrc/observed_packet.h"
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
 namespace {
 
-void check_ids(const MrcSighting& packet) {
+constexpr int timestamp_header_size = 4;
+
+/// MRC 1.0 table 7-15: spdcid and dpdcid hold the two queue pairs. Their order is disputed.
+void check_ids(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   const auto requester = static_cast<std::uint16_t>(view.qp);
   const auto responder = packet.flow.responder_id;
@@ -20,11 +23,12 @@ void check_ids(const MrcSighting& packet) {
     return fmt::format("has the ids {:#x} and {:#x}, which are not its two queue pairs",
                        view.source_id, view.destination_id);
   });
-  if (usual != other) packet.infer_for_good(Disputed::id_order, other, mrc::names_queue_pairs);
+  if (usual != other) packet.infer_lasting(Disputed::id_order, other, mrc::names_queue_pairs);
 }
 
-/// The transmission whose entropy the packet has, of those with its rtx bit if there are several.
-const Transmission* check_entropy(const MrcSighting& packet, const Requirement& rule,
+/// MRC 1.0 §7.5.2.1: feedback echoes the entropy of the packet that drew it. Returns that
+/// transmission, or null. Of several, it prefers one with the feedback's rtx bit.
+const Transmission* check_entropy(const ObservedMrcPacket& packet, const Requirement& rule,
                                   std::span<const Transmission> sent) {
   const auto& view = packet.view;
   const Transmission* found = nullptr;
@@ -32,12 +36,12 @@ const Transmission* check_entropy(const MrcSighting& packet, const Requirement& 
     if (one.halves_swapped(view.entropy) && (found == nullptr || one.retransmit == view.retransmit))
       found = &one;
   }
-  if (found == nullptr && sent.size() >= 8) return nullptr;  // there were more than are kept
+  if (found == nullptr && sent.size() >= kept_transmissions)
+    return nullptr;  // It may echo a later one.
   if (view.retransmit && (found == nullptr || !found->retransmit)) {
-    packet.check_unless_missed(found == nullptr           ? rule
-                               : view.is(MrcOpcode::sack) ? mrc::sacks_resends
-                                                          : rule,
-                               false, "has rtx, and the entropy of no resend that had come");
+    const bool is_only_rtx_wrong = found != nullptr && view.is(MrcOpcode::sack);
+    packet.broke_unless_missed(is_only_rtx_wrong ? mrc::sacks_resends : rule,
+                               "has rtx, and the entropy of no resend that had come");
     return nullptr;
   }
   const auto explain = [&] {
@@ -45,14 +49,18 @@ const Transmission* check_entropy(const MrcSighting& packet, const Requirement& 
                        view.entropy);
   };
   const bool is_the_first = !view.retransmit && !sent.front().retransmit;
-  is_the_first ? packet.check(rule, found != nullptr, explain)
-               : packet.check_if_complete(rule, found != nullptr, explain);
+  if (is_the_first) {
+    packet.check(rule, found != nullptr, explain);
+  } else {
+    packet.check_if_complete(rule, found != nullptr, explain);
+  }
   if (found != nullptr && found->label != found->source_port)
-    packet.infer_for_good(Disputed::entropy_halves, *found->halves_swapped(view.entropy), rule);
+    packet.infer_lasting(Disputed::entropy_halves, *found->halves_swapped(view.entropy), rule);
   return found;
 }
 
-void check_timestamp(const MrcSighting& packet, const Transmission& sent) {
+/// MRC 1.0 §7.4.4: without service time, a timestamp is echoed as it came.
+void check_timestamp(const ObservedMrcPacket& packet, const Transmission& sent) {
   const auto echoed = packet.view.timestamp;
   if (!sent.timestamp || (echoed != sent.timestamp && packet.facts.service_time != false)) return;
   // A responder that takes no timestamps sends 0.
@@ -63,7 +71,8 @@ void check_timestamp(const MrcSighting& packet, const Transmission& sent) {
   }
 }
 
-void check_answer_to_data(const MrcSighting& packet) {
+/// MRC 1.0 §7.5.2.2, §7.5.2.3: a SACK names its trigger, and reports that packet's CE mark and rtx.
+void check_answer_to_data(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   packet.check(mrc::names_trigger, view.psn == view.cack,
                [&] { return fmt::format("has the PSN {} in its BTH", view.psn.value()); });
@@ -84,7 +93,8 @@ void check_answer_to_data(const MrcSighting& packet) {
   if (record->transmissions.size() == 1) check_timestamp(packet, *sent);
 }
 
-void check_answer_to_probe(const MrcSighting& packet) {
+/// MRC 1.0 §7.4.6: a probe draws a SACK with its id.
+void check_answer_to_probe(const ObservedMrcPacket& packet) {
   auto& probes = packet.flow.probes;
   const auto found = probes.find(static_cast<std::uint16_t>(packet.view.trigger_offset));
   if (probes.empty()) return;
@@ -92,10 +102,11 @@ void check_answer_to_probe(const MrcSighting& packet) {
     const auto is_waiting = [&](const auto& probe) {
       return !probe.second.answered && probe.second.halves_swapped(packet.view.entropy);
     };
-    return packet.charge_unasked(mrc::answers_probes, std::ranges::any_of(probes, is_waiting));
+    packet.answered_unsent_request(mrc::answers_probes, std::ranges::any_of(probes, is_waiting));
+    return;
   }
   found->second.answered = true;
-  packet.check(mrc::answers_probes, true, [] { return ""; });
+  packet.met(mrc::answers_probes);
   // A requester may use an id again, so a probe that the capture missed could be the one.
   const auto swapped = found->second.halves_swapped(packet.view.entropy);
   packet.check_if_complete(mrc::echoes_entropy, swapped.has_value(), [&] {
@@ -105,7 +116,7 @@ void check_answer_to_probe(const MrcSighting& packet) {
 }
 
 /// Whichever MSN is the first, an ACK's count keeps in step with the messages up to its PSN.
-void check_count_of_messages(const MrcSighting& packet) {
+void check_count_of_messages(const ObservedMrcPacket& packet) {
   const auto* record = packet.flow.find(packet.view.psn);
   if (record == nullptr || !record->data) return;
   const auto ended =
@@ -113,19 +124,23 @@ void check_count_of_messages(const MrcSighting& packet) {
   const auto offset = static_cast<std::uint16_t>(packet.view.aeth.msn - ended);
   if (!packet.flow.msn_offset) packet.flow.msn_offset = offset;
   if (offset != packet.flow.msn_offset)
-    packet.suspect(mrc::acknowledges,
-                   "has an MSN that is out of step with the messages up to its PSN");
+    packet.warn(mrc::acknowledges,
+                "has an MSN that is out of step with the messages up to its PSN");
 }
 
 }  // namespace
 
-void check_sack(const MrcSighting& packet) {
+void check_sack(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   auto& flow = packet.flow;
   check_ids(packet);
-  view.answers_probe ? check_answer_to_probe(packet) : check_answer_to_data(packet);
+  if (view.answers_probe) {
+    check_answer_to_probe(packet);
+  } else {
+    check_answer_to_data(packet);
+  }
   if (view.mark > PathMark::always_skip)
-    packet.check(mrc::sacks_marks, false, [] { return "has the reserved value 3 in m"; });
+    packet.broke(mrc::sacks_marks, "has the reserved value 3 in m");
   const bool states_mpr = view.mpr != 0;
   if (flow.states_mpr)
     packet.check(mrc::states_window, states_mpr == *flow.states_mpr, [&] {
@@ -137,7 +152,7 @@ void check_sack(const MrcSighting& packet) {
   check_claims(packet);
 }
 
-void check_ack(const MrcSighting& packet) {
+void check_ack(const ObservedMrcPacket& packet) {
   const auto& aeth = packet.view.aeth;
   packet.check(aeth.is_rnr() ? mrc::no_receive : mrc::plain_syndrome,
                aeth.syndrome == ack_without_credits || aeth.is_fatal(), [&] {
@@ -149,7 +164,7 @@ void check_ack(const MrcSighting& packet) {
   check_claims(packet);
 }
 
-void check_nack(const MrcSighting& packet) {
+void check_nack(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   check_ids(packet);
   if (view.reason == NackReason::beyond_window) packet.infer(Disputed::beyond_window, true);
@@ -161,12 +176,13 @@ void check_nack(const MrcSighting& packet) {
                [&] { return fmt::format("has the PSN {} in its BTH", view.psn.value()); });
   const auto& from = packet.flow.judged_from;
   if (!was_sent && from && view.nack_psn - *from >= 0 && view.nack_psn - packet.flow.base >= 0) {
-    packet.check_unless_missed(mrc::nacks_trims, false, "is for a packet that had not come");
+    packet.broke_unless_missed(mrc::nacks_trims, "is for a packet that had not come");
   }
   if (!was_sent) return;
   check_entropy(packet, mrc::nacks_trims, record->transmissions);
   // A resend may gain or lose a timestamp, and so change its length.
-  const auto slack = record->transmissions.size() > 1 || view.retransmit ? 4 : 0;
+  const auto slack =
+      record->transmissions.size() > 1 || view.retransmit ? timestamp_header_size : 0;
   packet.check(
       mrc::nack_states_length, std::abs(view.udp_length.value() - record->udp_length) <= slack,
       [&] {

@@ -18,10 +18,10 @@ void EntropyPlot::coarsen() {
 void EntropyPlot::add(std::uint64_t key, Time time, bool lost) {
   const auto since = std::max(time - start_, Duration());
   while (since >= bins * bin_) coarsen();
-  rows_[key][lost ? 1 : 0].set(since / bin_);
+  rows_[key][lost ? losses : deliveries].set(since / bin_);
 }
 
-Series EntropyPlot::spans(const char* label, std::size_t kind, std::size_t bridged) const {
+Series EntropyPlot::spans(const char* label, Kind kind, std::size_t bridged) const {
   Series series{label};
   const auto seconds = [&](std::size_t bin) { return to_seconds(bin_) * static_cast<double>(bin); };
   double place = 0;
@@ -35,7 +35,8 @@ Series EntropyPlot::spans(const char* label, std::size_t kind, std::size_t bridg
         series.y.push_back(place);
         series.until.emplace_back();
       }
-      series.until.back() = seconds(end.emplace(bin + 1));
+      end = bin + 1;
+      series.until.back() = seconds(*end);
     }
   }
   return series;
@@ -45,7 +46,7 @@ Chart EntropyPlot::chart(Duration bridged) const {
   return {"Entropy values against time, plane by plane",
           "s",
           "values",
-          {spans("delivers data", 0, bridged / bin_), spans("loses data", 1, 0)}};
+          {spans("delivers data", deliveries, bridged / bin_), spans("loses data", losses, 0)}};
 }
 
 }  // namespace wireproof

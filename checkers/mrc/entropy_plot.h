@@ -9,8 +9,8 @@
 
 namespace wireproof {
 
-/// When each entropy value delivered data, and when it lost some. Its memory does not grow with
-/// time.
+/// Plots when each entropy value delivered data, and when it lost some. Its memory does not grow
+/// with time.
 class EntropyPlot {
  public:
   explicit EntropyPlot(Time start) : start_(start) {}
@@ -24,12 +24,15 @@ class EntropyPlot {
   static constexpr std::size_t bins = 256;
   using Marks = std::bitset<bins>;
 
+  enum Kind { deliveries, losses };
+
+  /// Doubles the width of the bins.
   void coarsen();
-  Series spans(const char* label, std::size_t kind, std::size_t bridged) const;
+  Series spans(const char* label, Kind kind, std::size_t bridged) const;
 
   Time start_;
   Duration bin_ = 10us;
-  std::map<std::uint64_t, std::array<Marks, 2>> rows_;  ///< delivered, and lost
+  std::map<std::uint64_t, std::array<Marks, 2>> rows_;  ///< The index is a Kind.
 };
 
 }  // namespace wireproof

@@ -1,7 +1,5 @@
 #include "checkers/mrc/mrc_flow.h"
 
-#include <fmt/core.h>
-
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
@@ -9,15 +7,18 @@ namespace {
 
 constexpr std::int32_t most_records = 2048;
 constexpr std::int32_t kept_behind_cack = 256;
+/// A capture has only a part of a flow if it lacks more than a few packets and one in 50.
+constexpr std::uint64_t tolerated_gaps = 2;
+constexpr std::uint64_t packets_per_tolerated_gap = 50;
 
 void drop_first_record(MrcFlow& flow, RuleBook& book) {
   auto& record = flow.records.front();
-  if (record.damage) book.enter(mrc::valid_icrc, Verdict::fail, *record.damage);
+  if (record.bad_icrc) book.broken(mrc::valid_icrc, Verdict::fail, *record.bad_icrc);
   const bool judged = flow.judged_from && flow.base - *flow.judged_from >= 0;
   const bool is_gap = judged && record.claim != nullptr && !record.whole;
-  flow.gaps += is_gap ? 1 : 0;
-  flow.inner_gaps += is_gap && flow.highest && *flow.highest - flow.base > 0 ? 1 : 0;
-  if (record.suspicion) flow.unseen.emplace_back(record.claim, std::move(*record.suspicion));
+  if (is_gap) ++flow.gaps;
+  if (is_gap && flow.highest && *flow.highest - flow.base > 0) ++flow.inner_gaps;
+  if (record.early_ack) flow.unless_missed.push_back({record.claim, std::move(*record.early_ack)});
   flow.records.pop_front();
   flow.base = flow.base + 1;
   flow.forgets = true;
@@ -35,33 +36,16 @@ Transmission::Transmission(const MrcView& view)
 }
 
 std::optional<bool> Transmission::halves_swapped(std::uint32_t entropy) const {
+  const auto low = entropy & 0xffff;
+  const auto high = entropy >> 16;
   const auto is_own = [&](std::uint32_t port, std::uint32_t other) {
     return port == source_port && (other == label || other == outer_label);
   };
-  if (is_own(entropy & 0xffff, entropy >> 16)) return false;
-  return is_own(entropy >> 16, entropy & 0xffff) ? std::optional(true) : std::nullopt;
+  if (is_own(low, high)) return false;
+  return is_own(high, low) ? std::optional(true) : std::nullopt;
 }
 
-Charge MrcSighting::charge(const std::string& what, std::size_t earlier_frame) const {
-  Charge made{fmt::format("{} from {} {}", describe(view), view.ip.source.text(), what),
-              {frame},
-              trail.around(frame, flow.ends)};
-  if (earlier_frame != 0) made.frames.push_back(earlier_frame);
-  return made;
-}
-
-void MrcSighting::charge_unasked(const Requirement& rule, bool displaces_another) const {
-  const char* what = "answers a request that was not sent";
-  displaces_another ? check_if_complete(rule, false, [&] { return what; })
-                    : check_unless_missed(rule, false, what);
-}
-
-void MrcSighting::check_unless_missed(const Requirement& rule, bool kept, const char* what) const {
-  if (kept || facts.live) return check(rule, kept, [&] { return what; });
-  if (judged && flow.unseen.size() < most_charges) flow.unseen.emplace_back(&rule, charge(what));
-}
-
-PsnRecord* reach(MrcFlow& flow, Psn psn, RuleBook& book) {
+PsnRecord* record_for(MrcFlow& flow, Psn psn, RuleBook& book) {
   if (flow.records.empty() && !flow.forgets) flow.base = psn;
   const auto index = psn - flow.base;
   if (index < 0 && (flow.forgets || std::ssize(flow.records) - index > most_records))
@@ -81,16 +65,20 @@ void forget_acknowledged(MrcFlow& flow, RuleBook& book) {
 
 bool close_flow(MrcFlow& flow, RuleBook& book) {
   while (!flow.records.empty()) drop_first_record(flow, book);
-  const bool partial = flow.inner_gaps > 2 + flow.packets / 50;
-  for (auto& [rule, charge] : flow.unseen) {
-    charge.text += ", unless the capture missed it";
-    if (!partial) book.enter(*rule, Verdict::warn, charge);
+  const bool partial = flow.inner_gaps > tolerated_gaps + flow.packets / packets_per_tolerated_gap;
+  for (auto& [rule, breach] : flow.unless_missed) {
+    breach.text += ", unless the capture missed it";
+    if (!partial) book.broken(*rule, Verdict::warn, breach);
   }
-  for (auto& [rule, charge] : flow.provisional) {
-    if (flow.gaps != 0) charge.text += ", unless the capture missed packets";
-    if (!partial) book.enter(*rule, flow.gaps == 0 ? breach_of(*rule) : Verdict::warn, charge);
+  for (auto& [rule, breach] : flow.unless_incomplete) {
+    if (flow.gaps != 0) breach.text += ", unless the capture missed packets";
+    if (!partial) book.broken(*rule, flow.gaps == 0 ? breach_of(*rule) : Verdict::warn, breach);
   }
-  flow = {flow.ends, flow.requester_qp, flow.responder_id, flow.last_frame, flow.last_time};
+  flow = {.ends = flow.ends,
+          .requester_qp = flow.requester_qp,
+          .responder_id = flow.responder_id,
+          .last_frame = flow.last_frame,
+          .last_time = flow.last_time};
   return partial;
 }
 

@@ -8,34 +8,43 @@
 
 namespace wireproof {
 
-/// What is known of the connections beyond what their packets show.
+/// Holds what is known of the connections beyond what their packets show.
 struct MrcFacts {
   std::optional<std::uint32_t> mpr;
   std::optional<std::uint32_t> timeout;
   std::optional<bool> service_time;
-  std::uint16_t port = roce_port;  ///< besides the two usual ones
-  bool live = false;               ///< the tap misses nothing
+  std::uint16_t port = roce_port;  ///< MRC is taken on this UDP port, besides the two usual ones.
+  bool live = false;               ///< The tap is the tester's own, so it misses nothing.
 };
 
-using Charge = RuleBook::Charge;
+/// A PSN's record keeps this many of its transmissions.
+inline constexpr std::size_t kept_transmissions = 8;
+/// A flow keeps this many breaches of each sort whose verdict waits for later packets.
+inline constexpr std::size_t most_pending_breaches = 16;
 
-/// What a responder may echo of one transmission, or of a probe.
+/// Holds a breach whose verdict depends on how complete the capture turns out to be.
+struct PendingBreach {
+  const Requirement* rule = nullptr;
+  Breach breach;
+};
+
+/// Holds what a responder may echo of one transmission, or of a probe.
 struct Transmission {
   std::uint16_t source_port = 0;
   std::uint16_t label = 0;
   std::uint16_t outer_label = 0;
   bool retransmit = false;
   bool marked = false;
-  bool answered = false;  ///< of a probe
+  bool answered = false;  ///< It is a probe, and a SACK has answered it.
   std::optional<std::uint16_t> timestamp;
 
   explicit Transmission(const MrcView& view);
-  /// Whether the entropy is its own under the other reading of the halves; nothing if under
-  /// neither.
+  /// Returns whether `entropy` echoes this transmission with its halves swapped. Returns nothing if
+  /// it does not echo it in either order.
   std::optional<bool> halves_swapped(std::uint32_t entropy) const;
 };
 
-/// What is known of one PSN.
+/// Holds what is known of one PSN.
 struct PsnRecord {
   struct Data {
     MrcOpcode opcode{};
@@ -46,24 +55,25 @@ struct PsnRecord {
     std::size_t payload_size = 0;
     bool operator==(const Data&) const = default;
   };
-  std::vector<Transmission> transmissions;  ///< the first few
+  std::vector<Transmission> transmissions;  ///< It holds the first few.
   std::optional<Data> data;
-  std::optional<std::size_t> digest;  ///< of the payload
+  std::optional<std::size_t> digest;  ///< It is a hash of the payload.
   std::uint16_t udp_length = 0;
   std::size_t frame = 0;
   Time last_sent;
-  bool whole = false;  ///< a copy that was not trimmed has passed
+  bool whole = false;  ///< A copy that was not trimmed has passed.
   bool nacked = false;
 
-  const Requirement* claim = nullptr;       ///< under which the responder first said that it has it
-  std::optional<std::uint32_t> claimed_at;  ///< the rcvd_bytes of the first SACK that said so
+  /// The responder has claimed that it has the PSN. If it has not, it breaks this rule.
+  const Requirement* claim = nullptr;
+  std::optional<std::uint32_t> claimed_at;  ///< The first SACK to claim it had this rcvd_bytes.
   std::size_t claim_frame = 0;
   Time claim_time;
-  std::optional<Charge> suspicion;  ///< it was claimed before it was seen
-  std::optional<Charge> damage;     ///< it had a wrong iCRC, and has not come again
+  std::optional<Breach> early_ack;  ///< The PSN was claimed before it was seen.
+  std::optional<Breach> bad_icrc;   ///< It had a wrong iCRC, and has not come again.
 };
 
-/// One direction of a connection: a requester's data, and the feedback to it.
+/// Holds one direction of a connection: a requester's data, and the feedback to it.
 struct MrcFlow {
   Ends ends{};
   std::optional<std::uint32_t> requester_qp;
@@ -73,36 +83,37 @@ struct MrcFlow {
   Time last_feedback = Time::min();
 
   std::deque<PsnRecord> records;
-  Psn base;                        ///< of the first record
-  bool forgets = false;            ///< what lies before the base is over
-  std::optional<Psn> highest;      ///< that was sent
-  std::optional<Psn> cack;         ///< the highest that was stated
-  std::optional<Psn> judged_from;  ///< an earlier PSN may have passed before the capture began
-  bool from_start = false;         ///< rcvd_bytes began at zero in the capture
-  std::uint64_t acknowledged_bytes = 0;  ///< of the packets up to cack that were seen
+  Psn base;                        ///< It is the PSN of the first record.
+  bool forgets = false;            ///< The records before the base have been dropped.
+  std::optional<Psn> highest;      ///< It is the highest PSN that was sent.
+  std::optional<Psn> cack;         ///< It is the highest cack_psn that was stated.
+  std::optional<Psn> judged_from;  ///< An earlier PSN may have passed before the capture began.
+  bool from_start = false;         ///< The capture has the connection from rcvd_bytes 0.
+  std::uint64_t acknowledged_bytes = 0;  ///< It sums the seen packets up to cack.
   std::uint64_t distinct_bytes = 0;
   std::uint64_t all_bytes = 0;
-  bool has_small_packets = false;  ///< which the rounding of rcvd_bytes can hide
+  bool has_small_packets = false;  ///< The rounding of rcvd_bytes can hide those.
 
   std::size_t pmtu = 0;
   std::uint16_t p_key = 0;
   std::optional<PsnRecord::Data> last_immediate;
   std::optional<bool> states_mpr;
   std::uint32_t largest_mpr = 0;
-  std::array<std::uint64_t, 2> objections{};  ///< to each order of the bitmap
+  std::array<std::uint64_t, 2> contradictions{};  ///< It counts them for each order of the bitmap.
   std::map<std::uint16_t, Transmission> probes;
 
   std::uint64_t packets = 0;
-  std::uint64_t gaps = 0;        ///< PSNs that were acknowledged and never seen
-  std::uint64_t inner_gaps = 0;  ///< those of them that lie before one that was
-  std::size_t suspicions = 0;
+  std::uint64_t gaps = 0;        ///< It counts PSNs that were acknowledged and never seen.
+  std::uint64_t inner_gaps = 0;  ///< It counts the gaps that lie before a PSN that was seen.
+  std::size_t pending_breaches = 0;
   std::map<Disputed, bool> readings;
-  std::optional<std::uint16_t> msn_offset;  ///< of the ACKs' count from the requests'
-  Time refused = never;                     ///< by a fatal NAK
+  std::optional<std::uint16_t> msn_offset;  ///< The ACKs' MSN is this far from the requests'.
+  Time refused = never;                     ///< A fatal NAK ended the connection at this time.
   std::size_t damaged_controls = 0;
-  /// Breaches that hold unless the capture missed packets; and those for which it may have.
-  std::vector<std::pair<const Requirement*, Charge>> provisional;
-  std::vector<std::pair<const Requirement*, Charge>> unseen;
+  /// These breaches fail, unless the flow turns out to have gaps. Then they warn.
+  std::vector<PendingBreach> unless_incomplete;
+  /// A packet that the capture missed without a trace would explain these, so they only warn.
+  std::vector<PendingBreach> unless_missed;
 
   PsnRecord* find(Psn psn) {
     const auto index = psn - base;
@@ -110,77 +121,13 @@ struct MrcFlow {
   }
 };
 
-/// The packet being judged, and where to write down what it shows.
-struct MrcSighting {
-  std::size_t frame = 0;
-  Time time;
-  const MrcView& view;
-  bool trimmed = false;
-  bool judged = true;  ///< its sender is under test
-  MrcFlow& flow;
-  const MrcFacts& facts;
-  RuleBook& book;
-  MrcReadings& readings;
-  Trail& trail;
-
-  Charge charge(const std::string& what, std::size_t earlier_frame = 0) const;
-  /// `explain` gives what is wrong, and is called only if the rule was not kept.
-  template <class Explain>
-  void check(const Requirement& rule, bool kept, Explain explain,
-             std::size_t earlier_frame = 0) const {
-    if (!judged) return;
-    book.exercise(rule);
-    if (!kept)
-      book.enter(rule, breach_of(rule),
-                 book.is_first(rule, breach_of(rule)) ? charge(explain(), earlier_frame)
-                                                      : Charge{.frames = {frame}});
-  }
-  /// The same, where a packet that the capture missed would clear the sender.
-  template <class Explain>
-  void check_if_complete(const Requirement& rule, bool kept, Explain explain) const {
-    if (kept || facts.live) return check(rule, kept, explain);
-    if (judged && flow.provisional.size() < most_charges)
-      flow.provisional.emplace_back(&rule, charge(explain()));
-  }
-  /// The same, where a packet that the capture missed without a trace would: so it only warns.
-  void check_unless_missed(const Requirement& rule, bool kept, const char* what) const;
-  /// Only warns, whatever the rule's level.
-  void suspect(const Requirement& rule, const char* what) const {
-    if (judged)
-      book.enter(rule, Verdict::warn,
-                 book.is_first(rule, Verdict::warn) ? charge(what) : Charge{.frames = {frame}});
-  }
-  /// An answer whose request is not in the capture. A lone request can be missed without a trace,
-  /// so it fails only if it stands in the place of the answer to another.
-  void charge_unasked(const Requirement& rule, bool displaces_another) const;
-  void infer(Disputed point, bool other) const {
-    if (judged) readings[point] = other;
-  }
-  /// For a point on which one responder cannot have two minds.
-  void infer_for_good(Disputed point, bool other, const Requirement& rule) const {
-    infer(point, other);
-    if (flow.readings.try_emplace(point, other).first->second != other)
-      suspect(rule, "reads a disputed point otherwise than the packets before it");
-  }
-
-  static constexpr std::size_t most_charges = 16;
-};
-
-/// The record of a PSN, made if need be. Null if it is over, or too far from the others.
-PsnRecord* reach(MrcFlow& flow, Psn psn, RuleBook& book);
+/// Returns the record of a PSN, which is made if need be. Returns null if the PSN has been
+/// forgotten, or lies too far from the others.
+PsnRecord* record_for(MrcFlow& flow, Psn psn, RuleBook& book);
 /// Drops the records that lie well before cack.
 void forget_acknowledged(MrcFlow& flow, RuleBook& book);
-/// Enters what was still open, and empties the flow. Returns whether the capture missed much of it.
+/// Records the pending breaches, and empties the flow. Returns whether the capture missed much of
+/// it.
 bool close_flow(MrcFlow& flow, RuleBook& book);
-
-void check_framing(const MrcSighting& packet);
-/// Returns whether its PSN had been seen.
-bool check_data(const MrcSighting& packet, bool damaged);
-void check_sack(const MrcSighting& packet);
-void check_ack(const MrcSighting& packet);
-void check_nack(const MrcSighting& packet);
-/// Holds what a SACK or an ACK says has arrived to what was seen, and to the responder's other
-/// words.
-void check_claims(const MrcSighting& packet);
 
 }  // namespace wireproof

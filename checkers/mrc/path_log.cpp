@@ -3,8 +3,10 @@
 namespace wireproof {
 namespace {
 
+constexpr unsigned path_bits = 16;
+
 std::uint64_t flight_key(std::uint32_t psn, std::size_t path) {
-  return std::uint64_t{psn} << 16 | path;
+  return std::uint64_t{psn} << path_bits | path;
 }
 
 }  // namespace
@@ -29,7 +31,7 @@ void PathLog::arrived(std::uint32_t psn, std::size_t path, bool trimmed, Time no
   const auto flight = on_their_way_.extract(flight_key(psn, path));
   if (!trimmed) first_sent_.erase(psn);
   if (!flight || trimmed) return;
-  plot_.add(keys_[path], flight.mapped(), false);
+  plot_.add(keys_[path], flight.mapped(), /*lost=*/false);
   last_delivered_[path] = now;
   const auto hit = episode_.hit.find(path);
   if (hit != episode_.hit.end() && !hit->second && flight.mapped() >= episode_.repaired)
@@ -42,8 +44,8 @@ void PathLog::expire(Time now) {
     const auto found = on_their_way_.find(key);
     if (found == on_their_way_.end() || found->second != time) continue;
     on_their_way_.erase(found);
-    const auto path = key & 0xffff;
-    plot_.add(keys_[path], time, true);
+    const auto path = key % (1U << path_bits);
+    plot_.add(keys_[path], time, /*lost=*/true);
     if (time < episode_.start) continue;
     ++episode_.lost;
     if (time >= episode_.repaired) continue;

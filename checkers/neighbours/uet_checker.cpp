@@ -1,4 +1,4 @@
-#include "checkers/neighbours/ledger.h"
+#include "checkers/neighbours/psn_history.h"
 #include "checkers/transports.h"
 #include "harness/spec/neighbours.h"
 #include "harness/wire/neighbours/uet.h"
@@ -6,13 +6,42 @@
 namespace wireproof {
 namespace {
 
+constexpr auto checked_rules = std::to_array<CheckedRule>({
+    {&uet::headers, "the headers were of known types and fitted the packet"},
+    {&uet::opening, "a request agreed with its context's start PSN and id"},
+    {&uet::unknown_context, "a request for an unknown context drew NACK 0x0e"},
+    {&uet::cumulative, "a PSN under cack_psn had been seen to arrive"},
+    {&uet::selective, "a PSN with its SACK bit set had been seen to arrive"},
+    {&uet::flags_resends, "a resent PSN had RETX set"},
+    {&uet::echoes_marks, "the ACK for a CE-marked request had M set"},
+    {&uet::trims, "a trimmed request drew a NACK and was sent again"},
+    {&uet::in_order, "an ordered context kept to the order of its PSNs"},
+    {&uet::messages, "the pieces of a message covered its length exactly"},
+});
+
+constexpr unsigned psn_bits = 32;
+constexpr unsigned sack_bitmap_bits = 64;
+/// In a SYN, these bits of the destination id hold the PSN's offset from the start PSN.
+constexpr std::uint32_t syn_offset_mask = 0xfff;
+/// The type and the next header take up this many bytes.
+constexpr std::size_t prologue_size = 2;
+/// These semantic opcodes carry a message: write, send and tagged send.
+constexpr std::array<unsigned, 3> message_opcodes{1, 5, 9};
+
 /// For so long after the first ACK, a request with SYN may still be on its way.
 constexpr Duration syn_grace = 10ms;
 constexpr std::size_t most_open_messages = 1024;
 
+/// Holds what is known of one packet delivery context (PDC).
 struct UetContext {
-  explicit UetContext(CaptureBook& book) : ledger(book, 32) { ledger.trim_rule = &uet::trims; }
+  explicit UetContext(TransportChecker& checker) : psns(checker, psn_bits) {
+    psns.trim_rule = &uet::trims;
+  }
 
+  struct CumulativeAck {
+    std::uint32_t psn = 0;
+    Time time;
+  };
   struct Message {
     std::uint32_t length = 0;
     std::uint64_t covered = 0;
@@ -20,18 +49,20 @@ struct UetContext {
     bool ended = false;
   };
 
-  Ledger ledger;
+  PsnHistory psns;
   bool ordered = false;
   std::optional<std::uint32_t> start;
-  std::optional<std::uint16_t> peer_id;  ///< from the first ACK after a SYN
+  std::optional<std::uint16_t> peer_id;  ///< The first ACK after a SYN gave it.
   Time opened;
-  std::optional<std::uint32_t> strayed;  ///< the PSN of a request with another id
-  std::optional<std::pair<std::uint32_t, Time>> cack;
+  std::optional<std::uint32_t> misaddressed_psn;  ///< That request named another id.
+  std::optional<CumulativeAck> cack;              ///< It is the highest so far.
   std::map<std::uint16_t, Message> messages;
 };
 
 class UetChecker final : public TransportChecker {
  public:
+  UetChecker() : TransportChecker(checked_rules) {}
+
   bool add(const CapturedDatagram& datagram) override {
     if (!datagram.to_own_port) return false;
     const auto headers = load_uet(datagram.udp.payload);
@@ -40,12 +71,11 @@ class UetChecker final : public TransportChecker {
     const auto& ip = datagram.ip.header;
     // Control packets take PSNs too.
     if (headers.is_request() || (headers.type == UetHeaders::control && headers.psn != 0)) {
-      auto* context = flow_in(contexts_, {ip.source, ip.destination, headers.source_id}, book);
-      if (context != nullptr)
-        headers.is_request() ? take_request(datagram, headers, *context)
-                             : take_control(datagram, headers, *context);
+      auto* context = flow_in(contexts_, {ip.source, ip.destination, headers.source_id}, *this);
+      if (context != nullptr && headers.is_request()) take_request(datagram, headers, *context);
+      if (context != nullptr && !headers.is_request()) take_control(datagram, headers, *context);
     }
-    totals.naks += headers.is_nack() ? 1 : 0;
+    if (headers.is_nack()) ++totals.naks;
     const auto found = contexts_.find({ip.destination, ip.source, headers.destination_id});
     if (found != contexts_.end() && headers.is_ack()) take_ack(datagram, headers, found->second);
     if (found != contexts_.end() && headers.is_nack()) take_nack(datagram, headers, found->second);
@@ -53,18 +83,18 @@ class UetChecker final : public TransportChecker {
   }
 
   void finish() override {
-    for (auto& entry : contexts_) entry.second.ledger.finish();
+    for (auto& entry : contexts_) entry.second.psns.finish();
   }
 
  private:
   bool is_readable(const CapturedDatagram& datagram, const UetHeaders& headers) {
     const auto present = datagram.udp.payload.size();
-    if (present < 2 && datagram.snapped) return false;
+    if (present < prologue_size && datagram.snapped) return false;
     const bool fits = datagram.size() >= headers.size() || datagram.is_trimmed();
     // A switch that trims may rewrite the UDP length too, and leave no more than the PDS header.
     const bool may_be_trimmed =
         headers.is_known() && datagram.size() >= headers.delivery_size() && headers.is_request();
-    judge(uet::headers, headers.is_known() && fits, datagram,
+    check(uet::headers, headers.is_known() && fits, datagram,
           headers.is_known() ? "is shorter than its headers" : "has an unknown type or next header",
           may_be_trimmed ? Verdict::warn : Verdict::fail);
     return headers.is_known() && present >= headers.delivery_size();
@@ -72,37 +102,38 @@ class UetChecker final : public TransportChecker {
 
   static void take_control(const CapturedDatagram& datagram, const UetHeaders& headers,
                            UetContext& context) {
-    if (context.ledger.is_near(headers.psn)) context.ledger.add(datagram, headers.psn, false, {});
+    if (context.psns.is_near(headers.psn))
+      context.psns.add(datagram, headers.psn, /*is_trimmed=*/false, std::nullopt);
   }
 
-  void judge_opening(const CapturedDatagram& datagram, const UetHeaders& headers,
+  void check_opening(const CapturedDatagram& datagram, const UetHeaders& headers,
                      UetContext& context) {
     if (!headers.has(UetHeaders::syn)) {
       if (!context.peer_id) return;
-      if (headers.destination_id != context.peer_id) context.strayed = headers.psn;
-      return judge(uet::opening, headers.destination_id == context.peer_id, datagram,
-                   "names another context than the ACK gave");
+      if (headers.destination_id != context.peer_id) context.misaddressed_psn = headers.psn;
+      check(uet::opening, headers.destination_id == context.peer_id, datagram,
+            "names another context than the ACK gave");
+      return;
     }
-    const auto start = headers.psn - (headers.destination_id & 0xfffU);
-    if (context.peer_id && start != context.start) {  // the id is in use again
-      context.ledger.finish();
+    const auto start = headers.psn - (headers.destination_id & syn_offset_mask);
+    if (context.peer_id && start != context.start) {  // The id is in use again.
+      context.psns.finish();
       context.peer_id.reset();
       context.start.reset();
       context.cack.reset();
     }
-    judge(uet::opening, context.start.value_or(start) == start, datagram,
+    check(uet::opening, context.start.value_or(start) == start, datagram,
           "gives another start PSN than the SYN before it");
     const bool is_late = context.peer_id && !headers.has(UetHeaders::resent) &&
                          datagram.time > context.opened + syn_grace;
     if (is_late)
-      judge(uet::opening, false, datagram, "is new and has SYN, long after the first ACK");
+      check(uet::opening, false, datagram, "is new and has SYN, long after the first ACK");
     context.start = start;
   }
 
-  void judge_piece(const CapturedDatagram& datagram, const UetHeaders& headers,
+  void check_piece(const CapturedDatagram& datagram, const UetHeaders& headers,
                    UetContext& context) {
-    const bool carries_message =
-        headers.opcode == 1 || headers.opcode == 5 || headers.opcode == 9;  // write and the sends
+    const bool carries_message = std::ranges::count(message_opcodes, headers.opcode) != 0;
     if (headers.next != UetHeaders::standard_request || !carries_message ||
         datagram.udp.payload.size() < headers.size())
       return;
@@ -123,68 +154,68 @@ class UetChecker final : public TransportChecker {
     message.started = message.started || headers.starts;
     message.ended = message.ended || headers.ends;
     if (fits && message.covered < message.length) return;
-    judge(uet::messages, fits && message.started, datagram,
+    check(uet::messages, fits && message.started, datagram,
           "does not fit the other pieces of its message, or its length");
     context.messages.erase(headers.message);
   }
 
   void take_request(const CapturedDatagram& datagram, const UetHeaders& headers,
                     UetContext& context) {
-    judge_opening(datagram, headers, context);
+    check_opening(datagram, headers, context);
     context.ordered = headers.is_ordered();
     const bool is_trimmed = datagram.is_trimmed() || datagram.size() < headers.size();
     const auto before =
-        context.ledger.add(datagram, headers.psn, is_trimmed, headers.has(UetHeaders::resent));
-    if (before.whole == 0 && !is_trimmed) judge_piece(datagram, headers, context);
+        context.psns.add(datagram, headers.psn, is_trimmed, headers.has(UetHeaders::resent));
+    if (before.whole == 0 && !is_trimmed) check_piece(datagram, headers, context);
     if (before.copies() == 0) return;
     ++totals.retransmitted;
-    if (datagram.time > before.last + 20us) {  // or else it is a mirror's second copy
-      judge(uet::flags_resends, headers.has(UetHeaders::resent), datagram,
+    if (datagram.time > before.last_seen + mirror_copy_window) {
+      check(uet::flags_resends, headers.has(UetHeaders::resent), datagram,
             "repeats a PSN without RETX");
     }
-    if (before.trimmed != 0 && before.refused != never) book.kept(uet::trims);
+    if (before.trimmed != 0 && before.first_naked != never) book.met(uet::trims);
   }
 
   void take_ack(const CapturedDatagram& datagram, const UetHeaders& headers, UetContext& context) {
-    auto& ledger = context.ledger;
-    if (!ledger.is_near(headers.psn)) return;
+    auto& psns = context.psns;
+    if (!psns.is_near(headers.psn)) return;
     if (context.start && !context.peer_id) {
       context.peer_id = headers.source_id;
       context.opened = datagram.time;
     }
     const std::uint32_t acked = headers.psn + headers.offset;
-    if (context.strayed == acked)
-      judge(uet::unknown_context, false, datagram,
+    if (context.misaddressed_psn == acked)
+      check(uet::unknown_context, false, datagram,
             "acknowledges a request for a context that was never opened");
     // A semantic response shows that the request was acted on.
     if (context.ordered && headers.next == UetHeaders::response)
-      ledger.claim_through(datagram, acked, uet::in_order);
-    ledger.claim_through(datagram, headers.psn, uet::cumulative);
-    for (unsigned bit = 0; bit < 64; ++bit) {
+      psns.acknowledge_through(datagram, acked, uet::in_order);
+    psns.acknowledge_through(datagram, headers.psn, uet::cumulative);
+    for (unsigned bit = 0; bit < sack_bitmap_bits; ++bit) {
       if ((headers.bitmap >> bit & 1) != 0)
-        ledger.claim(datagram, headers.psn + headers.sack_offset + bit, uet::selective);
+        psns.acknowledge(datagram, headers.psn + headers.sack_offset + bit, uet::selective);
     }
-    if (!context.cack || static_cast<std::int32_t>(headers.psn - context.cack->first) > 0)
+    if (!context.cack || static_cast<std::int32_t>(headers.psn - context.cack->psn) > 0)
       context.cack = {headers.psn, datagram.time};
-    if (headers.psn != context.cack->first && datagram.time > context.cack->second + capture_skew) {
-      judge(uet::cumulative, false, datagram, "moves cack_psn back");
+    if (headers.psn != context.cack->psn && datagram.time > context.cack->time + capture_skew) {
+      check(uet::cumulative, false, datagram, "moves cack_psn back");
     }
-    const auto* slot = headers.has(UetHeaders::probe) ? nullptr : ledger.slot(acked);
-    if (slot != nullptr && slot->marked && slot->whole == 1 && slot->trimmed == 0) {
-      judge(uet::echoes_marks, headers.has(UetHeaders::marked), datagram,
+    const auto* record = headers.has(UetHeaders::probe) ? nullptr : psns.find(acked);
+    if (record != nullptr && record->marked && record->whole == 1 && record->trimmed == 0) {
+      check(uet::echoes_marks, headers.has(UetHeaders::marked), datagram,
             "answers a CE-marked request without M");
     }
   }
 
   void take_nack(const CapturedDatagram& datagram, const UetHeaders& headers, UetContext& context) {
-    if (headers.code == UetHeaders::unknown_context) book.kept(uet::unknown_context);
-    if (headers.code == UetHeaders::out_of_order) book.kept(uet::in_order);
+    if (headers.code == UetHeaders::unknown_context) book.met(uet::unknown_context);
+    if (headers.code == UetHeaders::out_of_order) book.met(uet::in_order);
     if (headers.code == UetHeaders::trimmed || headers.code == UetHeaders::trimmed_last_hop)
-      context.ledger.refuse(datagram, headers.psn);
+      context.psns.refuse(datagram, headers.psn);
   }
 
-  std::map<std::tuple<IpAddress, IpAddress, std::uint16_t>, UetContext>
-      contexts_;  ///< by the requester's id
+  /// The key holds the requester's and the responder's addresses, and the requester's id.
+  std::map<std::tuple<IpAddress, IpAddress, std::uint16_t>, UetContext> contexts_;
 };
 
 }  // namespace

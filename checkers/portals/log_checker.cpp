@@ -10,6 +10,39 @@
 namespace wireproof {
 namespace {
 
+constexpr auto checked_rules = std::to_array<CheckedRule>({
+    {&portals::match_bits, "the match bits and ignore_bits chose the right entry"},
+    {&portals::earliest_wins, "the earliest of several matching entries took the message"},
+    {&portals::overflow_last, "the overflow list took only what no priority entry matched"},
+    {&portals::no_match, "a message that matched nothing was dropped with no target event"},
+    {&portals::match_source,
+     "the entry for the message's source, or the head of the list, took it"},
+    {&portals::moves_data, "the entries were linked and the data moved as the calls asked"},
+    {&portals::truncates, "an oversized request was cut to fit and kept its rlength"},
+    {&portals::no_truncate, "a NO_TRUNCATE entry took only what fitted"},
+    {&portals::past_the_end, "an offset at or past the end gave an mlength of 0"},
+    {&portals::use_once, "a USE_ONCE entry took one message and was unlinked"},
+    {&portals::packs, "a MANAGE_LOCAL entry put the message right after the one before"},
+    {&portals::min_free, "an entry stayed linked until its free space fell below min_free"},
+    {&portals::late_match, "a late append raised an overflow event into the overflow buffer"},
+    {&portals::never_linked, "a USE_ONCE append that hit a header raised AUTO_UNLINK and no LINK"},
+    {&portals::auto_free, "AUTO_FREE followed the entry's last overflow event"},
+    {&portals::acks,
+     "an ACK event came once if a full ack was requested, and otherwise not at all"},
+    {&portals::forbidden_operation, "a forbidden operation gave OP_VIOLATION"},
+    {&portals::wrong_uid, "a wrong uid gave PERM_VIOLATION"},
+    {&portals::counts_events, "the counter had risen by 1 for each counted event"},
+    {&portals::counts_bytes, "the CT_BYTES counter had risen by mlength"},
+    {&portals::triggers, "a triggered operation fired once, at its threshold"},
+    {&portals::atomics, "an atomic gave the right result"},
+    {&portals::flow_control, "flow control refused requests from exhaustion until PtlPTEnable"},
+    {&portals::ordering, "messages that were sent together matched in their order"},
+    {&portals::exactly_once, "each operation took effect exactly once"},
+});
+
+/// A finding quotes this many bytes of memory.
+constexpr std::size_t quoted_bytes = 8;
+
 bool is_same_kind(const PtlLine& a, const PtlLine& b) {
   return a.side == b.side && a.event == b.event &&
          (a.user == b.user || a.event == PtlEvent::pt_disabled);
@@ -28,7 +61,7 @@ bool is_as_expected(const PtlLine& seen, const Prediction::Event& expected) {
   return expected.event == PtlEvent::pt_disabled || lenient.text() == expected.text();
 }
 
-/// Whether a wrong event was only told wrongly, so that the library's state is still known.
+/// Returns whether a wrong event was only told wrongly, so that the library's state is still known.
 bool only_misreports(const PtlLine& seen, const PtlLine& expected) {
   return seen.fail == expected.fail && seen.moved == expected.moved &&
          seen.start == expected.start && seen.offset == expected.offset &&
@@ -37,19 +70,21 @@ bool only_misreports(const PtlLine& seen, const PtlLine& expected) {
 
 }  // namespace
 
+PortalsLogChecker::PortalsLogChecker() : book_(checked_rules) {}
+
 void PortalsLogChecker::breach(const Requirement& rule, const std::string& expected,
                                const std::string& observed, std::size_t line) {
-  auto& page = pages_[rule.id];
-  if (page.breach) return;
-  page.breach =
-      Finding{std::string(rule.id), Verdict::fail, expected,
-              fmt::format("{}, after '{}' (line {} of the log)", observed, last_call_, line)};
+  const auto text = fmt::format("{}, after '{}' (line {} of the log)", observed, last_call_, line);
+  book_.broken(rule, Verdict::fail, {.text = text, .expected = expected});
 }
 
 void PortalsLogChecker::add(const PtlLine& line) {
-  if (line.is_call() && !seen_.empty()) judge_turn();
+  if (line.is_call() && !seen_.empty()) judge_reports();
   ++lines_;
-  if (!line.is_call()) return seen_.push_back({line, lines_});
+  if (!line.is_call()) {
+    seen_.push_back({line, lines_});
+    return;
+  }
   oracle_.call(line);
   if (line.side != PtlSide::wire) last_call_ = line.text();
   impaired_ = impaired_ || line.verb == PtlVerb::impair;
@@ -90,7 +125,8 @@ const Requirement& PortalsLogChecker::rule_against(const Seen& extra) const {
   return prediction.rule != nullptr ? *prediction.rule : portals::exactly_once;
 }
 
-/// The likeliest cause comes first, since one wrong decision spoils several events.
+/// Picks the rule that the wrong events break. One wrong decision spoils several events, so the
+/// likeliest cause is tried first.
 void PortalsLogChecker::explain(const std::vector<const Seen*>& extra,
                                 const std::vector<const Expected*>& missing,
                                 const std::vector<Seen>& events) {
@@ -102,24 +138,26 @@ void PortalsLogChecker::explain(const std::vector<const Seen*>& extra,
   };
   stopped_ = true;
   for (const auto* seen : extra) {
-    const auto is_twin = [&](const Seen& other) {
+    const auto is_repeat = [&](const Seen& other) {
       return &other != seen && other.text() == seen->text();
     };
-    if (seen->tells_of_message() && std::ranges::any_of(events, is_twin) &&
+    if (seen->tells_of_message() && std::ranges::any_of(events, is_repeat) &&
         !prediction.has_triggers) {
-      return breach(portals::exactly_once, "that it takes effect once", "again " + seen->text(),
-                    seen->number);
+      breach(portals::exactly_once, "that it takes effect once", "again " + seen->text(),
+             seen->number);
+      return;
     }
   }
   for (const auto* seen : extra) {
     if (prediction.messages > 1 && !missing.empty() &&
         (seen->tells_of_message() || seen->is_answer())) {
-      return breach(prediction.has_triggers ? portals::triggers : portals::ordering, awaited(*seen),
-                    seen->text(), seen->number);
+      breach(prediction.has_triggers ? portals::triggers : portals::ordering, awaited(*seen),
+             seen->text(), seen->number);
+      return;
     }
     if (seen->tells_of_message() && prediction.passed_over.contains(seen->user)) {
-      return breach(*prediction.passed_over.at(seen->user), awaited(*seen), seen->text(),
-                    seen->number);
+      breach(*prediction.passed_over.at(seen->user), awaited(*seen), seen->text(), seen->number);
+      return;
     }
   }
   for (const auto* seen : extra) {
@@ -127,20 +165,27 @@ void PortalsLogChecker::explain(const std::vector<const Seen*>& extra,
         std::ranges::find_if(missing, [&](auto* one) { return is_same_kind(*one, *seen); });
     if (alike == missing.end()) continue;
     stopped_ = extra.size() > 1 || missing.size() > 1 || !only_misreports(*seen, **alike);
-    return breach(*(*alike)->rule, (*alike)->text(), seen->text(), seen->number);
+    breach(*(*alike)->rule, (*alike)->text(), seen->text(), seen->number);
+    return;
   }
-  if (!extra.empty())
-    return breach(rule_against(*extra.front()), "no such event", extra.front()->text(),
-                  extra.front()->number);
+  if (extra.empty()) {
+    explain_missing(missing);
+  } else {
+    const auto& first = *extra.front();
+    breach(rule_against(first), "no such event", first.text(), first.number);
+  }
+}
+
+void PortalsLogChecker::explain_missing(const std::vector<const Expected*>& missing) {
   const auto& absent = *missing.front();
   const bool travels =
       absent.is_answer() || absent.event < PtlEvent::put_overflow || absent.is(PtlEvent::send);
   if (travels && !has_crossed_) {
-    doubt_ = "no message reached the target: check the cabling and the addresses";
+    why_inconclusive_ = "no message reached the target: check the cabling and the addresses";
     return;
   }
   const auto* rule = absent.is(PtlEvent::ack) && missing.size() == 1 ? &portals::acks : absent.rule;
-  if (travels && (impaired_ || prediction.has_triggers))
+  if (travels && (impaired_ || oracle_.prediction.has_triggers))
     rule = impaired_ ? &portals::exactly_once : &portals::triggers;
   breach(*rule, absent.text(), "no such event", lines_);
 }
@@ -168,16 +213,24 @@ bool PortalsLogChecker::judge_events(const std::vector<Seen>& events) {
                    (seen.is_answer() && seen.fail != PtlFail::undeliverable);
     const auto found =
         std::ranges::find_if(missing, [&](auto* one) { return is_as_expected(seen, *one); });
-    found != missing.end() ? void(missing.erase(found)) : extra.push_back(&seen);
+    if (found != missing.end()) {
+      missing.erase(found);
+    } else {
+      extra.push_back(&seen);
+    }
   }
   if (std::ranges::any_of(extra, [](auto* seen) { return seen->fail == PtlFail::undeliverable; })) {
-    doubt_ = "the library gave a message up as UNDELIVERABLE, which it may, so the rest is unknown";
+    why_inconclusive_ =
+        "the library gave a message up as UNDELIVERABLE, which it may, so the rest is unknown";
     stopped_ = true;
     return false;
   }
-  const bool are_right = extra.empty() && missing.empty();
-  are_right ? judge_order(events) : explain(extra, missing, events);
-  return are_right;
+  if (!extra.empty() || !missing.empty()) {
+    explain(extra, missing, events);
+    return false;
+  }
+  judge_order(events);
+  return true;
 }
 
 void PortalsLogChecker::judge_counter(const Seen& seen) {
@@ -187,7 +240,7 @@ void PortalsLogChecker::judge_counter(const Seen& seen) {
   const auto leeway = is_target ? 0 : std::exchange(oracle_.open_failures, 0);
   if (seen.success + seen.failure == expected.success + expected.failure &&
       seen.success - expected.success <= leeway) {
-    for (const auto* rule : rules) ++pages_[rule->id].kept;
+    for (const auto* rule : rules) book_.met(*rule);
   } else {
     const auto& rule =
         rules.contains(&portals::counts_bytes) ? portals::counts_bytes : portals::counts_events;
@@ -220,7 +273,7 @@ void PortalsLogChecker::judge_memory(PtlSide side, std::size_t from, std::size_t
   const std::size_t at = std::ranges::mismatch(expected, actual).in1 - expected.begin();
   const auto text = [&](Bytes bytes) {
     return fmt::format("{:02x} at byte {} of {}",
-                       fmt::join(bytes.subspan(at, std::min<std::size_t>(8, size - at)), ""),
+                       fmt::join(bytes.subspan(at, std::min(quoted_bytes, size - at)), ""),
                        from + at,
                        side == PtlSide::target ? "the target's memory" : "what was fetched");
   };
@@ -231,21 +284,21 @@ void PortalsLogChecker::judge_memory(PtlSide side, std::size_t from, std::size_t
   std::ranges::copy(actual, expected.begin());
 }
 
-void PortalsLogChecker::judge_turn() {
+void PortalsLogChecker::judge_reports() {
   const auto seen = std::exchange(seen_, {});
   std::vector<Seen> events;
   std::ranges::copy_if(seen, std::back_inserter(events),
                        [](const Seen& line) { return line.verb == PtlVerb::event; });
   if (!stopped_ && judge_events(events)) {
-    for (const auto* rule : oracle_.prediction.exercised) ++pages_[rule->id].kept;
+    for (const auto* rule : oracle_.prediction.exercised) book_.met(*rule);
   }
-  // A quiet line ends a turn in which every change of memory was reported.
+  // A quiet line ends a step in which every change of memory was reported.
   const bool is_whole = std::ranges::count(seen, PtlVerb::quiet, &Seen::verb) != 0;
   for (const auto& line : seen) {
     if (stopped_) break;
     if (line.verb == PtlVerb::counter) judge_counter(line);
     if (line.verb == PtlVerb::status) judge_status(line);
-    if (line.verb == PtlVerb::impaired && line.value != 0) ++pages_[portals::exactly_once.id].kept;
+    if (line.verb == PtlVerb::impaired && line.value != 0) book_.met(portals::exactly_once);
     if (line.verb == PtlVerb::memory && memories_.contains(line.side)) {
       std::ranges::copy(line.bytes, memories_[line.side].data() + line.offset);
       if (!is_whole) judge_memory(line.side, line.offset, line.bytes.size(), line.number);
@@ -258,20 +311,18 @@ void PortalsLogChecker::judge_turn() {
 }
 
 std::vector<Finding> PortalsLogChecker::finish() {
-  if (!seen_.empty()) judge_turn();
+  if (!seen_.empty()) judge_reports();
   if (!oracle_.prediction.events.empty() && !stopped_) {
     stopped_ = true;
-    doubt_ = "the log ends before anything came of its last calls";
+    why_inconclusive_ = "the log ends before anything came of its last calls";
   }
   std::vector<Finding> findings;
-  for (const auto& [id, page] : pages_) {
+  for (auto& cited : book_.findings()) {
     // What held before the judging ended early is not the whole test.
-    if (!page.breach && stopped_) continue;
-    findings.push_back(page.breach.value_or(
-        Finding{std::string(id), Verdict::pass, std::string(find_requirement(id)->text),
-                fmt::format("so it was, {} times", page.kept)}));
+    const bool is_partial_pass = stopped_ && cited.finding.verdict == Verdict::pass;
+    if (!is_partial_pass) findings.push_back(std::move(cited.finding));
   }
-  if (findings.empty() && !doubt_.empty()) throw Inconclusive(doubt_);
+  if (findings.empty() && !why_inconclusive_.empty()) throw Inconclusive(why_inconclusive_);
   return findings;
 }
 

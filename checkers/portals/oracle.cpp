@@ -8,7 +8,11 @@
 namespace wireproof {
 namespace {
 
-/// The most particular rule that says what an entry does with a message that it takes.
+/// Portals 4.3 §2.7: two accesses to one address keep their order only up to these sizes.
+constexpr std::uint64_t ordered_after_write = 64;
+constexpr std::uint64_t ordered_after_read = 8;
+
+/// Returns the most particular rule that says what an entry does with a message that it takes.
 const Requirement& rule_of_delivery(const PtlLine& entry, const PtlLine& operation,
                                     std::uint64_t offset) {
   if (offset >= entry.length && offset != 0) return portals::past_the_end;
@@ -35,7 +39,7 @@ Prediction::Event& PortalsOracle::expect(PtlSide side, PtlEvent kind, std::uint6
       {.side = side, .verb = PtlVerb::event, .user = user, .event = kind}, &rule});
 }
 
-const Requirement* PortalsOracle::objection(const Entry& entry, const PtlLine& operation) const {
+const Requirement* PortalsOracle::mismatch(const Entry& entry, const PtlLine& operation) const {
   const auto& given = entry.given;
   if (!matching_) return nullptr;
   if ((operation.bits | given.ignore) != (given.bits | given.ignore)) return &portals::match_bits;
@@ -52,6 +56,7 @@ void PortalsOracle::count(const PtlLine& entry, PtlLine::Option when, std::uint6
   counted[PtlSide::target].insert(in_bytes ? &portals::counts_bytes : &portals::counts_events);
 }
 
+/// Portals 4.3 §2.5.2: a new priority entry first takes the unexpected headers that it matches.
 void PortalsOracle::append(const PtlLine& line) {
   if (!tables_.contains(line.table)) throw InputError("no 'T table' has allocated its pt");
   const auto has_its_name = [&](const Entry& entry) { return entry.given.user == line.user; };
@@ -61,36 +66,38 @@ void PortalsOracle::append(const PtlLine& line) {
     throw InputError("without matching, an entry has no such option");
   auto& entry = entries_.emplace_back(Entry{line});
   for (std::size_t i = 0;
-       i < headers_.size() && line.list == PtlList::priority && entry.gone_by == nullptr; ++i) {
+       i < headers_.size() && line.list == PtlList::priority && entry.unlinked_by == nullptr; ++i) {
     const auto header = headers_[i];
-    if (header.operation.table != line.table || objection(entry, header.operation) != nullptr)
+    if (header.operation.table != line.table || mismatch(entry, header.operation) != nullptr)
       continue;
     headers_.erase(headers_.begin() + static_cast<std::ptrdiff_t>(i--));
     auto& holder = entries_[header.holder];
-    auto& event = expect(PtlSide::target, PtlEvent::other, 0, portals::late_match) = header.event;
+    auto& event = expect(PtlSide::target, PtlEvent::other, 0, portals::late_match);
+    event = header.event;
     event.event = event_for(header.operation.command, true);
     event.user = line.user;
     event.rule = &portals::late_match;
     event.holder = holder.given.user;
     count(line, PtlLine::ct_overflow, event.moved);
-    if (--holder.headers == 0 && holder.gone_by != nullptr) {
+    if (--holder.headers == 0 && holder.unlinked_by != nullptr) {
       expect(PtlSide::target, PtlEvent::auto_free, holder.given.user, portals::auto_free);
     }
-    if (line.has(PtlLine::use_once)) entry.gone_by = &portals::never_linked;
+    if (line.has(PtlLine::use_once)) entry.unlinked_by = &portals::never_linked;
   }
-  const bool linked = entry.gone_by == nullptr;
+  const bool linked = entry.unlinked_by == nullptr;
   expect(PtlSide::target, linked ? PtlEvent::link : PtlEvent::auto_unlink, line.user,
          linked ? portals::moves_data : portals::never_linked);
 }
 
+/// Portals 4.3 §2.5: the first match in the priority list wins, or else that in the overflow list.
 PortalsOracle::Entry* PortalsOracle::choose(const PtlLine& operation) {
   Entry* winner = nullptr;
   for (const auto list : {PtlList::priority, PtlList::overflow}) {
     for (auto& entry : entries_) {
       if (entry.given.table != operation.table || entry.given.list != list) continue;
-      const auto* rule = objection(entry, operation);
-      const bool counts = rule == nullptr || (winner == nullptr && entry.gone_by == nullptr);
-      if (rule == nullptr) rule = entry.gone_by;
+      const auto* rule = mismatch(entry, operation);
+      const bool counts = rule == nullptr || (winner == nullptr && entry.unlinked_by == nullptr);
+      if (rule == nullptr) rule = entry.unlinked_by;
       if (rule == nullptr && winner == nullptr) {
         winner = &entry;
         continue;
@@ -109,8 +116,9 @@ Prediction::Event* PortalsOracle::answer(const PtlLine& operation, PtlFail code)
   const auto request = operation.request();
   if (!request.fetches()) prediction.exercised.insert(&portals::acks);
   if (request.ack != PtlAck::none) {
-    ++(code == PtlFail::ok ? acks.success : acks.failure);
-    open_failures += code != PtlFail::ok && request.ack == PtlAck::completed ? 1 : 0;
+    auto& outcomes = code == PtlFail::ok ? acks.success : acks.failure;
+    ++outcomes;
+    if (code != PtlFail::ok && request.ack == PtlAck::completed) ++open_failures;
     counted[PtlSide::initiator].insert(&portals::counts_events);
   }
   if (!request.fetches() && request.ack != PtlAck::full) return nullptr;
@@ -121,7 +129,8 @@ Prediction::Event* PortalsOracle::answer(const PtlLine& operation, PtlFail code)
 }
 
 void PortalsOracle::fail(const PtlLine& operation, PtlFail code, const Requirement& rule) {
-  prediction.exercised.insert(prediction.rule = &rule);
+  prediction.rule = &rule;
+  prediction.exercised.insert(&rule);
   if (auto* event = answer(operation, code)) event->any_failure = code == PtlFail::other;
 }
 
@@ -131,15 +140,16 @@ void PortalsOracle::move_bytes(const PtlLine& operation, std::uint64_t place, st
   if (operation.command >= PtlCommand::atomic && size % size_of(operation.type) != 0)
     throw InputError("it would be cut inside an element");
   const bool writes = operation.command != PtlCommand::get;
-  for (const auto& [start, length, wrote] : prediction.touched) {
+  for (const auto& [start, length, wrote] : prediction.accesses) {
     const bool overlaps = start < place + size && place < start + length && (writes || wrote);
-    if (overlaps && (start != place || std::max(length, size) > (wrote ? 64U : 8U))) {
+    if (overlaps && (start != place ||
+                     std::max(length, size) > (wrote ? ordered_after_write : ordered_after_read))) {
       throw InputError(
           "with no wait between, order is promised only at one address: for 64 bytes after a "
           "write, and 8 after a read");
     }
   }
-  prediction.touched.emplace_back(place, size, writes);
+  prediction.accesses.push_back({.start = place, .size = size, .is_write = writes});
   if (request.fetches()) std::copy_n(&target_memory[place], size, &fetched[operation.local_offset]);
   if (operation.command == PtlCommand::put)
     std::copy_n(&source_[operation.local_offset], size, &target_memory[place]);
@@ -181,10 +191,11 @@ void PortalsOracle::succeed(const PtlLine& operation, Entry& entry) {
   }
   entry.filled += moved;
   if (managed && given.min_free != 0) prediction.exercised.insert(&portals::min_free);
-  if (managed && entry.filled + given.min_free > given.length) entry.gone_by = &portals::min_free;
-  if (given.has(PtlLine::use_once)) entry.gone_by = &portals::use_once;
-  if (entry.gone_by != nullptr)
-    expect(PtlSide::target, PtlEvent::auto_unlink, given.user, *entry.gone_by);
+  if (managed && entry.filled + given.min_free > given.length)
+    entry.unlinked_by = &portals::min_free;
+  if (given.has(PtlLine::use_once)) entry.unlinked_by = &portals::use_once;
+  if (entry.unlinked_by != nullptr)
+    expect(PtlSide::target, PtlEvent::auto_unlink, given.user, *entry.unlinked_by);
 }
 
 void PortalsOracle::operate(const PtlLine& operation) {
@@ -197,7 +208,8 @@ void PortalsOracle::operate(const PtlLine& operation) {
     expect(PtlSide::initiator, PtlEvent::send, operation.user, portals::moves_data);
   if (!tables_.contains(operation.table)) {
     drops_known = false;
-    return fail(operation, PtlFail::other, portals::no_match);
+    fail(operation, PtlFail::other, portals::no_match);
+    return;
   }
   auto& table = tables_[operation.table];
   auto* entry = table.disabled ? nullptr : choose(operation);
@@ -207,21 +219,25 @@ void PortalsOracle::operate(const PtlLine& operation) {
           PtlFail::pt_disabled;
     table.disabled = table.was_disabled = true;
     drops_known = false;
-    return fail(operation, PtlFail::pt_disabled, portals::flow_control);
+    fail(operation, PtlFail::pt_disabled, portals::flow_control);
+    return;
   }
   if (entry == nullptr) {
     ++status.drops;
-    return fail(operation, PtlFail::dropped, portals::no_match);
+    fail(operation, PtlFail::dropped, portals::no_match);
+    return;
   }
   const unsigned needed = (operation.command != PtlCommand::get ? PtlLine::op_put : 0U) |
                           (operation.request().fetches() ? PtlLine::op_get : 0U);
   if ((entry->given.options & needed) != needed) {
     ++status.op_violations;
-    return fail(operation, PtlFail::op_violation, portals::forbidden_operation);
+    fail(operation, PtlFail::op_violation, portals::forbidden_operation);
+    return;
   }
   if (entry->given.uid == PtlAdmits::other) {
     ++status.perm_violations;
-    return fail(operation, PtlFail::perm_violation, portals::wrong_uid);
+    fail(operation, PtlFail::perm_violation, portals::wrong_uid);
+    return;
   }
   const auto first = prediction.events.size();
   succeed(operation, *entry);
@@ -262,11 +278,15 @@ void PortalsOracle::call(const PtlLine& line) {
   }
   prediction.has_triggers =
       prediction.has_triggers || !waiting_.empty() || line.verb == PtlVerb::trigger_counter;
-  for (; !waiting_.empty() && waiting_.front().threshold <= trigger_count_;
-       waiting_.erase(waiting_.begin())) {
+  while (!waiting_.empty() && waiting_.front().threshold <= trigger_count_) {
+    const auto& due = waiting_.front();
     prediction.exercised.insert(&portals::triggers);
-    if (waiting_.front().verb == PtlVerb::operation) operate(waiting_.front());
-    if (waiting_.front().verb != PtlVerb::operation) acks.success += waiting_.front().value;
+    if (due.verb == PtlVerb::operation) {
+      operate(due);
+    } else {
+      acks.success += due.value;
+    }
+    waiting_.erase(waiting_.begin());
   }
 }
 

@@ -10,30 +10,37 @@ namespace wireproof {
 
 using RuleSet = std::set<const Requirement*>;
 
-/// What must come of the calls between two waits.
+/// Says what must come of the calls between two waits.
 struct Prediction {
   struct Event : PtlLine {
-    const Requirement* rule = nullptr;  ///< which is broken if it is missing or wrong
-    bool any_failure = false;
-    std::uint64_t holder = 0;  ///< of a late match: the overflow entry
+    const Requirement* rule = nullptr;  ///< A missing or wrong event breaks this rule.
+    bool any_failure = false;           ///< Any failure code will do.
+    std::uint64_t holder = 0;           ///< In a late match, this overflow entry held the message.
+  };
+
+  /// Describes a read or a write of the target's memory.
+  struct Access {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+    bool is_write = false;
   };
 
   std::vector<Event> events;
   RuleSet exercised;
-  /// For each other entry, the rule that it would break by taking the message.
+  /// Maps each other entry to the rule that it would break by taking the message.
   std::map<std::uint64_t, const Requirement*> passed_over;
-  const Requirement* rule = nullptr;  ///< that governs the last message
+  const Requirement* rule = nullptr;  ///< It governs the last message.
   const Requirement* memory_rule = nullptr;
   std::size_t messages = 0;
-  std::vector<std::tuple<std::uint64_t, std::uint64_t, bool>>
-      touched;  ///< start, size, and whether it was written
+  std::vector<Access> accesses;
   bool has_triggers = false;
 };
 
 /// Works out from the calls alone what a correct Portals library does.
 class PortalsOracle {
  public:
-  /// Throws InputError for a call that cannot follow those before it.
+  /// Adds the call's effects to `prediction`. Throws InputError for a call that cannot follow those
+  /// before it.
   void call(const PtlLine& line);
 
   Prediction prediction;
@@ -47,7 +54,7 @@ class PortalsOracle {
   std::uint64_t open_failures = 0;
   /// Libraries differ over whether flow control, or a table that was never allocated, counts.
   bool drops_known = true;
-  /// The rules that the counters show, since each was last read.
+  /// Holds the rules that each side's counter will show when it is next read.
   std::map<PtlSide, RuleSet> counted;
 
   bool is_managed(std::uint64_t user) const;
@@ -57,7 +64,7 @@ class PortalsOracle {
     PtlLine given;
     std::uint64_t filled = 0;
     std::size_t headers = 0;
-    const Requirement* gone_by = nullptr;  ///< the rule that unlinked it
+    const Requirement* unlinked_by = nullptr;  ///< It is null while the entry is linked.
   };
   struct Header {
     PtlLine operation;
@@ -72,8 +79,8 @@ class PortalsOracle {
 
   Prediction::Event& expect(PtlSide side, PtlEvent kind, std::uint64_t user,
                             const Requirement& rule);
-  /// The rule by which the entry does not match, or null.
-  const Requirement* objection(const Entry& entry, const PtlLine& operation) const;
+  /// Returns the rule by which the entry does not match, or null.
+  const Requirement* mismatch(const Entry& entry, const PtlLine& operation) const;
   void count(const PtlLine& entry, PtlLine::Option when, std::uint64_t moved);
   void append(const PtlLine& line);
   Entry* choose(const PtlLine& operation);

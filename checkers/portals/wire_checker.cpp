@@ -1,8 +1,7 @@
-// The rules that a capture of Portails4's format can show. A capture may miss frames, so a gap in
-// it convicts nobody: each rule waits for a later packet that proves the point.
+// These are the rules that a capture of Portails4's format can show. A capture may miss frames, so
+// a gap in it proves no fault: each rule waits for a later packet that proves the point.
 #include <fmt/core.h>
 
-#include "checkers/neighbours/ledger.h"
 #include "checkers/transports.h"
 #include "harness/spec/portals.h"
 #include "harness/wire/portals/portals.h"
@@ -10,38 +9,52 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_remembered_requests = 4096;
+constexpr auto checked_rules = std::to_array<CheckedRule>({
+    {&portals::wire_format, "a packet was well formed and agreed with its conversation"},
+    {&portals::exactly_once, "a resent chunk was acknowledged, with no second response"},
+});
 
+constexpr std::size_t most_remembered_requests = 4096;
+/// A process's UDP port is the base port plus its pid, which is less than this.
+constexpr std::uint16_t pid_limit = 4096;
+
+/// Returns how far the sequence number `a` lies after `b`. They have 16 bits, and wrap.
 int after(std::uint16_t a, std::uint16_t b) { return static_cast<std::int16_t>(a - b); }
 
-/// One direction of a conversation.
+/// Holds what is known of one direction of a conversation.
 struct PortalsStream {
-  struct Asked {
+  struct SeenRequest {
     PtlRequest request;
     bool answered = false;
   };
+  struct SeenChunk {
+    CapturedPacket packet;
+    std::uint16_t sequence = 0;
+  };
 
-  std::optional<std::uint16_t> next;  ///< the chunk with which its messages go on
-  std::uint16_t unsent = 0;           ///< one past the highest
-  std::optional<std::uint16_t> acked;
-  std::optional<std::uint16_t> start;  ///< from its SYN
-  bool is_complete = false;            ///< every chunk since then was seen
-  bool at_known_place = false;
-  std::size_t left = 0;  ///< of the message
+  std::optional<std::uint16_t> next;   ///< Its messages go on with this chunk.
+  std::uint16_t unsent = 0;            ///< It is one past the highest chunk that was seen.
+  std::optional<std::uint16_t> acked;  ///< The receiver has said that it expects this chunk.
+  std::optional<std::uint16_t> start;  ///< Its SYN had this sequence number.
+  bool is_complete = false;            ///< Every chunk since the SYN was seen.
+  bool at_known_place = false;         ///< It is known where the next message starts.
+  std::size_t left = 0;                ///< So many bytes of the message are still to come.
   std::size_t chunk_size = 0;
-  std::map<std::uint32_t, Asked> requests;
+  std::map<std::uint32_t, SeenRequest> requests;  ///< The key is the request's serial.
   bool was_resent = false;
-  bool was_reset = false;  ///< after its first message had been acknowledged
-  std::optional<CapturedPacket> early_ack;
-  std::optional<std::pair<CapturedPacket, std::uint16_t>> past_window;
+  bool was_reset = false;  ///< A reset came after its first message had been acknowledged.
+  std::optional<CapturedPacket> early_ack;  ///< It acknowledged a chunk that was not seen.
+  std::optional<SeenChunk> past_window;     ///< It seemed to lie beyond the send window.
 };
 
 class PortalsChecker final : public TransportChecker {
  public:
+  PortalsChecker() : TransportChecker(checked_rules) {}
+
   bool add(const CapturedDatagram& datagram) override {
     const auto& [source, destination, checksum] = datagram.udp.header;
     const auto is_pid = [](std::uint16_t port) {
-      return port > portals_base_port && port < portals_base_port + 4096;
+      return port > portals_base_port && port < portals_base_port + pid_limit;
     };
     if (!is_pid(source) || !is_pid(destination)) return false;
     const auto& ip = datagram.ip.header;
@@ -51,7 +64,7 @@ class PortalsChecker final : public TransportChecker {
           streams_.lower_bound({ip.source, source, ip.destination, destination, 0}) !=
           streams_.upper_bound({ip.source, source, ip.destination, destination, UINT16_MAX});
       if (is_known && !datagram.snapped)
-        judge(portals::wire_format, false, datagram, "lacks the magic number, or a whole header");
+        check(portals::wire_format, false, datagram, "lacks the magic number, or a whole header");
       return is_known;
     }
     if (datagram.text != nullptr)
@@ -61,7 +74,7 @@ class PortalsChecker final : public TransportChecker {
     auto* other =
         flow_in(streams_, {ip.destination, destination, ip.source, source, header->channel});
     if (own == nullptr || other == nullptr) return true;
-    book.kept(portals::wire_format);
+    book.met(portals::wire_format);
     take_start(datagram, *header, *own, *other);
     take_ack(datagram, *header, *other);
     take_sequence(datagram, *header, *own);
@@ -75,7 +88,7 @@ class PortalsChecker final : public TransportChecker {
     const bool is_syn = header.has(PtlPacketHeader::syn);
     if (is_syn && own.was_reset && header.sequence == own.start &&
         datagram.size() > portals_header_size) {
-      judge(portals::exactly_once, false, datagram,
+      check(portals::exactly_once, false, datagram,
             "repeats with SYN a request that was acknowledged and then reset, so the target runs "
             "it again");
     }
@@ -92,19 +105,19 @@ class PortalsChecker final : public TransportChecker {
   void take_ack(const CapturedDatagram& datagram, const PtlPacketHeader& header,
                 PortalsStream& sender) {
     const bool is_reset = header.has(PtlPacketHeader::nack_reset);
-    totals.naks += is_reset ? 1 : 0;
+    if (is_reset) ++totals.naks;
     if (header.flags == PtlPacketHeader::syn || !sender.next) return;
     if (is_reset) sender.was_reset = sender.start && after(header.expected, *sender.start) > 0;
     if (is_reset) return;
-    if (const auto suspect = std::exchange(sender.past_window, {});
-        suspect && after(suspect->second, header.expected) >= int{portals_window}) {
-      book.blame(portals::wire_format, suspect->first, "is sent with 10 packets unacknowledged");
+    if (const auto chunk = std::exchange(sender.past_window, {});
+        chunk && after(chunk->sequence, header.expected) >= int{portals_window}) {
+      blame(portals::wire_format, chunk->packet, "is sent with 10 packets unacknowledged");
     }
     if (sender.acked && after(header.expected, *sender.acked) <= 0) return;
     sender.acked = header.expected;
     if (after(header.expected, *sender.next) > 0 && !sender.early_ack)
-      sender.early_ack = datagram.kept();
-    if (std::exchange(sender.was_resent, false)) book.kept(portals::exactly_once);
+      sender.early_ack = datagram.copy();
+    if (std::exchange(sender.was_resent, false)) book.met(portals::exactly_once);
   }
 
   void take_sequence(const CapturedDatagram& datagram, const PtlPacketHeader& header,
@@ -114,10 +127,10 @@ class PortalsChecker final : public TransportChecker {
       // Had the capture only missed the chunk, its sender would be past it by now.
       if (after(header.sequence, own.acked.value()) < 0 &&
           after(header.sequence, own.next.value()) >= 0) {
-        book.blame(portals::wire_format, *own.early_ack,
-                   fmt::format("acknowledges {}, which had not come by frame {}", header.sequence,
-                               datagram.frame),
-                   has_chunk ? Verdict::warn : Verdict::fail);
+        blame(portals::wire_format, *own.early_ack,
+              fmt::format("acknowledges {}, which had not come by frame {}", header.sequence,
+                          datagram.frame),
+              has_chunk ? Verdict::warn : Verdict::fail);
       }
       own.early_ack.reset();
     }
@@ -125,17 +138,17 @@ class PortalsChecker final : public TransportChecker {
     if (after(header.sequence, own.unsent) < 0) {
       ++totals.retransmitted;
       own.was_resent = true;
-      own.past_window.reset();  // a duplicate moves the library's acks back
+      own.past_window.reset();  // A duplicate moves the library's acks back.
       return;
     }
     own.unsent = header.sequence + 1;
     if (own.acked && !own.was_resent && !own.past_window &&
         after(header.sequence, *own.acked) >= int{portals_window}) {
-      own.past_window.emplace(datagram.kept(), header.sequence);
+      own.past_window = PortalsStream::SeenChunk{datagram.copy(), header.sequence};
     }
   }
 
-  /// The size of the message that this chunk starts, if it can be told.
+  /// Returns the size of the message that this chunk starts, if that can be told.
   std::optional<std::size_t> take_head(const CapturedDatagram& datagram, Bytes chunk,
                                        PortalsStream& own, PortalsStream& other) {
     if (const auto request = decode_portals_request(chunk)) {
@@ -146,7 +159,7 @@ class PortalsChecker final : public TransportChecker {
     const auto response = decode_portals_response(chunk);
     if (!response) {
       if (!datagram.snapped)
-        judge(portals::wire_format, false, datagram,
+        check(portals::wire_format, false, datagram,
               "starts a message that is neither a request nor a response");
       return std::nullopt;
     }
@@ -155,16 +168,16 @@ class PortalsChecker final : public TransportChecker {
       const bool saw_all = other.is_complete && other.requests.size() < most_remembered_requests &&
                            other.acked && other.acked == other.next;
       if (saw_all)
-        judge(portals::wire_format, false, datagram, "answers a serial that no request had");
+        check(portals::wire_format, false, datagram, "answers a serial that no request had");
       return std::nullopt;
     }
     const auto& request = asked->second.request;
-    judge(portals::wire_format,
+    check(portals::wire_format,
           response->cookie == request.cookie && request.wants_response() &&
               response->data_size(request) <= request.length,
           datagram, "does not fit its request, in its cookie, its length, or being sent at all");
     if (std::exchange(asked->second.answered, true))
-      judge(portals::exactly_once, false, datagram, "is a second response to one request");
+      check(portals::exactly_once, false, datagram, "is a second response to one request");
     return PtlResponse::header_size + response->data_size(request);
   }
 
@@ -174,7 +187,7 @@ class PortalsChecker final : public TransportChecker {
     return response ? " " + describe(*response) : "";
   }
 
-  /// After a gap, it takes up the stream again at a message that is whole in one packet.
+  /// After a gap, the checker takes up the stream again at a message that is whole in one packet.
   static bool is_lone_message(Bytes chunk, std::size_t size) {
     const auto request = decode_portals_request(chunk);
     const auto response = decode_portals_response(chunk);
@@ -207,7 +220,7 @@ class PortalsChecker final : public TransportChecker {
     if (own.left != 0) {
       if (size < own.left && own.chunk_size == 0) own.chunk_size = size;
       const bool fits = size == std::min(own.left, own.chunk_size != 0 ? own.chunk_size : SIZE_MAX);
-      judge(portals::wire_format, fits, datagram,
+      check(portals::wire_format, fits, datagram,
             "has another size than the rest of its message, or than the other chunks");
       own.left -= size;
       if (fits) return;
@@ -215,6 +228,7 @@ class PortalsChecker final : public TransportChecker {
     own.is_complete = own.at_known_place = false;
   }
 
+  /// The key holds the sender's address and port, the receiver's, and the channel.
   std::map<std::tuple<IpAddress, std::uint16_t, IpAddress, std::uint16_t, std::uint16_t>,
            PortalsStream>
       streams_;

@@ -3,7 +3,11 @@
 namespace wireproof {
 namespace {
 
+constexpr std::size_t smallest_ring = 8;
 constexpr std::size_t largest_ring = 512;
+constexpr std::uint32_t smallest_pmtu = 256;
+/// A quarter of the PSN space is as far back as a PSN can safely be called earlier.
+constexpr std::int32_t longest_span = 1 << 22;
 
 std::uint64_t mix(std::uint64_t hash, Bytes bytes) {
   for (std::size_t offset = 0; offset < bytes.size(); offset += 4) {
@@ -29,7 +33,7 @@ bool SeenPsns::add(Psn psn) {
     if (ahead >= width) bits_.reset();
     for (auto i = 1; i <= ahead && ahead < width; ++i) bits_.reset((highest_ + i).value() % width);
     highest_ = psn;
-    span_ = ahead >= width ? 0 : std::min(span_ + ahead, 1 << 22);
+    span_ = ahead >= width ? 0 : std::min(span_ + ahead, longest_span);
   } else if (-ahead >= width) {
     return true;
   }
@@ -46,7 +50,7 @@ SeenRequest* RequestRing::find(Psn psn) {
 
 void RequestRing::add(const SeenRequest& request) {
   if (++added_ > slots_.size() / 2 && slots_.size() < largest_ring) {
-    std::vector<SeenRequest> larger(std::max<std::size_t>(4 * slots_.size(), 8));
+    std::vector<SeenRequest> larger(std::max(4 * slots_.size(), smallest_ring));
     for (const auto& slot : slots_) {
       if (slot.frame != 0) larger[slot.psn.value() & (larger.size() - 1)] = slot;
     }
@@ -55,9 +59,9 @@ void RequestRing::add(const SeenRequest& request) {
   slots_[request.psn.value() & (slots_.size() - 1)] = request;
 }
 
-std::pair<std::int32_t, std::int32_t> Flow::read_span(std::uint32_t length) const {
-  return {packets_for(length, pmtu != 0 ? pmtu : largest_pmtu),
-          packets_for(length, pmtu != 0 ? pmtu : 256)};
+Flow::PsnCount Flow::read_span(std::uint32_t length) const {
+  return {.least = static_cast<std::int32_t>(packets_for(length, pmtu != 0 ? pmtu : largest_pmtu)),
+          .most = static_cast<std::int32_t>(packets_for(length, pmtu != 0 ? pmtu : smallest_pmtu))};
 }
 
 }  // namespace wireproof

@@ -2,22 +2,20 @@
 
 #include <bitset>
 
+#include "checkers/roce/sequence_naks.h"
 #include "checkers/rules/trail.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 
-/// One repeat of a NAK this soon may be a copy that a mirror or the network made.
-inline constexpr Duration copy_window = 200us;
-
-/// One direction of a connection. No RC packet names the queue pair that sent it.
+/// Names one direction of a connection. No RC packet names the queue pair that sent it.
 struct FlowKey {
   IpAddress source;
   IpAddress destination;
   std::uint32_t qp = 0;
   bool operator==(const FlowKey&) const = default;
 
-  /// Of the addresses alone.
+  /// Returns a hash of the addresses alone.
   std::uint64_t path_hash() const;
   std::uint64_t hash() const { return path_hash() * 31 + qp; }
 };
@@ -25,33 +23,34 @@ struct FlowKey {
 /// Tells whether a request's PSN came before. It is exact for the latest 4096.
 class SeenPsns {
  public:
+  /// Returns whether the PSN came before.
   bool add(Psn psn);
 
  private:
   std::bitset<4096> bits_;
   Psn highest_;
-  std::int32_t span_ = -1;  ///< how far the lowest lies before it
+  std::int32_t span_ = -1;  ///< The lowest PSN lies this far before the highest.
 };
 
-/// The first transmission of a request that was seen.
+/// Describes the first transmission of a request that was seen.
 struct SeenRequest {
-  std::size_t frame = 0;  ///< 0 in an empty slot
+  std::size_t frame = 0;  ///< It is 0 in an empty slot.
   Time time;
   Psn psn;
   Opcode opcode{};
-  bool repeated = false;
+  bool repeated = false;  ///< The request has been sent again since.
   bool has_icrc = false;
   std::uint32_t payload_size = 0;
   std::uint32_t icrc_through_bth = 0;
   std::uint32_t icrc = 0;
-  std::uint64_t target = 0;  ///< a digest of its RETH or AtomicETH
-  /// Requests of one run were seen without a gap between them. 0 is no run.
+  std::uint64_t target = 0;  ///< It is a digest of the RETH or the AtomicETH.
+  /// Requests with the same number were seen without a gap between them.
   std::uint32_t run = 0;
-  std::uint32_t messages = 0;             ///< that have ended, up to and including it
-  std::optional<std::uint64_t> original;  ///< an atomic's result
+  std::uint32_t messages = 0;             ///< So many messages had ended with this request.
+  std::optional<std::uint64_t> original;  ///< It is the result, if the request is an atomic.
 };
 
-/// The latest 512 PSNs of a flow, in as little memory as its packets so far need.
+/// Holds the latest 512 requests of a flow, in as little memory as its packets so far need.
 class RequestRing {
  public:
   SeenRequest* find(Psn psn);
@@ -66,29 +65,28 @@ struct SeenRead {
   Psn psn;
   Reth reth;
   std::size_t frame = 0;
-  bool certainly_first = false;  ///< it cannot be the retry of one that was missed
+  bool certainly_first = false;  ///< It cannot be the retry of a READ that the capture missed.
   bool retried = false;
 };
 
-/// What is known of a flow's requests, and of the responses that came back for them.
+/// Holds what is known of a flow's requests, and of the responses that came back for them.
 struct Exchange {
   struct Nak {
     Psn psn;
     Aeth aeth;
     Time time;
     std::size_t frame = 0;
-    std::uint32_t icrc = 0;
-    bool answered = false;  ///< by a resend
+    bool answered = false;  ///< A resend has followed it.
   };
   struct Ack {
     Psn psn;
     std::uint32_t msn = 0;
-    std::uint32_t run = 0;
-    std::uint32_t messages = 0;
+    std::uint32_t run = 0;       ///< It is that of the request which it acknowledges.
+    std::uint32_t messages = 0;  ///< It is that of the request too.
     std::size_t frame = 0;
     Time time;
   };
-  /// Transmissions from one PSN with no response in between.
+  /// Counts the transmissions from one PSN that had no response in between.
   struct Attempts {
     Psn psn;
     unsigned count = 0;
@@ -96,57 +94,71 @@ struct Exchange {
     Duration shortest = Duration::max();
     Duration longest{};
   };
+  /// Describes a resent request that is not yet acknowledged.
+  struct Recovery {
+    Psn psn;
+    Time first_sent;
+  };
 
+  // These follow the requests.
   bool started = false;
+  bool previous_was_resent = false;
   Psn first;
   Psn highest;
   Psn previous;
   Time last_request;
-  std::uint32_t read_length = 0;  ///< if the highest is a READ
+  std::uint32_t read_length = 0;  ///< It is 0 unless the highest request is a READ.
   std::uint32_t run = 0;
   std::uint32_t messages = 0;
-  std::optional<Operation> open;           ///< the message in progress at the highest
-  std::optional<std::int64_t> write_room;  ///< what is left of that, if it is a WRITE
-  bool may_meet_rnr = false;
+  std::optional<Operation> open;           ///< A message of this kind has begun and not ended.
+  std::optional<std::int64_t> write_room;  ///< So many bytes of an open WRITE are still due.
+  bool may_meet_rnr = false;               ///< Some request has needed a receive buffer.
   RequestRing requests;
   std::vector<SeenRead> reads;
 
+  // These follow the responses.
   std::optional<Psn> acknowledged;
-  std::optional<Ack> ack;
-  std::optional<Nak> nak;
-  bool dead = false;        ///< after a fatal NAK
-  unsigned repeats = 0;     ///< requests at or below the highest, since the last progress
-  unsigned extra_naks = 0;  ///< for the PSN of `nak`
+  std::optional<Ack> ack;  ///< It is the ACK with the highest PSN.
+  std::optional<Nak> nak;  ///< It is the latest NAK, until its PSN is acknowledged.
+  bool had_fatal_nak = false;
+  unsigned resent = 0;  ///< It counts the resent requests since `acknowledged` last moved.
   unsigned rnr_naks = 0;
   bool rnr_retry_was_early = false;
   std::optional<Time> last_sequence_nak;
-  std::optional<std::uint32_t> read_msn;  ///< of the latest new READ response
+  std::optional<std::uint32_t> read_msn;  ///< The latest new READ response had this MSN.
   Attempts attempts;
-  std::optional<std::pair<Psn, Time>> recovering;  ///< a resent PSN, and when it was first sent
+  std::optional<Recovery> recovering;
+  SequenceNaks sequence_naks;
 };
 
+/// Holds what is known of the packets to one queue pair.
 struct Flow {
   FlowKey key;
-  std::uint64_t end = 0;  ///< its hash
+  std::uint64_t end = 0;  ///< It is the hash of the key.
   std::size_t last_frame = 0;
   Time last_time;
-  Flow* peer = nullptr;
-  bool peer_declared = false;   ///< by CM or the tester, rather than inferred
-  std::uint32_t responses = 0;  ///< seen without a peer
+  Flow* peer = nullptr;         ///< It is the other direction of the connection.
+  bool peer_declared = false;   ///< CM or the tester named the peer, so it is no inference.
+  std::uint32_t responses = 0;  ///< It counts the responses that were seen without a peer.
   std::optional<std::uint64_t> index_key;
 
-  /// The last that it was seen in. In another, the same numbers may be another tenant's.
+  /// The flow was last seen in this VLAN. In another, the same numbers may be another tenant's.
   std::optional<std::uint16_t> vlan;
   bool in_several_vlans = false;
   std::optional<std::uint16_t> source_port;
-  std::uint32_t pmtu = 0;
-  bool places_out_of_order = false;  ///< it has a RETH in every packet
+  std::uint32_t pmtu = 0;            ///< It is 0 while unknown.
+  bool places_out_of_order = false;  ///< Its WRITEs have a RETH in every packet.
   SeenPsns seen;
   Exchange exchange;
 
   Ends ends() const { return {end, peer != nullptr ? peer->end : end}; }
-  /// The least and the most PSNs that a READ of this length takes.
-  std::pair<std::int32_t, std::int32_t> read_span(std::uint32_t length) const;
+
+  struct PsnCount {
+    std::int32_t least = 0;
+    std::int32_t most = 0;
+  };
+  /// Returns how many PSNs a READ of this length takes (IBTA C9-66), which depends on the PMTU.
+  PsnCount read_span(std::uint32_t length) const;
 };
 
 }  // namespace wireproof

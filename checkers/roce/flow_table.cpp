@@ -7,18 +7,21 @@ namespace wireproof {
 namespace {
 
 constexpr std::size_t most_candidates = 64;
-constexpr int band_bits = 12;  // flows are indexed by bands of PSNs
+/// After this many unpaired responses, a flow's peer is looked for only at each power of two.
+constexpr std::uint32_t eager_searches = 16;
+/// The flows are indexed by the band of PSNs in which their highest lies.
+constexpr int band_bits = 12;
 constexpr std::int32_t band = 1 << band_bits;
 
 std::uint64_t index_key(const FlowKey& path, Psn psn) {
   return path.path_hash() << band_bits | psn.value() >> band_bits;
 }
 
-/// Whether a response with this PSN could be for the flow's requests.
+/// Returns whether a response with this PSN could be for the flow's requests.
 bool covers(const Flow& flow, Psn psn) {
   const auto& exchange = flow.exchange;
   return exchange.started && psn - exchange.first >= 0 &&
-         psn - exchange.highest < flow.read_span(exchange.read_length).second;
+         psn - exchange.highest < flow.read_span(exchange.read_length).most;
 }
 
 void unpair(Flow& flow) {
@@ -113,7 +116,7 @@ std::vector<Flow*> FlowTable::flows_near(const FlowKey& path, Psn psn) const {
 Flow* FlowTable::requester_for(Flow& responder, Psn psn) {
   if (auto* peer = responder.peer) {
     const auto& exchange = peer->exchange;
-    const auto reach = band + peer->read_span(exchange.read_length).second;
+    const auto reach = band + peer->read_span(exchange.read_length).most;
     if (!exchange.started) return nullptr;
     if (responder.peer_declared || covers(*peer, psn) || std::abs(psn - exchange.highest) < reach) {
       return peer;
@@ -121,12 +124,13 @@ Flow* FlowTable::requester_for(Flow& responder, Psn psn) {
     unpair(responder);
   }
   // Where many flows run in step, looking on every response would cost much and find nothing.
-  if (++responder.responses > 16 && std::popcount(responder.responses) > 1) return nullptr;
+  if (++responder.responses > eager_searches && std::popcount(responder.responses) > 1)
+    return nullptr;
   auto candidates = flows_near({responder.key.destination, responder.key.source}, psn);
   if (candidates.size() == most_candidates) return nullptr;
   std::erase_if(candidates,
                 [&](Flow* flow) { return flow->peer != nullptr || !covers(*flow, psn); });
-  if (candidates.size() > 1) {  // many NICs use one source port both ways
+  if (candidates.size() > 1) {  // Many NICs use one source port both ways.
     std::erase_if(candidates,
                   [&](Flow* flow) { return flow->source_port != responder.source_port; });
   }

@@ -13,20 +13,20 @@ class FlowTable {
  public:
   explicit FlowTable(std::size_t most_flows) : most_flows_(most_flows) {}
 
-  /// Other flows stay valid until the next call.
+  /// Returns the flow, which is made if it is new. The next call may forget any other flow.
   Flow& find(const FlowKey& key, std::size_t frame);
 
   /// Pairs flows that are known to be a new connection.
   void declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu, std::size_t frame);
 
-  /// Call it when a flow's highest PSN has moved.
+  /// Indexes the flow anew. Call it when the flow's highest PSN has moved.
   void track(Flow& flow);
-  /// The flow whose requests `responder` answers with this PSN, if that can be told.
+  /// Returns the flow whose requests `responder` answers with this PSN, if that can be told.
   Flow* requester_for(Flow& responder, Psn psn);
-  /// Whether no other flow between the same hosts has PSNs like those of this paired one.
+  /// Returns whether no other flow between the same hosts has PSNs like those of this paired one.
   bool pairing_is_certain(const Flow& flow) const;
 
-  /// For a queue pair number that has been used again.
+  /// Forgets the flow's connection, since its queue pair number has been used again.
   static void restart(Flow& flow);
 
   std::size_t pairs_made() const { return pairs_made_; }

@@ -1,36 +1,38 @@
 #pragma once
 
 #include <deque>
-#include "checkers/rules/rule_book.h"
+
+#include "checkers/roce/observed_packet.h"
 
 namespace wireproof {
 
-/// The rules that a packet keeps or breaks alone, whatever its service.
+/// Checks the rules that a packet meets or breaks alone, whatever its service.
 class FramingRules {
  public:
   explicit FramingRules(RuleBook& book) : book_(book) {}
 
   /// `intact` says whether its iCRC is right, if that is known.
-  void check(const Sighting& packet, std::optional<bool> intact);
-  /// Enters the bad iCRCs. One that was recovered as a loss only warns: some device damaged it, but
-  /// perhaps neither NIC.
+  void check(const ObservedRocePacket& packet, std::optional<bool> intact);
+  /// Records the bad iCRCs. One that was recovered as a loss only warns: some device damaged it,
+  /// but perhaps neither NIC.
   void finish();
 
  private:
+  /// Describes a packet with a bad iCRC, whose verdict depends on the packets that follow.
   struct Damaged {
     FlowKey key;
     Bth bth;
     Time time;
-    RuleBook::Charge charge;
-    bool recovered = false;
-    bool twice = false;
+    Breach breach;
+    bool recovered = false;  ///< A NAK or an intact copy followed.
+    bool twice = false;      ///< Its resend had a bad iCRC too.
   };
 
-  void check_icrc(const Sighting& packet, bool intact);
-  void note_recovery(const Sighting& packet);
-  void blame_oldest();
-  void check_udp(const Sighting& packet, const UdpHeader& udp);
-  void check_cnp(const Sighting& packet);
+  void check_icrc(const ObservedRocePacket& packet, bool intact);
+  void note_recovery(const ObservedRocePacket& packet);
+  void record_oldest();
+  static void check_udp(const ObservedRocePacket& packet, const UdpHeader& udp);
+  static void check_cnp(const ObservedRocePacket& packet);
 
   RuleBook& book_;
   std::deque<Damaged> damaged_;

@@ -15,16 +15,16 @@ void LossTimes::merge(const LossTimes& other) {
   keep_longest(recovery, other.recovery);
 }
 
-void LossTimer::record(std::optional<Estimate>& longest, const Moment& from,
-                       const Moment& to) const {
+void LossTimer::record(std::optional<Estimate>& longest, const Arrival& from,
+                       const Arrival& to) const {
   const auto seen = to.time - from.time;
-  keep_longest(longest,
-               Estimate{to_seconds(seen), std::max(to_seconds(seen - to.slack - error_), 0.0),
-                        to_seconds(seen + from.slack)});
+  keep_longest(longest, Estimate{.value = to_seconds(seen),
+                                 .low = std::max(to_seconds(seen - to.slack - error_), 0.0),
+                                 .high = to_seconds(seen + from.slack)});
 }
 
 void LossTimer::add(const RoceHeaders& headers, const RxFrame& frame, bool lost) {
-  const Moment now{frame.time, frame.slack};
+  const Arrival now{frame.time, frame.slack};
   if (!loss_) {
     if (lost) loss_ = {headers, now};
     return;
@@ -35,17 +35,17 @@ void LossTimer::add(const RoceHeaders& headers, const RxFrame& frame, bool lost)
   if (headers.is_nak() && headers.aeth.syndrome == psn_sequence_error && ahead == 0 &&
       missing.kind().is_request() && !loss_->nak && !lost) {
     loss_->nak = now;
-    record(times_.loss_to_nak, loss_->moment, now);
+    record(times_.loss_to_nak, loss_->arrival, now);
   }
   const bool same_side = request == missing.kind().is_request();
   const bool covered = missing.bth.opcode == Opcode::acknowledge && ahead > 0;
   if (!same_side || (ahead != 0 && !covered)) return;
   if (lost) {
-    loss_->nak = Moment{never};  // only the timer can ask for it now
+    loss_->nak = Arrival{never};  // Only the timer can ask for it now.
     return;
   }
   if (loss_->nak && loss_->nak->time != never) record(times_.nak_to_resend, *loss_->nak, now);
-  record(times_.recovery, loss_->moment, now);
+  record(times_.recovery, loss_->arrival, now);
   loss_.reset();
 }
 

@@ -8,11 +8,12 @@
 
 namespace wireproof {
 
-/// The longest of each kind, in seconds.
+/// Holds the longest time of each kind, in seconds.
 struct LossTimes {
   std::optional<Estimate> loss_to_nak;
   std::optional<Estimate> nak_to_resend;
-  std::optional<Estimate> recovery;  ///< until the lost packet, or an ACK that covers it, passes
+  /// A recovery ends when the lost packet passes, or an ACK that covers it does.
+  std::optional<Estimate> recovery;
 
   void merge(const LossTimes& other);
 };
@@ -23,23 +24,23 @@ class LossTimer {
   /// `error` is how much of any interval may have been spent in the tester unseen.
   explicit LossTimer(Duration error) : error_(error) {}
 
-  /// Each packet of the connection, as it reaches the wire.
+  /// Takes each packet of the connection, as it reaches the wire.
   void add(const RoceHeaders& headers, const RxFrame& frame, bool lost);
 
   const LossTimes& times() const { return times_; }
 
  private:
-  struct Moment {
+  struct Arrival {
     Time time;
-    Duration slack{};
+    Duration slack{};  ///< The packet may have come this much earlier.
   };
   struct Loss {
     RoceHeaders headers;
-    Moment moment;
-    std::optional<Moment> nak;
+    Arrival arrival;
+    std::optional<Arrival> nak;
   };
 
-  void record(std::optional<Estimate>& longest, const Moment& from, const Moment& to) const;
+  void record(std::optional<Estimate>& longest, const Arrival& from, const Arrival& to) const;
 
   Duration error_;
   std::optional<Loss> loss_;

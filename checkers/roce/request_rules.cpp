@@ -9,7 +9,15 @@ namespace {
 constexpr std::size_t remembered_reads = 64;
 /// A PSN further than this from its flow's highest belongs to a new connection.
 constexpr std::int32_t furthest_step = 1 << 16;
+/// If the time steps back further than this, two captures have been joined.
+constexpr Duration longest_step_back = 1s;
+/// With no responses to go by, another request under an old PSN after this long is a new
+/// connection.
+constexpr Duration unpaired_idle = 10ms;
+/// A request that shows again this soon is a copy that a mirror or the network made.
+constexpr Duration mirror_window = 100us;
 
+/// Returns a digest of what the request is to read or write.
 std::uint64_t target_of(const RoceHeaders& headers) {
   const auto& [address, key, operand, compare] = headers.atomic;
   return (headers.reth.virtual_address + address) * 31 +
@@ -17,7 +25,7 @@ std::uint64_t target_of(const RoceHeaders& headers) {
          operand * 8191 + compare * 524287;
 }
 
-SeenRequest summary_of(const Sighting& packet) {
+SeenRequest summary_of(const ObservedRocePacket& packet) {
   const auto& view = packet.view;
   return {.frame = packet.frame,
           .time = packet.time,
@@ -30,40 +38,44 @@ SeenRequest summary_of(const Sighting& packet) {
           .target = target_of(view.headers)};
 }
 
-bool same_headers(const SeenRequest& first, const Sighting& packet) {
+bool same_headers(const SeenRequest& first, const ObservedRocePacket& packet) {
   // A READ may be asked for again in part.
   return first.opcode == packet.headers().bth.opcode &&
          first.payload_size == packet.view.payload_size &&
          (first.opcode == Opcode::read_request || first.target == target_of(packet.headers()));
 }
 
-bool same_payload(const SeenRequest& first, const Sighting& packet) {
+bool same_payload(const SeenRequest& first, const ObservedRocePacket& packet) {
   return !first.has_icrc || !packet.view.icrc_known || first.payload_size == 0 ||
          finish_icrc(first.icrc_through_bth, packet.view.ip.bytes) == first.icrc;
 }
 
-/// Queue pair numbers are used again, often from the same first PSN.
-bool starts_new_connection(const Sighting& packet, const SeenRequest* first) {
+/// Returns whether the request belongs to a new connection. Queue pair numbers are used again,
+/// often from the same first PSN.
+bool starts_new_connection(const ObservedRocePacket& packet, const SeenRequest* first) {
   const auto& flow = packet.flow;
   const auto& exchange = flow.exchange;
   const auto ahead = packet.psn() - exchange.highest;
-  if (ahead < -furthest_step ||
-      ahead > furthest_step + flow.read_span(exchange.read_length).second ||
-      packet.time < exchange.last_request - 1s) {
+  if (ahead < -furthest_step || ahead > furthest_step + flow.read_span(exchange.read_length).most ||
+      packet.time < exchange.last_request - longest_step_back) {
     return true;
   }
   const auto idle = packet.time - exchange.last_request;
   const bool was_acknowledged = exchange.acknowledged && packet.psn() - *exchange.acknowledged <= 0;
-  if (idle > long_idle && ((ahead > 1 && !flow.peer_declared) || exchange.dead || was_acknowledged))
+  if (idle > long_idle &&
+      ((ahead > 1 && !flow.peer_declared) || exchange.had_fatal_nak || was_acknowledged))
     return true;
   if (first == nullptr) return ahead < 0 && idle > long_idle && packet.psn() - exchange.first < 0;
   const bool same_read =
       first->opcode != Opcode::read_request || first->target == target_of(packet.headers());
   if (same_headers(*first, packet) && same_read && same_payload(*first, packet)) return false;
-  return was_acknowledged || exchange.dead || idle > (flow.peer != nullptr ? long_idle : 10ms);
+  return was_acknowledged || exchange.had_fatal_nak ||
+         idle > (flow.peer != nullptr ? long_idle : unpaired_idle);
 }
 
-void check_segment(RuleContext& context, const Sighting& packet, bool follows) {
+/// IBTA C9-67, C9-69 to -71: a message is an Only, or else a First, Middles and a Last. `follows`
+/// says that the request before this one was seen.
+void check_segment(const ObservedRocePacket& packet, bool follows) {
   auto& exchange = packet.flow.exchange;
   const auto& kind = packet.headers().kind();
   const auto size = static_cast<std::int64_t>(packet.view.payload_size);
@@ -81,25 +93,27 @@ void check_segment(RuleContext& context, const Sighting& packet, bool follows) {
     exchange.write_room = packet.headers().reth.length;
   }
   if (exchange.write_room && !packet.flow.places_out_of_order) {
-    const auto room = *exchange.write_room -= size;
+    *exchange.write_room -= size;
+    const auto room = *exchange.write_room;
     if (fault == nullptr && (kind.ends ? room != 0 : room <= 0)) {
       fault = "does not add up to the length in its message's RETH";
     }
   }
   exchange.open = kind.ends ? std::nullopt : std::optional(kind.operation);
-  context.book.check(packet, roce::segmentation, fault == nullptr, [&] { return Breach{fault}; });
+  packet.check(roce::segmentation, fault == nullptr, [&] { return RoceFault{fault}; });
 }
 
-/// The READ whose PSNs certainly include this one.
+/// Returns the READ whose PSNs certainly include this one, or null.
 SeenRead* read_over(Flow& flow, Psn psn) {
   for (auto read = flow.exchange.reads.rbegin(); read != flow.exchange.reads.rend(); ++read) {
     const auto index = psn - read->psn;
-    if (index >= 0) return index < flow.read_span(read->reth.length).first ? &*read : nullptr;
+    if (index >= 0) return index < flow.read_span(read->reth.length).least ? &*read : nullptr;
   }
   return nullptr;
 }
 
-void check_read_retry(RuleContext& context, const Sighting& packet, SeenRead& read) {
+/// IBTA C9-134: a READ retry asks for the original range, or for a part at a PMTU's boundary.
+void check_read_retry(const ObservedRocePacket& packet, SeenRead& read) {
   const auto& asked = packet.headers().reth;
   const std::uint64_t index = packet.psn() - read.psn;
   const auto done = asked.virtual_address - read.reth.virtual_address;
@@ -107,41 +121,44 @@ void check_read_retry(RuleContext& context, const Sighting& packet, SeenRead& re
   const bool agrees = done == index * pmtu && (index == 0 || is_pmtu(pmtu)) &&
                       done + asked.length <= read.reth.length && asked.r_key == read.reth.r_key;
   read.retried = true;
-  context.book.check(packet, roce::read_retry, agrees, [&] {
-    return Breach{
+  packet.check(roce::read_retry, agrees, [&] {
+    return RoceFault{
         fmt::format("at {:#x} is not part {} of the READ of {} bytes at {:#x}",
                     asked.virtual_address, index, read.reth.length, read.reth.virtual_address),
         read.frame};
   });
 }
 
-void check_resend(RuleContext& context, const Sighting& packet, SeenRequest& first) {
+/// IBTA C9-137: a resent request is the same as its first transmission.
+void check_resend(const ObservedRocePacket& packet, SeenRequest& first) {
   first.repeated = true;
   const bool headers = same_headers(first, packet);
-  context.book.check(packet, roce::go_back_n, headers && same_payload(first, packet), [&] {
+  packet.check(roce::go_back_n, headers && same_payload(first, packet), [&] {
     // An application can change its buffer while the work request is still in flight. And without
     // the responses, a new connection from the same first PSN looks like a resend.
     const bool maybe_new = packet.flow.peer == nullptr && first.psn == packet.flow.exchange.first;
-    return Breach{headers ? "has another payload than when it was first sent"
-                          : "is another request than the first with that PSN",
-                  first.frame, !headers && !maybe_new};
+    return RoceFault{.what = headers ? "has another payload than when it was first sent"
+                                     : "is another request than the first with that PSN",
+                     .earlier_frame = first.frame,
+                     .certain = !headers && !maybe_new};
   });
 }
 
-void take_new(RuleContext& context, const Sighting& packet) {
+/// Takes a request whose PSN is past the highest.
+void take_new(RuleContext& context, const ObservedRocePacket& packet) {
   auto& flow = packet.flow;
   auto& exchange = flow.exchange;
   const auto& headers = packet.headers();
-  const auto [least, most] = flow.read_span(exchange.read_length);
+  const auto span = flow.read_span(exchange.read_length);
   const auto step = packet.psn() - exchange.highest;
-  const bool follows = exchange.started && step == least && least == most;
-  if (exchange.started && exchange.read_length != 0 && (follows || step < least)) {
-    context.book.check(packet, roce::read_psns, follows, [&, least = least] {
-      return Breach{fmt::format("lies within the {} PSNs of the READ before it", least),
-                    exchange.reads.back().frame};
+  const bool follows = exchange.started && step == span.least && span.least == span.most;
+  if (exchange.started && exchange.read_length != 0 && (follows || step < span.least)) {
+    packet.check(roce::read_psns, follows, [&] {
+      return RoceFault{fmt::format("lies within the {} PSNs of the READ before it", span.least),
+                       exchange.reads.back().frame};
     });
   }
-  check_segment(context, packet, follows);
+  check_segment(packet, follows);
   if (!exchange.started) exchange.first = packet.psn();
   if (packet.psn() - exchange.first > furthest_step) exchange.first = packet.psn() + -furthest_step;
   exchange.started = true;
@@ -150,18 +167,37 @@ void take_new(RuleContext& context, const Sighting& packet) {
   if (headers.kind().operation == Operation::read) {
     exchange.read_length = headers.reth.length;
     if (exchange.reads.size() == remembered_reads) exchange.reads.erase(exchange.reads.begin());
-    exchange.reads.push_back({packet.psn(), headers.reth, packet.frame, follows});
+    exchange.reads.push_back({.psn = packet.psn(),
+                              .reth = headers.reth,
+                              .frame = packet.frame,
+                              .certainly_first = follows});
   }
+  if (!follows) ++exchange.run;
+  if (headers.kind().ends) ++exchange.messages;
   auto seen = summary_of(packet);
-  seen.run = exchange.run += follows ? 0 : 1;
-  seen.messages = exchange.messages += headers.kind().ends ? 1 : 0;
+  seen.run = exchange.run;
+  seen.messages = exchange.messages;
   exchange.requests.add(seen);
   context.flows.track(flow);
 }
 
+/// Remembers an old request, since it may allow the responder another sequence NAK.
+void note_resend(const ObservedRocePacket& packet) {
+  auto& exchange = packet.flow.exchange;
+  ++exchange.resent;
+  const auto step = packet.psn() - exchange.previous;
+  if (step == 0 && packet.time - exchange.last_request < mirror_window) {
+    exchange.sequence_naks.note_copy();
+    return;
+  }
+  const bool continues = exchange.previous_was_resent && step > 0;
+  exchange.sequence_naks.add_resend(packet.psn(), exchange.highest, continues);
+  exchange.previous_was_resent = true;
+}
+
 }  // namespace
 
-const char* find_size_fault(const Sighting& packet) {
+const char* find_size_fault(const ObservedRocePacket& packet) {
   auto& flow = packet.flow;
   const auto& kind = packet.headers().kind();
   const auto size = packet.view.payload_size;
@@ -183,7 +219,7 @@ const char* find_size_fault(const Sighting& packet) {
   return size == flow.pmtu && size != 0 ? nullptr : "is not of the size of the PMTU";
 }
 
-void check_request(RuleContext& context, const Sighting& packet) {
+void check_request(RuleContext& context, const ObservedRocePacket& packet) {
   auto& flow = packet.flow;
   auto& exchange = flow.exchange;
   auto* first =
@@ -198,17 +234,18 @@ void check_request(RuleContext& context, const Sighting& packet) {
   const bool is_old = exchange.started && (packet.psn() - exchange.highest <= 0 || read != nullptr);
   exchange.may_meet_rnr = exchange.may_meet_rnr || kind.needs_receive();
   if (read != nullptr) {
-    check_read_retry(context, packet, *read);
+    check_read_retry(packet, *read);
   } else if (first != nullptr) {
-    check_resend(context, packet, *first);
+    check_resend(packet, *first);
   }
   if (is_old) {
-    ++exchange.repeats;
+    note_resend(packet);
     if (read != nullptr && first == nullptr) first = exchange.requests.find(read->psn);
     if (packet.psn() - exchange.previous <= 0 || read != nullptr)
       check_rewind(context, packet, first);
   } else {
     take_new(context, packet);
+    exchange.previous_was_resent = false;
   }
   exchange.previous = packet.psn();
   exchange.last_request = packet.time;

@@ -8,10 +8,10 @@
 namespace wireproof {
 namespace {
 
-/// A response, with the flow whose requests it answers.
-class Response {
+/// Checks one response against the flow whose requests it answers.
+class ResponseRules {
  public:
-  Response(RuleContext& context, const Sighting& packet, Flow& requester)
+  ResponseRules(RuleContext& context, const ObservedRocePacket& packet, Flow& requester)
       : context_(context),
         packet_(packet),
         aeth_(packet.headers().aeth),
@@ -20,31 +20,33 @@ class Response {
 
   void check() {
     const auto operation = packet_.headers().kind().operation;
-    if (packet_.headers().is_nak()) return check_nak();
+    if (packet_.headers().is_nak()) {
+      check_nak();
+      return;
+    }
     if (operation != Operation::acknowledge) check_kind(operation);
-    if (operation == Operation::read_response) check_read_response();
-    if (operation == Operation::read_response) check_read_msn();
     if (operation == Operation::atomic_acknowledge) check_atomic_result();
-    if (operation != Operation::read_response) check_msn();
+    if (operation == Operation::read_response) {
+      check_read_response();
+      check_read_msn();
+    } else {
+      check_msn();
+    }
     exchange_.attempts = {};
     acknowledge(packet_.psn());
   }
 
  private:
-  /// A breach that rests on the pairing is only as sure as that is.
+  /// A fault that rests on the pairing of the two flows is only as certain as that pairing.
   template <class Explain>
-  void check(const Requirement& rule, bool kept, Explain explain) {
-    context_.book.check(packet_, rule, kept, [&] {
-      Breach breach = explain();
-      if (context_.flows.pairing_is_certain(requester_)) return breach;
-      breach.what += ", if it was paired with the right one of several alike queue pairs";
-      breach.certain = false;
-      return breach;
+  void check(const Requirement& rule, bool met, Explain explain) {
+    packet_.check(rule, met, [&] {
+      RoceFault fault = explain();
+      if (context_.flows.pairing_is_certain(requester_)) return fault;
+      fault.what += ", if it was paired with the right one of several alike queue pairs";
+      fault.certain = false;
+      return fault;
     });
-  }
-
-  std::uint32_t icrc() const {
-    return packet_.view.icrc_known ? stored_icrc(packet_.view.ip.bytes) : 0;
   }
 
   bool answered_before() const {
@@ -52,98 +54,127 @@ class Response {
   }
 
   void acknowledge(Psn psn) {
-    if (exchange_.recovering && psn - exchange_.recovering->first >= 0) {
+    if (exchange_.recovering && psn - exchange_.recovering->psn >= 0) {
       auto& longest = context_.recovery.longest_recovery;
-      longest = std::max(longest.value_or(0s), packet_.time - exchange_.recovering->second);
+      longest = std::max(longest.value_or(0s), packet_.time - exchange_.recovering->first_sent);
       exchange_.recovering.reset();
     }
     if (exchange_.acknowledged && psn - *exchange_.acknowledged <= 0) return;
     exchange_.acknowledged = psn;
-    exchange_.repeats = 0;
+    exchange_.resent = 0;
     if (exchange_.nak && psn - exchange_.nak->psn >= 0) exchange_.nak.reset();
   }
 
   void check_nak() {
     const auto psn = packet_.psn();
-    const auto earlier = exchange_.nak && exchange_.nak->psn == psn ? exchange_.nak : std::nullopt;
     if (aeth_.syndrome == psn_sequence_error) {
-      if (!context_.facts.selective_repeat) check_sequence_nak(earlier);
+      if (!context_.facts.selective_repeat) {
+        check_nak_psn();
+        if (!answered_before()) check_one_nak_per_gap();
+      }
       exchange_.last_sequence_nak = packet_.time;
     } else {
       exchange_.attempts = {};
     }
-    exchange_.dead = exchange_.dead || aeth_.is_fatal();
-    if (!earlier) exchange_.rnr_naks = exchange_.extra_naks = 0;
-    if (aeth_.is_rnr() && (!earlier || earlier->answered)) ++exchange_.rnr_naks;
+    if (aeth_.is_fatal()) exchange_.had_fatal_nak = true;
+    const auto earlier = exchange_.nak && exchange_.nak->psn == psn ? exchange_.nak : std::nullopt;
+    if (!earlier) exchange_.rnr_naks = 0;
     acknowledge(psn + -1);
-    if (aeth_.is_rnr() && earlier && !earlier->answered && earlier->aeth == aeth_)
-      return;  // a copy
+    if (aeth_.is_rnr()) {
+      exchange_.sequence_naks.add_rnr_nak(psn);
+      if (!earlier || earlier->answered) ++exchange_.rnr_naks;
+      const bool is_copy = earlier && !earlier->answered && earlier->aeth == aeth_;
+      if (is_copy) return;
+    }
     // A sequence NAK that follows an RNR NAK ends the wait, since a requester acts on either.
-    exchange_.nak = {psn, aeth_, packet_.time, packet_.frame, icrc()};
+    exchange_.nak = {.psn = psn, .aeth = aeth_, .time = packet_.time, .frame = packet_.frame};
   }
 
-  void check_sequence_nak(const std::optional<Exchange::Nak>& earlier) {
+  /// IBTA C9-79, -121: a sequence NAK has the expected PSN, so it cannot have an acknowledged one.
+  void check_nak_psn() {
     const auto psn = packet_.psn();
-    const auto& acknowledged = exchange_.acknowledged;
-    const bool stale = acknowledged && psn - *acknowledged <= 0;
+    const bool is_stale = answered_before();
     // After old requests, this may be a new connection with the old one's numbers.
-    if (stale ? exchange_.repeats == 0 : exchange_.highest - psn > 0) {
-      check(roce::gap_nak, !stale, [&] {
-        // The network may have let the acknowledgement overtake it.
-        const bool overtaken = !exchange_.ack || aeth_.msn != exchange_.ack->msn ||
-                               packet_.time - exchange_.ack->time < copy_window ||
-                               exchange_.requests.find(psn) == nullptr ||
-                               exchange_.requests.find(psn)->repeated;
-        return Breach{fmt::format("asks for a PSN at or before {}, which it had acknowledged",
-                                  acknowledged->value()),
-                      exchange_.ack ? exchange_.ack->frame : 0, !overtaken};
-      });
-    }
-    if (stale) return;
-    if (!earlier || earlier->aeth.is_rnr()) {
-      if (exchange_.highest - psn > 1) check(roce::one_nak, true, [] { return Breach{}; });
-      return;
-    }
-    // Each duplicate request may allow one more NAK (C9-114).
-    const bool soon = packet_.time - earlier->time < copy_window;
-    const bool allowed =
-        ++exchange_.extra_naks <= exchange_.repeats || (soon && exchange_.extra_naks == 1);
-    const bool like_a_copy =
-        soon && icrc() == earlier->icrc && exchange_.last_request <= earlier->time;
-    check(roce::one_nak, allowed, [&] {
-      return Breach{"repeats the NAK of a gap, with no resent request to allow it", earlier->frame,
-                    !like_a_copy};
+    if (is_stale && exchange_.resent != 0) return;
+    if (!is_stale && exchange_.highest - psn <= 0) return;
+    check(roce::gap_nak, !is_stale, [&] {
+      // The network may have let the acknowledgement overtake the NAK.
+      const auto& ack = exchange_.ack;
+      const auto* request = exchange_.requests.find(psn);
+      const bool overtaken = !ack || aeth_.msn != ack->msn ||
+                             packet_.time - ack->time < copy_window || request == nullptr ||
+                             request->repeated;
+      return RoceFault{
+          .what = fmt::format("asks for a PSN at or before {}, which it had acknowledged",
+                              exchange_.acknowledged->value()),
+          .earlier_frame = ack ? ack->frame : 0,
+          .certain = !overtaken};
     });
   }
 
+  /// IBTA C9-114, -122: requests past a gap draw one sequence NAK.
+  void check_one_nak_per_gap() {
+    using enum SequenceNaks::Judgement;
+    const auto& view = packet_.view;
+    const auto judgement = exchange_.sequence_naks.add(
+        {.psn = packet_.psn(),
+         .frame = packet_.frame,
+         .time = packet_.time,
+         .msn = aeth_.msn,
+         .icrc = view.icrc_known ? stored_icrc(view.ip.bytes) : 0},
+        {.highest = exchange_.highest, .run = exchange_.run, .resent = exchange_.resent},
+        context_.facts.live);
+    // A lone request past the gap could not have drawn a second NAK.
+    if (judgement == first && exchange_.highest - packet_.psn() <= 1) return;
+    check(roce::one_nak, judgement == first || judgement == allowed, [&] {
+      RoceFault fault{.what = "repeats the NAK of a gap, with no duplicate or resend to allow it",
+                      .earlier_frame = exchange_.sequence_naks.first_frame(),
+                      .certain = judgement == forbidden};
+      if (judgement == maybe_missed) fault.what += ", unless the capture missed or copied a packet";
+      if (judgement == maybe_reordered) fault.what += ", unless the resends were reordered";
+      return fault;
+    });
+  }
+
+  /// IBTA C9-147, -148: the MSN counts the messages that have ended. C9-105: the ACK for a
+  /// duplicate has the newest PSN.
   void check_msn() {
     const auto* request = exchange_.requests.find(packet_.psn());
     const bool replay = packet_.headers().bth.opcode == Opcode::atomic_acknowledge &&
-                        (request == nullptr || request->repeated || exchange_.repeats != 0);
+                        (request == nullptr || request->repeated || exchange_.resent != 0);
     if (request == nullptr || replay) return;
     const auto before = exchange_.ack;
     const auto ahead = before ? packet_.psn() - before->psn : 1;
-    if (ahead > 0)
-      exchange_.ack = {packet_.psn(),     aeth_.msn,     request->run,
-                       request->messages, packet_.frame, packet_.time};
+    if (ahead > 0) {
+      exchange_.ack = {.psn = packet_.psn(),
+                       .msn = aeth_.msn,
+                       .run = request->run,
+                       .messages = request->messages,
+                       .frame = packet_.frame,
+                       .time = packet_.time};
+    } else if (ahead == 0 && packet_.time - before->time < copy_window && exchange_.resent == 0) {
+      exchange_.sequence_naks.note_copy();
+    }
     if (!before || before->run != request->run) return;
     const auto counted = Psn(aeth_.msn) - Psn(before->msn);
     const auto ended = static_cast<std::int32_t>(request->messages - before->messages);
     if (ahead > 0) {
       check(roce::msn, counted == ended, [&] {
-        return Breach{fmt::format("moves the MSN by {}, where {} messages ended", counted, ended),
-                      before->frame};
+        return RoceFault{
+            fmt::format("moves the MSN by {}, where {} messages ended", counted, ended),
+            before->frame};
       });
-    } else if (exchange_.repeats != 0 && !replay && packet_.headers().is_ack()) {
+    } else if (exchange_.resent != 0 && packet_.headers().is_ack()) {
       // An old ACK that was overtaken has an old MSN too.
       check(roce::duplicate_write, ahead == 0 || counted == ended, [&] {
-        return Breach{fmt::format("answers a duplicate with an old PSN, not the newest, {}",
-                                  before->psn.value()),
-                      before->frame};
+        return RoceFault{fmt::format("answers a duplicate with an old PSN, not the newest, {}",
+                                     before->psn.value()),
+                         before->frame};
       });
     }
   }
 
+  /// Only a READ draws a READ response, and only an atomic draws an atomic acknowledgement.
   void check_kind(Operation operation) {
     const auto* request = exchange_.requests.find(packet_.psn());
     if (request == nullptr) return;
@@ -151,7 +182,7 @@ class Response {
     const bool fits =
         info(request->opcode).operation == (of_read ? Operation::read : Operation::atomic);
     check(of_read ? roce::read_responses : roce::acknowledges, fits, [&] {
-      return Breach{fmt::format("answers a {}", info(request->opcode).name), request->frame};
+      return RoceFault{fmt::format("answers a {}", info(request->opcode).name), request->frame};
     });
   }
 
@@ -159,27 +190,29 @@ class Response {
   void check_read_msn() {
     if (!packet_.headers().kind().has(OpcodeInfo::aeth) || answered_before()) return;
     const auto before = std::exchange(exchange_.read_msn, aeth_.msn);
-    if (!before || exchange_.repeats != 0 || exchange_.recovering) return;
+    if (!before || exchange_.resent != 0 || exchange_.recovering) return;
     check(roce::msn, Psn(aeth_.msn) - Psn(*before) >= 0, [&] {
-      return Breach{.what = fmt::format("has a lower MSN than {} before it", *before),
-                    .certain = false};
+      return RoceFault{.what = fmt::format("has a lower MSN than {} before it", *before),
+                       .certain = false};
     });
   }
 
+  /// IBTA o9-66: a duplicate atomic gets the first result again.
   void check_atomic_result() {
     auto* request = exchange_.requests.find(packet_.psn());
     const auto original = packet_.headers().original;
     if (request == nullptr) return;
     if (request->original && request->repeated) {
       check(roce::duplicate_atomic, original == request->original, [&] {
-        return Breach{fmt::format("gives {} for a duplicate, after {} the first time", original,
-                                  *request->original),
-                      request->frame};
+        return RoceFault{fmt::format("gives {} for a duplicate, after {} the first time", original,
+                                     *request->original),
+                         request->frame};
       });
     }
     request->original = original;
   }
 
+  /// IBTA C9-96 to -99: each READ response has the opcode and the size that its PSN calls for.
   void check_read_response() {
     const auto& reads = exchange_.reads;
     const auto read = std::find_if(reads.rbegin(), reads.rend(), [&](const SeenRead& each) {
@@ -199,13 +232,13 @@ class Response {
     const bool placed =
         (kind.ends == last || in_part) && (index != 0 || kind.begins || !read->certainly_first);
     check(roce::read_responses, size == due && placed, [&] {
-      return Breach{fmt::format("is not response {} to a READ of {} bytes", index + 1, length),
-                    read->frame};
+      return RoceFault{fmt::format("is not response {} to a READ of {} bytes", index + 1, length),
+                       read->frame};
     });
   }
 
   RuleContext& context_;
-  const Sighting& packet_;
+  const ObservedRocePacket& packet_;
   const Aeth& aeth_;
   Flow& requester_;
   Exchange& exchange_;
@@ -213,14 +246,13 @@ class Response {
 
 }  // namespace
 
-void check_response(RuleContext& context, const Sighting& packet) {
+void check_response(RuleContext& context, const ObservedRocePacket& packet) {
   const char* fault = find_size_fault(packet);
   if (packet.headers().kind().operation == Operation::read_response) {
-    context.book.check(packet, roce::read_responses, fault == nullptr,
-                       [&] { return Breach{fault}; });
+    packet.check(roce::read_responses, fault == nullptr, [&] { return RoceFault{fault}; });
   }
   if (auto* requester = context.flows.requester_for(packet.flow, packet.psn())) {
-    if (fault == nullptr) Response(context, packet, *requester).check();
+    if (fault == nullptr) ResponseRules(context, packet, *requester).check();
   }
 }
 

@@ -10,16 +10,21 @@ namespace wireproof {
 namespace {
 
 /// Two transmissions this close are one, which a mirror or the network has copied.
-constexpr Duration echo_window = 100us;
+constexpr Duration mirror_window = 100us;
 constexpr Duration shortest_usual_timeout = 30ms;
 constexpr unsigned largest_retry_count = 7;
+/// IBTA C9-132: this rnr_retry means that the requester never gives up.
+constexpr unsigned endless_rnr_retry = 7;
+/// A resend within this time of a sequence NAK may be the answer to it.
+constexpr Duration time_to_resend = 1s;
 
-/// A capture's timestamps are this good.
+/// Returns by how much a capture's timestamps may misstate an interval.
 Duration tolerance(Duration interval) { return interval / 20 + 20us; }
 
-/// `interval` is the time since the request was last sent.
-void check_rnr_retry(RuleContext& context, const Sighting& packet, const Exchange::Nak& nak,
-                     Duration interval) {
+/// IBTA C9-128, -130, -132: the requester waits as long as an RNR NAK asks, and retries at most
+/// rnr_retry times. `interval` is the time since the request was last sent.
+void check_rnr_retry(RuleContext& context, const ObservedRocePacket& packet,
+                     const Exchange::Nak& nak, Duration interval) {
   auto& exchange = packet.flow.exchange;
   const auto wait = rnr_wait(nak.aeth.code());
   const auto waited = packet.time - nak.time;
@@ -27,82 +32,98 @@ void check_rnr_retry(RuleContext& context, const Sighting& packet, const Exchang
   // One early resend may be the timer's, for a NAK lost past the tap, or answer a sequence NAK.
   const bool other_cause =
       interval > shortest_usual_timeout ||
-      (exchange.last_sequence_nak && packet.time - *exchange.last_sequence_nak < 1s);
+      (exchange.last_sequence_nak && packet.time - *exchange.last_sequence_nak < time_to_resend);
   const bool certain = std::exchange(exchange.rnr_retry_was_early, early) || !other_cause;
   if (waited >= wait || wait > 10 * tolerance(wait)) {
-    context.book.check(packet, roce::rnr_waits, !early, [&] {
-      return Breach{fmt::format("came {} after an RNR NAK that asked for {}",
-                                format_duration(waited), format_duration(wait)),
-                    nak.frame, certain};
+    packet.check(roce::rnr_waits, !early, [&] {
+      return RoceFault{.what = fmt::format("came {} after an RNR NAK that asked for {}",
+                                           format_duration(waited), format_duration(wait)),
+                       .earlier_frame = nak.frame,
+                       .certain = certain};
     });
   }
   const auto limit = context.facts.rnr_retry;
-  if (!limit) return context.book.excuse(roce::rnr_limit, "it needs the setting rnr-retry");
-  if (*limit == 7) return context.book.excuse(roce::rnr_limit, "an rnr-retry of 7 has no limit");
+  if (!limit) {
+    context.book.skip(roce::rnr_limit, "it needs the setting rnr-retry");
+    return;
+  }
+  if (*limit == endless_rnr_retry) {
+    context.book.skip(roce::rnr_limit, "an rnr-retry of 7 has no limit");
+    return;
+  }
   const auto count = packet.flow.exchange.rnr_naks;
-  context.book.check(packet, roce::rnr_limit, count <= *limit, [&] {
-    return Breach{fmt::format("follows {} RNR NAKs, with an rnr_retry of {}", count, *limit)};
+  packet.check(roce::rnr_limit, count <= *limit, [&] {
+    return RoceFault{fmt::format("follows {} RNR NAKs, with an rnr_retry of {}", count, *limit)};
   });
 }
 
-void check_timer(RuleContext& context, const Sighting& packet, Duration interval) {
+/// IBTA C9-139 to -141: an unanswered request is resent after one to four timeouts.
+void check_timer(RuleContext& context, const ObservedRocePacket& packet, Duration interval) {
   const auto exponent = context.facts.timeout;
-  if (!exponent) return context.book.excuse(roce::timeout, "it needs the setting timeout");
+  if (!exponent) {
+    context.book.skip(roce::timeout, "it needs the setting timeout");
+    return;
+  }
   const auto least = transport_timeout(*exponent);
   const bool within = *exponent != 0 && interval >= least - tolerance(least) &&
                       interval <= 4 * least + tolerance(least);
-  context.book.check(packet, roce::timeout, within, [&] {
+  packet.check(roce::timeout, within, [&] {
     // A NAK or a resend that the capture missed, or a NIC's own floor, would look the same.
-    return Breach{
+    return RoceFault{
         .what = fmt::format("was resent after {}, with a timeout of {}", format_duration(interval),
                             *exponent == 0 ? "never" : format_duration(least)),
         .certain = false};
   });
 }
 
-void check_attempts(RuleContext& context, const Sighting& packet, Duration interval) {
+/// IBTA C9-142, -143: an unanswered request is resent at most retry_cnt times.
+void check_attempts(RuleContext& context, const ObservedRocePacket& packet, Duration interval) {
   const auto& flow = packet.flow;
   const auto& attempts = flow.exchange.attempts;
-  const char* excuse = nullptr;
+  const char* why_not = nullptr;
   if (flow.exchange.may_meet_rnr && flow.peer == nullptr) {
-    excuse = "the responses, which may be RNR NAKs, are not in the capture";
+    why_not = "the responses, which may be RNR NAKs, are not in the capture";
   } else if (context.facts.adaptive_retransmission || attempts.longest / 4 > attempts.shortest) {
-    excuse = "the retransmission is adaptive";
+    why_not = "the retransmission is adaptive";
   }
-  if (excuse != nullptr) {
-    context.book.excuse(roce::timeout, excuse);
-    return context.book.excuse(roce::retry_limit, excuse);
+  if (why_not != nullptr) {
+    context.book.skip(roce::timeout, why_not);
+    context.book.skip(roce::retry_limit, why_not);
+    return;
   }
   // Only from the second resend on is it known that the timer ran from the transmission before.
   if (attempts.count > 2) check_timer(context, packet, interval);
   const auto limit = context.facts.retry_count.value_or(largest_retry_count);
   if (!context.facts.retry_count && attempts.count <= limit + 1) {
-    return context.book.excuse(roce::retry_limit, "it needs the setting retry-count");
+    context.book.skip(roce::retry_limit, "it needs the setting retry-count");
+    return;
   }
-  context.book.check(packet, roce::retry_limit, attempts.count <= limit + 1, [&] {
-    return Breach{fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
-                              "allows {}",
-                              attempts.count, limit, limit + 1),
-                  0, !flow.exchange.may_meet_rnr};
+  packet.check(roce::retry_limit, attempts.count <= limit + 1, [&] {
+    return RoceFault{
+        .what = fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
+                            "allows {}",
+                            attempts.count, limit, limit + 1),
+        .certain = !flow.exchange.may_meet_rnr};
   });
 }
 
 }  // namespace
 
-void check_rewind(RuleContext& context, const Sighting& packet, const SeenRequest* first) {
+void check_rewind(RuleContext& context, const ObservedRocePacket& packet,
+                  const SeenRequest* first) {
   auto& exchange = packet.flow.exchange;
   auto& attempts = exchange.attempts;
   const bool again = attempts.count != 0 && attempts.psn == packet.psn();
-  if (!again && first == nullptr) return;  // it may only have been overtaken
+  if (!again && first == nullptr) return;  // It may only have been overtaken.
   const auto interval = packet.time - (again ? attempts.last : first->time);
   auto& nak = exchange.nak;
   const bool waiting = nak && !nak->answered && nak->aeth.is_rnr();
   if (waiting && packet.psn() != nak->psn) return;
   const bool asked = nak && !nak->answered && packet.psn() - nak->psn <= 0;
-  if (interval < echo_window && (!asked || (waiting && rnr_wait(nak->aeth.code()) > copy_window)))
+  if (interval < mirror_window && (!asked || (waiting && rnr_wait(nak->aeth.code()) > copy_window)))
     return;
   if (!exchange.recovering && first != nullptr) exchange.recovering = {packet.psn(), first->time};
-  if (!again) attempts = {packet.psn(), 1};
+  if (!again) attempts = {.psn = packet.psn(), .count = 1};
   ++attempts.count;
   attempts.last = packet.time;
   if (asked) {

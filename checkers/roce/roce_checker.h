@@ -13,26 +13,30 @@ class RoceChecker {
   RoceChecker(const RoceChecker&) = delete;
   RoceChecker& operator=(const RoceChecker&) = delete;
 
-  /// Packets from this address are followed, and not judged.
+  /// Follows the packets from this address, and does not judge them.
   void exempt(const IpAddress& sender) { exempt_.insert(sender); }
-  /// Tells it of a new connection, and returns its ends.
+  /// Pairs the two queue pairs of a new connection, and returns its ends.
   Ends declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu);
 
-  /// Frame numbers must rise. What is not RoCE is passed over.
+  /// Judges a packet, and passes over one that is not RoCE. Frame numbers must rise.
   void add(std::size_t frame, Time time, const NetworkPacket& packet);
 
   Trail& trail() { return context_.trail; }
   const Totals& totals() const { return totals_; }
-  /// Call it once, at the end.
+  /// Makes `finish` give a skip, with its reason, for each rule that the packets did not exercise.
+  void skip_unchecked();
+  /// Returns the findings. Call it once, at the end.
   std::vector<CitedFinding> finish();
   Metrics metrics() const;
-  /// What it saw and left unjudged.
+  /// Describes what the checker saw and left unjudged.
   std::vector<std::string> notes() const;
 
  private:
+  static constexpr std::size_t byte_values = 256;
+
   struct Counts {
-    std::array<std::uint64_t, 256> opcodes{};
-    std::array<std::uint64_t, 256> naks{};
+    std::array<std::uint64_t, byte_values> opcodes{};
+    std::array<std::uint64_t, byte_values> naks{};  ///< The index is the syndrome.
     std::uint64_t icrc_valid = 0;
     std::uint64_t icrc_bad = 0;
     std::uint64_t copies = 0;
@@ -44,18 +48,23 @@ class RoceChecker {
     Duration longest_gap{};
   };
 
+  struct ConnectRequest {
+    std::uint32_t qp = 0;
+    std::uint32_t pmtu = 0;
+  };
+
   bool is_copy(const RoceView& view, std::uint32_t place, Time time);
   void update(Flow& flow, Time time, std::uint16_t vlan) const;
-  void count(const Sighting& packet, std::optional<bool> intact);
-  void follow(const Sighting& packet);
+  void count(const ObservedRocePacket& packet, std::optional<bool> intact);
+  void follow(const ObservedRocePacket& packet);
   void learn_connection(const RoceView& view, std::size_t frame);
 
   RuleContext context_;
   FramingRules framing_{context_.book};
   std::set<IpAddress> exempt_;
   CookedCopies copies_;
-  /// Connection requests that await their reply, by sender and id: the queue pair and PMTU.
-  std::map<std::pair<IpAddress, std::uint32_t>, std::pair<std::uint32_t, std::uint32_t>> requested_;
+  /// Holds the CM requests that await their reply. The key is the sender and the request's id.
+  std::map<std::pair<IpAddress, std::uint32_t>, ConnectRequest> requested_;
   Totals totals_;
   Counts counts_;
   Time last_time_;

@@ -7,7 +7,7 @@ namespace {
 
 using enum Opcode;
 
-/// A capture of one host's requests and the other's responses, a millisecond apart.
+/// A capture of one host's requests and the other's responses, `step` apart.
 class Tap : public testing::Test {
  protected:
   void put(RocePacket packet, bool damaged = false) {
@@ -18,7 +18,7 @@ class Tap : public testing::Test {
     auto frame =
         encode_roce_frame({{}, request ? IpHeader{near, far} : IpHeader{far, near}}, packet);
     if (damaged) frame.back() ^= 1;
-    checker->add(++frames_, now += 1ms, unwrap_link(LinkType::ethernet, frame).value());
+    checker->add(++frames_, now += step, unwrap_link(LinkType::ethernet, frame).value());
   }
   static RocePacket data(Opcode opcode, int psn, std::uint32_t size = 8, std::uint32_t length = 8) {
     return {{.bth = {.opcode = opcode, .psn = Psn(psn)}, .reth = {4096, 1, length}}, Buffer(size)};
@@ -33,6 +33,8 @@ class Tap : public testing::Test {
     put({{.bth = {.opcode = acknowledge, .psn = Psn(psn)}, .aeth = {syndrome, msn}}});
   }
 
+  void nak(int psn) { ack(psn, 1, psn_sequence_error); }
+
   std::vector<std::string> breaches() {
     std::vector<std::string> all;
     for (const auto& [finding, surroundings] : checker->finish()) {
@@ -45,6 +47,7 @@ class Tap : public testing::Test {
   std::optional<RoceChecker> checker{std::in_place};
   std::uint32_t qp = 17;
   Time now;
+  Duration step = 1ms;
 
  private:
   std::size_t frames_ = 0;
@@ -146,12 +149,148 @@ TEST_F(Tap, ANakForWhatWasAcknowledgedFails) {
   EXPECT_BREACH("fail ROCE-RSP-03");
 }
 
-TEST_F(Tap, ASecondNakFails) {
+/// The tap is the tester's own, and the packets follow each other as closely as a NIC's do.
+class LiveTap : public Tap {
+ protected:
+  LiveTap() {
+    checker.emplace(RoceFacts{.live = true});
+    step = 2us;
+  }
+};
+
+TEST_F(LiveTap, ASecondNakFailsHoweverSoonItComes) {
   write({1, 3});
-  ack(2, 1, psn_sequence_error);
+  nak(2);
   write({4});
-  ack(2, 1, psn_sequence_error);
+  nak(2);
   EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(LiveTap, TheWiresCopyOfANakIsNoSecondNak) {
+  write({1, 3});
+  nak(2);
+  nak(2);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(LiveTap, ADuplicateThatCrossesTheFirstNakAllowsASecond) {
+  write({1, 3, 1});
+  nak(2);
+  write({4});
+  nak(2);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(LiveTap, ADuplicateFromBeforeTheGapAllowsNoSecondNak) {
+  write({1});
+  ack(1, 1);
+  write({1, 3});
+  nak(2);
+  write({4});
+  nak(2);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(LiveTap, AResendPastTheGapAllowsNoSecondNak) {
+  write({1, 3, 4});
+  nak(2);
+  write({3});
+  nak(2);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(LiveTap, GoingBackAllowsOneNakAndNotOneForEachPacket) {
+  write({1, 2, 3, 4});
+  nak(2);
+  write({2, 3});
+  nak(2);
+  EXPECT_THAT(breaches(), IsEmpty());
+  write({4});
+  nak(2);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(LiveTap, AnRnrNakAllowsAnotherSequenceNak) {
+  write({1, 3});
+  nak(2);
+  ack(2, 1, rnr_nak);
+  write({4});
+  nak(2);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(LiveTap, ALateNakForAnOlderGapDoesNotHideASecondNak) {
+  write({1, 2, 4});
+  nak(3);
+  nak(1);
+  write({5});
+  nak(3);
+  EXPECT_THAT(breaches(), testing::Contains("fail ROCE-RSP-04"));
+}
+
+TEST_F(Tap, OneSecondNakWarnsSinceTheCaptureMayHaveMissedADuplicate) {
+  write({1, 3});
+  nak(2);
+  write({4});
+  nak(2);
+  EXPECT_BREACH("warn ROCE-RSP-04");
+}
+
+TEST_F(Tap, ASecondNakInEachGapFails) {
+  write({1, 3});
+  nak(2);
+  write({4});
+  nak(2);
+  write({2, 3, 4});
+  ack(4, 4);
+  write({6});
+  nak(5);
+  write({7});
+  nak(5);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(Tap, ANakForEachPacketOfABurstFails) {
+  step = 2us;
+  write({1, 3, 4, 5, 6, 7, 8});
+  for (int i = 0; i < 6; ++i) nak(2);
+  EXPECT_BREACH("fail ROCE-RSP-04");
+}
+
+TEST_F(Tap, NaksAfterResendsWhoseStartWasMissedOnlyWarn) {
+  write({1, 3});
+  nak(2);
+  for (int i = 0; i < 4; ++i) {
+    write({3});
+    nak(2);
+  }
+  EXPECT_BREACH("warn ROCE-RSP-04");
+}
+
+TEST_F(Tap, NaksWhoseRequestsWereAllMissedOnlyWarn) {
+  write({1, 3});
+  for (int i = 0; i < 4; ++i) nak(2);
+  EXPECT_BREACH("warn ROCE-RSP-04");
+}
+
+TEST_F(Tap, AMirrorMayCopyEachLegalNak) {
+  step = 2us;
+  write({1, 1, 3, 3});
+  nak(2);
+  nak(2);
+  write({1, 1, 4, 4});
+  nak(2);
+  nak(2);
+  EXPECT_THAT(breaches(), IsEmpty());
+}
+
+TEST_F(Tap, APassGivesItsOwnRequirementsEvidence) {
+  write({1, 2});
+  const auto findings = checker->finish();
+  const auto icrc = std::ranges::find(
+      findings, "ROCE-PKT-03", [](const CitedFinding& cited) { return cited.finding.requirement; });
+  ASSERT_NE(icrc, findings.end());
+  EXPECT_EQ(icrc->finding.observed, "the iCRC was valid in 2 checks");
 }
 
 TEST_F(Tap, ADuplicateMayAllowASecondNak) {

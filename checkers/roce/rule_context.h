@@ -1,55 +1,57 @@
 #pragma once
 
 #include "checkers/roce/flow_table.h"
-#include "checkers/rules/rule_book.h"
+#include "checkers/roce/observed_packet.h"
 
 namespace wireproof {
 
-/// What a capture cannot show of the queue pairs in it, if the user knows.
+/// Holds what a capture cannot show of the queue pairs in it, if the user knows.
 struct RoceFacts {
   std::optional<std::uint32_t> pmtu;
-  std::optional<std::uint32_t> timeout;  ///< the exponent
+  std::optional<std::uint32_t> timeout;  ///< It is the exponent, as the queue pair is given it.
   std::optional<std::uint32_t> retry_count;
   std::optional<std::uint32_t> rnr_retry;
   bool adaptive_retransmission = false;
   bool selective_repeat = false;
-  /// The tester drops and delays packets past the tap, and times the timers in cases of their own.
+  /// The tap is the tester's own, so it misses nothing. But the tester drops and delays packets
+  /// past the tap, and it times the timers in cases of their own.
   bool live = false;
-  std::size_t most_flows = 262'144;  ///< that are remembered
+  std::size_t most_flows = 262'144;  ///< The checker remembers this many flows.
 };
 
-/// After this, a queue pair's number may have gone to a new connection.
+/// After this long in silence, a queue pair's number may have gone to a new connection.
 inline constexpr Duration long_idle = 2s;
 
-/// How losses were recovered from.
+/// Says how losses were recovered from.
 struct RecoveryFigures {
   std::uint64_t resends_after_nak = 0;
-  std::uint64_t resends_unasked = 0;  ///< on a timeout, or a NAK that was implied or not captured
+  /// These follow a timeout, or a NAK that was implied or not captured.
+  std::uint64_t resends_unasked = 0;
   std::optional<Duration> longest_nak_to_resend;
-  /// From a resent packet's first transmission until it was acknowledged.
+  /// A recovery runs from a resent packet's first transmission until it was acknowledged.
   std::optional<Duration> longest_recovery;
 };
 
-/// What the rules share. They may blame a device only for what holds wherever the tap was, and
-/// whatever it missed.
+/// Holds what the rules share. They may blame a device only for what holds wherever the tap was,
+/// and whatever it missed.
 struct RuleContext {
   RoceFacts facts;
+  RuleBook book;
   Trail trail;
-  RuleBook book{trail};
   FlowTable flows{facts.most_flows};
   RecoveryFigures recovery;
 };
 
-// Each takes a packet of that kind whose iCRC is not known to be bad.
-void check_request(RuleContext& context, const Sighting& packet);
-void check_response(RuleContext& context, const Sighting& packet);
+// Each of these judges a packet of that kind whose iCRC is not known to be bad.
+void check_request(RuleContext& context, const ObservedRocePacket& packet);
+void check_response(RuleContext& context, const ObservedRocePacket& packet);
 
-/// For a request that steps back to or behind the one before it. `first` is its first
+/// Judges a request that steps back to or behind the one before it. `first` is its first
 /// transmission, if that is remembered.
-void check_rewind(RuleContext& context, const Sighting& packet, const SeenRequest* first);
+void check_rewind(RuleContext& context, const ObservedRocePacket& packet, const SeenRequest* first);
 
 /// Learns the flow's PMTU from a First or Middle. Returns what is wrong with the size of a packet
 /// that carries data, or null.
-const char* find_size_fault(const Sighting& packet);
+const char* find_size_fault(const ObservedRocePacket& packet);
 
 }  // namespace wireproof

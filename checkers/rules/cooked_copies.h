@@ -13,14 +13,15 @@ namespace wireproof {
 /// in a place where the packet has already been.
 class CookedCopies {
  public:
-  /// `transport` and `salt` must be what no hop changes.
+  /// Returns whether the packet was lately seen in another `place`. No hop may change `transport`
+  /// or `salt`.
   bool is_copy(Bytes transport, std::size_t salt, std::uint32_t place, Time time) {
     const std::string_view start(reinterpret_cast<const char*>(transport.data()),
-                                 std::min<std::size_t>(transport.size(), 64));
+                                 std::min<std::size_t>(transport.size(), digested_bytes));
     const auto digest = std::hash<std::string_view>()(start) + salt;
     recent_.resize(remembered);
     auto& recent = recent_[digest % remembered];
-    const auto bit = std::uint64_t{1} << place % 61;
+    const auto bit = std::uint64_t{1} << place % place_buckets;
     const bool copy = recent.digest == digest && time - recent.time < longest_forwarding &&
                       (recent.places & bit) == 0;
     recent = {digest, time, copy ? recent.places | bit : bit};
@@ -29,6 +30,9 @@ class CookedCopies {
 
  private:
   static constexpr std::size_t remembered = 16384;
+  static constexpr std::size_t digested_bytes = 64;
+  /// Each place maps to one bit of a word. This is the largest prime that fits.
+  static constexpr std::uint32_t place_buckets = 61;
   static constexpr Duration longest_forwarding = 1s;
 
   struct Recent {

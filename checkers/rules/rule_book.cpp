@@ -5,60 +5,63 @@
 #include <algorithm>
 
 namespace wireproof {
-namespace {
 
-constexpr std::size_t most_cited = 10;
-
-}  // namespace
-
-RuleBook::Page& RuleBook::find_page(const Requirement& rule) {
-  const auto found = std::ranges::find(pages_, &rule, &Page::rule);
-  return found != pages_.end() ? *found : pages_.emplace_back(Page{&rule});
+RuleBook::Record& RuleBook::find_record(const Requirement& rule) {
+  return records_.try_emplace(rule.id, Record{.rule = &rule}).first->second;
 }
 
-RuleBook::Charge RuleBook::charge(const Sighting& packet, const Breach& breach) {
-  Charge made{fmt::format("{} from {} {}", describe(packet.headers(), packet.view.payload_size),
-                          packet.flow.key.source.text(), breach.what),
-              {packet.frame},
-              trail_.around(packet.frame, packet.flow.ends())};
-  if (breach.earlier_frame != 0) made.frames.push_back(breach.earlier_frame);
-  return made;
-}
-
-void RuleBook::breach(const Sighting& packet, const Requirement& rule, const Breach& breach) {
-  const auto verdict = breach.certain ? breach_of(rule) : Verdict::warn;
-  enter(rule, verdict,
-        is_first(rule, verdict) ? charge(packet, breach) : Charge{.frames = {packet.frame}});
-}
-
-void RuleBook::enter(const Requirement& rule, Verdict verdict, const Charge& charge) {
-  auto& kept = page(rule);
-  if (verdict > kept.verdict) {
-    kept.verdict = verdict;
-    kept.breaches = 1;
-    kept.first = charge;
-  } else if (verdict == kept.verdict) {
-    ++kept.breaches;
-    if (kept.first.frames.size() < most_cited) kept.first.frames.push_back(charge.frames.front());
+void RuleBook::broken(const Requirement& rule, Verdict verdict, const Breach& breach) {
+  auto& record = record_of(rule);
+  ++record.checks;
+  if (verdict > record.verdict) {
+    record.verdict = verdict;
+    record.breaches = 1;
+    record.first_breach = breach;
+  } else if (verdict == record.verdict) {
+    ++record.breaches;
+    auto& cited = record.first_breach.frames;
+    if (!breach.frames.empty() && cited.size() < most_cited_) cited.push_back(breach.frames[0]);
   }
+}
+
+void RuleBook::skip_unchecked() {
+  for (const auto& [rule, if_met, if_unchecked] : rules_) {
+    if (if_unchecked != nullptr && !has_record_of(*rule)) skip(*rule, if_unchecked);
+  }
+}
+
+Finding RuleBook::finding_of(const Record& record) const {
+  const auto& breach = record.first_breach;
+  Finding finding{.requirement = std::string(record.rule->id),
+                  .verdict = record.verdict,
+                  .expected = std::string(record.rule->text)};
+  if (record.checks == 0) {
+    finding.verdict = Verdict::skip;
+    finding.observed = record.skip_reason;
+  } else if (record.breaches == 0) {
+    const auto listed = std::ranges::find(rules_, record.rule->id,
+                                          [](const CheckedRule& each) { return each.rule->id; });
+    const auto evidence =
+        listed != rules_.end() ? listed->if_met : finding.requirement + " was met";
+    finding.observed =
+        fmt::format("{} in {} check{}", evidence, record.checks, record.checks == 1 ? "" : "s");
+  } else {
+    if (!breach.expected.empty()) finding.expected = breach.expected;
+    finding.observed = breach.text;
+    if (record.checks > 1)
+      finding.observed += fmt::format(" ({} of {} checks)", record.breaches, record.checks);
+    finding.frames = breach.frames;
+    std::ranges::sort(finding.frames);
+  }
+  return finding;
 }
 
 std::vector<CitedFinding> RuleBook::findings() const {
-  std::vector<CitedFinding> all;
-  for (const auto& page : pages_) {
-    Finding finding{std::string(page.rule->id), page.verdict, std::string(page.rule->text),
-                    page.first.text, page.first.frames};
-    std::ranges::sort(finding.frames);
-    if (page.breaches > 1) finding.observed += fmt::format("; {} packets in all", page.breaches);
-    if (page.breaches == 0 && page.exercised == 0) {
-      finding.verdict = Verdict::skip;
-      finding.observed = page.excuse;
-    } else if (page.breaches == 0) {
-      finding.observed = fmt::format("kept in {} of {} checks", page.exercised, page.exercised);
-    }
-    all.push_back({finding, page.first.surroundings});
-  }
-  return all;
+  std::vector<CitedFinding> findings;
+  findings.reserve(records_.size());
+  for (const auto& [id, record] : records_)
+    findings.push_back({finding_of(record), record.first_breach.surroundings});
+  return findings;
 }
 
 }  // namespace wireproof

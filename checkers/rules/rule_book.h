@@ -1,82 +1,89 @@
 #pragma once
 
-#include <deque>
-#include "checkers/roce/flow.h"
+#include <array>
+#include <map>
+#include <span>
+
+#include "checkers/rules/trail.h"
 
 namespace wireproof {
 
-/// The packet being judged.
-struct Sighting {
-  std::size_t frame = 0;
-  Time time;
-  const RoceView& view;
-  Flow& flow;
-  bool judged = true;  ///< its sender is under test
-  std::uint32_t icrc_through_bth = 0;
-
-  const RoceHeaders& headers() const { return view.headers; }
-  Psn psn() const { return view.headers.psn(); }
+/// Names a rule that a checker judges, and gives the words for its findings.
+struct CheckedRule {
+  const Requirement* rule = nullptr;
+  /// A pass says this, and then how often: "the iCRC was valid" in 30 checks.
+  const char* if_met = "";
+  /// `RuleBook::skip_unchecked` gives this reason. If it is null, the rule then gets no finding.
+  const char* if_unchecked = nullptr;
 };
 
-/// How a packet broke a rule.
+inline constexpr const char* not_in_capture = "nothing in the capture exercises it";
+
+/// Describes one breach of a rule.
 struct Breach {
-  std::string what;               ///< follows "frame 7 (ACK, PSN 3) from 10.0.0.1 "
-  std::size_t earlier_frame = 0;  ///< that it contradicts
-  bool certain = true;            ///< otherwise it only warns
+  std::string text;
+  std::vector<std::size_t> frames;  ///< The first is at fault. Any others contradict it.
+  std::shared_ptr<const Surroundings> surroundings;
+  std::string expected;  ///< If this is empty, the finding quotes the requirement.
 };
 
-/// Counts how often each rule was exercised, and keeps its first breach.
+/// Counts how often each rule was checked, and keeps the first of its worst breaches. Every checker
+/// of packets or logs keeps its results in one of these.
 class RuleBook {
  public:
-  /// A breach that is described, and not yet entered.
-  struct Charge {
-    std::string text;
-    std::vector<std::size_t> frames;
-    std::shared_ptr<const Surroundings> surroundings;
-  };
+  /// `rules` must outlive the book. A finding cites the frames of later breaches too, until it has
+  /// `most_cited` frames.
+  explicit RuleBook(std::span<const CheckedRule> rules, std::size_t most_cited = 10)
+      : rules_(rules), most_cited_(most_cited) {}
+  RuleBook(const RuleBook&) = delete;
+  RuleBook& operator=(const RuleBook&) = delete;
+  RuleBook(RuleBook&&) = default;
+  RuleBook& operator=(RuleBook&&) = default;
 
-  explicit RuleBook(Trail& trail) : trail_(trail) {}
-
-  /// `explain` gives a Breach, and is called only if the rule was not kept.
-  template <class Explain>
-  void check(const Sighting& packet, const Requirement& rule, bool kept, Explain explain) {
-    if (!packet.judged) return;
-    ++page(rule).exercised;
-    if (!kept) breach(packet, rule, explain());
+  /// Records that the rule's situation occurred, and that the device met the rule.
+  void met(const Requirement& rule) { ++record_of(rule).checks; }
+  /// Records that the rule's situation occurred, and that the device broke the rule.
+  void broken(const Requirement& rule, Verdict verdict, const Breach& breach);
+  /// Does the same for a breach in `frame`, but calls `describe` for the Breach only if the finding
+  /// will show it. A capture may hold millions of breaches, and describing one copies frames.
+  template <class Describe>
+  void broken(const Requirement& rule, Verdict verdict, std::size_t frame, Describe describe) {
+    const bool is_shown = verdict > record_of(rule).verdict;
+    broken(rule, verdict, is_shown ? describe() : Breach{.frames = {frame}});
   }
 
-  void exercise(const Requirement& rule) { ++page(rule).exercised; }
-  /// Whether a breach with this verdict would be the one that the finding describes.
-  bool is_first(const Requirement& rule, Verdict verdict) { return verdict > page(rule).verdict; }
-  Charge charge(const Sighting& packet, const Breach& breach);
-  void enter(const Requirement& rule, Verdict verdict, const Charge& charge);
-  /// Why the rule could not be judged, for the case that it never is.
-  void excuse(const Requirement& rule, const char* reason) { page(rule).excuse = reason; }
+  /// Records why the rule could not be checked. The finding says so if the rule never is.
+  void skip(const Requirement& rule, const char* reason) { record_of(rule).skip_reason = reason; }
+  /// Skips each rule of which nothing is recorded, for the reason that its CheckedRule gives.
+  void skip_unchecked();
+  bool has_record_of(const Requirement& rule) const { return records_.contains(rule.id); }
 
-  /// One for each rule that was exercised or excused.
+  /// Returns a finding for each rule that was checked or skipped, in the order of their ids.
   std::vector<CitedFinding> findings() const;
 
  private:
-  struct Page {
-    const Requirement* rule;
-    std::uint64_t exercised = 0;
-    std::uint64_t breaches = 0;  ///< of the worst verdict
+  struct Record {
+    const Requirement* rule = nullptr;
+    std::uint64_t checks = 0;
     Verdict verdict = Verdict::pass;
-    Charge first;
-    const char* excuse = "";
+    std::uint64_t breaches = 0;  ///< It counts only those that drew `verdict`.
+    Breach first_breach;
+    const char* skip_reason = "";
   };
 
-  Page& page(const Requirement& rule) {
-    auto& recent = recent_[reinterpret_cast<std::uintptr_t>(&rule) / sizeof rule % recent_.size()];
-    if (recent == nullptr || recent->rule != &rule) recent = &find_page(rule);
-    return *recent;
+  /// This runs several times for each packet, so it looks in a cache before it searches.
+  Record& record_of(const Requirement& rule) {
+    auto& cached = cache_[reinterpret_cast<std::uintptr_t>(&rule) / sizeof rule % cache_.size()];
+    if (cached == nullptr || cached->rule != &rule) cached = &find_record(rule);
+    return *cached;
   }
-  Page& find_page(const Requirement& rule);
-  void breach(const Sighting& packet, const Requirement& rule, const Breach& breach);
+  Record& find_record(const Requirement& rule);
+  Finding finding_of(const Record& record) const;
 
-  Trail& trail_;
-  std::deque<Page> pages_;
-  std::array<Page*, 256> recent_{};  ///< by the rule's address
+  std::span<const CheckedRule> rules_;
+  std::size_t most_cited_;
+  std::map<std::string_view, Record> records_;  ///< The key is the requirement's id.
+  std::array<Record*, 256> cache_{};            ///< The index comes from the rule's address.
 };
 
 }  // namespace wireproof

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checkers/rules/captured_packet.h"
 #include "harness/wire/mrc/mrc_datagram.h"
 #include "harness/wire/roce/roce_packet.h"
 
@@ -13,66 +14,108 @@ namespace {
 constexpr std::size_t frames_before = 14;
 constexpr std::size_t frames_after = 5;
 constexpr std::size_t most_open = 32;
-constexpr std::size_t longest_kept = 9216;
+constexpr std::size_t longest_frame_kept = 9216;
+
+using NumberedFrames = std::map<std::size_t, EvidenceFrame>;
+/// Maps a frame's number in its surroundings to the number that the reader is shown.
+using ShownNumbers = std::map<std::size_t, std::size_t>;
 
 bool has(const Ends& ends, std::uint64_t end) { return end == ends[0] || end == ends[1]; }
+
+void describe_in(LadderRow& row, const MrcView& view) {
+  row.from = view.ip.source.text();
+  row.to = view.ip.destination.text();
+  row.text = fmt::format("{}, port {}", describe(view), view.source_port);
+  if (view.outer().ecn == Ecn::ce) row.text += ", CE";
+  if (view.is_short) {
+    row.text += ", cut";
+  } else if (!view.icrc_ok()) {
+    row.text += ", bad iCRC";
+  }
+}
+
+void describe_in(LadderRow& row, const RoceView& view) {
+  row.from = view.ip.header.source.text();
+  row.to = view.ip.header.destination.text();
+  row.text = describe(view.headers, view.payload_size);
+  if (view.ip.header.ecn == Ecn::ce) row.text += ", CE";
+  if (view.icrc_known && !view.icrc_ok()) row.text += ", bad iCRC";
+}
 
 LadderRow ladder_row(std::size_t number, const EvidenceFrame& frame, Time origin) {
   LadderRow row{.frame = number, .time = to_seconds(frame.time - origin), .note = frame.comment};
   const auto packet = unwrap_link(LinkType::ethernet, frame.bytes);
-  if (const auto mrc = packet ? decode_mrc(packet->type, packet->payload) : std::nullopt;
-      mrc && mrc->is_known()) {
-    row.from = mrc->ip.source.text();
-    row.to = mrc->ip.destination.text();
-    row.text = fmt::format("{}, port {}{}{}", describe(*mrc), mrc->source_port,
-                           mrc->outer().ecn == Ecn::ce ? ", CE" : "",
-                           mrc->is_short    ? ", cut"
-                           : mrc->icrc_ok() ? ""
-                                            : ", bad iCRC");
-    return row;
+  if (!packet) return row;
+  if (const auto mrc = decode_mrc(packet->type, packet->payload); mrc && mrc->is_known()) {
+    describe_in(row, *mrc);
+  } else if (const auto roce = decode_roce(packet->type, packet->payload)) {
+    describe_in(row, *roce);
   }
-  const auto view = packet ? decode_roce(packet->type, packet->payload) : std::nullopt;
-  if (!view) return row;
-  row.from = view->ip.header.source.text();
-  row.to = view->ip.header.destination.text();
-  row.text = describe(view->headers, view->payload_size);
-  if (view->ip.header.ecn == Ecn::ce) row.text += ", CE";
-  if (view->icrc_known && !view->icrc_ok()) row.text += ", bad iCRC";
   return row;
 }
 
-void add_comment(EvidenceFrame& frame, const std::string& text) {
-  frame.comment += (frame.comment.empty() ? "" : "; ") + text;
+/// Returns no rows unless some frame is RoCE or MRC, the protocols that a ladder can label.
+std::vector<LadderRow> ladder_of(const NumberedFrames& frames, const ShownNumbers& shown_as) {
+  std::vector<LadderRow> ladder;
+  ladder.reserve(frames.size());
+  for (const auto& [number, frame] : frames)
+    ladder.push_back(ladder_row(shown_as.at(number), frame, frames.begin()->second.time));
+  if (std::ranges::all_of(ladder, &std::string::empty, &LadderRow::from)) ladder.clear();
+  return ladder;
+}
+
+/// Adds each frame of the findings' surroundings to the evidence once.
+ShownNumbers add_frames(const std::vector<CitedFinding>& findings, FrameNumbers numbers,
+                        Evidence& evidence) {
+  NumberedFrames frames;
+  NumberedFrames other_frames;
+  for (const auto& [finding, surroundings] : findings) {
+    if (!surroundings) continue;
+    frames.insert(surroundings->frames.begin(), surroundings->frames.end());
+    other_frames.insert(surroundings->frames_of_other_capture.begin(),
+                        surroundings->frames_of_other_capture.end());
+  }
+  for (auto& [number, frame] : other_frames) {
+    frame.comment = fmt::format("frame {} of the other capture", number);
+    evidence.add(frame);
+  }
+  const bool is_capture = numbers == FrameNumbers::of_capture;
+  ShownNumbers shown_as;
+  for (auto& [number, frame] : frames) {
+    if (frame.interface.empty()) frame.interface = is_capture ? "capture" : "tester";
+    if (is_capture) {
+      frame.in_capture = number;
+      if (!frame.comment.empty()) frame.comment += "; ";
+      frame.comment += fmt::format("frame {} of the capture", number);
+    }
+    const auto in_evidence = evidence.add(frame);
+    shown_as[number] = is_capture ? number : in_evidence;
+  }
+  return shown_as;
 }
 
 }  // namespace
 
 void Trail::add(std::size_t number, Time time, const NetworkPacket& packet, std::size_t missing,
                 std::uint64_t end) {
-  auto& entry = ring_[added_++ % ring_.size()];
-  const auto whole = packet.ethernet.empty() ? packet.payload : packet.ethernet;
-  const auto kept = whole.first(std::min(whole.size(), longest_kept));
+  auto& entry = ring_[added_++ % ring_size];
   entry.number = number;
   entry.end = end;
   entry.time = time;
-  entry.missing = missing + whole.size() - kept.size();
   entry.remark = "";
-  entry.bytes.clear();
-  if (packet.ethernet.empty()) {
-    entry.bytes.resize(12);
-    append<2>(entry.bytes, static_cast<std::uint16_t>(packet.type));
-  }
-  append(entry.bytes, kept);
+  entry.ethernet.clear();
+  entry.missing = missing + append_as_ethernet(entry.ethernet, packet, longest_frame_kept);
   if (open_.empty()) return;
   for (const auto& [ends, surroundings] : open_) {
-    if (has(ends, end)) keep(entry, *surroundings);
-    if (has(ends, end)) --surroundings->still_wanted;
+    if (!has(ends, end)) continue;
+    keep(entry, *surroundings);
+    --surroundings->still_wanted;
   }
   std::erase_if(open_, [](const auto& each) { return each.second->still_wanted == 0; });
 }
 
 void Trail::remark(const char* text) {
-  auto& entry = ring_[(added_ - 1) % ring_.size()];
+  auto& entry = ring_[(added_ - 1) % ring_size];
   entry.remark = text;
   for (const auto& [ends, surroundings] : open_) {
     if (surroundings->frames.contains(entry.number)) keep(entry, *surroundings);
@@ -80,52 +123,43 @@ void Trail::remark(const char* text) {
 }
 
 void Trail::keep(const Entry& entry, Surroundings& surroundings) {
-  surroundings.frames[entry.number] = {"", entry.time, entry.bytes,
-                                       entry.bytes.size() + entry.missing, entry.remark};
+  surroundings.frames[entry.number] = {.time = entry.time,
+                                       .bytes = entry.ethernet,
+                                       .length = entry.ethernet.size() + entry.missing,
+                                       .comment = entry.remark};
 }
 
-std::shared_ptr<const Surroundings> Trail::around(std::size_t number, const Ends& ends) {
+std::shared_ptr<const Surroundings> Trail::around(std::size_t number, const Ends& ends,
+                                                  const EvidenceFrame* copy) {
   std::vector<const Entry*> entries;
-  for (auto i = added_ - std::min(added_, ring_.size()); i < added_; ++i) {
-    const auto& entry = ring_[i % ring_.size()];
+  for (auto i = added_ - std::min(added_, ring_size); i < added_; ++i) {
+    const auto& entry = ring_[i % ring_size];
     if (has(ends, entry.end) || entry.number == number) entries.push_back(&entry);
   }
-  const std::size_t split =
+  const std::size_t first_later =
       std::ranges::upper_bound(entries, number, {}, &Entry::number) - entries.begin();
-  const auto end = std::min(entries.size(), split + frames_after);
-  auto made = std::make_shared<Surroundings>();
-  for (auto i = split - std::min(split, frames_before); i < end; ++i) keep(*entries[i], *made);
-  made->still_wanted = split + frames_after - end;
-  if (made->still_wanted != 0) {
+  const auto first = first_later - std::min(first_later, frames_before);
+  const auto end = std::min(entries.size(), first_later + frames_after);
+
+  auto surroundings = std::make_shared<Surroundings>();
+  if (copy != nullptr) surroundings->frames[number] = *copy;
+  for (auto i = first; i < end; ++i) keep(*entries[i], *surroundings);
+  surroundings->still_wanted = first_later + frames_after - end;
+  if (surroundings->still_wanted != 0) {
     if (open_.size() == most_open) open_.erase(open_.begin());
-    open_.emplace_back(ends, made);
+    open_.emplace_back(ends, surroundings);
   }
-  return made;
+  return surroundings;
 }
 
 void publish(const std::vector<CitedFinding>& findings, FrameNumbers numbers, CaseResult& result,
              Evidence& evidence) {
-  std::map<std::size_t, EvidenceFrame> frames;
-  for (const auto& [finding, surroundings] : findings) {
-    if (surroundings) frames.insert(surroundings->frames.begin(), surroundings->frames.end());
-  }
-  std::map<std::size_t, std::size_t> shown_as;
-  for (auto& [number, frame] : frames) {
-    const bool own_numbers = numbers == FrameNumbers::of_capture;
-    frame.interface = own_numbers ? "capture" : "tester";
-    if (own_numbers)
-      add_comment(frame, fmt::format("frame {} of the capture", frame.in_capture = number));
-    const auto in_evidence = evidence.add(frame);
-    shown_as[number] = own_numbers ? number : in_evidence;
-  }
+  const auto shown_as = add_frames(findings, numbers, evidence);
   for (auto [finding, surroundings] : findings) {
+    if (surroundings) finding.ladder = ladder_of(surroundings->frames, shown_as);
     if (surroundings && numbers == FrameNumbers::of_evidence_file) {
       std::erase_if(finding.frames, [&](std::size_t number) { return !shown_as.contains(number); });
-      for (auto& number : finding.frames) number = shown_as[number];
-    }
-    for (const auto& [number, frame] : surroundings ? surroundings->frames : decltype(frames)()) {
-      finding.ladder.push_back(
-          ladder_row(shown_as[number], frame, surroundings->frames.begin()->second.time));
+      for (auto& number : finding.frames) number = shown_as.at(number);
     }
     result.add(std::move(finding));
   }

@@ -2,15 +2,36 @@
 
 #include <fmt/core.h>
 
+#include "harness/spec/srv6.h"
+
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_remembered = 32768;
-constexpr std::size_t most_twins = 16;
-constexpr std::size_t key_bytes = 64;
+constexpr auto checked_rules = std::to_array<CheckedRule>({
+    {&srv6::transit, "transit changed only the hop limit"},
+    {&srv6::end, "End loaded the next segment, and lowered Segments Left and the hop limit"},
+    {&srv6::reduced_srh, "End loaded the next segment from a reduced SRH"},
+    {&srv6::psp, "PSP removed the SRH as Segments Left became 0"},
+    {&srv6::decapsulates, "the inner packet came out intact"},
+    {&srv6::shift, "uN shifted its argument up and lowered the hop limit"},
+    {&srv6::shift_keeps_srh, "a shift left the SRH alone"},
+    {&srv6::encaps, "H.Encaps built a right SRH around the intact packet"},
+    {&srv6::encaps_reduced, "H.Encaps.Red left the first segment out, around the intact packet"},
+    {&srv6::ecn_outward, "encapsulation kept the inner ECN bits or copied them outwards"},
+    {&srv6::ecn_inward, "decapsulation combined the two ECN fields as RFC 6040 asks"},
+    {&srv6::ecn_on_the_way, "the packet left with its CE mark"},
+});
 
-/// What no hop changes: the start of the innermost transport. Nothing for ICMPv6 that is not
-/// tunnelled, nor for a packet that the capture cut.
+constexpr std::size_t most_remembered = 32768;
+constexpr std::size_t most_alike = 16;
+constexpr std::size_t key_bytes = 64;
+/// If a packet seems to take longer than this through the node, the captures have two clocks.
+constexpr Duration longest_forwarding = 10ms;
+/// The first capture is read ahead at most this far in search of a match.
+constexpr Duration longest_look_ahead = 1s;
+
+/// Returns a hash of what no hop changes: the start of the innermost transport. Returns nothing for
+/// ICMPv6 that is not tunnelled, and for a packet that the capture cut.
 std::optional<std::size_t> key_of(Bytes bytes) {
   auto packet = decode_ip_packet(bytes);
   if (!packet || packet->missing != 0 || packet->header.protocol == IpProtocol::icmpv6)
@@ -23,8 +44,8 @@ std::optional<std::size_t> key_of(Bytes bytes) {
       {reinterpret_cast<const char*>(transport.data()), transport.size()});
 }
 
-/// Among packets that carry the same: the latest that came before it and explains it, or else the
-/// first that explains it, or else the latest.
+/// Picks the packet that became `after`, among those that carry the same. That is the latest which
+/// came before it and explains it, or else the first which explains it, or else the latest.
 std::size_t likeliest(const std::deque<CapturedPacket>& candidates, const CapturedPacket& after) {
   const auto explains = [&](std::size_t i) {
     return judge_hop(candidates[i].ip(), after.ip()).explained;
@@ -32,31 +53,44 @@ std::size_t likeliest(const std::deque<CapturedPacket>& candidates, const Captur
   const std::size_t earlier =
       std::ranges::upper_bound(candidates, after.time, {}, &CapturedPacket::time) -
       candidates.begin();
-  for (auto i = earlier; i > earlier - std::min(earlier, most_twins); --i) {
+  for (auto i = earlier; i > earlier - std::min(earlier, most_alike); --i) {
     if (explains(i - 1)) return i - 1;
   }
-  for (std::size_t i = 0; i < std::min(candidates.size(), most_twins); ++i) {
+  for (std::size_t i = 0; i < std::min(candidates.size(), most_alike); ++i) {
     if (explains(i)) return i;
   }
   return std::max<std::size_t>(earlier, 1) - 1;
 }
 
-/// Whether another packet, for which the node would be blameless, could as well be the one. It
-/// could unless the times tell the two far apart.
-bool has_innocent_twin(const std::deque<CapturedPacket>& candidates, std::size_t chosen,
-                       const CapturedPacket& after) {
+/// Returns whether `after` could as well have come from another packet, for which the node would be
+/// blameless. It could, unless the times tell the two far apart.
+bool has_blameless_alternative(const std::deque<CapturedPacket>& candidates, std::size_t chosen,
+                               const CapturedPacket& after) {
   const auto delay = after.time - candidates[chosen].time;
-  const bool same_clock = delay >= 0s && delay < 10ms;
-  for (auto i = chosen - std::min(chosen, most_twins);
-       i < std::min(candidates.size(), chosen + most_twins); ++i) {
+  const bool same_clock = delay >= 0s && delay < longest_forwarding;
+  for (auto i = chosen - std::min(chosen, most_alike);
+       i < std::min(candidates.size(), chosen + most_alike); ++i) {
     const auto other = after.time - candidates[i].time;
-    if (same_clock && std::chrono::abs(other) > 10 * delay + 10ms) continue;
+    if (same_clock && std::chrono::abs(other) > 10 * delay + longest_forwarding) continue;
     if (judge_hop(candidates[i].ip(), after.ip()).verdict() <= Verdict::pass) return true;
   }
   return false;
 }
 
+Breach breach_between(const CapturedPacket& before, const CapturedPacket& after,
+                      const std::string& fault) {
+  auto surroundings = std::make_shared<Surroundings>();
+  surroundings->frames_of_other_capture[before.frame] = before.as_evidence("before");
+  surroundings->frames[after.frame] = after.as_evidence("after");
+  return {
+      .text = fmt::format("frame {} before, and {} after: {}", before.frame, after.frame, fault),
+      .frames = {after.frame},
+      .surroundings = surroundings};
+}
+
 }  // namespace
+
+HopChecker::HopChecker(Source before) : before_(std::move(before)), book_(checked_rules, 1) {}
 
 bool HopChecker::read_before() {
   auto packet = before_();
@@ -91,7 +125,7 @@ void HopChecker::add_after(const CapturedPacket& packet) {
         !order_.empty() && order_.back().second > last_paired_ + most_remembered / 2;
     if (far_ahead)
       return !waiting_.contains(*key) && read_until_ <= packet.time &&
-             read_until_ + 1s > packet.time;
+             read_until_ + longest_look_ahead > packet.time;
     return !waiting_.contains(*key) || read_until_ <= packet.time;
   };
   while (wants_more() && read_before()) {
@@ -103,29 +137,28 @@ void HopChecker::add_after(const CapturedPacket& packet) {
   }
   auto& candidates = found->second;
   const auto chosen = likeliest(candidates, packet);
-  enter(candidates, chosen, packet);
+  check_pair(candidates, chosen, packet);
   last_paired_ = std::max(last_paired_, candidates[chosen].frame);
   candidates.erase(candidates.begin() + static_cast<std::ptrdiff_t>(chosen));
   if (candidates.empty()) waiting_.erase(found);
 }
 
-void HopChecker::enter(const Waiting& candidates, std::size_t chosen, const CapturedPacket& after) {
+void HopChecker::check_pair(const Waiting& candidates, std::size_t chosen,
+                            const CapturedPacket& after) {
   const auto& before = candidates[chosen];
   const auto hop = judge_hop(before.ip(), after.ip());
   ++counts_["paired"];
-  ++counts_[fmt::format("as {}", hop.behaviour)];
+  ++behaviours_[hop.behaviour];
   const bool unsure =
-      hop.verdict() == Verdict::fail && has_innocent_twin(candidates, chosen, after);
-  for (const auto& [rule, verdict, text] : hop.rulings) {
-    if (verdict == Verdict::pass) {
-      book_.kept(*rule);
-      continue;
+      hop.verdict() == Verdict::fail && has_blameless_alternative(candidates, chosen, after);
+  const char* doubt = unsure ? "; but another packet that carries the same could be the one" : "";
+  for (const auto& outcome : hop.outcomes) {
+    if (outcome.verdict == Verdict::pass) {
+      book_.met(*outcome.rule);
+    } else {
+      book_.broken(*outcome.rule, unsure ? Verdict::warn : outcome.verdict, after.frame,
+                   [&] { return breach_between(before, after, outcome.fault + doubt); });
     }
-    book_.broken(
-        *rule, unsure ? Verdict::warn : verdict,
-        fmt::format("frame {} before, and {} after: {}{}", before.frame, after.frame, text,
-                    unsure ? "; but another packet that carries the same could be the one" : ""),
-        {&before, &after});
   }
 }
 
@@ -133,17 +166,14 @@ void HopChecker::finish(CaseResult& result, Evidence& evidence) {
   while (read_before()) {
   }
   counts_["not-seen-after"] = counts_["entered"] - counts_["paired"];
-  for (const auto& [name, count] : counts_) {
-    if (name.starts_with("as ")) {
-      result.notes.push_back(fmt::format("Packets that were taken {}: {}.", name, count));
-    } else {
-      result.metrics[name] = {static_cast<double>(count), "packets"};
-    }
-  }
+  for (const auto& [name, count] : counts_)
+    result.metrics[name] = {static_cast<double>(count), "packets"};
+  for (const auto& [behaviour, count] : behaviours_)
+    result.notes.push_back(fmt::format("Packets that were taken as {}: {}.", behaviour, count));
   result.main_metrics = {"paired", "not-seen-after", "unpaired", "icmp-errors"};
-  book_.publish(result, evidence);
+  publish(book_.findings(), FrameNumbers::of_capture, result, evidence);
   // Damage can hide a packet from its pair, and then looks like traffic of other links.
-  const auto tunnels = counts_[fmt::format("as {}", new_tunnel)];
+  const auto tunnels = behaviours_[new_tunnel];
   const auto unjudged = std::min(counts_["unpaired"], counts_["not-seen-after"]) + tunnels;
   if (unjudged > counts_["paired"] - tunnels && result.verdict != Verdict::skip) {
     result.conclude(Verdict::inconclusive,

@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "checkers/rules/capture_book.h"
+#include "checkers/rules/captured_packet.h"
 #include "checkers/srv6/hop_rules.h"
 
 namespace wireproof {
@@ -16,8 +16,9 @@ class HopChecker {
   using Source = std::function<std::optional<CapturedPacket>()>;
 
   /// `before` gives the next packet that entered, or nothing at the end.
-  explicit HopChecker(Source before) : before_(std::move(before)) {}
+  explicit HopChecker(Source before);
 
+  /// Judges the next packet that left.
   void add_after(const CapturedPacket& packet);
   /// Adds the findings, the counts and the notes.
   void finish(CaseResult& result, Evidence& evidence);
@@ -27,15 +28,16 @@ class HopChecker {
 
   bool read_before();
   void forget_oldest();
-  void enter(const Waiting& candidates, std::size_t chosen, const CapturedPacket& after);
+  void check_pair(const Waiting& candidates, std::size_t chosen, const CapturedPacket& after);
 
   Source before_;
   Time read_until_ = Time::min();
-  std::unordered_map<std::size_t, Waiting> waiting_;       ///< by what they carry
-  std::deque<std::pair<std::size_t, std::size_t>> order_;  ///< the key and frame of each, as read
+  std::unordered_map<std::size_t, Waiting> waiting_;       ///< The key is a hash of the payload.
+  std::deque<std::pair<std::size_t, std::size_t>> order_;  ///< It has each one's key and frame.
   std::size_t last_paired_ = 0;
-  CaptureBook book_;
+  RuleBook book_;
   std::map<std::string, std::uint64_t> counts_;
+  std::map<std::string, std::uint64_t> behaviours_;  ///< It counts the pairs of each behaviour.
 };
 
 }  // namespace wireproof

@@ -8,11 +8,14 @@
 namespace wireproof {
 namespace {
 
-/// Those that RFC 9800 names, the usual one first.
+/// These are the layouts that RFC 9800 names, with the usual one first.
 constexpr std::array<SidLayout, 5> sid_layouts{{{4, 2}, {6, 2}, {4, 4}, {2, 2}, {8, 2}}};
 constexpr std::size_t most_states = 2048;
+/// RFC 8754 §2.1: a TLV whose type has this bit set may change on the way.
+constexpr std::uint8_t tlv_may_change = 0x80;
 
-Ruling ruling(const Requirement& rule, const std::string& fault, Verdict breach = Verdict::fail) {
+RuleOutcome outcome_of(const Requirement& rule, const std::string& fault,
+                       Verdict breach = Verdict::fail) {
   return {&rule, fault.empty() ? Verdict::pass : breach, fault};
 }
 
@@ -22,11 +25,13 @@ std::size_t tunnel_depth(std::optional<IpPacket> packet) {
   return depth;
 }
 
+/// RFC 8986 §4.6-4.8 governs the inner packet, and RFC 6040 §4.2 its ECN bits.
 HopJudgement judge_decapsulation(const SegmentPacket& before, Bytes after) {
-  HopJudgement hop{
-      "decapsulation", true, {ruling(srv6::decapsulates, inner_difference(before.payload, after))}};
+  HopJudgement hop{"decapsulation",
+                   true,
+                   {outcome_of(srv6::decapsulates, inner_difference(before.payload, after))}};
   if (before.segments_left() != 0) {
-    hop.rulings.push_back(ruling(
+    hop.outcomes.push_back(outcome_of(
         srv6::last_segment_only,
         "it was decapsulated with a segment left, which is right only if that one is local too",
         Verdict::warn));
@@ -35,18 +40,18 @@ HopJudgement judge_decapsulation(const SegmentPacket& before, Bytes after) {
   const auto most =
       std::max(decode_ip_packet(before.payload).value().header.hop_limit, before.ip.hop_limit);
   if (hop_limit == 0 || hop_limit > most)
-    hop.rulings.push_back(
-        ruling(srv6::decapsulates, fmt::format("it came out with a hop limit of {}", hop_limit)));
+    hop.outcomes.push_back(outcome_of(
+        srv6::decapsulates, fmt::format("it came out with a hop limit of {}", hop_limit)));
   const auto inner = decode_ip_packet(before.payload).value().header.ecn;
   const auto seen = decode_ip_packet(after).value().header.ecn;
   const auto wanted = ecn_after_decapsulation(inner, before.ip.ecn);
   const bool marked_here = seen == Ecn::ce && inner != Ecn::not_ect;
   if (wanted == seen || marked_here) {
-    if (before.ip.ecn != inner) hop.rulings.push_back({&srv6::ecn_inward});
+    if (before.ip.ecn != inner) hop.outcomes.push_back({&srv6::ecn_inward});
     return hop;
   }
   const bool older_rule = wanted == Ecn::ect1 && seen == Ecn::ect0 && inner == seen;
-  hop.rulings.push_back(ruling(
+  hop.outcomes.push_back(outcome_of(
       srv6::ecn_inward,
       fmt::format("{} in an outer {} came out as {}", name(inner), name(before.ip.ecn), name(seen)),
       older_rule ? Verdict::warn : Verdict::fail));
@@ -69,12 +74,13 @@ std::string active_segment_fault(const SegmentPacket& packet) {
 }
 
 /// A change of the DSCP may be the operator's policy.
-Ruling inner_class_ruling(Bytes before, Bytes after) {
+RuleOutcome inner_class_outcome(Bytes before, Bytes after) {
   const auto fault = inner_class_difference(before, after);
-  return fault.find("DSCP") != std::string::npos ? ruling(srv6::encaps, fault, Verdict::warn)
-                                                 : ruling(srv6::ecn_outward, fault);
+  return fault.find("DSCP") != std::string::npos ? outcome_of(srv6::encaps, fault, Verdict::warn)
+                                                 : outcome_of(srv6::ecn_outward, fault);
 }
 
+/// RFC 8986 §5.1 and §5.2 govern the SRH, and RFC 6040 §4.1 the outer ECN bits.
 HopJudgement judge_encapsulation(Bytes before, const SegmentPacket& after) {
   const auto& srh = after.srh;
   const auto& rule =
@@ -83,30 +89,31 @@ HopJudgement judge_encapsulation(Bytes before, const SegmentPacket& after) {
   if (fault.empty() && srh) fault = active_segment_fault(after);
   if (fault.empty()) fault = inner_difference(before, after.payload);
   HopJudgement hop{
-      "encapsulation", true, {ruling(rule, fault), inner_class_ruling(before, after.payload)}};
+      "encapsulation", true, {outcome_of(rule, fault), inner_class_outcome(before, after.payload)}};
   const auto sent = decode_ip_packet(before).value().header;
   const auto inner = decode_ip_packet(after.payload).value().header;
   if (inner.hop_limit + 1 != sent.hop_limit) {
-    hop.rulings.push_back(ruling(srv6::encaps, fmt::format("the inner hop limit went from {} to {}",
-                                                           sent.hop_limit, inner.hop_limit)));
+    hop.outcomes.push_back(outcome_of(
+        srv6::encaps,
+        fmt::format("the inner hop limit went from {} to {}", sent.hop_limit, inner.hop_limit)));
   }
   const bool copied =
       after.ip.ecn == sent.ecn || (after.ip.ecn == Ecn::ce && sent.ecn != Ecn::not_ect);
   // Compatibility mode sends Not-ECT, and RFC 3168 turned CE into ECT(0).
   const bool legal = after.ip.ecn == Ecn::not_ect || sent.ecn == Ecn::ce;
-  hop.rulings.push_back(
-      ruling(srv6::ecn_outward,
-             copied ? "" : fmt::format("{} got an outer {}", name(sent.ecn), name(after.ip.ecn)),
-             legal ? Verdict::warn : Verdict::fail));
+  hop.outcomes.push_back(outcome_of(
+      srv6::ecn_outward,
+      copied ? "" : fmt::format("{} got an outer {}", name(sent.ecn), name(after.ip.ecn)),
+      legal ? Verdict::warn : Verdict::fail));
   return hop;
 }
 
-/// Where a packet stands after some of the node's own SIDs.
+/// Says where a packet stands after some of the node's own SIDs.
 struct Progress {
   SegmentPacket packet;
   const char* behaviour = "transit";
   const Requirement* rule = &srv6::transit;
-  const SidLayout* layout = nullptr;  ///< once it has shifted
+  const SidLayout* layout = nullptr;  ///< It is set once the packet has been shifted.
 };
 
 /// Adds the states to which one more local SID could take the `i`th.
@@ -140,49 +147,54 @@ std::string fault_against(const Progress& state, const SegmentPacket& before,
                             : static_cast<std::uint8_t>(before.ip.hop_limit - 1);
   // A node may change a TLV whose type allows it.
   if (wanted.srh && after.srh && wanted.srh->tlvs.size() == after.srh->tlvs.size()) {
-    if (std::ranges::any_of(wanted.srh->tlvs, [](std::uint8_t byte) { return byte >= 128; })) {
+    if (std::ranges::any_of(wanted.srh->tlvs,
+                            [](std::uint8_t byte) { return byte >= tlv_may_change; })) {
       wanted.srh->tlvs = after.srh->tlvs;
     }
   }
   return difference(wanted, after);
 }
 
+/// Judges transit (RFC 8754 §4.2), End (RFC 8986 §4.1) and uSID shifts (RFC 9800 §4.1.1).
 HopJudgement judge_forwarding(const SegmentPacket& before, const SegmentPacket& after) {
   std::optional<HopJudgement> nearest;
-  // Every series of local SIDs, the shortest first.
+  // This tries every series of local SIDs, with the shortest first.
   std::vector<Progress> states{{before}};
   for (std::size_t i = 0; i < std::min(states.size(), most_states); add_next_states(states, i++)) {
     const auto& state = states[i];
     if (state.packet.ip.destination != after.ip.destination) continue;
     const auto fault = fault_against(state, before, after);
-    if (!nearest || fault.empty()) nearest = {state.behaviour, true, {ruling(*state.rule, fault)}};
+    if (!nearest || fault.empty())
+      nearest = {state.behaviour, true, {outcome_of(*state.rule, fault)}};
     if (fault.empty()) break;
   }
   const bool advanced = after.segments_left() != before.segments_left();
   if (!nearest) {
     const bool malformed = before.srh && before.srh->malformed();
-    const auto& rule = !advanced ? srv6::shift : malformed ? srv6::malformed_srh : srv6::end;
-    return {"unknown",
-            false,
-            {ruling(rule, fmt::format("no behaviour turns {} into {}", before.ip.destination.text(),
+    const auto& end_rule = malformed ? srv6::malformed_srh : srv6::end;
+    const auto& rule = advanced ? end_rule : srv6::shift;
+    return {
+        "unknown",
+        false,
+        {outcome_of(rule, fmt::format("no behaviour turns {} into {}", before.ip.destination.text(),
                                       after.ip.destination.text()))}};
   }
   if (after.ip.dscp != before.ip.dscp) {
     const auto text = fmt::format("its DSCP went from {} to {}", before.ip.dscp, after.ip.dscp);
-    nearest->rulings.push_back(ruling(*nearest->rulings.front().rule, text, Verdict::warn));
+    nearest->outcomes.push_back(outcome_of(*nearest->outcomes.front().rule, text, Verdict::warn));
   }
   if (after.ip.hop_limit == 0 && before.ip.destination == after.ip.destination) {
-    nearest->rulings.push_back(
-        ruling(srv6::transit, "it was forwarded with its hop limit used up"));
+    nearest->outcomes.push_back(
+        outcome_of(srv6::transit, "it was forwarded with its hop limit used up"));
   } else if (before.ip.hop_limit <= 1 && before.ip.destination != after.ip.destination) {
-    nearest->rulings.push_back(ruling(advanced ? srv6::end_hop_limit : srv6::shift_hop_limit,
-                                      "it was forwarded with its hop limit used up"));
+    nearest->outcomes.push_back(outcome_of(advanced ? srv6::end_hop_limit : srv6::shift_hop_limit,
+                                           "it was forwarded with its hop limit used up"));
   }
   if (before.ip.ecn == Ecn::ce || after.ip.ecn != before.ip.ecn) {
     const bool kept = after.ip.ecn == Ecn::ce && before.ip.ecn != Ecn::not_ect;
-    nearest->rulings.push_back(
-        ruling(srv6::ecn_on_the_way,
-               kept ? "" : fmt::format("{} became {}", name(before.ip.ecn), name(after.ip.ecn))));
+    nearest->outcomes.push_back(outcome_of(
+        srv6::ecn_on_the_way,
+        kept ? "" : fmt::format("{} became {}", name(before.ip.ecn), name(after.ip.ecn))));
   }
   return *nearest;
 }
@@ -202,7 +214,7 @@ std::optional<HopJudgement> judge_binding(const SegmentPacket& before, const Seg
   if (!inner || inner->ip.destination == before.ip.destination) return std::nullopt;
   auto hop = judge_forwarding(before, *inner);
   hop.behaviour = "a binding SID";
-  if (after.srh) hop.rulings.push_back(ruling(srv6::encaps, srh_fault(*after.srh)));
+  if (after.srh) hop.outcomes.push_back(outcome_of(srv6::encaps, srh_fault(*after.srh)));
   return hop.explained ? std::optional(hop) : std::nullopt;
 }
 
@@ -210,7 +222,7 @@ std::optional<HopJudgement> judge_binding(const SegmentPacket& before, const Seg
 
 Verdict HopJudgement::verdict() const {
   auto highest = Verdict::skip;
-  for (const auto& one : rulings) highest = std::max(highest, one.verdict);
+  for (const auto& one : outcomes) highest = std::max(highest, one.verdict);
   return highest;
 }
 

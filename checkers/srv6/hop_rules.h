@@ -5,22 +5,22 @@
 
 namespace wireproof {
 
-/// One rule's verdict on one packet.
-struct Ruling {
+/// Holds one rule's verdict on one packet.
+struct RuleOutcome {
   const Requirement* rule = nullptr;
   Verdict verdict = Verdict::pass;
-  std::string text;  ///< what is wrong
+  std::string fault;  ///< It is empty for a pass.
 };
 
-/// The behaviour of a node that gives a packet another outer source and destination. It is not
-/// judged.
+/// Names the behaviour of a node that gives a packet another outer source and destination. Such a
+/// packet is not judged.
 inline constexpr const char* new_tunnel = "a new tunnel";
 
-/// What a node did with a packet, as far as the packet before and after it shows.
+/// Says what a node did with a packet, as far as the packet before and after it shows.
 struct HopJudgement {
   const char* behaviour = "";
-  bool explained = false;  ///< its addresses are those that this behaviour gives
-  std::vector<Ruling> rulings;
+  bool explained = false;  ///< The packet left with the addresses that this behaviour gives.
+  std::vector<RuleOutcome> outcomes;
 
   Verdict verdict() const;
 };

@@ -10,71 +10,60 @@
 namespace wireproof {
 namespace {
 
-/// Frames that the tester's counts and a device's may differ by, since they are read at different
-/// times while LLDP and routing protocols go on.
+/// Returns by how many frames the tester's counts and a device's may differ. They are read at
+/// different times, while LLDP and routing protocols go on.
 double background_frames(double seconds) { return 20 + 5 * seconds; }
 
-/// Gathers the breaches of one rule over the interfaces.
-class Tally {
- public:
-  Tally(const Requirement& rule, std::string expected)
-      : rule_(rule), expected_(std::move(expected)) {}
+/// Holds what the interfaces showed of one rule. Its finding names every interface at fault.
+struct InterfaceResults {
+  std::set<std::string> checked;
+  Verdict verdict = Verdict::pass;
+  std::vector<std::string> faults;
 
-  void look(const InterfaceRecord& interface) { seen_.insert(interface.name); }
-  void object(Verdict verdict, std::string text) {
-    verdict_ = std::max(verdict_, verdict);
-    objections_.push_back(std::move(text));
+  void add_fault(Verdict least, std::string text) {
+    verdict = std::max(verdict, least);
+    faults.push_back(std::move(text));
   }
-  void add_to(std::vector<Finding>& findings) const {
-    if (seen_.empty()) return;
-    findings.push_back({std::string(rule_.id), verdict_, expected_,
-                        objections_.empty()
-                            ? fmt::format("so it was on {} interfaces", seen_.size())
-                            : fmt::format("{}", fmt::join(objections_, "; "))});
-  }
-
- private:
-  const Requirement& rule_;
-  std::string expected_;
-  std::set<std::string> seen_;
-  Verdict verdict_ = Verdict::pass;
-  std::vector<std::string> objections_;
 };
 
-void judge_errors(const InterfaceRecord& interface, Tally& tally) {
+void judge_errors(const InterfaceRecord& interface, InterfaceResults& results) {
   for (const auto* counter : {"fcs-errors", "fec-uncorrected"}) {
     const auto rise = interface.rise(counter);
     if (!rise) continue;
-    tally.look(interface);
+    results.checked.insert(interface.name);
     if (*rise == 0) continue;
-    tally.object(breach_of(fabric::clean_links),
-                 fmt::format("{} on {} rose by {}", counter, interface.name, *rise));
+    results.add_fault(breach_of(fabric::clean_links),
+                      fmt::format("{} on {} rose by {}", counter, interface.name, *rise));
   }
 }
 
-void judge_carrier(const InterfaceRecord& interface, Tally& tally) {
+void judge_carrier(const InterfaceRecord& interface, InterfaceResults& results) {
   const auto changes = interface.rise("carrier-changes");
   if (!changes) return;
-  tally.look(interface);
+  results.checked.insert(interface.name);
   if (*changes == 0) return;
   const auto text = fmt::format("the carrier of {} changed {} times", interface.name, *changes);
-  if (!interface.wire) return tally.object(Verdict::fail, text);
-  tally.object(Verdict::inconclusive, text + ", for which the tester's port may be to blame");
+  if (interface.wire) {
+    results.add_fault(Verdict::inconclusive,
+                      text + ", for which the tester's port may be to blame");
+  } else {
+    results.add_fault(Verdict::fail, text);
+  }
 }
 
 /// A device may leave what it drops out of rx-packets, and may count in tx-packets the pause
 /// frames that the tester never sees.
 void judge_counts(const InterfaceRecord& interface, const WireCounts& wire, double slack,
-                  Tally& tally) {
+                  InterfaceResults& results) {
   const auto check = [&](const char* counter, std::uint64_t frames, double fewer, double more) {
     const auto rise = interface.rise(counter);
     if (!rise || static_cast<double>(frames) < 2 * slack) return;
-    tally.look(interface);
+    results.checked.insert(interface.name);
     const auto excess = static_cast<double>(*rise) - static_cast<double>(frames);
     if (excess >= -fewer && excess <= more) return;
-    tally.object(breach_of(fabric::true_counters),
-                 fmt::format("{} on {} rose by {}, and the wire carried {}", counter,
-                             interface.name, *rise, frames));
+    results.add_fault(breach_of(fabric::true_counters),
+                      fmt::format("{} on {} rose by {}, and the wire carried {}", counter,
+                                  interface.name, *rise, frames));
   };
   const auto dropped =
       interface.rise("rx-drops").value_or(0) + interface.rise("fcs-errors").value_or(0);
@@ -92,9 +81,9 @@ std::optional<std::uint64_t> InterfaceRecord::rise(const std::string& counter) c
 
 std::vector<Finding> judge_link_health(const std::vector<InterfaceRecord>& interfaces,
                                        double seconds) {
-  Tally errors(fabric::clean_links, "no FCS error and no uncorrected FEC codeword");
-  Tally carrier(fabric::steady_links, "no change of carrier");
-  Tally counts(fabric::true_counters, "the counts of the tester's ports");
+  InterfaceResults errors;
+  InterfaceResults carrier;
+  InterfaceResults counts;
   for (const auto& interface : interfaces) {
     if (interface.disturbed) continue;
     judge_errors(interface, errors);
@@ -103,7 +92,20 @@ std::vector<Finding> judge_link_health(const std::vector<InterfaceRecord>& inter
       judge_counts(interface, *interface.wire, background_frames(seconds), counts);
   }
   std::vector<Finding> findings;
-  for (const auto* tally : {&errors, &carrier, &counts}) tally->add_to(findings);
+  const auto add = [&](const Requirement& rule, const char* expected,
+                       const InterfaceResults& results, const char* if_met) {
+    const auto checked = results.checked.size();
+    if (checked == 0) return;
+    auto observed = fmt::format("{}", fmt::join(results.faults, "; "));
+    if (observed.empty())
+      observed = fmt::format("{} on {} interface{}", if_met, checked, checked == 1 ? "" : "s");
+    findings.push_back({std::string(rule.id), results.verdict, expected, observed});
+  };
+  add(fabric::clean_links, "no FCS error and no uncorrected FEC codeword", errors,
+      "no FCS or FEC error counter rose");
+  add(fabric::steady_links, "no change of carrier", carrier, "the carrier never changed");
+  add(fabric::true_counters, "the counts of the tester's ports", counts,
+      "the packet counters agreed with the wire");
   return findings;
 }
 

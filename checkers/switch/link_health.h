@@ -7,30 +7,30 @@
 
 namespace wireproof {
 
-/// What a tester port knows of the frames on its cable.
+/// Holds what a tester port knows of the frames on its cable.
 struct WireCounts {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
 };
 
-/// A device's counters for one interface, before and after a case.
+/// Holds a device's counters for one interface, before and after a case.
 struct InterfaceRecord {
-  std::string name;  ///< with its device
+  std::string name;  ///< It includes the device's name.
   LinkCounters before;
   LinkCounters after;
-  bool disturbed = false;          ///< by a fault, so that errors are to be expected
-  std::optional<WireCounts> wire;  ///< if a tester port is at its far end
+  bool disturbed = false;          ///< A fault touched it, so errors are to be expected.
+  std::optional<WireCounts> wire;  ///< It is set if a tester port is at the far end.
 
-  /// Nothing if the device lacks the counter, or it was cleared.
+  /// Returns nothing if the device lacks the counter, or it was cleared.
   std::optional<std::uint64_t> rise(const std::string& counter) const;
 };
 
-/// A finding for each rule that some counter could show: errors, carrier, and counts against the
-/// wire. `seconds` lay between the readings.
+/// Returns a finding for each rule that some counter could show: errors, carrier, and counts
+/// against the wire. `seconds` lay between the readings.
 std::vector<Finding> judge_link_health(const std::vector<InterfaceRecord>& interfaces,
                                        double seconds);
 
-/// The sums of the error counters.
+/// Returns the sums of the error counters.
 Metrics link_health_metrics(const std::vector<InterfaceRecord>& interfaces);
 
 }  // namespace wireproof

@@ -9,50 +9,66 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_stations = 4096;
-constexpr Duration capture_error = 20us;
+constexpr auto checked_rules = std::to_array<CheckedRule>({
+    {&srv6::encaps, "the SRH was well formed"},
+    {&switching::lossless, "the pause frame was well formed"},
+    {&switching::obeys_pause, "a paused priority stayed silent until its pause had run out"},
+});
 
-/// A quick test that rules out nearly every other packet.
+constexpr std::size_t next_header_offset = 6;
+/// An SRv6 packet has an IPv6 header, and at least the fixed part of an SRH or of an inner header.
+constexpr std::size_t least_srv6_size = 48;
+/// By default, the top three bits of the DSCP give the priority.
+constexpr unsigned dscps_per_priority = 8;
+constexpr std::size_t most_stations = 4096;
+constexpr Duration timestamp_error = 20us;
+
+/// This quick test rules out nearly every other packet.
 bool may_be_srv6(const NetworkPacket& packet) {
-  if (packet.type != EtherType::ipv6 || packet.payload.size() < 48) return false;
-  const auto next = load<IpProtocol>(packet.payload, 6);
+  if (packet.type != EtherType::ipv6 || packet.payload.size() < least_srv6_size) return false;
+  const auto next = load<IpProtocol>(packet.payload, next_header_offset);
   return next == IpProtocol::routing || next == IpProtocol::ipv4 || next == IpProtocol::ipv6;
 }
 
 }  // namespace
 
+SwitchFrameChecker::SwitchFrameChecker(std::optional<BitRate> speed)
+    : speed_(speed), book_(checked_rules, 1) {}
+
 NetworkPacket SwitchFrameChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
   if (packet.type == EtherType::mac_control) add_pause(frame, time, packet);
-  if (!silences_.empty()) check_silence(frame, time, packet);
+  if (!paused_.empty()) check_obeys_pause(frame, time, packet);
   if (!may_be_srv6(packet)) return packet;
   const auto outer = decode_srv6(packet.payload);
   if (!outer || (!outer->srh && !outer->holds_ip())) return packet;
   const auto inner = tunnelled_packet(decode_ip_packet(packet.payload).value());
-  const auto carried = inner ? NetworkPacket{ether_type(inner->header.version()),
-                                             inner->bytes,
-                                             {},
-                                             packet.place,
-                                             packet.vlan}
-                             : packet;
-  if (outer->srh) judge_srh(frame, time, packet, *outer);
+  auto carried = packet;
+  if (inner) {
+    carried.type = ether_type(inner->header.version());
+    carried.payload = inner->bytes;
+    carried.ethernet = {};
+  }
+  if (outer->srh) check_srh(frame, time, packet, *outer);
   if (packet.place &&
       copies_.is_copy(inner ? inner->payload : Bytes(outer->payload), 0, *packet.place, time))
     return carried;
   ++srv6_;
-  with_srh_ += outer->srh ? 1 : 0;
-
-  marked_ += outer->ip.ecn == Ecn::ce ? 1 : 0;
+  if (outer->srh) ++with_srh_;
+  if (outer->ip.ecn == Ecn::ce) ++marked_;
   return carried;
 }
 
-void SwitchFrameChecker::judge_srh(std::size_t frame, Time time, const NetworkPacket& packet,
+void SwitchFrameChecker::check_srh(std::size_t frame, Time time, const NetworkPacket& packet,
                                    const SegmentPacket& outer) {
   const auto fault = srh_fault(outer.srh.value());
-  if (fault.empty()) return book_.kept(srv6::encaps);
-  const CapturedPacket culprit(frame, time, packet, "capture");
-  book_.broken(srv6::encaps, Verdict::fail,
-               fmt::format("frame {} from {}: {}", frame, outer.ip.source.text(), fault),
-               {&culprit});
+  if (fault.empty()) {
+    book_.met(srv6::encaps);
+    return;
+  }
+  book_.broken(srv6::encaps, Verdict::fail, frame, [&] {
+    return CapturedPacket(frame, time, packet)
+        .breach(fmt::format("frame {} from {}: {}", frame, outer.ip.source.text(), fault));
+  });
 }
 
 void SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPacket& packet) {
@@ -60,45 +76,46 @@ void SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPa
   if (!view) return;
   ++pauses_;
   if (view->fault == nullptr) {
-    book_.kept(switching::lossless);
+    book_.met(switching::lossless);
   } else {
-    const CapturedPacket culprit(frame, time, packet, "capture");
-    book_.broken(
-        switching::lossless, breach_of(switching::lossless),
-        fmt::format("frame {} is a pause from {}, and {}", frame, view->source.text(), view->fault),
-        {&culprit});
+    book_.broken(switching::lossless, breach_of(switching::lossless), frame, [&] {
+      return CapturedPacket(frame, time, packet)
+          .breach(fmt::format("frame {} is a pause from {}, and {}", frame, view->source.text(),
+                              view->fault));
+    });
   }
   for (std::size_t priority = 0; priority < priorities; ++priority) {
     if (!view->pause.names(priority)) continue;
     ++by_priority_[priority];
-    if (!speed_ || (silences_.size() >= most_stations && !silences_.contains(view->source)))
-      continue;
-    auto& silence = silences_[view->source][priority];
-    if (time > silence.until)
-      silence.from = time + pause_time(quanta_to_react, *speed_) + capture_error;
-    silence.until = time + pause_time(view->pause.quanta[priority], *speed_);
+    if (!speed_ || (paused_.size() >= most_stations && !paused_.contains(view->source))) continue;
+    auto& paused = paused_[view->source][priority];
+    if (time > paused.until)
+      paused.from = time + pause_time(quanta_to_react, *speed_) + timestamp_error;
+    paused.until = time + pause_time(view->pause.quanta[priority], *speed_);
   }
 }
 
-/// Which priority a frame has is configuration, and a capture's times are rough, so it only warns.
-void SwitchFrameChecker::check_silence(std::size_t frame, Time time, const NetworkPacket& packet) {
+/// Which priority a frame has is configuration, and a capture's times are rough, so a
+/// breach only warns.
+void SwitchFrameChecker::check_obeys_pause(std::size_t frame, Time time,
+                                           const NetworkPacket& packet) {
   const auto link = decode_ethernet(packet.ethernet);
   const auto ip = link ? decode_ip(*link) : std::nullopt;
-  if (!ip || !silences_.contains(link->header.destination)) return;
+  if (!ip || !paused_.contains(link->header.destination)) return;
   const std::size_t priority =
-      link->header.vlan ? link->header.vlan->priority : ip->header.dscp / 8;
-  auto& silence = silences_.at(link->header.destination)[priority];
-  if (time < silence.from) return;
-  if (time + capture_error < silence.until) {
-    const CapturedPacket culprit(frame, time, packet, "capture");
-    book_.broken(switching::obeys_pause, Verdict::warn,
-                 fmt::format("frame {} has priority {}, whose pause had {} to run", frame, priority,
-                             format_duration(silence.until - time)),
-                 {&culprit});
-  } else if (silence.until > silence.from) {
-    book_.kept(switching::obeys_pause);
+      link->header.vlan ? link->header.vlan->priority : ip->header.dscp / dscps_per_priority;
+  auto& paused = paused_.at(link->header.destination)[priority];
+  if (time < paused.from) return;
+  if (time + timestamp_error < paused.until) {
+    book_.broken(switching::obeys_pause, Verdict::warn, frame, [&] {
+      return CapturedPacket(frame, time, packet)
+          .breach(fmt::format("frame {} has priority {}, whose pause had {} to run", frame,
+                              priority, format_duration(paused.until - time)));
+    });
+  } else if (paused.until > paused.from) {
+    book_.met(switching::obeys_pause);
   }
-  if (time >= silence.until) silence.from = never;
+  if (time >= paused.until) paused.from = never;
 }
 
 Metrics SwitchFrameChecker::metrics() const {

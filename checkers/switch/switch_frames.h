@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkers/rules/capture_book.h"
+#include "checkers/rules/captured_packet.h"
 #include "checkers/rules/cooked_copies.h"
 #include "harness/base/units.h"
 #include "harness/wire/ethernet/pause.h"
@@ -12,32 +12,32 @@ namespace wireproof {
 class SwitchFrameChecker {
  public:
   /// With the link's `speed`, it also holds the traffic to the pauses.
-  explicit SwitchFrameChecker(std::optional<BitRate> speed) : speed_(speed) {}
+  explicit SwitchFrameChecker(std::optional<BitRate> speed);
 
   /// Returns the packet inside an SRv6 frame, and any other packet as it is.
   NetworkPacket add(std::size_t frame, Time time, const NetworkPacket& packet);
 
   std::uint64_t frames() const { return srv6_ + pauses_; }
   Metrics metrics() const;
-  const CaptureBook& book() const { return book_; }
+  std::vector<CitedFinding> findings() const { return book_.findings(); }
 
  private:
-  struct Silence {
+  /// Between these times, no frame of one priority may go to the station that paused it.
+  struct PausedTime {
     Time from = never;
     Time until;
   };
 
-  void judge_srh(std::size_t frame, Time time, const NetworkPacket& packet,
+  void check_srh(std::size_t frame, Time time, const NetworkPacket& packet,
                  const SegmentPacket& outer);
   void add_pause(std::size_t frame, Time time, const NetworkPacket& packet);
-  void check_silence(std::size_t frame, Time time, const NetworkPacket& packet);
+  void check_obeys_pause(std::size_t frame, Time time, const NetworkPacket& packet);
 
   std::optional<BitRate> speed_;
-  CaptureBook book_;
-  std::map<Mac, std::array<Silence, priorities>> silences_;  ///< by who asked for them
+  RuleBook book_;
+  std::map<Mac, std::array<PausedTime, priorities>> paused_;  ///< The key sent the pause.
   CookedCopies copies_;
   std::uint64_t srv6_ = 0;
-
   std::uint64_t with_srh_ = 0;
   std::uint64_t pauses_ = 0;
   std::uint64_t marked_ = 0;

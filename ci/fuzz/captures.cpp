@@ -1,5 +1,5 @@
-// A libFuzzer target for the decoders and the checkers. An input is a series of frames, each
-// after a byte of flags and a byte with its size in words.
+// This is a libFuzzer target for the decoders and the checkers. An input is a series of frames,
+// each after a byte of flags and a byte with its size in words.
 
 #include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
@@ -10,6 +10,20 @@
 
 namespace wireproof {
 namespace {
+
+// These are the bits of a frame's flags. The top four choose the time since the frame before.
+constexpr unsigned is_whole_frame = 1;
+constexpr unsigned link_type_bits = 6;
+constexpr unsigned wants_good_icrc = 8;
+constexpr std::size_t header_size = 2;
+constexpr std::size_t short_form_size = 8;
+
+/// Returns a time from 1 us to 2 s, or else a step back.
+Duration time_step(std::uint8_t flags) {
+  const int scale = flags >> 4;
+  const Duration step = 1us * (1 << 3 * scale / 2);
+  return scale == 15 ? -step : step;
+}
 
 /// The fuzzer cannot guess an iCRC, and would never get to the transport rules.
 void repair_icrc(Buffer& frame, LinkType link) {
@@ -40,7 +54,8 @@ Buffer expand_mrc(Bytes form, const IpAddress& near, const IpAddress& far) {
   return encode_mrc_frame({}, packet);
 }
 
-/// Nor would it soon find two flows that answer each other, so most inputs are short forms.
+/// Builds a frame from a short form, which gives a byte to each field. With whole frames alone, the
+/// fuzzer would not soon find two flows that answer each other.
 Buffer expand(Bytes form) {
   const auto near = IpAddress::parse("198.18.0.1");
   const auto far = IpAddress::parse("198.18.0.2");
@@ -58,21 +73,24 @@ Buffer expand(Bytes form) {
 }
 
 void judge(Bytes input) {
-  RoceChecker checker(input.size() % 2 == 0 ? RoceFacts() : RoceFacts{{}, 10, 2, 2});
+  RoceChecker checker(input.size() % 2 == 0
+                          ? RoceFacts()
+                          : RoceFacts{.timeout = 10, .retry_count = 2, .rnr_retry = 2});
   MrcChecker mrc(checker.trail(), {});
   SwitchFrameChecker switching(BitRate{1e9});
   TransportCheckers others;
   Buffer previous;
   Time now;
-  for (std::size_t number = 1; input.size() >= 10; ++number) {
+  for (std::size_t number = 1; input.size() >= header_size + short_form_size; ++number) {
     const auto flags = input[0];
-    const bool raw = (flags & 1) != 0;
-    const auto body =
-        input.subspan(2, raw ? std::min<std::size_t>(2UL * input[1], input.size() - 2) : 8);
-    const auto link = raw ? static_cast<LinkType>(flags >> 1 & 3) : LinkType::ethernet;
+    const bool raw = (flags & is_whole_frame) != 0;
+    const auto body = input.subspan(
+        header_size, raw ? std::min(2UL * input[1], input.size() - header_size) : short_form_size);
+    const auto link =
+        raw ? static_cast<LinkType>((flags & link_type_bits) >> 1) : LinkType::ethernet;
     auto frame = raw ? Buffer(body.begin(), body.end()) : expand(body);
-    if ((flags & 8) != 0) repair_icrc(frame, link);
-    now += (flags >> 4 == 15 ? -1 : 1) * 1us * (1 << 3 * (flags >> 4) / 2);
+    if ((flags & wants_good_icrc) != 0) repair_icrc(frame, link);
+    now += time_step(flags);
     NeighbourEndpoint().answer(frame);
     if (const auto packet = unwrap_link(link, frame)) {
       const auto inner = switching.add(number, now, *packet);
@@ -83,12 +101,13 @@ void judge(Bytes input) {
       if (decode_ip_packet(bytes) && decode_ip_packet(previous)) judge_hop(previous, bytes);
       previous = bytes;
     }
-    input = input.subspan(2 + body.size());
+    input = input.subspan(header_size + body.size());
   }
   CaseResult result;
   Evidence evidence;
   publish(checker.finish(), FrameNumbers::of_capture, result, evidence);
   publish(mrc.finish(), FrameNumbers::of_capture, result, evidence);
+  publish(switching.findings(), FrameNumbers::of_capture, result, evidence);
   others.finish(result, evidence);
   checker.metrics();
   checker.notes();
