@@ -6,7 +6,15 @@ namespace wireproof {
 namespace {
 
 constexpr std::uint32_t most_slots = 8;
+constexpr std::uint32_t element_size = 4;
 
+/// Describes a range of a buffer, in elements.
+struct Range {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+};
+
+/// Lists the steps that one rank takes in a collective.
 class Scheduler {
  public:
   Scheduler(const ScheduleShape& shape, std::uint32_t rank)
@@ -24,7 +32,7 @@ class Scheduler {
   /// Each piece is passed on as it arrives. Share `first` goes first, and the first `adding` that
   /// come in are added.
   void ring(std::uint32_t first, std::uint32_t turns, std::uint32_t adding) {
-    whole(RankStep::send, next(1), first % ranks_ * share_, share_);
+    add_transfer(RankStep::send, next(1), first % ranks_ * share_, share_);
     for (std::uint32_t turn = 1; turn <= turns; ++turn) {
       in_pieces((first + 2 * ranks_ - turn) % ranks_ * share_, share_,
                 [&](std::uint32_t at, std::uint32_t count) {
@@ -35,6 +43,7 @@ class Scheduler {
     }
   }
 
+  /// Each rank passes the data on to the next.
   void chain() {
     in_pieces(0, elements_, [&](std::uint32_t at, std::uint32_t count) {
       if (rank_ != 0) steps.push_back({RankStep::copy, rank_ - 1, at, count});
@@ -42,7 +51,7 @@ class Scheduler {
     });
   }
 
-  /// Up a binary tree, and then down it.
+  /// The sums go up a binary tree, and the result comes down it.
   void tree() {
     for (const bool up : {true, false}) {
       in_pieces(0, elements_, [&](std::uint32_t at, std::uint32_t count) {
@@ -59,21 +68,23 @@ class Scheduler {
   void halving_doubling() {
     const auto core = std::bit_floor(ranks_);
     if (rank_ >= core) {
-      whole(RankStep::send, rank_ - core, 0, elements_);
-      return whole(RankStep::copy, rank_ - core, 0, elements_);
+      add_transfer(RankStep::send, rank_ - core, 0, elements_);
+      add_transfer(RankStep::copy, rank_ - core, 0, elements_);
+      return;
     }
     const bool has_extra = rank_ + core < ranks_;
-    if (has_extra) whole(RankStep::add, rank_ + core, 0, elements_);
+    if (has_extra) add_transfer(RankStep::add, rank_ + core, 0, elements_);
     halve(1, core, 0, elements_);
-    if (has_extra) whole(RankStep::send, rank_ + core, 0, elements_);
+    if (has_extra) add_transfer(RankStep::send, rank_ + core, 0, elements_);
   }
 
-  /// In turns, so that each rank has one sender at a time.
+  /// The ranks send in turns, so that each rank has one sender at a time.
   void pairwise() {
     for (std::uint32_t turn = 1; turn < ranks_; ++turn)
-      whole(RankStep::send, next(turn), next(turn) * share_, share_);
+      add_transfer(RankStep::send, next(turn), next(turn) * share_, share_);
     for (std::uint32_t turn = 1; turn < ranks_; ++turn) {
-      whole(RankStep::copy, next(ranks_ - turn), elements_ + next(ranks_ - turn) * share_, share_);
+      add_transfer(RankStep::copy, next(ranks_ - turn), elements_ + next(ranks_ - turn) * share_,
+                   share_);
     }
   }
 
@@ -86,7 +97,8 @@ class Scheduler {
       action(first + done, std::min(piece_, count - done));
   }
 
-  void whole(RankStep::Kind kind, std::uint32_t peer, std::uint32_t first, std::uint32_t count) {
+  void add_transfer(RankStep::Kind kind, std::uint32_t peer, std::uint32_t first,
+                    std::uint32_t count) {
     in_pieces(first, count, [&](std::uint32_t at, std::uint32_t size) {
       steps.push_back({kind, peer, at, size});
     });
@@ -95,14 +107,14 @@ class Scheduler {
   void halve(std::uint32_t distance, std::uint32_t core, std::uint32_t first, std::uint32_t count) {
     if (distance == core) return;
     const auto partner = rank_ ^ distance;
-    std::pair kept{first, count / 2};
-    std::pair given{first + count / 2, count - count / 2};
+    Range kept{first, count / 2};
+    Range given{first + count / 2, count - count / 2};
     if (rank_ > partner) std::swap(kept, given);
-    whole(RankStep::send, partner, given.first, given.second);
-    whole(RankStep::add, partner, kept.first, kept.second);
-    halve(2 * distance, core, kept.first, kept.second);
-    whole(RankStep::send, partner, kept.first, kept.second);
-    whole(RankStep::copy, partner, given.first, given.second);
+    add_transfer(RankStep::send, partner, given.first, given.count);
+    add_transfer(RankStep::add, partner, kept.first, kept.count);
+    halve(2 * distance, core, kept.first, kept.count);
+    add_transfer(RankStep::send, partner, kept.first, kept.count);
+    add_transfer(RankStep::copy, partner, given.first, given.count);
   }
 
   std::uint32_t rank_;
@@ -138,7 +150,7 @@ RankPlan plan_rank(const ScheduleShape& shape, std::uint32_t rank) {
       if (shape.algorithm == Algorithm::halving_doubling) scheduler.halving_doubling();
   }
   return {shape.collective,           rank, shape.ranks, shape.elements,
-          std::move(scheduler.steps), 0,    slots,       4 * scheduler.piece()};
+          std::move(scheduler.steps), 0,    slots,       element_size * scheduler.piece()};
 }
 
 std::set<std::uint32_t> peers_in(const RankPlan& plan) {

@@ -8,13 +8,18 @@ namespace {
 constexpr std::size_t most_queued_control = 4096;
 /// Endpoint operations are not resent, so a change of ports is told several times.
 constexpr int announcements = 3;
+constexpr int round_trips_between_announcements = 4;
+/// The default partition has all these bits of its P_Key set.
+constexpr std::uint16_t default_partition = 0x7fff;
 
 }  // namespace
 
 QpHandle MrcPeer::create(std::uint32_t number, const QpShape& shape) {
   auto& state = pairs_[number].state;
-  state = {&profile, RocePeer::handle_for(number), shape.remote_write,
-           memory_pattern(shape.seed, shape.memory)};
+  state = {.profile = &profile,
+           .handle = RocePeer::handle_for(number),
+           .remote_write = shape.remote_write,
+           .memory = memory_pattern(shape.seed, shape.memory)};
   return state.handle;
 }
 
@@ -42,7 +47,11 @@ void MrcPeer::post(const Work& work) {
     throw std::out_of_range("the work does not fit the queue pair");
   }
   for (std::uint32_t i = 0; i < work.count; ++i) {
-    work.verb == Verb::receive ? pair.responder->post_receive() : pair.requester->post(work.nth(i));
+    if (work.verb == Verb::receive) {
+      pair.responder->post_receive();
+    } else {
+      pair.requester->post(work.nth(i));
+    }
   }
 }
 
@@ -54,6 +63,7 @@ void MrcPeer::queue_answers(std::uint32_t qp) {
   answers_.clear();
 }
 
+/// MRC 1.0 §7.4.7, §7.4.8: an EV probe or a port status update is answered to queue pair 2.
 void MrcPeer::take_endpoint_request(const MrcDatagram& request) {
   MrcState sender{.profile = &profile, .route = {{request.ip.destination, request.ip.source}}};
   const auto planes = request.port_mask >> (profile.readings.other(Disputed::port_bits) ? 1 : 0);
@@ -87,9 +97,12 @@ void MrcPeer::receive(const MrcDatagram& packet, Time now) {
   if (pair != nullptr && pair->requester && packet.ip.source == pair->state.route.ip.destination) {
     if (packet.is_feedback()) {
       pair->requester->receive(packet, now);
-    } else if ((packet.p_key & 0x7fff) == 0x7fff) {
-      is_trimmed ? pair->responder->receive_trimmed(packet, dscp != profile.trimmed_dscp)
-                 : pair->responder->receive(packet);
+    } else if ((packet.p_key & default_partition) == default_partition) {
+      if (is_trimmed) {
+        pair->responder->receive_trimmed(packet, dscp != profile.trimmed_dscp);
+      } else {
+        pair->responder->receive(packet);
+      }
       if (pair->state.failed) pair->requester->fail(Status::flushed);
     }
   }
@@ -118,8 +131,9 @@ void MrcPeer::announce_ports() {
       if (path == paths.end() || (up_ >> plane & 1) == 0) continue;
       const MrcHeaders status{
           .opcode = MrcOpcode::endpoint_request, .psn = Psn(++request_id_), .port_mask = mask};
-      answers_.emplace_back(pair.state.addressed(status, *path, profile.control_dscp)).qp =
-          endpoint_qp;
+      auto& request =
+          answers_.emplace_back(pair.state.addressed(status, *path, profile.control_dscp));
+      request.qp = endpoint_qp;
     }
     queue_answers(number);
   }
@@ -128,7 +142,10 @@ void MrcPeer::announce_ports() {
 std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
   if (now >= next_announcement_) {
     announce_ports();
-    next_announcement_ = --announcements_left_ > 0 ? now + 4 * profile.base_rtt : never;
+    --announcements_left_;
+    next_announcement_ = announcements_left_ > 0
+                             ? now + round_trips_between_announcements * profile.base_rtt
+                             : never;
   }
   ready &= up_;
   for (std::size_t plane = 0; plane < profile.planes; ++plane) {
@@ -141,7 +158,9 @@ std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
   for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
     if (turn == pairs_.end()) turn = pairs_.begin();
     auto packet = turn->second.requester ? turn->second.requester->next(ready, now) : std::nullopt;
-    if (packet) return Departure{last_served_ = turn->first, std::move(*packet)};
+    if (!packet) continue;
+    last_served_ = turn->first;
+    return Departure{last_served_, std::move(*packet)};
   }
   return std::nullopt;
 }

@@ -1,11 +1,14 @@
-// How a requester takes feedback, finds losses and keeps its timers.
+// This file says how a requester takes feedback, finds losses and keeps its timers.
 
 #include "generators/mrc/mrc_requester.h"
 
 namespace wireproof {
 namespace {
 
-constexpr Duration longest_back_off = mrc_timeout(24);
+constexpr unsigned largest_timeout_exponent = 24;
+constexpr Duration longest_back_off = mrc_timeout(largest_timeout_exponent);
+/// Each sample moves the smoothed round trip by this fraction of the difference.
+constexpr int rtt_gain_divisor = 8;
 
 Status status_for(const Aeth& nak) {
   if (nak.syndrome == invalid_request) return Status::remote_invalid_request;
@@ -16,11 +19,18 @@ Status status_for(const Aeth& nak) {
 
 void MrcRequester::receive(const MrcDatagram& feedback, Time now) {
   if (state_.failed) return;
-  if (feedback.is(MrcOpcode::ack)) return take_ack(feedback);
+  if (feedback.is(MrcOpcode::ack)) {
+    take_ack(feedback);
+    return;
+  }
   MrcHeaders ids;
   state_.profile->readings.set_ids(ids, state_.handle.number, state_.route.remote_qp);
   if (feedback.source_id != ids.source_id || feedback.destination_id != ids.destination_id) return;
-  feedback.is(MrcOpcode::sack) ? take_sack(feedback, now) : take_nack(feedback, now);
+  if (feedback.is(MrcOpcode::sack)) {
+    take_sack(feedback, now);
+  } else {
+    take_nack(feedback, now);
+  }
 }
 
 void MrcRequester::settle(Packet& packet) {
@@ -38,7 +48,10 @@ void MrcRequester::advance_cack(Psn cack) {
 
 void MrcRequester::take_ack(const MrcDatagram& ack) {
   if (find(ack.psn) == nullptr || (ack.is_nak() && !ack.aeth.is_fatal())) return;
-  if (ack.is_nak()) return fail(status_for(ack.aeth));
+  if (ack.is_nak()) {
+    fail(status_for(ack.aeth));
+    return;
+  }
   advance_cack(ack.psn);
   for (; ack.psn - first_psn_ >= 0; first_psn_ = first_psn_ + 1) {
     due_.erase(first_number_++);
@@ -51,11 +64,12 @@ void MrcRequester::take_ack(const MrcDatagram& ack) {
   }
 }
 
-/// For how long a packet that was overtaken may still be on a slower path.
+/// Returns for how long a packet that was overtaken may still be on a slower path.
 Duration MrcRequester::patience() const {
   return smoothed_rtt_ + std::max(smoothed_rtt_, timeout_ / 16);
 }
 
+/// MRC 1.0 §7.5.2.2: a clear bit shows that a packet sent before the trigger has not arrived.
 void MrcRequester::take_bitmap(const MrcDatagram& sack, Time trigger_sent) {
   const auto note_missing = [&](Packet* packet) {
     if (packet == nullptr || packet->sacked || packet->resent_on_sack ||
@@ -69,7 +83,11 @@ void MrcRequester::take_bitmap(const MrcDatagram& sack, Time trigger_sent) {
   const auto bits = state_.profile->readings.bitmap(sack.bitmap);
   for (std::size_t bit = 0; bit < sack_bits; ++bit) {
     auto* packet = find(sack.bitmap_base() + bit);
-    (bits >> bit & 1) != 0 && packet != nullptr ? settle(*packet) : note_missing(packet);
+    if ((bits >> bit & 1) != 0 && packet != nullptr) {
+      settle(*packet);
+    } else {
+      note_missing(packet);
+    }
   }
 }
 
@@ -88,7 +106,7 @@ void MrcRequester::take_sack(const MrcDatagram& sack, Time now) {
   auto* trigger = sack.answers_probe ? nullptr : find(sack.trigger());
   std::optional<Duration> rtt;
   if (trigger != nullptr && !trigger->sacked && !trigger->resent) rtt = now - trigger->sent;
-  if (rtt) smoothed_rtt_ += (*rtt - smoothed_rtt_) / 8;
+  if (rtt) smoothed_rtt_ += (*rtt - smoothed_rtt_) / rtt_gain_divisor;
   take_bytes(sack, rtt, now);
   if (state_.settings.dynamic_mpr && sack.mpr != 0 && sack.cack - cack_ > 0) mpr_ = sack.mpr;
   advance_cack(sack.cack);
@@ -104,7 +122,8 @@ void MrcRequester::give_up_on(Packet& packet) {
     in_flight_ = std::max(in_flight_ - nominal(packet), 0.0);
     congestion_.lost();
   }
-  packet.in_flight = packet.missing = false;
+  packet.in_flight = false;
+  packet.missing = false;
   due_.insert(number(packet.headers.psn));
 }
 
@@ -118,8 +137,12 @@ bool MrcRequester::use_retry(Packet& packet) {
   return false;
 }
 
+/// MRC 1.0 §7.5.3: a NACK with a retriable reason draws a resend.
 void MrcRequester::take_nack(const MrcDatagram& nack, Time now) {
-  if (nack.reason == NackReason::unexpected_event) return fail(Status::remote_operation);
+  if (nack.reason == NackReason::unexpected_event) {
+    fail(Status::remote_operation);
+    return;
+  }
   if (nack.reason == NackReason::trimmed)
     paths_.hear(nack.entropy, PathMark::skip_once, false, now);
   auto* packet = find(nack.nack_psn);
@@ -128,6 +151,7 @@ void MrcRequester::take_nack(const MrcDatagram& nack, Time now) {
   give_up_on(*packet);
 }
 
+/// Queues for resending each packet whose timeout has run out, or that is too long overtaken.
 void MrcRequester::expire(Time now) {
   timer_ = never;
   bool any_in_flight = false;
@@ -136,12 +160,12 @@ void MrcRequester::expire(Time now) {
     const bool awaits_ack =
         &packet == &packets_.back() && packet.headers.psn == cack_ && due_.empty();
     if (!packet.in_flight && !awaits_ack) continue;
-    const bool is_late = packet.missing && !packet.sacked && now >= packet.sent + patience();
+    const bool is_overtaken = packet.missing && !packet.sacked;
+    const bool is_late = is_overtaken && now >= packet.sent + patience();
     const bool timed_out = now >= packet.sent + packet.wait;
     if (!is_late && !timed_out) {
-      timer_ = std::min(timer_, packet.sent + (packet.missing && !packet.sacked
-                                                   ? std::min(patience(), packet.wait)
-                                                   : packet.wait));
+      const auto wait = is_overtaken ? std::min(patience(), packet.wait) : packet.wait;
+      timer_ = std::min(timer_, packet.sent + wait);
       any_in_flight = any_in_flight || packet.in_flight;
       continue;
     }
@@ -149,7 +173,8 @@ void MrcRequester::expire(Time now) {
     const auto doublings =
         packet.retries - std::min(packet.retries, state_.settings.linear_retries);
     if (!state_.reads_other(Disputed::back_off))
-      packet.wait = std::min(timeout_ * (1L << std::min(doublings, 24U)), longest_back_off);
+      packet.wait = std::min(timeout_ * (1L << std::min(doublings, largest_timeout_exponent)),
+                             longest_back_off);
     packet.resent_on_sack = packet.resent_on_sack || !timed_out;
     if (!packet.sacked) paths_.suspect(packet.path, now);
     give_up_on(packet);

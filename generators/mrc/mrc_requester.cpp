@@ -1,15 +1,22 @@
-// Sending. mrc_recovery.cpp takes the feedback and keeps the timers.
+// This file says how a requester sends. mrc_recovery.cpp takes the feedback and keeps the timers.
 
 #include "generators/mrc/mrc_requester.h"
 
 namespace wireproof {
 
+namespace {
+
+/// A full data packet's UDP length exceeds the PMTU by about this much.
+constexpr std::uint32_t data_header_allowance = 48;
+
+}  // namespace
+
 MrcRequester::MrcRequester(MrcState& state)
     : state_(state),
       timeout_(mrc_timeout(state.settings.timeout)),
       paths_(state, std::max(timeout_, 4 * state.profile->base_rtt)),
-      congestion_(nominal_size(state.settings.pmtu + 48), state.profile->max_window,
-                  state.profile->base_rtt),
+      congestion_(nominal_size(state.settings.pmtu + data_header_allowance),
+                  state.profile->max_window, state.profile->base_rtt),
       msn_(state.reads_other(Disputed::first_msn) ? 0 : 1),
       rqmsn_(msn_),
       first_psn_(state.settings.send_psn),
@@ -44,6 +51,7 @@ MrcRequester::Packet* MrcRequester::find(Psn psn) {
   return index >= 0 && index < std::ssize(packets_) ? &packets_[index] : nullptr;
 }
 
+/// MRC 1.0 §7.5.4: the responder's MPR bounds how far past cack a PSN may lie.
 bool MrcRequester::in_window(Psn psn) const {
   return psn - cack_ <= static_cast<std::int32_t>(mpr_ * psns_per_mpr) +
                             (state_.reads_other(Disputed::window_edge) ? 1 : 0);
@@ -55,6 +63,7 @@ bool MrcRequester::has_new_packet() const {
   return !needs_slot || open_immediates_ < std::max(state_.settings.peer_immediates, 1U);
 }
 
+/// MRC 1.0 §6.2.2.2: each packet's RETH has its own address, and the message's key and length.
 MrcRequester::Packet MrcRequester::cut_packet() {
   auto& message = messages_[sending_];
   const auto& work = message.work;
@@ -62,15 +71,16 @@ MrcRequester::Packet MrcRequester::cut_packet() {
   const auto size = std::min(work.size - sent_of_it_, state_.settings.pmtu);
   const bool ends = sent_of_it_ + size == work.size;
   if (immediate && sent_of_it_ == 0) ++open_immediates_;
-  Packet packet{{.opcode = write_opcode(sent_of_it_ == 0, ends, immediate),
-                 .psn = first_psn_ + packets_.size(),
-                 .rqmsn = immediate ? rqmsn_ : std::uint16_t{0},
-                 .msn = msn_,
-                 .reth = {work.remote_address + sent_of_it_, work.r_key, work.size},
-                 .immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0},
-                work.offset + sent_of_it_,
-                size};
-  packet.wait = timeout_;
+  Packet packet{
+      .headers = {.opcode = write_opcode(sent_of_it_ == 0, ends, immediate),
+                  .psn = first_psn_ + packets_.size(),
+                  .rqmsn = immediate ? rqmsn_ : std::uint16_t{0},
+                  .msn = msn_,
+                  .reth = {work.remote_address + sent_of_it_, work.r_key, work.size},
+                  .immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0},
+      .offset = work.offset + sent_of_it_,
+      .size = size,
+      .wait = timeout_};
   sent_of_it_ += size;
   if (!ends) return packet;
   message.last_psn = packet.headers.psn;
@@ -86,14 +96,14 @@ MrcDatagram MrcRequester::transmit(Packet& packet, std::size_t path, Time now) {
   packet.path = path;
   packet.missing = false;
   packet.in_flight = !packet.sacked;
-  in_flight_ += packet.in_flight ? nominal(packet) : 0;
+  if (packet.in_flight) in_flight_ += nominal(packet);
   timer_ = std::min(timer_, now + packet.wait);
   ++state_.events.data_sent;
   const auto& profile = *state_.profile;
   auto datagram = state_.addressed(packet.headers, state_.route.entropies[path],
                                    packet.resent ? profile.retransmit_dscp : profile.data_dscp);
   datagram.retransmit = packet.resent;
-  // It asks for feedback whenever it cannot go on without.
+  // The requester asks for feedback whenever it cannot go on without any.
   datagram.ack_request = packet.resent || !has_new_packet() || in_flight_ >= congestion_.window();
   datagram.lent = Bytes(state_.memory).subspan(packet.offset, packet.size);
   if (!profile.lends_payloads) append(datagram.payload, std::exchange(datagram.lent, {}));

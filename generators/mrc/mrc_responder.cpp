@@ -3,8 +3,10 @@
 namespace wireproof {
 namespace {
 
-/// What even a small packet counts for towards the next SACK.
+/// Even a small packet counts for this much towards the next SACK.
 constexpr std::size_t least_trigger_bytes = 1024;
+/// The rcvd_bytes field has 24 bits, and wraps.
+constexpr std::uint32_t received_bytes_mask = 0xffffff;
 
 Psn later_of(Psn a, Psn b) { return a - b > 0 ? a : b; }
 
@@ -21,6 +23,7 @@ MrcDatagram& MrcResponder::say(const MrcHeaders& headers, const MrcDatagram& tri
       state_.addressed(headers, state_.way_back(trigger), state_.profile->control_dscp));
 }
 
+/// MRC 1.0 §7.4.4: a timestamp is echoed, with the service time added if that is agreed.
 std::uint16_t MrcResponder::timestamp_for(const MrcDatagram& packet) const {
   const auto given = packet.timestamp_type == 1 ? packet.timestamp : 0;
   const bool adjusts = state_.settings.service_time && !packet.private_unit;
@@ -45,13 +48,16 @@ void MrcResponder::send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, P
 
 void MrcResponder::send_nack(const MrcDatagram& packet, NackReason reason) {
   auto nack = feedback_for(MrcOpcode::nack, packet);
-  nack.psn = nack.nack_psn = packet.psn;
+  nack.psn = packet.psn;
+  nack.nack_psn = packet.psn;
   nack.reason = reason;
   nack.cc_type = 2;
   auto& sent = say(nack, packet);
   if (nack.is_trim_nack()) sent.udp_length = packet.udp_length.value_or(packet.true_udp_length());
 }
 
+/// MRC 1.0 §7.5.2: a SACK has cack, a bitmap of what has arrived past it, and the trigger's
+/// entropy.
 void MrcResponder::send_sack(const MrcDatagram& trigger) {
   auto sack = feedback_for(MrcOpcode::sack, trigger);
   const auto highest = cack_ + held_.size();
@@ -75,7 +81,7 @@ void MrcResponder::send_sack(const MrcDatagram& trigger) {
   sack.mpr = static_cast<std::uint8_t>(states_mpr ? state_.settings.mpr : 0);
   sack.out_of_order = static_cast<std::uint16_t>(out_of_order_);
   sack.received_bytes =
-      (received_bytes_ + received_bytes_unit - 1) / received_bytes_unit & 0xffffff;
+      (received_bytes_ + received_bytes_unit - 1) / received_bytes_unit & received_bytes_mask;
   bytes_since_sack_ = 0;
   say(sack, trigger);
 }
@@ -101,7 +107,7 @@ void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
     copy_bytes(packet.body(), &state_.memory[packet.reth.virtual_address - state_.handle.address]);
   }
   held_.resize(std::max(held_.size(), index + 1));
-  held_[index] = {true, packet.ends()};
+  held_[index] = {.arrived = true, .ends = packet.ends()};
   if (packet.has_immediate()) {
     held_[index].completion = {
         .receive = true, .size = packet.reth.length, .immediate = packet.immediate};
@@ -127,7 +133,7 @@ bool MrcResponder::complete(const MrcDatagram& packet) {
     }
     cack_ = cack_ + 1;
     --out_of_order_;
-    msn_ += held_.front().ends ? 1 : 0;
+    if (held_.front().ends) ++msn_;
     ended = ended || held_.front().ends;
   }
   return ended;
@@ -147,10 +153,14 @@ void MrcResponder::receive_data(const MrcDatagram& packet) {
     if (index < 0) send_ack(packet, ack_without_credits, cack_);
     return;
   }
-  if (const auto syndrome = fault_in(packet); syndrome != 0)
-    return send_ack(packet, syndrome, packet.psn);
-  if (index != 0 && out_of_order_ >= state_.profile->most_out_of_order)
-    return send_nack(packet, NackReason::no_bitmap);
+  if (const auto syndrome = fault_in(packet); syndrome != 0) {
+    send_ack(packet, syndrome, packet.psn);
+    return;
+  }
+  if (index != 0 && out_of_order_ >= state_.profile->most_out_of_order) {
+    send_nack(packet, NackReason::no_bitmap);
+    return;
+  }
 
   place(packet, index);
   const bool ended = complete(packet);
@@ -169,8 +179,15 @@ void MrcResponder::receive_data(const MrcDatagram& packet) {
 
 void MrcResponder::receive(const MrcDatagram& packet) {
   if (state_.failed) return;
-  if (packet.is(MrcOpcode::probe)) return send_sack(packet);
-  packet.is_data() ? receive_data(packet) : send_ack(packet, invalid_request, packet.psn);
+  if (packet.is(MrcOpcode::probe)) {
+    send_sack(packet);
+    return;
+  }
+  if (packet.is_data()) {
+    receive_data(packet);
+  } else {
+    send_ack(packet, invalid_request, packet.psn);
+  }
 }
 
 void MrcResponder::receive_trimmed(const MrcDatagram& packet, bool last_hop) {

@@ -10,6 +10,19 @@ constexpr double reference_delay = 12e-6;
 constexpr double decrease_gain = 0.8;
 constexpr double deepest_decrease = 0.5;
 constexpr double averaging_gain = 0.125;
+/// The target for the queueing delay is this share of the base round trip.
+constexpr double target_share = 0.75;
+constexpr double bdps_in_max_window = 1.5;
+// These are the gains of NSCC's four increases.
+constexpr double fair_gain = 5;
+constexpr double proportional_gain = 4;
+constexpr double fast_gain = 0.25;
+constexpr double periodic_gain = 0.15;
+/// A delay below this share of the target counts as none.
+constexpr double negligible_delay = 0.125;
+constexpr double packets_per_adjustment = 8;
+/// The responder's window penalty is a fraction with this denominator.
+constexpr double penalty_unit = 128;
 
 }  // namespace
 
@@ -17,22 +30,23 @@ Nscc::Nscc(double mtu, double max_window, Duration base_rtt)
     : mtu_(mtu),
       max_window_(std::max(max_window, mtu)),
       base_rtt_(to_seconds(base_rtt)),
-      target_(0.75 * base_rtt_),
-      scale_(max_window / 1.5 / reference_bdp),
+      target_(target_share * base_rtt_),
+      scale_(max_window / bdps_in_max_window / reference_bdp),
       window_(max_window_) {}
 
 void Nscc::set(double window) { window_ = std::clamp(window, mtu_, max_window_); }
 
 void Nscc::increase(double bytes, double delay) {
   if (delay >= target_) {
-    increase_ += 5 * scale_ * mtu_ * bytes;
+    increase_ += fair_gain * scale_ * mtu_ * bytes;
     bytes_without_delay_ = 0;
     return;
   }
   // The gain is stated for a target of 12 us, and is scaled to this one.
-  increase_ += 4 * scale_ * mtu_ / std::max(target_, reference_delay) * bytes * (target_ - delay);
-  bytes_without_delay_ = delay < target_ / 8 ? bytes_without_delay_ + bytes : 0;
-  if (bytes_without_delay_ > window_) set(window_ + 0.25 * scale_ * bytes);
+  increase_ += proportional_gain * scale_ * mtu_ / std::max(target_, reference_delay) * bytes *
+               (target_ - delay);
+  bytes_without_delay_ = delay < negligible_delay * target_ ? bytes_without_delay_ + bytes : 0;
+  if (bytes_without_delay_ > window_) set(window_ + fast_gain * scale_ * bytes);
 }
 
 void Nscc::acknowledged(double bytes, bool marked, std::optional<Duration> rtt, Time now) {
@@ -49,8 +63,8 @@ void Nscc::acknowledged(double bytes, bool marked, std::optional<Duration> rtt, 
   }
   bytes_since_adjustment_ += bytes;
   const bool period_over = to_seconds(now - adjusted_) >= base_rtt_;
-  if (bytes_since_adjustment_ < 8 * mtu_ && !period_over) return;
-  set(window_ + increase_ / window_ + (period_over ? 0.15 * scale_ * mtu_ : 0));
+  if (bytes_since_adjustment_ < packets_per_adjustment * mtu_ && !period_over) return;
+  set(window_ + increase_ / window_ + (period_over ? periodic_gain * scale_ * mtu_ : 0));
   increase_ = bytes_since_adjustment_ = 0;
   if (period_over) adjusted_ = now;
 }
@@ -58,7 +72,7 @@ void Nscc::acknowledged(double bytes, bool marked, std::optional<Duration> rtt, 
 void Nscc::penalise(double bytes, unsigned penalty, bool restore) {
   if (penalty != 0) {
     if (!before_penalty_) before_penalty_ = window_;
-    set(window_ - bytes * penalty / 128);
+    set(window_ - bytes * penalty / penalty_unit);
     increase_ = bytes_without_delay_ = 0;
     return;
   }

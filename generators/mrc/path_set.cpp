@@ -55,7 +55,8 @@ std::optional<std::size_t> PathSet::pick(unsigned ready, std::optional<std::size
 
 void PathSet::set(std::size_t path, State state) {
   auto& usable = planes_[paths_[path].plane].usable;
-  usable = usable + (state != State::bad ? 1 : 0) - (states_[path] != State::bad ? 1 : 0);
+  if (state != State::bad) ++usable;
+  if (states_[path] != State::bad) --usable;
   states_[path] = state;
 }
 
@@ -70,9 +71,13 @@ void PathSet::hear(std::uint32_t entropy, PathMark mark, bool answers_probe, Tim
   const auto found = by_entropy_.find(entropy);
   if (found == by_entropy_.end() || paths_[found->second].denied) return;
   const auto path = found->second;
-  if (mark == PathMark::always_skip) return suspect(path, now);
-  if (states_[path] == State::bad ? answers_probe : mark == PathMark::skip_once)
-    set(path, mark == PathMark::none ? State::good : State::skip);
+  if (mark == PathMark::always_skip) {
+    suspect(path, now);
+    return;
+  }
+  // MRC 1.0 §9.3.1: only the answer to a probe brings a bad path back.
+  const bool changes = states_[path] == State::bad ? answers_probe : mark == PathMark::skip_once;
+  if (changes) set(path, mark == PathMark::none ? State::good : State::skip);
 }
 
 std::optional<std::size_t> PathSet::probe(unsigned ready, Time now) {

@@ -5,8 +5,9 @@
 namespace wireproof {
 namespace {
 
-constexpr Duration first_portals_timeout = 20ms;
-constexpr Duration longest_portals_timeout = 10s;
+constexpr Duration first_timeout = 20ms;
+constexpr Duration longest_timeout = 10s;
+constexpr unsigned most_doublings = 10;
 
 }  // namespace
 
@@ -17,9 +18,9 @@ void PortalsLink::send(Bytes message) {
 }
 
 void PortalsLink::start_timer(Time now) {
-  const auto wait = first_portals_timeout * (1 << std::min(retries_, 10U)) +
-                    Duration(jitter_() % first_portals_timeout.count());
-  timer_ = now + std::min(wait, longest_portals_timeout);
+  const auto wait = first_timeout * (1 << std::min(retries_, most_doublings)) +
+                    Duration(jitter_() % first_timeout.count());
+  timer_ = now + std::min(wait, longest_timeout);
 }
 
 void PortalsLink::take_ack(std::uint16_t expected, Time now) {
@@ -37,7 +38,8 @@ void PortalsLink::take_ack(std::uint16_t expected, Time now) {
 
 bool PortalsLink::receive(const PtlPacketHeader& header, bool has_chunk, Time now) {
   if (header.channel != channel_ || header.has(PtlPacketHeader::nack_reset)) return false;
-  // Unlike the library, it takes the peer's start once. A second copy of a SYN is then only old.
+  // Unlike the library, this takes the peer's start only once, so a second copy of a SYN is a
+  // duplicate.
   if (!expected_ && header.flags == 0) return false;
   if (!expected_) expected_ = header.sequence;
   owes_syn_ack_ = header.has(PtlPacketHeader::syn);
@@ -59,14 +61,15 @@ std::optional<Buffer> PortalsLink::next(Time now) {
   const bool has_chunk = next_ < std::min(chunks_.size(), start_known_ ? portals_window : 1);
   if (!has_chunk && !owes_ack_) return std::nullopt;
   owes_ack_ = false;
-  const auto ahead = has_chunk ? next_ : start_known_ ? sent_ : 0;
+  const auto ahead_of_bare_ack = start_known_ ? sent_ : 0;
+  const auto ahead = has_chunk ? next_ : ahead_of_bare_ack;
   const PtlPacketHeader header{
       static_cast<std::uint16_t>(oldest_ + ahead), expected_.value_or(0), channel_,
       static_cast<std::uint8_t>((expected_ ? 0 : PtlPacketHeader::syn) |
                                 (owes_syn_ack_ ? PtlPacketHeader::syn_ack : 0))};
   if (!has_chunk) return encode_portals_packet(header, {});
   if (timer_ == never) start_timer(now);
-  resent_ += next_ < sent_ ? 1 : 0;
+  if (next_ < sent_) ++resent_;
   sent_ = std::max(sent_, next_ + 1);
   return encode_portals_packet(header, chunks_[next_++]);
 }

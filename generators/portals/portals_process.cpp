@@ -7,6 +7,13 @@ namespace wireproof {
 namespace {
 
 constexpr std::uint16_t own_pid = 1;
+// The sequence numbers start just before they wrap: as signed numbers on one side, and as unsigned
+// ones on the other.
+constexpr std::uint16_t target_first_sequence = 32760;
+constexpr std::uint16_t initiator_first_sequence = 65530;
+// A packet's channel says which kind of interface it is for.
+constexpr std::uint16_t non_matching_channel = 1;
+constexpr std::uint16_t matching_channel = 3;
 
 std::uint32_t host_mask(const Prefix& address) {
   return static_cast<std::uint32_t>(0xffffffffULL >> address.length);
@@ -17,10 +24,9 @@ std::uint32_t host_mask(const Prefix& address) {
 PortalsProcess::PortalsProcess(const PtlLine& open, const Prefix& address, std::size_t mtu)
     : side_(open.side),
       address_(address),
-      // Its numbers start just before they wrap.
-      conversation_(target_,
-                    {static_cast<std::uint16_t>(side_ == PtlSide::target ? 32760 : 65530), mtu,
-                     static_cast<std::uint16_t>(open.has(PtlLine::no_matching) ? 1 : 3)}),
+      conversation_(
+          target_, {side_ == PtlSide::target ? target_first_sequence : initiator_first_sequence,
+                    mtu, open.has(PtlLine::no_matching) ? non_matching_channel : matching_channel}),
       source_(portals_memory(PtlSide::initiator, open.seed)) {
   target_.memory = portals_memory(PtlSide::target, open.seed);
   target_.matching = !open.has(PtlLine::no_matching);
@@ -48,7 +54,11 @@ void PortalsProcess::start(const PtlLine& operation) {
 void PortalsProcess::fire_triggers() {
   while (!waiting_.empty() && waiting_.begin()->first <= trigger_count_) {
     const auto line = waiting_.extract(waiting_.begin()).mapped();
-    line.verb == PtlVerb::operation ? start(line) : void(acks_.success += line.value);
+    if (line.verb == PtlVerb::operation) {
+      start(line);
+    } else {
+      acks_.success += line.value;
+    }
   }
 }
 
@@ -80,7 +90,8 @@ void PortalsProcess::take_answers() {
     const auto& operation = started_[request.cookie];
     std::copy_n(data.begin(), std::min<std::size_t>(data.size(), request.length),
                 fetched_.data() + operation.local_offset);
-    if (!request.fetches()) ++(response.fail == PtlFail::ok ? acks_.success : acks_.failure);
+    auto& outcomes = response.fail == PtlFail::ok ? acks_.success : acks_.failure;
+    if (!request.fetches()) ++outcomes;
     if (!request.fetches() && request.ack != PtlAck::full) continue;
     said_.push_back({.verb = PtlVerb::event,
                      .user = operation.user,

@@ -6,7 +6,11 @@
 namespace wireproof {
 namespace {
 
-constexpr std::uint64_t window = 256;  // packets in flight
+/// At most this many packets are in flight.
+constexpr std::uint64_t window = 256;
+/// IBTA C9-132: this rnr_retry means that the requester never gives up.
+constexpr std::uint32_t endless_rnr_retry = 7;
+/// Within a long message, one packet in this many has AckReq.
 constexpr std::uint64_t ack_period = 64;
 
 Status status_for(std::uint8_t syndrome) {
@@ -28,7 +32,8 @@ const RcRequester::Message& RcRequester::message_at(std::uint64_t packet) const 
   return *std::ranges::upper_bound(messages_, packet, {}, &Message::end);
 }
 
-/// Without credit a SEND may emit its first packet, and waits for that to be acknowledged.
+/// IBTA C9-162, -163: without credit a SEND may emit its first packet, and waits for that to be
+/// acknowledged.
 bool RcRequester::lacks_credit(const Message& message) const {
   return needs_receive(message.work.verb) && message.receives_before >= credit_limit_ &&
          oldest_ <= message.first;
@@ -50,25 +55,30 @@ RocePacket RcRequester::build(const Message& message, std::uint64_t packet) cons
   const auto& work = message.work;
   const auto pmtu = state_.settings.pmtu;
   const auto done = static_cast<std::uint32_t>(packet - message.first) * pmtu;
-  RocePacket made;
-  made.bth = {.ack_req = true, .psn = Psn(state_.settings.send_psn) + packet};
-  made.reth = {work.remote_address + done, work.r_key, work.size - done};
+  RocePacket request;
+  request.bth = {.ack_req = true, .psn = Psn(state_.settings.send_psn) + packet};
+  request.reth = {.virtual_address = work.remote_address + done,
+                  .r_key = work.r_key,
+                  .length = work.size - done};
   if (work.verb == Verb::read) {
-    made.bth.opcode = Opcode::read_request;
+    request.bth.opcode = Opcode::read_request;
   } else if (is_atomic(work.verb)) {
-    made.bth.opcode = work.verb == Verb::fetch_add ? Opcode::fetch_add : Opcode::compare_swap;
-    made.atomic = {work.remote_address, work.r_key, work.operand, work.compare};
+    request.bth.opcode = work.verb == Verb::fetch_add ? Opcode::fetch_add : Opcode::compare_swap;
+    request.atomic = {.virtual_address = work.remote_address,
+                      .r_key = work.r_key,
+                      .swap_or_add = work.operand,
+                      .compare = work.compare};
   } else {
     const bool writes = work.verb == Verb::write || work.verb == Verb::write_immediate;
     const bool ends = packet + 1 == message.end;
-    made.bth.opcode = data_opcode(writes ? Operation::write : Operation::send, done == 0, ends,
-                                  has_immediate(work.verb));
-    made.bth.ack_req = ends || (packet + 1) % ack_period == 0 || lacks_credit(message);
-    made.immediate = static_cast<std::uint32_t>(work.operand);
-    append(made.payload,
+    request.bth.opcode = data_opcode(writes ? Operation::write : Operation::send, done == 0, ends,
+                                     has_immediate(work.verb));
+    request.bth.ack_req = ends || (packet + 1) % ack_period == 0 || lacks_credit(message);
+    request.immediate = static_cast<std::uint32_t>(work.operand);
+    append(request.payload,
            Bytes(state_.memory).subspan(work.offset + done, std::min(work.size - done, pmtu)));
   }
-  return made;
+  return request;
 }
 
 RocePacket RcRequester::next(Time now) {
@@ -97,13 +107,23 @@ void RcRequester::receive(const RocePacket& response, Time now) {
                         aeth.syndrome != psn_sequence_error;
   if (state_.failed || reserved || ahead < -1 || (ahead >= 0 && packet >= sent_)) return;
   if (response.is_ack()) {
-    if (!acknowledge_before(packet + 1, now)) return imply_nak();
+    if (!acknowledge_before(packet + 1, now)) {
+      imply_nak();
+      return;
+    }
     const auto used = messages_.empty() ? posted_receives_ : messages_.front().receives_before;
     credit_limit_ =
         aeth.syndrome == ack_without_credits ? UINT64_MAX : used + aeth_scale(aeth.code());
   } else if (ahead >= 0) {
-    if (!acknowledge_before(packet, now)) return imply_nak();
-    response.is_nak() ? take_nak(aeth, now) : take_data(response, now);
+    if (!acknowledge_before(packet, now)) {
+      imply_nak();
+      return;
+    }
+    if (response.is_nak()) {
+      take_nak(aeth, now);
+    } else {
+      take_data(response, now);
+    }
   }
 }
 
@@ -118,7 +138,8 @@ bool RcRequester::acknowledge_before(std::uint64_t end, Time now) {
 void RcRequester::advance_to(std::uint64_t packet, Time now) {
   oldest_ = packet;
   next_ = std::max(next_, oldest_);
-  retries_ = rnr_retries_ = 0;
+  retries_ = 0;
+  rnr_retries_ = 0;
   nak_implied_ = false;
   restart_timer(now);
   if (oldest_ < messages_.front().end) return;
@@ -138,25 +159,34 @@ void RcRequester::take_data(const RocePacket& response, Time now) {
                  std::min<std::uint64_t>(message.work.size - done, state_.settings.pmtu)) {
     std::ranges::copy(response.payload, place);
   } else {
-    return fail(Status::other_error);
+    fail(Status::other_error);
+    return;
   }
   advance_to(oldest_ + 1, now);
 }
 
 void RcRequester::take_nak(const Aeth& nak, Time now) {
-  if (nak.is_fatal()) return fail(status_for(nak.syndrome));
+  if (nak.is_fatal()) {
+    fail(status_for(nak.syndrome));
+    return;
+  }
   if (!nak.is_rnr()) {
     ++state_.events->sequence_naks_received;
-    return retry();
+    retry();
+    return;
   }
   const auto allowed = state_.settings.rnr_retry;
-  if (allowed != 7 && rnr_retries_++ == allowed) return fail(Status::rnr_retry_exceeded);
+  if (allowed != endless_rnr_retry && rnr_retries_++ == allowed) {
+    fail(Status::rnr_retry_exceeded);
+    return;
+  }
   next_ = oldest_;
   timer_ = never;
   rnr_until_ = now + rnr_wait(nak.code());
 }
 
-/// Only once for a gap: the responses that follow it were already on their way.
+/// IBTA 9.7.5.1.2: a response past an unanswered READ or atomic implies a NAK. That counts only
+/// once for a gap, since the responses that follow it were already on their way.
 void RcRequester::imply_nak() {
   if (nak_implied_) return;
   nak_implied_ = true;
@@ -164,8 +194,12 @@ void RcRequester::imply_nak() {
   retry();
 }
 
+/// IBTA C9-137, -142: the requester goes back to the oldest unacknowledged PSN, retry_cnt times.
 void RcRequester::retry() {
-  if (retries_++ == state_.settings.retry_count) return fail(Status::retry_exceeded);
+  if (retries_++ == state_.settings.retry_count) {
+    fail(Status::retry_exceeded);
+    return;
+  }
   next_ = oldest_;
   timer_ = never;
 }

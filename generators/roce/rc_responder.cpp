@@ -6,6 +6,7 @@
 namespace wireproof {
 namespace {
 
+constexpr std::uint32_t atomic_size = 8;
 constexpr std::size_t saved_atomics = 64;
 constexpr std::uint32_t largest_message = 1U << 31;
 
@@ -27,8 +28,12 @@ RocePacket& RcResponder::respond(Opcode opcode, Psn psn, std::uint8_t syndrome) 
 void RcResponder::receive(const RocePacket& request) {
   if (state_.failed) return;
   const auto ahead = request.psn() - expected();
-  if (ahead < 0) return repeat(request);
+  if (ahead < 0) {
+    repeat(request);
+    return;
+  }
   if (ahead > 0) {
+    // IBTA C9-114: a gap draws one NAK, and later requests are dropped in silence.
     if (awaiting_resend_) return;
     awaiting_resend_ = true;
     ++state_.events->sequence_naks_sent;
@@ -45,13 +50,16 @@ void RcResponder::receive(const RocePacket& request) {
   }
   awaiting_resend_ = refusal.has_value();
   if (refusal) {
-    state_.failed = respond(Opcode::acknowledge, request.psn(), *refusal).aeth.is_fatal();
+    const auto& nak = respond(Opcode::acknowledge, request.psn(), *refusal);
+    state_.failed = nak.aeth.is_fatal();
   } else {
     taken_ +=
         packets_for(operation == Operation::read ? request.reth.length : 0, state_.settings.pmtu);
   }
 }
 
+/// Answers a duplicate. A READ is executed again (IBTA C9-107), an atomic gets its saved result
+/// (o9-66), and a SEND or WRITE is only acknowledged (C9-105).
 void RcResponder::repeat(const RocePacket& request) {
   ++state_.events->duplicates;
   const auto operation = request.kind().operation;
@@ -70,6 +78,8 @@ void RcResponder::repeat(const RocePacket& request) {
   }
 }
 
+/// IBTA C9-81 to -85, C9-91 to -94: an opcode out of sequence or a wrong length is an invalid
+/// request.
 RcResponder::Refusal RcResponder::check_form(const RocePacket& request) const {
   const auto& kind = request.kind();
   const auto size = request.payload.size();
@@ -82,7 +92,7 @@ RcResponder::Refusal RcResponder::check_form(const RocePacket& request) const {
 }
 
 std::optional<std::size_t> RcResponder::offset_of(const Reth& range) const {
-  if (range.length == 0) return 0;  // C9-88: neither key nor address is checked
+  if (range.length == 0) return 0;  // IBTA C9-88: no key or address is checked.
   const auto offset = range.virtual_address - state_.handle.address;
   const auto size = state_.memory.size();
   const bool inside = offset <= size && range.length <= size - offset;
@@ -106,14 +116,18 @@ RcResponder::Refusal RcResponder::take_data(const RocePacket& request) {
   const bool must_fill = kind.ends && kind.operation == Operation::write;
   if (size > message.room || (must_fill && size != message.room)) return invalid_request;
   copy_bytes(request.payload, state_.memory.data() + message.offset);
-  message = {kind.operation, message.offset + size, message.room - size,
-             message.received + static_cast<std::uint32_t>(size)};
+  message.offset += size;
+  message.room -= size;
+  message.received += static_cast<std::uint32_t>(size);
   open_ = kind.ends ? std::nullopt : std::optional(message);
   if (kind.ends) ++msn_;
   if (kind.ends && kind.needs_receive()) {
     buffers_.pop_front();
-    state_.completions.push_back({Status::success, true, buffers_used_++, message.received,
-                                  kind.has(OpcodeInfo::immediate) ? request.immediate : 0});
+    state_.completions.push_back(
+        {.receive = true,
+         .index = buffers_used_++,
+         .size = message.received,
+         .immediate = kind.has(OpcodeInfo::immediate) ? request.immediate : 0});
   }
   if (request.bth.ack_req) respond(Opcode::acknowledge, request.psn());
   return {};
@@ -136,16 +150,16 @@ RcResponder::Refusal RcResponder::answer_read(const RocePacket& request) {
 
 RcResponder::Refusal RcResponder::execute_atomic(const RocePacket& request) {
   const auto& atomic = request.atomic;
-  if (atomic.virtual_address % 8 != 0) return invalid_request;
-  const auto offset = offset_of({atomic.virtual_address, atomic.r_key, 8});
+  if (atomic.virtual_address % atomic_size != 0) return invalid_request;
+  const auto offset = offset_of({atomic.virtual_address, atomic.r_key, atomic_size});
   if (!offset) return remote_access_error;
   std::uint64_t original = 0;
-  std::memcpy(&original, &state_.memory[*offset], 8);
+  std::memcpy(&original, &state_.memory[*offset], atomic_size);
   auto value = original + atomic.swap_or_add;
   if (request.bth.opcode == Opcode::compare_swap) {
     value = original == atomic.compare ? atomic.swap_or_add : original;
   }
-  std::memcpy(&state_.memory[*offset], &value, 8);
+  std::memcpy(&state_.memory[*offset], &value, atomic_size);
   ++msn_;
   auto& response = respond(Opcode::atomic_acknowledge, request.psn());
   response.original = original;

@@ -5,7 +5,10 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t header_allowance = 78;  // what a frame adds to its payload
+/// A frame adds about this much to its payload.
+constexpr std::size_t header_allowance = 78;
+/// The default partition has all these bits of its P_Key set.
+constexpr std::uint16_t default_partition = 0x7fff;
 
 Time data_ready_at(const RocePeer::QueuePair& pair) {
   return pair.responder.has_response() ? Time::min() : pair.requester.ready_at();
@@ -20,7 +23,7 @@ RoceArrival::RoceArrival(const RoceView& view)
                   view.icrc_ok()) {}
 
 QpHandle RocePeer::handle_for(std::uint32_t number) {
-  return {number, std::uint64_t{number} << 32, number << 8 | 0x5a};
+  return {.number = number, .address = std::uint64_t{number} << 32, .r_key = number << 8 | 0x5a};
 }
 
 QpHandle RocePeer::create(std::uint32_t number, const QpShape& shape) {
@@ -52,12 +55,15 @@ RocePeer::QueuePair* RocePeer::find(std::uint32_t qp) {
 void RocePeer::post(const Work& work) {
   auto& pair = pairs_.at(work.qp);
   if (work.offset + std::uint64_t{work.size} * work.count > pair.state.memory.size() ||
-      (is_atomic(work.verb) && work.size != 8)) {
+      (is_atomic(work.verb) && work.size != sizeof(std::uint64_t))) {
     throw std::out_of_range("the work does not fit the queue pair's memory");
   }
   for (std::uint32_t i = 0; i < work.count; ++i) {
-    work.verb == Verb::receive ? pair.responder.post(work.nth(i))
-                               : pair.requester.post(work.nth(i));
+    if (work.verb == Verb::receive) {
+      pair.responder.post(work.nth(i));
+    } else {
+      pair.requester.post(work.nth(i));
+    }
   }
 }
 
@@ -65,7 +71,8 @@ void RocePeer::receive(const RoceArrival& arrival, Time now) {
   const auto& packet = arrival.packet;
   auto* pair = find(packet.bth.destination_qp);
   if (pair == nullptr || !pair->path || !arrival.well_formed || packet.bth.version != 0 ||
-      (packet.bth.p_key & 0x7fff) != 0x7fff || arrival.ip.source != pair->path->ip.destination) {
+      (packet.bth.p_key & default_partition) != default_partition ||
+      arrival.ip.source != pair->path->ip.destination) {
     return;
   }
   if (packet.bth.opcode == Opcode::cnp && congestion_.enabled) {
@@ -73,12 +80,16 @@ void RocePeer::receive(const RoceArrival& arrival, Time now) {
     pair->rate.slow_down(now);
   }
   if (service_of(packet.bth.opcode) != Service::rc) return;
+  // IBTA CA17-44: a CE mark draws a CNP.
   if (arrival.ip.ecn == Ecn::ce && congestion_.enabled && now >= pair->next_cnp) {
     pair->cnp_due = true;
     pair->next_cnp = now + congestion_.cnp_gap;
   }
-  if (packet.kind().is_response()) return pair->requester.receive(packet, now);
-  pair->responder.receive(packet);
+  if (packet.kind().is_response()) {
+    pair->requester.receive(packet, now);
+  } else {
+    pair->responder.receive(packet);
+  }
 }
 
 std::optional<RocePacket> RocePeer::next_of(QueuePair& pair, Time now) {
