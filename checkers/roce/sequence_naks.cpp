@@ -67,17 +67,17 @@ SequenceNaks::Judgement SequenceNaks::add(const Nak& nak, const Requests& reques
     return Judgement::first;
   }
   auto& gap = *gap_;
-  if (may_be_copy(nak, live)) {
-    if (!gap.latest_was_copied) {
-      gap.latest_was_copied = true;
-      return Judgement::allowed;
-    }
-    if (!live && tap_makes_copies_) return Judgement::maybe_missed;
+  const bool is_alike = may_be_copy(nak, live);
+  if (is_alike && !gap.latest_was_copied) {
+    gap.latest_was_copied = true;
+    return Judgement::allowed;
   }
+  const auto explained = explain_by_rewind(nak.psn, live);
+  if (!explained && is_alike && !live && tap_makes_copies_) return Judgement::maybe_missed;
   gap.latest = nak;
   gap.latest_was_copied = false;
   ++gap.naks;
-  if (const auto judgement = explain_by_rewind(nak.psn, live)) return *judgement;
+  if (explained) return *explained;
   if (live) return Judgement::forbidden;
 
   // Each NAK answers a request past the gap. If the capture lacks those, it may lack duplicates
