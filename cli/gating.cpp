@@ -1,9 +1,10 @@
 #include "cli/gating.h"
 
-#include <filesystem>
+#include <fmt/core.h>
 
 #include "cli/results_folder.h"
 #include "cli/selection.h"
+#include "harness/base/nearest.h"
 #include "harness/config/yaml.h"
 #include "harness/run/comparison.h"
 #include "reports/folder.h"
@@ -22,20 +23,29 @@ Gating::Gating(const GateArguments& arguments) {
     if (sign == std::string::npos || sign == 0 || sign + 1 == assignment.size()) {
       throw InputError("--expect-firmware takes DEVICE=VERSION, not '" + assignment + "'");
     }
-    gate_.firmware[assignment.substr(0, sign)] = assignment.substr(sign + 1);
+    gate_.firmware[assignment.substr(0, sign)].push_back(assignment.substr(sign + 1));
   }
   if (!arguments.baseline) return;
-  const auto file = results_file(*arguments.baseline);
-  baseline_ = read_results(file);
-  std::error_code absent;
-  if (!arguments.out.empty() &&
-      std::filesystem::equivalent(file, arguments.out + "/results.json", absent)) {
+  baseline_ = read_results(results_file(*arguments.baseline));
+  if (is_results_of(*arguments.baseline, arguments.out))
     throw InputError("--out would overwrite the baseline");
+}
+
+void Gating::require_firmware_can_match() const {
+  for (const auto& [device, patterns] : gate_.firmware) {
+    for (const auto& version : patterns) {
+      if (version.find_first_of("*?[") != std::string::npos) continue;
+      for (const auto& pattern : patterns) {
+        if (matches(version, pattern)) continue;
+        throw InputError(fmt::format("{} is expected to run both {} and {}, and cannot", device,
+                                     version, pattern));
+      }
+    }
   }
 }
 
 void Gating::judge(RunResult& run) const {
-  apply_gate(gate_, today(), run);
+  apply_gate(gate_, today(), baseline_ ? &*baseline_ : nullptr, run);
   std::erase_if(run.checks,
                 [](const RunCheck& check) { return check.id.starts_with("baseline/"); });
   if (!baseline_) return;

@@ -12,6 +12,9 @@ class Gating {
   explicit Gating(const GateArguments& arguments);
 
   const Gate& gate() const { return gate_; }
+  /// Throws InputError if the gate file and --expect-firmware ask for versions that exclude each
+  /// other. A dry run tells this before an image is installed for nothing.
+  void require_firmware_can_match() const;
   /// Adds the checks of both to a run that has ended.
   void judge(RunResult& run) const;
 

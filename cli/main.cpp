@@ -1,9 +1,13 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <span>
 #include <sstream>
 
 #include "cli/commands.h"
+#include "cli/exit_guard.h"
+#include "cli/results_folder.h"
 #include "fixtures/labs/lab.h"
 #include "harness/base/errors.h"
 #include "harness/base/secrets.h"
@@ -97,7 +101,10 @@ void add_run(CLI::App& app, Action& action, std::vector<std::string> command_lin
   run->add_option("--seed", given->seed, "Draw the same flows as an earlier run");
   run->add_option("--capture", given->capture, "Record the first N frames of each queue and case")
       ->check(CLI::Range(0, 1'000'000));
-  on(run, action, [given] { return run_command(*given); });
+  on(run, action, [given] {
+    guard_exit_status(given->suites);
+    return run_command(*given);
+  });
 }
 
 void add_compare(CLI::App& app, Action& action) {
@@ -257,6 +264,22 @@ void blank_arguments(std::span<char*> arguments) {
   }
 }
 
+/// Removes what an earlier command left in the --out folder, so that it is not taken for this one's
+/// result however this one ends. The folder stays as it is if `sources` name its results.
+void discard_replaced_results(const CLI::App& app, std::vector<std::string> sources) {
+  for (const auto* name : {"run", "check"}) {
+    const auto* command = app.get_subcommand(name);
+    const auto* dry_run = command->get_option_no_throw("--dry-run");
+    const auto& folders = command->get_option("--out")->results();
+    if (folders.empty() || (dry_run != nullptr && dry_run->count() != 0)) continue;
+    const auto& out = folders.back();
+    if (const auto own = std::ranges::find(sources, out); own != sources.end()) sources.erase(own);
+    std::ranges::copy(command->get_option("--baseline")->results(), std::back_inserter(sources));
+    const auto names_them = [&](const std::string& source) { return is_results_of(source, out); };
+    if (std::ranges::none_of(sources, names_them)) discard_older_results(out);
+  }
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Conformance tests for AI fabrics", "wireproof");
   app.footer(
@@ -286,21 +309,34 @@ int dispatch(int argc, char** argv) {
     std::ostringstream complaint;
     const int status = app.exit(error, std::cout, complaint);
     std::fputs(without_secrets(complaint.str()).c_str(), stderr);
-    return status == 0 ? 0 : 2;
+    if (status == 0) return 0;
+    // After a misspelt --baseline, any word of the command line may be the baseline.
+    std::vector<std::string> words;
+    for (const std::string_view word : arguments)
+      words.emplace_back(word.substr(word.starts_with("--") ? word.find('=') + 1 : 0));
+    discard_replaced_results(app, words);
+    return 2;
   }
+  discard_replaced_results(app, {});
   blank_arguments(arguments);
   return action();
+}
+
+int exit_status_of(int argc, char** argv) {
+  // A limit on the size of files must fail a write, as a full disk does, and not end the process.
+  std::signal(SIGXFSZ, [](int) {});
+  try {
+    return dispatch(argc, argv);
+  } catch (const InputError& error) {
+    return complain(error, 2);
+  } catch (const std::exception& error) {
+    return complain(error, 3);
+  }
 }
 
 }  // namespace
 }  // namespace wireproof
 
 int main(int argc, char** argv) {
-  try {
-    return wireproof::dispatch(argc, argv);
-  } catch (const wireproof::InputError& error) {
-    return wireproof::complain(error, 2);
-  } catch (const std::exception& error) {
-    return wireproof::complain(error, 3);
-  }
+  return wireproof::declare_exit_status(wireproof::exit_status_of(argc, argv));
 }

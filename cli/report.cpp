@@ -12,10 +12,16 @@ int report_command(const std::string& results, const std::string& out) {
   const fs::path file = results_file(results);
   const auto run = read_results(file);
   const auto source = file.has_parent_path() ? file.parent_path() : ".";
-  const auto folder = out.empty() ? source.string() : make_results_folder(out);
-  if (!fs::equivalent(source, folder) && fs::is_directory(source / "evidence")) {
-    fs::copy(source / "evidence", fs::path(folder) / "evidence",
-             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  const ResultsFolder held(out.empty() ? source.string() : out);
+  const auto& folder = held.path();
+  if (!fs::equivalent(source, folder)) {
+    // The folder must not go on holding another run's results beside these reports.
+    remove_reports(folder);
+    fs::copy(file, fs::path(folder) / "results.json");
+    if (fs::is_directory(source / "evidence")) {
+      fs::copy(source / "evidence", fs::path(folder) / "evidence",
+               fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    }
   }
   render_reports(run, folder);
   for (const auto& result : run.cases) say(case_lines(result));

@@ -9,6 +9,14 @@
 #include "reports/text.h"
 
 namespace wireproof {
+namespace {
+
+// Each save renders every case, so a save after each of many short cases would cost the square of
+// their number. Saving may take this long, and beyond that one part in so many of the run's time.
+constexpr auto free_saving_time = 500ms;
+constexpr int run_time_per_saving_time = 10;
+
+}  // namespace
 
 void Reporter::case_started(const CaseResult& result, std::uint64_t round) {
   const auto count = run_.cases.size();
@@ -20,26 +28,31 @@ void Reporter::progress(const std::string& text) { say(printable("    " + text +
 
 void Reporter::counted(const LinkEnd& end, const LinkCounters& counters) {
   counters_[end] = counters;
-  if (std::chrono::steady_clock::now() - published_ > 200ms) publish();
+  if (Clock::now() - published_ > 200ms) publish();
 }
 
 void Reporter::case_finished(const CaseResult& result) {
   say(case_lines(result));
-  try {
-    save();
-  } catch (const TesterError& error) {
-    progress(error.what());  // the last save fails the run, if the disk is still full then
-  }
+  const bool is_first_failure = result.verdict == Verdict::fail && !has_failure_;
+  has_failure_ = has_failure_ || is_first_failure;
+  const auto budget = free_saving_time + (Clock::now() - began_) / run_time_per_saving_time;
+  if (is_first_failure || spent_saving_ <= budget) save();
 }
 
 void Reporter::save() {
+  const auto start = Clock::now();
   publish();
-  write_reports(run_, folder_);
+  try {
+    write_reports(run_, folder_);
+  } catch (const TesterError& error) {
+    progress(error.what());  // The run ends with an error if the disk is still full then.
+  }
+  spent_saving_ += Clock::now() - start;
 }
 
 void Reporter::publish() {
   if (endpoint_ == nullptr) return;
-  published_ = std::chrono::steady_clock::now();
+  published_ = Clock::now();
   auto samples = samples_of(masked(run_));
   for (const auto& [end, counters] : counters_) {
     for (auto [name, count] : counters) {

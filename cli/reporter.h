@@ -18,10 +18,13 @@ class Reporter final : public RunObserver {
   void counted(const LinkEnd& end, const LinkCounters& counters) override;
   void case_finished(const CaseResult& result) override;
 
+  /// Writes the reports and the live metrics now. If the disk is full, it says so and goes on.
   void save();
+  /// Brings the live metrics up to date.
+  void publish();
 
  private:
-  void publish();
+  using Clock = std::chrono::steady_clock;
 
   const RunResult& run_;
   const Rig& rig_;
@@ -29,7 +32,10 @@ class Reporter final : public RunObserver {
   const MetricsEndpoint* endpoint_;
   std::size_t started_ = 0;
   std::map<LinkEnd, LinkCounters> counters_;
-  std::chrono::steady_clock::time_point published_;
+  Clock::time_point published_;
+  Clock::time_point began_ = Clock::now();
+  Clock::duration spent_saving_{};
+  bool has_failure_ = false;
 };
 
 }  // namespace wireproof

@@ -4,6 +4,7 @@
 #include "cli/gating.h"
 #include "cli/rehearsal.h"
 #include "cli/reporter.h"
+#include "cli/request_checks.h"
 #include "cli/results_folder.h"
 #include "cli/selection.h"
 #include "engine/peers/collectives/job.h"
@@ -11,7 +12,7 @@
 #include "harness/base/nearest.h"
 #include "harness/ports/mpi_communicator.h"
 #include "harness/run/inventory.h"
-#include "reports/terminal.h"
+#include "reports/folder.h"
 
 namespace wireproof {
 namespace {
@@ -83,12 +84,16 @@ bool serve_as_worker(Rig& rig) {
 int run_command(const RunArguments& arguments) {
   auto rig = load_rig(arguments.testbed);
   if (serve_as_worker(rig)) return 0;
-  auto [cases, known_settings] = select_cases(arguments.suites, rig.testbed);
-  require_known_settings(arguments.testbed, known_settings);
+  auto selection = select_cases(arguments.suites, rig.testbed);
+  auto& cases = selection.cases;
+  require_known_settings(arguments.testbed, selection.known_settings);
+  const auto limits = limits_given(arguments.testbed.settings, rig.testbed.own_settings);
+  require_limits_used(limits, selection);
   const Gating gating(arguments.gate);
   require_devices(gating.gate(), rig.testbed);
   RunOptions options{"", arguments.capture, arguments.repeat, soak_time(arguments)};
   if (arguments.testbed.dry_run) {
+    gating.require_firmware_can_match();
     connect_rehearsal(rig, arguments.testbed);
     rehearse_run(cases, rig);
     return 0;
@@ -107,7 +112,9 @@ int run_command(const RunArguments& arguments) {
     for (auto& [name, value] : test.settings)
       value = hide_if_secret(name, value) ? "***" : without_secrets(value);
   }
-  options.folder = make_results_folder(arguments.gate.out);
+  const ResultsFolder folder(arguments.gate.out);
+  remove_reports(folder.path());
+  options.folder = folder.path();
   Reporter reporter(run, rig, options.folder, endpoint.get());
   list_as_not_run(cases, "the run did not get this far", run);
   reporter.save();
@@ -121,9 +128,10 @@ int run_command(const RunArguments& arguments) {
 
   if (run_cases(cases, rig, options, reporter, run)) confirm_devices(rig, run);
   gating.judge(run);
-  reporter.save();
-  say(summary_lines(run, options.folder + "/report.html"));
-  return run.exit_status();
+  std::ranges::move(check_request(selection, limits, rig.testbed, run),
+                    std::back_inserter(run.checks));
+  reporter.publish();
+  return folder.finish(run);
 }
 
 }  // namespace wireproof

@@ -15,6 +15,40 @@ bool names(std::string suite, const std::string& id) {
   return id == suite || id.starts_with(suite + "/");
 }
 
+/// The built-in cases of a suite all take the same settings, but each of these limits is used only
+/// by those that list one of its requirements.
+const std::map<std::string, std::vector<std::string>> requirements_of_limit{
+    {"max-added-time", {"COL-05"}},
+    {"max-churn-outage", {"SRV6-OPS-01"}},
+    {"max-imbalance", {"SW-ECMP-01", "SW-ECMP-03"}},
+    {"max-leave-time", {"PLN-03"}},
+    {"max-outage", {"FAB-FAIL-02", "FAB-FAIL-03", "FAB-FAIL-04", "SRV6-OPS-01", "SW-PIN-02"}},
+    {"max-polarisation", {"SW-ECMP-03"}},
+    {"max-portals-recovery", {"PFB-03"}},
+    {"max-return-time", {"PLN-04"}},
+    {"max-rewind", {"ROCE-REQ-06"}},
+    {"max-small-latency", {"PFB-05"}},
+    {"max-warm-restart-outage", {"SRV6-OPS-01"}},
+    {"min-buffer", {"SW-BUF-01"}},
+    {"min-busbw", {"COL-03"}},
+    {"min-bystander-goodput", {"NIC-RATE-02", "PLN-06"}},
+    {"min-dense-busbw", {"COL-03"}},
+    {"min-fairness", {"SW-FAIR-01", "PLN-06"}},
+    {"min-fault-goodput", {"PLN-02"}},
+    {"min-headroom", {"SW-BUF-02"}},
+    {"min-loss-goodput", {"PLN-02"}},
+    {"min-message-share", {"PFB-04"}},
+    {"min-mix-share", {"PFB-06"}},
+    {"min-shared-busbw", {"COL-04"}},
+};
+
+bool uses_setting(const Case& test, const std::string& setting) {
+  const auto limit = requirements_of_limit.find(setting);
+  const bool is_built_in = test.suite == test.id;
+  if (!is_built_in || limit == requirements_of_limit.end()) return true;
+  return std::ranges::find_first_of(test.requirements, limit->second) != test.requirements.end();
+}
+
 class Selector {
  public:
   explicit Selector(const Testbed& testbed) : testbed_(testbed) {
@@ -23,23 +57,22 @@ class Selector {
 
   void add(const std::string& suite) {
     bool matched = false;
-    std::vector<std::string> ids;
     for (const auto& recipe : built_in_) {
-      const auto& id = recipe.id;
-      ids.insert(ids.end(), {id, id.substr(0, id.find('/')), id.substr(0, id.rfind('/'))});
-      if (!names(suite, id)) continue;
+      if (!names(suite, recipe.id)) continue;
+      if (suite == recipe.id) selection.named_in_full.insert(suite);
       add(recipe, recipe.make(testbed_.settings, nullptr));
       matched = true;
     }
     if (matched) return;
     std::error_code ignored;
     if (suite.find('.') == std::string::npos && !std::filesystem::exists(suite, ignored)) {
-      throw InputError(
-          fmt::format("no case or file is called '{}'{}", suite, nearest_hint(suite, ids)));
+      throw InputError(fmt::format("no case or file is called '{}'{}", suite,
+                                   nearest_hint(suite, suite_names())));
     }
     const auto recipe = recipe_in_file(suite);
     auto made = recipe.make(testbed_.settings, &testbed_);
     made.suite = suite;
+    selection.named_in_full.insert(made.id);
     learn(recipe);
     add(recipe, made);
   }
@@ -47,6 +80,15 @@ class Selector {
   Selection selection;
 
  private:
+  std::vector<std::string> suite_names() const {
+    std::vector<std::string> ids;
+    for (const auto& recipe : built_in_) {
+      const auto& id = recipe.id;
+      ids.insert(ids.end(), {id, id.substr(0, id.find('/')), id.substr(0, id.rfind('/'))});
+    }
+    return ids;
+  }
+
   void learn(const Recipe& recipe) {
     selection.known_settings.insert(recipe.settings.begin(), recipe.settings.end());
   }
@@ -55,6 +97,9 @@ class Selector {
     const auto [first, is_new] = sources_.emplace(made.id, recipe.where);
     if (is_new) {
       selection.cases.push_back(made);
+      for (const auto& setting : recipe.settings) {
+        if (uses_setting(made, setting)) selection.users_of_setting[setting].insert(made.id);
+      }
     } else if (first->second != recipe.where) {
       throw InputError(
           fmt::format("{}: the id {} is also that of {}", recipe.where, made.id, first->second));

@@ -25,6 +25,15 @@ void render_reports(const RunResult& unmasked, const std::string& folder) {
   write_file(folder + "/metrics.prom", encode_prometheus(samples_of(run)));
 }
 
+void remove_reports(const std::string& folder) {
+  for (const std::string file :
+       {"results.json", "junit.xml", "report.html", "summary.md", "metrics.prom"}) {
+    std::error_code ignored;
+    std::filesystem::remove(std::filesystem::path(folder) / file, ignored);
+    std::filesystem::remove(std::filesystem::path(folder) / (file + ".part"), ignored);
+  }
+}
+
 std::string results_file(const std::string& file_or_folder) {
   std::error_code not_a_folder;
   if (!std::filesystem::is_directory(file_or_folder, not_a_folder)) return file_or_folder;

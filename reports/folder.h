@@ -12,6 +12,9 @@ void write_reports(const RunResult& run, const std::string& folder);
 /// Writes those reports alone.
 void render_reports(const RunResult& run, const std::string& folder);
 
+/// Removes results.json and those reports, with any draft that a full disk has left.
+void remove_reports(const std::string& folder);
+
 std::string results_file(const std::string& file_or_folder);
 
 /// Throws InputError.

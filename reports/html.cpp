@@ -6,6 +6,8 @@
 #include <openssl/sha.h>
 
 #include "harness/base/units.h"
+#include "harness/results/case_outcome.h"
+#include "harness/run/comparison.h"
 #include "reports/built_in_files.h"
 #include "reports/html_data.h"
 #include "reports/plot.h"
@@ -62,7 +64,8 @@ PageData finding_data(const Finding& finding, const std::string& link, bool home
        {"requirement", finding.requirement},
        {"text", rule != nullptr ? rule->text : ""},
        {"basis", rule != nullptr ? fmt::format("{}, {}", name(rule->level), rule->clause) : ""},
-       {"expected", finding.expected},
+       {"expected", finding.lacks_limit() ? finding.expected + "; set " + limit_name(finding)
+                                          : finding.expected},
        {"observed", finding.observed},
        {"waiver", finding.waiver},
        {"evidence_file", evidence_file(finding, result)},
@@ -135,18 +138,21 @@ PageData case_data(const CaseResult& result) {
 
 std::vector<CaseResult> problems_of(const RunResult& run) {
   std::vector<CaseResult> problems;
-  std::ranges::copy_if(run.cases, std::back_inserter(problems),
-                       [](const CaseResult& result) { return result.verdict > Verdict::pass; });
+  std::ranges::copy_if(run.cases, std::back_inserter(problems), [](const CaseResult& result) {
+    return result.verdict > Verdict::pass || result.is_measured_only();
+  });
   std::ranges::stable_sort(problems, std::greater(), &CaseResult::verdict);
   return problems;
 }
 
 /// A change's id is that of its case, perhaps with a requirement or a figure after it.
-PageData change_data(const RunCheck& check, const RunResult& run) {
+PageData change_data(const RunCheck& check, const std::map<std::string, const CaseResult*>& cases) {
   const auto id = check.id.substr(check.id.find('/') + 1);
   std::string target;
-  for (const auto& result : run.cases) {
-    if (id != result.id && id.substr(0, id.rfind('/')) != result.id) continue;
+  if (cases.contains(id)) {
+    target = id;
+  } else if (const auto found = cases.find(id.substr(0, id.rfind('/'))); found != cases.end()) {
+    const auto& result = *found->second;
     const auto on_it =
         std::ranges::count(result.findings, id.substr(id.rfind('/') + 1), &Finding::requirement);
     target = on_it != 0 ? id : result.id;
@@ -166,8 +172,9 @@ void set_checks(PageData& page, const RunResult& run) {
   set_list(page, "checks", checks, [](const RunCheck& check) {
     return page_object({{"verdict", name(check.verdict)}, {"id", check.id}, {"text", check.text}});
   });
+  const auto cases = cases_by_id(run);
   set_list(page, "changes", changes,
-           [&](const RunCheck& check) { return change_data(check, run); });
+           [&](const RunCheck& check) { return change_data(check, cases); });
 }
 
 std::string report_file(const std::string& name) {

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
+#include "harness/results/case_outcome.h"
 
 namespace wireproof {
 
@@ -18,14 +20,30 @@ void from_json(const Json& json, Verdict& verdict) {
   verdict = *known;
 }
 
+namespace {
+
+/// JSON has no infinity, so a figure without a bound is stored as null.
+double number_or_infinity(const Json& json) {
+  return json.is_null() ? std::numeric_limits<double>::infinity() : json.get<double>();
+}
+
+}  // namespace
+
 void to_json(Json& json, const Metric& figure) {
   json = {{"value", figure.value}, {"unit", figure.unit}, {"uncertainty", figure.uncertainty}};
+  const auto [below, above] =
+      figure.margins.value_or(Margins{figure.uncertainty, figure.uncertainty});
+  if (below != figure.uncertainty || above != figure.uncertainty)
+    json.update({{"below", below}, {"above", above}});
   if (figure.samples == 1) return;
   json.update({{"samples", figure.samples}, {"least", figure.least}, {"most", figure.most}});
 }
 
 void from_json(const Json& json, Metric& figure) {
-  figure = {json.at("value"), json.at("unit"), json.at("uncertainty")};
+  figure = {number_or_infinity(json.at("value")), json.at("unit"),
+            number_or_infinity(json.at("uncertainty"))};
+  if (json.contains("below"))
+    figure.margins = {number_or_infinity(json.at("below")), number_or_infinity(json.at("above"))};
   if (!json.contains("samples")) return;
   json.at("samples").get_to(figure.samples);
   json.at("least").get_to(figure.least);
@@ -37,14 +55,45 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_unit, y_unit, series, bars)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, name, model, firmware)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCheck, id, verdict, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LadderRow, frame, time, from, to, text, note)
-// A key that a stored file lacks takes its default, so that keys can be added.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, expected, observed,
-                                                frames, ladder, evidence_file, waiver)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ChangeTimes, sent, confirmed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RatePlot, start, step, offered, delivered)
-void to_json(Json& json, const Count& count) { json = count.value; }
-void from_json(const Json& json, Count& count) { count += json.get<std::uint64_t>(); }
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, frames, retransmitted, naks)
+NLOHMANN_JSON_SERIALIZE_ENUM(Worse, {{Worse::higher, "higher"}, {Worse::lower, "lower"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Magnitude, name, figure, worse)
+
+}  // namespace wireproof
+
+/// An absent magnitude is null.
+template <>
+struct nlohmann::adl_serializer<std::optional<wireproof::Magnitude>> {
+  static void to_json(json& stored, const std::optional<wireproof::Magnitude>& magnitude) {
+    if (magnitude) stored = *magnitude;
+  }
+  static void from_json(const json& stored, std::optional<wireproof::Magnitude>& magnitude) {
+    if (!stored.is_null()) magnitude = stored.get<wireproof::Magnitude>();
+  }
+};
+
+namespace wireproof {
+
+// A key that a stored file lacks takes its default, so that keys can be added.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, expected, observed,
+                                                frames, ladder, evidence_file, waiver,
+                                                limit_setting, magnitude)
+
+void to_json(Json& json, const Totals& totals) {
+  json = Json::object();
+  if (totals.frames == 0) return;
+  json["frames"] = totals.frames;
+  if (totals.retransmitted.is_measured) json["retransmitted"] = totals.retransmitted.value;
+  if (totals.naks.is_measured) json["naks"] = totals.naks.value;
+}
+
+void from_json(const Json& json, Totals& totals) {
+  totals.frames = json.value("frames", std::uint64_t{0});
+  if (json.contains("retransmitted"))
+    totals.retransmitted += json["retransmitted"].get<std::uint64_t>();
+  if (json.contains("naks")) totals.naks += json["naks"].get<std::uint64_t>();
+}
 
 void to_json(Json& json, const FaultRecord& fault) {
   json = {{"label", fault.label},
@@ -65,19 +114,41 @@ void from_json(const Json& json, FaultRecord& fault) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, reason, duration,
                                                 findings, metrics, main_metrics, faults, notes,
                                                 settings, capture_file, evidence_file, rerun,
-                                                concluded, devices, charts, rounds)
+                                                concluded, devices, charts, rounds, requirements,
+                                                cut_short, unset_limits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, version, started, command, testbed,
                                                 evidence, seed, totals, cases, devices, checks,
                                                 time_noise, clock, left_out)
 
 namespace {
 
-constexpr int format = 1;
+constexpr int format = 2;
 constexpr int deepest = 32;
 
-bool refuse_deep_nesting(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-  if (depth > deepest) throw InputError("nested too deeply");
-  return true;
+/// The parser's own callback could do this, but its cost grows with the square of a list's length.
+void refuse_deep_nesting(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (letter == '\\') ++at;
+    } else if (letter == '[' || letter == '{') {
+      if (++depth > deepest) throw InputError("nested too deeply");
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    }
+  }
+}
+
+/// Format 1 stores 0 for a total that was not measured, and does not say that a case was cut short.
+/// Its verdicts stay as they were given.
+void migrate_from_format_1(RunResult& run) {
+  for (auto* count : {&run.totals.retransmitted, &run.totals.naks})
+    count->is_measured = count->value != 0;
+  for (auto& result : run.cases) result.cut_short = has_stopping_failure(result);
 }
 
 }  // namespace
@@ -91,13 +162,17 @@ std::string encode_json(const RunResult& run) {
 
 RunResult decode_json(const std::string& text, const std::string& source) {
   try {
-    const auto json = Json::parse(text, refuse_deep_nesting);
-    if (json.at("format") != format) {
-      throw InputError(
-          fmt::format("this release reads format {}, not {:.20}", format, json["format"].dump()));
+    refuse_deep_nesting(text);
+    const auto json = Json::parse(text);
+    const bool is_format_1 = json.at("format") == 1;
+    if (!is_format_1 && json.at("format") != format) {
+      throw InputError(fmt::format("this release reads formats 1 and {}, not {:.20}", format,
+                                   json["format"].dump()));
     }
     for (const auto* key : {"evidence", "cases"}) json.at(key);
-    return json.get<RunResult>();
+    auto run = json.get<RunResult>();
+    if (is_format_1) migrate_from_format_1(run);
+    return run;
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{}: not a wireproof result: {}", source, error.what()));
   }

@@ -58,7 +58,7 @@ void add_case(pugi::xml_node suite, const CaseResult& result) {
   auto node = add_test(suite, result.id, result.duration);
   auto verdict = result.standing();
   auto message = result.summary();
-  if (result.waived() && verdict == Verdict::warn) {
+  if (result.waived() && verdict <= Verdict::warn) {
     verdict = Verdict::skip;
     const auto waived = std::ranges::find(result.findings, Verdict::fail, &Finding::verdict);
     if (waived != result.findings.end()) message = "waived: " + waived->waiver + "; " + message;

@@ -28,6 +28,10 @@ Samples samples_of(const RunResult& run) {
   for (const auto& result : run.cases) {
     add("case_verdict", "Each case's verdict.",
         {{"case", result.id}, {"verdict", verdict_label(result)}}, 1);
+    for (const auto& setting : result.unset_limits) {
+      add("case_unset_limit", "The case is measured, not judged, until this setting has a value.",
+          {{"case", result.id}, {"setting", setting}}, 1);
+    }
     for (const auto& [metric, figure] : result.metrics) {
       const std::map<std::string, std::string> labels{
           {"case", result.id}, {"metric", metric}, {"unit", figure.unit}};

@@ -4,15 +4,51 @@
 
 #include <set>
 
+#include "harness/results/case_outcome.h"
 #include "reports/text.h"
 
 namespace wireproof {
+namespace {
+
+constexpr std::size_t most_undecided_shown = 10;
+
+/// Repeats why cases were not decided, since their own lines may have scrolled away.
+std::string undecided_lines(const RunResult& run) {
+  std::string text;
+  std::size_t count = 0;
+  for (const auto& result : run.cases) {
+    if (result.standing() != Verdict::inconclusive || ++count > most_undecided_shown) continue;
+    const auto finding =
+        std::ranges::find(result.findings, Verdict::inconclusive, &Finding::verdict);
+    const bool has_finding = result.reason.empty() && finding != result.findings.end();
+    text +=
+        fmt::format("Not decided: {}: {}\n", result.id,
+                    has_finding ? finding->requirement + ": " + finding->observed : result.reason);
+  }
+  if (count > most_undecided_shown)
+    text += fmt::format("Not decided: {} more cases\n", count - most_undecided_shown);
+  return text;
+}
+
+std::string unset_limits_line(const RunResult& run) {
+  std::set<std::string> names;
+  for (const auto& result : run.cases) {
+    for (const auto& finding : result.findings) {
+      if (finding.lacks_limit()) names.insert(limit_name(finding));
+    }
+  }
+  if (names.empty()) return "";
+  return fmt::format("Figures were {}, since {} for: {}\n", measured_not_judged, no_limit,
+                     fmt::join(names, ", "));
+}
+
+}  // namespace
 
 std::string case_lines(const CaseResult& result) {
   const bool has_breach =
       std::ranges::count(result.findings, result.verdict, &Finding::verdict) != 0 &&
       result.verdict > Verdict::pass;
-  auto text = fmt::format("{:<12} {:<36} {}\n", name(result.verdict), result.id,
+  auto text = fmt::format("{:<12} {:<36} {}\n", outcome_name(result), result.id,
                           has_breach ? result.reason : headline(result));
   for (const auto& finding : result.findings) {
     if (finding.verdict <= Verdict::pass) continue;
@@ -43,16 +79,7 @@ std::string summary_lines(const RunResult& run, const std::string& report_path) 
   if (!text.empty()) text = fmt::format("\n{}", text);
   text += fmt::format("\n{}: {} on {}. {}\n", banner(run.verdict()), verdict_counts(run),
                       run.testbed, evidence_statement(run));
-  std::set<std::string> unlimited;
-  for (const auto& result : run.cases) {
-    for (const auto& finding : result.findings) {
-      if (finding.expected == no_limit) unlimited.insert(finding.requirement);
-    }
-  }
-  if (!unlimited.empty()) {
-    text += fmt::format("Measured but not judged, since no limit is set: {}\n",
-                        fmt::join(unlimited, ", "));
-  }
+  text += undecided_lines(run) + unset_limits_line(run);
   return printable(text + "Report: " + report_path + "\n");
 }
 

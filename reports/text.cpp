@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/units.h"
+#include "harness/results/case_outcome.h"
 
 namespace wireproof {
 namespace {
@@ -21,6 +22,18 @@ std::size_t forbidden_length(std::string_view text) {
   if ((byte(0) < 0x20 && text[0] != '\n' && text[0] != '\t') || byte(0) == 0x7f) return 1;
   if (byte(0) == 0xc2 && byte(1) < 0xa0) return 2;
   return text.starts_with("\xef\xbf\xbe") || text.starts_with("\xef\xbf\xbf") ? 3 : 0;
+}
+
+std::vector<std::string> main_figures(const CaseResult& result) {
+  std::vector<std::string> parts;
+  for (const auto& key : result.main_metrics) {
+    const auto found = result.metrics.find(key);
+    if (found == result.metrics.end()) continue;
+    const auto& figure = found->second;
+    parts.push_back(figure.unit == "packets" ? format_quantity(figure.value, key)
+                                             : key + " " + figure.text());
+  }
+  return parts;
 }
 
 }  // namespace
@@ -43,7 +56,7 @@ std::string banner(Verdict verdict) {
 }
 
 std::string verdict_label(const CaseResult& result) {
-  return result.waived() ? "waived" : std::string(name(result.verdict));
+  return result.waived() ? "waived" : outcome_name(result);
 }
 
 std::vector<RunCheck> notable_checks(std::vector<RunCheck> checks) {
@@ -61,15 +74,10 @@ const std::string& evidence_file(const Finding& finding, const CaseResult& resul
 }
 
 std::string headline(const CaseResult& result) {
+  auto parts = main_figures(result);
+  if (result.is_measured_only() && !parts.empty())
+    return fmt::format("{} ({})", result.reason, fmt::join(parts, ", "));
   if (result.verdict != Verdict::pass) return result.summary();
-  std::vector<std::string> parts;
-  for (const auto& key : result.main_metrics) {
-    const auto found = result.metrics.find(key);
-    if (found == result.metrics.end()) continue;
-    const auto& figure = found->second;
-    parts.push_back(figure.unit == "packets" ? format_quantity(figure.value, key)
-                                             : key + " " + figure.text());
-  }
   if (!parts.empty()) return fmt::format("{}", fmt::join(parts, ", "));
   for (const auto& finding : result.findings) {
     if (finding.verdict != Verdict::pass || std::ranges::count(parts, finding.requirement) != 0)
@@ -82,10 +90,11 @@ std::string headline(const CaseResult& result) {
 std::string verdict_counts(const RunResult& run) {
   std::vector<std::string> parts;
   for (const auto verdict : verdicts_by_rank) {
-    if (const auto count = run.count(verdict)) {
-      parts.push_back(fmt::format("{} {}", count, name(verdict)));
-    }
+    const auto count = std::ranges::count(run.cases, name(verdict), outcome_name);
+    if (count != 0) parts.push_back(fmt::format("{} {}", count, name(verdict)));
   }
+  if (const auto measured = std::ranges::count(run.cases, "measured", outcome_name))
+    parts.push_back(fmt::format("{} {}", measured, measured_not_judged));
   if (const auto waived = std::ranges::count_if(run.cases, &CaseResult::waived)) {
     parts.front() += fmt::format(" ({} waived)", waived);
   }
@@ -107,6 +116,7 @@ std::string finding_text(const Finding& finding, const CaseResult& result) {
     text += fmt::format(" ({}, {}): {}", name(rule->level), rule->clause, rule->text);
   }
   text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
+  if (finding.lacks_limit()) text += "  to judge: set " + limit_name(finding) + "\n";
   if (!finding.waiver.empty()) text += "  waived:   " + finding.waiver + "\n";
   if (finding.frames.empty()) return text;
   return text + fmt::format("  frames:   {} in {}\n", fmt::join(finding.frames, ", "),

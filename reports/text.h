@@ -18,7 +18,7 @@ inline constexpr std::array verdicts_by_rank{Verdict::fail, Verdict::error, Verd
 /// A run's verdict in capitals.
 std::string banner(Verdict verdict);
 
-/// A case's verdict, or "waived".
+/// A case's verdict, or "waived", or "measured".
 std::string verdict_label(const CaseResult& result);
 
 /// The checks, the worst first, less those that only confirm what a gate file asks for.

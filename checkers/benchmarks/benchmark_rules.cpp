@@ -150,9 +150,11 @@ void judge_perftest(const BenchmarkRun& run, const BenchmarkFacts& facts, CaseRe
     result.notes.push_back(
         fmt::format("At {:.0f} bytes the average is {:.2f} MiB/s, and the peak {:.2f}.", cell.size,
                     *cell.algbw / gigabytes_per_mebibyte, *cell.peak / gigabytes_per_mebibyte));
-    result.add(judge_bandwidth(run.directions == 2 ? "bandwidth each way" : "bandwidth",
-                               exactly(*cell.algbw / run.directions), facts.min_bandwidth,
-                               facts.line_rate));
+    auto finding = judge_bandwidth(run.directions == 2 ? "bandwidth each way" : "bandwidth",
+                                   exactly(*cell.algbw / run.directions), facts.min_bandwidth,
+                                   facts.line_rate);
+    finding.limit_setting = "min-bandwidth";
+    result.add(finding);
     add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
     return;
   }
@@ -192,9 +194,10 @@ Finding judge_bandwidth(const std::string& name, const Estimate& figure,
                         const std::optional<BandwidthLimit>& limit,
                         std::optional<BitRate> line_rate) {
   const auto line = line_rate.value_or(BitRate()).bps / 8e9;
-  const auto limits =
-      limit ? NamedLimits{{"min-", limit->value * (limit->is_share ? line : 1)}} : NamedLimits();
-  auto finding = judge_limit(collectives::bus_bandwidth, name, figure, "GB/s", limits, "min-");
+  const auto limits = limit
+                          ? NamedLimits{{"min-busbw", limit->value * (limit->is_share ? line : 1)}}
+                          : NamedLimits();
+  auto finding = judge_limit(collectives::bus_bandwidth, name, figure, "GB/s", limits, "min-busbw");
   if (line_rate)
     finding.observed +=
         fmt::format(" ({} of the line rate)", format_quantity(100 * figure.value / line, "%"));

@@ -18,7 +18,8 @@ export WIREPROOF_TESTBED="$TESTBED"
 # The reports of an earlier job must not be taken for this one's.
 [ -z "${BASELINE-}" ] || [ "$(realpath -m "${BASELINE%/results.json}")" != "$(realpath -m "$out")" ] ||
   { echo "OUT would overwrite BASELINE" >&2 && exit 2; }
-rm -f "$out/results.json" "$out/junit.xml" "$out/report.html" "$out/summary.md" "$out/metrics.prom"
+[ ! -d "$out" ] || flock -n "$out" rm -f "$out/results.json" "$out/junit.xml" "$out/report.html" \
+  "$out/summary.md" "$out/metrics.prom" || { echo "another run is writing to $out" >&2 && exit 2; }
 
 qualify() {
   # shellcheck disable=SC2086 # SUITES is a list
@@ -26,7 +27,7 @@ qualify() {
     ${BASELINE:+--baseline "$BASELINE"} "$@"
 }
 
-qualify --dry-run >/dev/null # a mistake in a file must not cost an upgrade
+qualify --dry-run >/dev/null # a mistake in a file, or a VERSION that GATE excludes, must not cost an upgrade
 wireproof restore
 wireproof doctor
 previous=$(wireproof firmware version "$DEVICE")

@@ -114,6 +114,18 @@ def check(tmp_path):
 
 
 @pytest.fixture
+def gate(tmp_path):
+    """Writes a gate file, and returns the options that name it."""
+
+    def write(content):
+        path = tmp_path / "gate.yaml"
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return "--gate", path
+
+    return write
+
+
+@pytest.fixture
 def scenario(tmp_path):
     """Writes a scenario with light traffic both ways, and returns its path."""
 

@@ -17,6 +17,7 @@ NCCL = f"""# Collective test starting: all_reduce_perf
 # Out of bounds values : 0 OK
 # Avg bus bandwidth    : 21
 """
+LIMIT = "min-busbw=10GB/s"
 HCCL = """data_size(Bytes): | aveg_time(us): | alg_bandwidth(GB/s): | check_result:
 1073741824 | 10442.38 | 102.82543 | success
 """
@@ -42,7 +43,7 @@ def figures(case):
     ("nccl_old_broadcast_8gpu", 1, 34, 8589934592, (232.81, 234.70), 64.8653, "skip"),
     ("nccl_2.17_allgather_2node", 0.875, 23, 17179869184, (357.13, 373.54), 146.047, "pass")])
 def test_published_collectives(check, name, factor, rows, size, halves, average, validated):
-    done = check(LOGS / f"{name}.log")
+    done = check(LOGS / f"{name}.log", "--set", "min-busbw=200GB/s")
     found = figures(done.case)
     assert [found[key] for key in ("ranks", "factor", "rows", "size", "busbw-out-of-place",
                                    "busbw-in-place", "average-busbw")] == [
@@ -72,7 +73,7 @@ def test_published_perftests(check, name, rows, size, rate, mtu):
     lambda text: text.replace("-1  200.0", "-1host:1:2 [0] NCCL INFO Channel 00 : 0 1\n  200.0"),
     lambda text: text.replace("     0\n", "     0  2026-01-02 03:04:05\n")])
 def test_a_log_is_read_however_it_was_saved(judge, saved):
-    done = judge(saved(NCCL))
+    done = judge(saved(NCCL), LIMIT)
     assert (done.status, done.case["id"]) == (0, "log/all_reduce")
     assert figures(done.case) == figures(judge(NCCL).case)
 
@@ -81,11 +82,12 @@ def test_a_log_is_read_however_it_was_saved(judge, saved):
     ("24.00      0", "24.00      3", 1), (": 0 OK", ": 2 FAILED", 1), ("30.00", "36.00", 3),
     ("# Avg bus bandwidth    : 21\n", "", 3), ("  250.0  16.00  24.00      0", "", 3)])
 def test_wrong_elements_fail_and_a_run_that_died_or_changed_never_passes(judge, old, new, status):
-    assert judge(NCCL.replace(old, new)).status == status
+    assert judge(NCCL.replace(old, new), LIMIT).status == status
 
 
 def test_several_runs_are_several_cases(judge):
-    done = judge(NCCL + NCCL[:NCCL.index(" 4000000")] + NCCL + NCCL[:NCCL.index("#  Rank")])
+    done = judge(NCCL + NCCL[:NCCL.index(" 4000000")] + NCCL + NCCL[:NCCL.index("#  Rank")],
+                 LIMIT)
     assert [case["verdict"] for case in done.cases] == ["pass", "inconclusive"] * 2
 
 
@@ -101,7 +103,7 @@ def test_a_slower_run_fails_against_its_baseline(judge, tmp_path):
     (tmp_path / "out").rename(tmp_path / "before")
     slower = NCCL.replace("250.0  16.00  24.00", "500.0   8.00  12.00").replace(": 21", ": 18")
     assert judge(slower, options=["--baseline", tmp_path / "before"]).status == 1
-    assert judge(NCCL, options=["--baseline", tmp_path / "before"]).status == 0
+    assert judge(NCCL, LIMIT, options=["--baseline", tmp_path / "before"]).status == 0
 
 
 def test_hccl_needs_the_collective_and_the_ranks(judge):
@@ -119,7 +121,7 @@ def test_nccl_json_is_read_without_its_environment(judge):
         "config": {"devices": [{"rank": n} for n in range(4)]},
         "results": [{"size": 4000000, "out_of_place": None, "in_place": half}],
         "out_of_bounds": {"count": 0}, "average_bus_bandwidith": {"bandwidith": 30},
-        "errors": [""]}))
+        "errors": [""]}), LIMIT)
     assert (done.status, figures(done.case)["busbw"], done.case["id"]) == (0, 30, "log/all_reduce")
     assert "hunter2" not in (done.folder / "results.json").read_text()
 
@@ -152,12 +154,12 @@ RULE = "-" * 40 + "\n"
     (BANDWIDTH + " Failed to complete run_iter_bw\n" + RULE + BANDWIDTH + RULE, 3),
     (BANDWIDTH + RULE + " 65536 5000 390.00 100.00 0.190735\n" + RULE, 1),
     (BANDWIDTH.replace("BW Test", "Bidirectional BW Test") + RULE, 1),
-    (NCCL, 3),
+    (NCCL + BANDWIDTH + RULE, 3),
 ], ids=["twice", "cut", "failed", "slower-later", "both-ways", "limit-of-another-tool"])
 def test_no_part_of_a_perftest_log_hides_behind_another(judge, text, status):
     assert judge(text, "min-bandwidth=360Gb/s").status == status
 
 
 def test_what_follows_a_good_run_still_counts(judge):
-    assert judge(NCCL + "h: Test NCCL failure common.cu:958 'unhandled error'\n").status == 3
+    assert judge(NCCL + "h: Test NCCL failure common.cu:958 'unhandled error'\n", LIMIT).status == 3
     assert judge(HCCL + "2147483648 | 20884.7 | 102.8257 | failed [INFO] HCCL x\n").status == 1

@@ -56,7 +56,7 @@ def test_hash_collisions_cost_what_pinning_and_spraying_save(run):
 def test_each_topology_carries_a_job(run, kind, ranks, switches):
     done = run("collectives/all-to-all", testbed="model-cluster", settings=[
         f"lab.kind={kind}", f"lab.planes={2 if kind == 'multi-plane' else 1}",
-        "lab.endpoints-per-leaf=2", "sizes=[64KiB]", "min-dense-busbw="])
+        "lab.endpoints-per-leaf=2", "sizes=[64KiB]", "min-dense-busbw=1%"])
     assert (done.status, share(done, "ranks")) == (0, ranks)
     assert len(done.results["devices"]) == switches
 

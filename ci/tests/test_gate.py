@@ -10,16 +10,6 @@ FAILOVER = "fabric/link-failover"
 SLOW = ("--defect", "slow-failover")
 
 
-@pytest.fixture
-def gate(tmp_path):
-    def write(content):
-        path = tmp_path / "gate.yaml"
-        path.write_text(content if isinstance(content, str) else json.dumps(content))
-        return "--gate", path
-
-    return write
-
-
 def waiver(**changes):
     return {"waivers": [{"requirement": "FAB-FAIL-02", "model": "model-switch",
                          "firmware": {"from": "0.9", "to": "1"}, "reason": "vendor case 7",
@@ -192,10 +182,11 @@ def test_a_suite_in_a_gate_means_all_of_it(run, gate):
 def test_a_waiver_ends_when_one_device_leaves_its_range(run, gate):
     done = run(FAILOVER, *SLOW, testbed="model-fabric")
     good = run(FAILOVER, testbed="model-fabric")
-    assert wireproof("compare", good.folder, done.folder, *gate(waiver())).returncode == 0
+    waived = gate(waiver(ceiling="1s"))
+    assert wireproof("compare", good.folder, done.folder, *waived).returncode == 0
     done.results["devices"][2]["firmware"] = "2.0"
     (done.folder / "results.json").write_text(json.dumps(done.results))
-    assert wireproof("compare", good.folder, done.folder, *gate(waiver())).returncode == 1
+    assert wireproof("compare", good.folder, done.folder, *waived).returncode == 1
 
 
 def test_a_token_in_an_image_url_reaches_no_report(run):

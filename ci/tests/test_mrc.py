@@ -12,7 +12,7 @@ from wireproof.roce import icrc
 
 def test_a_transfer_survives_flaps_and_restarts_of_linux_routers(run):
     done = run("mrc/resilience/flaps", "mrc/resilience/spine-restarts", testbed="linux-planes",
-               settings=["min-fault-goodput=", "max-leave-time=", "max-return-time="])
+               settings=["min-fault-goodput=0%", "max-leave-time=1min", "max-return-time="])
     assert done.verdicts("PLN-01") == {"pass"} and done.status == 0
     for case in done.cases:
         assert case["metrics"]["verified"]["value"] > 0 and case["metrics"]["resent"]["value"] > 0

@@ -101,18 +101,18 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
     if (is_other || counted() != before) ++frames;
   }
 
-  auto own = roce.totals();
-  own += mrc.totals();
-  own += others.finish(result, evidence);
-  own.frames = frames;
-  totals += own;
+  const auto frames_of_earlier_files = totals.frames;
+  totals += roce.totals();
+  totals += mrc.totals();
+  totals += others.finish(result, evidence);
+  totals.frames = frames_of_earlier_files + frames;
   result.metrics = switching.metrics();
   result.main_metrics = {"frames", "retransmitted", "naks", "recovery", "srv6", "pauses"};
   publish_roce_and_mrc(roce, mrc, result, evidence);
   result.metrics["frames"] = {static_cast<double>(frames), "packets"};
   publish(switching.findings(), FrameNumbers::of_capture, result, evidence);
   file.note_end(result, "The file");
-  if (own.frames == 0) {
+  if (frames == 0) {
     result.conclude(
         Verdict::skip,
         fmt::format("none of its {} frames is of a protocol that check knows", file.number));
@@ -121,9 +121,35 @@ void check_capture(const std::string& path, const CaptureFacts& facts, CaseResul
   }
 }
 
+std::string read_log(const std::string& path, std::size_t largest) {
+  constexpr std::size_t longest_line = 4 << 20;
+  constexpr std::size_t most_words = 16'000'000;
+  auto text = read_file(path, largest);
+  std::size_t line = 1;
+  std::size_t line_length = 0;
+  std::size_t words = 0;
+  bool in_word = false;
+  for (const unsigned char letter : text) {
+    const bool ends_line = letter == '\n';
+    if (ends_line || (!in_word && letter > ' ')) ++words;
+    in_word = letter > ' ';
+    line += ends_line ? 1 : 0;
+    line_length = ends_line ? 0 : line_length + 1;
+    if (line_length > longest_line) {
+      throw InputError(fmt::format("{}:{}: the line is longer than the limit of {} MiB", path, line,
+                                   longest_line >> 20));
+    }
+    if (words > most_words) {
+      throw InputError(
+          fmt::format("{}: more than the limit of {} words and line ends", path, most_words));
+    }
+  }
+  return text;
+}
+
 void check_portals_log(const std::string& path, CaseResult& result) {
   PortalsLogChecker checker;
-  const auto lines = parse_portals_lines(read_file(path, largest_portals_log), path);
+  const auto lines = parse_portals_lines(read_log(path, largest_portals_log), path);
   if (std::ranges::all_of(lines, &PtlLine::is_call))
     throw InputError(path + ": it is a script, with calls alone: give it to run");
   for (const auto& line : lines) {

@@ -9,6 +9,10 @@ namespace wireproof {
 void check_capture(const std::string& path, const CaptureFacts& facts, CaseResult& result,
                    Evidence& evidence, Totals& totals);
 
+/// Reads a log of at most `largest` bytes. Throws InputError if it is larger, or if a line is so
+/// long or the words are so many that taking it apart could exhaust the memory.
+std::string read_log(const std::string& path, std::size_t largest);
+
 /// Judges the log of two Portals processes. Throws InputError if it cannot be read.
 void check_portals_log(const std::string& path, CaseResult& result);
 

@@ -200,17 +200,23 @@ void Findings::record(const Measurement& measurement) {
   }
 }
 
-/// A case that has objected to nothing must have judged all that it lists.
+/// A case that has objected to nothing must have judged all that it lists. One that has objected,
+/// and has not judged them all, was cut short.
 void Findings::require_listed_judged() {
-  if (verdict() >= Verdict::warn || !left_out_.empty()) return;
+  if (!left_out_.empty()) return;
+  const bool has_objected = verdict() >= Verdict::warn;
   for (const auto& id : listed_) {
     const auto is_about_it = [&](const Entry& entry) {
       return entry.cited.finding.requirement == id;
     };
     if (may_go_unjudged_.contains(id) || std::ranges::any_of(entries_, is_about_it)) continue;
     const auto* rule = find_requirement(id);
-    if (rule != nullptr && rule->level != Level::may)
+    if (rule == nullptr || rule->level == Level::may) continue;
+    if (has_objected) {
+      context_.result.cut_short = true;
+    } else {
       not_provoked(*rule, "the situation that it governs was never seen");
+    }
   }
 }
 

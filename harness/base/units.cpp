@@ -59,8 +59,18 @@ std::optional<double> with_prefix(std::string_view text,
   return std::nullopt;
 }
 
+/// A b means bits only where the writer has minded the case of letters, as in Gb/s and kb/s.
+bool may_mean_bytes(std::string_view text) {
+  const auto quantity = split(text);
+  if (!quantity || !(quantity->unit.ends_with("b/s") || quantity->unit.ends_with("bps")))
+    return false;
+  const auto unit = text.substr(text.size() - quantity->unit.size());
+  const auto letter = unit[unit.size() - std::string_view("b/s").size()];
+  return letter == 'B' || unit.starts_with('m') || unit.starts_with('g') || unit.starts_with('t');
+}
+
 std::optional<double> bits_per_second(std::string_view text) {
-  if (text.ends_with("B/s") || text.ends_with("Bps") || text.ends_with("BPS")) {
+  if (may_mean_bytes(text)) {
     throw InputError(fmt::format("'{}' could mean bytes or bits; give bits, as in 400Gb/s", text));
   }
   return with_prefix(text, {"b/s", "bps", "bit/s", "bit", ""});
@@ -120,6 +130,10 @@ double parse_share(std::string_view text) {
 }
 
 std::size_t parse_size(std::string_view text) {
+  if (text.ends_with('b') && split(text)) {
+    throw InputError(fmt::format(
+        "'{}' could mean bytes or bits; give a size in bytes such as 1024 or 4KiB", text));
+  }
   const auto bytes = in_units(
       text, {{"", 1}, {"b", 1}, {"bytes", 1}, {"kib", 1024}, {"mib", 1 << 20}, {"gib", 1 << 30}});
   if (!bytes || *bytes > 1e12 || *bytes != std::floor(*bytes)) {

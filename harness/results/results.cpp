@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/base/units.h"
+#include "harness/results/case_outcome.h"
 
 namespace wireproof {
 
@@ -14,6 +15,16 @@ namespace {
 double two_digits(double value) {
   const auto step = std::pow(10, std::floor(std::log10(value)) - 1);
   return std::isfinite(value) ? std::ceil(value / step - 1e-9) * step : value;
+}
+
+Verdict verdict_after_waivers(const CaseResult& result) {
+  if (std::ranges::all_of(result.findings, &std::string::empty, &Finding::waiver))
+    return result.verdict;
+  auto highest = std::max(result.concluded, Verdict::warn);
+  for (const auto& finding : result.findings) {
+    if (finding.waiver.empty()) highest = std::max(highest, finding.verdict);
+  }
+  return highest;
 }
 
 }  // namespace
@@ -80,12 +91,10 @@ Verdict CaseResult::verdict_on(const std::string& requirement) const {
 }
 
 Verdict CaseResult::standing() const {
-  if (std::ranges::all_of(findings, &std::string::empty, &Finding::waiver)) return verdict;
-  auto highest = std::max(concluded, Verdict::warn);
-  for (const auto& finding : findings) {
-    if (finding.waiver.empty()) highest = std::max(highest, finding.verdict);
-  }
-  return highest;
+  const auto highest = verdict_after_waivers(*this);
+  if (highest > Verdict::warn) return highest;
+  const bool is_whole = unset_limits.empty() && !is_cut_short_by_waived_failure(*this);
+  return is_whole ? highest : Verdict::skip;
 }
 
 std::size_t RunResult::count(Verdict verdict) const {

@@ -1,22 +1,46 @@
 #include "harness/results/rounds.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "harness/results/case_outcome.h"
+#include "harness/results/magnitude.h"
 
 namespace wireproof {
 namespace {
 
+/// Returns whether `finding` is the same breach as `old`, only larger.
+bool outgrows(const Finding& finding, const Finding& old) {
+  const bool is_breach = finding.verdict == Verdict::fail || finding.verdict == Verdict::warn;
+  return is_breach && finding.verdict == old.verdict && finding.magnitude && old.magnitude &&
+         is_worse(*finding.magnitude, *old.magnitude);
+}
+
 bool is_news(const std::vector<Finding>& kept, const Finding& finding) {
   return std::ranges::none_of(kept, [&](const Finding& old) {
-    return old.requirement == finding.requirement && old.verdict >= finding.verdict;
+    return old.requirement == finding.requirement && old.verdict >= finding.verdict &&
+           !outgrows(finding, old);
   });
+}
+
+/// Returns the mean of `samples` values, from the mean of all but the last.
+double running_mean(double mean, double last, std::uint64_t samples) {
+  const auto count = static_cast<double>(samples);
+  return std::isinf(mean) ? mean : mean + (last - mean) / count;
+}
+
+Margins margins_of(const Metric& figure) {
+  return figure.margins.value_or(Margins{figure.uncertainty, figure.uncertainty});
 }
 
 void merge_metric(Metric& kept, const Metric& next) {
   kept.least = std::min(kept.lowest(), next.value);
   kept.most = std::max(kept.highest(), next.value);
   ++kept.samples;
-  kept.value += (next.value - kept.value) / static_cast<double>(kept.samples);
-  kept.uncertainty += (next.uncertainty - kept.uncertainty) / static_cast<double>(kept.samples);
+  kept.margins = {running_mean(margins_of(kept).below, margins_of(next).below, kept.samples),
+                  running_mean(margins_of(kept).above, margins_of(next).above, kept.samples)};
+  kept.value = running_mean(kept.value, next.value, kept.samples);
+  kept.uncertainty = running_mean(kept.uncertainty, next.uncertainty, kept.samples);
 }
 
 bool is_undecided(const CaseResult& result) {
@@ -44,10 +68,10 @@ bool brings_news(const CaseResult& kept, const CaseResult& round) {
 }
 
 void merge_round(CaseResult& kept, CaseResult round) {
-  if (kept.rounds.empty()) kept.rounds[std::string(name(kept.verdict))] = 1;
+  if (kept.rounds.empty()) kept.rounds[outcome_name(kept)] = 1;
   round.metrics = merged_metrics(kept, round);
   round.rounds = kept.rounds;
-  ++round.rounds[std::string(name(round.verdict))];
+  ++round.rounds[outcome_name(round)];
   round.duration += kept.duration;
   if (round.verdict > kept.verdict) {
     std::swap(kept, round);
@@ -57,15 +81,18 @@ void merge_round(CaseResult& kept, CaseResult round) {
     kept.duration = round.duration;
   }
   if (round.concluded > kept.concluded) kept.conclude(round.concluded, round.reason);
+  kept.cut_short = kept.cut_short || round.cut_short;
   const auto before = kept.findings;
   for (auto& finding : round.findings) {
     if (!is_news(before, finding)) continue;
     std::erase_if(kept.findings, [&](const Finding& old) {
-      return old.requirement == finding.requirement && old.verdict <= Verdict::pass;
+      return old.requirement == finding.requirement &&
+             (old.verdict <= Verdict::pass || outgrows(finding, old));
     });
     if (finding.evidence_file.empty()) finding.evidence_file = round.evidence_file;
     kept.add(finding);
   }
+  settle_case(kept);
 }
 
 }  // namespace wireproof

@@ -4,27 +4,52 @@
 
 #include <set>
 
-#include "harness/base/nearest.h"
-#include "harness/base/units.h"
+#include "harness/results/case_outcome.h"
+#include "harness/results/magnitude.h"
+#include "harness/run/figure_comparison.h"
 
 namespace wireproof {
 namespace {
 
-constexpr double usual_tolerance = 0.1;
-/// One measurement of a time says nothing of its spread: a timer's phase alone moves it by half.
-constexpr double tolerance_without_spread = 1;
+using Kind = FigureChange::Kind;
 
-bool is_rate(const Metric& figure) { return figure.unit.ends_with("/s"); }
+bool is_breach(Verdict verdict) { return verdict == Verdict::fail || verdict == Verdict::warn; }
 
-/// Whether the limit on this figure is one whose failure is waived.
+bool is_undecided(Verdict verdict) {
+  return verdict == Verdict::inconclusive || verdict == Verdict::error;
+}
+
+bool was_not_run(const CaseResult& result) {
+  return result.verdict == Verdict::error && result.reason.starts_with(not_run);
+}
+
+/// Returns whether the case has something to compare: it was judged, or at least measured.
+bool has_outcome(const CaseResult& result) {
+  return is_judged(result.verdict) || result.is_measured_only();
+}
+
+/// Returns whether the limit on this figure is one whose failure is waived.
 bool is_waived(const std::string& metric, const CaseResult& result) {
-  static const std::map<std::string, std::string> figures{
-      {"FAB-FAIL-02", "outage"},      {"FAB-FAIL-03", "restoration"}, {"FAB-FAIL-04", "outage"},
-      {"FAB-LAT-01", "latency"},      {"FAB-BW-01", "bandwidth"},     {"FAB-BW-02", "throughput"},
-      {"FAB-LINK-03", "link-up-time"}};
+  // A waiver of these requirements covers every figure whose name starts so.
+  static const std::map<std::string, std::string> families{{"FAB-FAIL-02", "outage"},
+                                                           {"FAB-FAIL-03", "restoration"},
+                                                           {"FAB-FAIL-04", "outage"},
+                                                           {"FAB-LAT-01", "latency"},
+                                                           {"FAB-BW-02", "throughput"}};
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
-    const auto figure = figures.find(finding.requirement);
-    return !finding.waiver.empty() && figure != figures.end() && metric.starts_with(figure->second);
+    if (finding.waiver.empty()) return false;
+    const auto family = families.find(finding.requirement);
+    if (family != families.end() && metric.starts_with(family->second)) return true;
+    const auto size =
+        finding.magnitude ? finding.magnitude : magnitude_from_metrics(result, finding.requirement);
+    return size && size->name == metric;
+  });
+}
+
+/// Returns a finding that has the case's verdict on the requirement, and no waiver if possible.
+const Finding& worst_finding(const CaseResult& result, const std::string& requirement) {
+  return *std::ranges::max_element(result.findings, {}, [&](const Finding& finding) {
+    return std::tuple(finding.requirement == requirement, finding.verdict, finding.waiver.empty());
   });
 }
 
@@ -32,22 +57,24 @@ class Comparison {
  public:
   Comparison(const RunResult& baseline, const RunResult& candidate,
              const std::vector<Tolerance>& tolerances)
-      : baseline_(baseline), candidate_(candidate), tolerances_(tolerances) {}
+      : baseline_(baseline),
+        candidate_(candidate),
+        tolerances_(tolerances),
+        figures_(baseline, candidate, tolerances) {}
 
   std::vector<RunCheck> run() {
     compare_setups();
-    std::map<std::string, const CaseResult*> earlier;
-    for (const auto& before : baseline_.cases) earlier[before.id] = &before;
+    auto earlier = cases_by_id(baseline_);
     const CaseResult absent;
     for (const auto& now : candidate_.cases) {
       const auto before = earlier.extract(now.id);
       compare_case(before ? *before.mapped() : absent, now);
     }
     for (const auto& [id, before] : earlier) {
-      if (is_judged(before->verdict)) add(id, Verdict::fail, "lost: it no longer runs");
+      if (has_outcome(*before)) add(id, Verdict::fail, "lost: it no longer runs");
     }
     for (std::size_t i = 0; i < tolerances_.size(); ++i) {
-      if (used_.contains(&tolerances_[i])) continue;
+      if (figures_.has_used(tolerances_[i])) continue;
       add(fmt::format("tolerance/{}", i + 1), Verdict::warn, "it matches no figure");
     }
     if (checks_.empty()) add("changes", Verdict::pass, "nothing changed");
@@ -60,8 +87,10 @@ class Comparison {
   }
 
   void compare_setups() {
-    if (std::ranges::none_of(baseline_.cases, is_judged, &CaseResult::verdict)) {
+    if (std::ranges::none_of(baseline_.cases, has_outcome)) {
       add("results", Verdict::error, "the baseline judged nothing");
+    } else if (std::ranges::any_of(baseline_.cases, was_not_run)) {
+      add("results", Verdict::error, "the baseline's run ended before it had run all its cases");
     }
     if (baseline_.evidence != candidate_.evidence) {
       add("evidence", Verdict::error,
@@ -79,107 +108,98 @@ class Comparison {
   }
 
   void compare_case(const CaseResult& before, const CaseResult& now) {
-    if (is_judged(before.verdict) && now.verdict == Verdict::skip) {
-      return add(now.id, Verdict::fail, "lost: it is now skipped, since " + now.reason);
+    if (has_outcome(before) && was_skipped(now)) {
+      add(now.id, Verdict::fail, "lost: it is now skipped, since " + now.reason);
+      return;
     }
-    if (now.standing() == Verdict::inconclusive || now.standing() == Verdict::error) {
-      add(now.id, now.standing(), "it was not decided, so it cannot be compared");
-    } else if (before.verdict == Verdict::inconclusive || before.verdict == Verdict::error) {
-      add(now.id, Verdict::warn, "the baseline did not decide it");
+    if (is_undecided(now.standing())) {
+      add(now.id, now.standing(), "it was not decided, so it cannot be compared: " + now.summary());
+    } else if (is_undecided(before.verdict)) {
+      // A case that is only measured has nothing but the baseline to guard it.
+      add(now.id, now.is_measured_only() ? Verdict::inconclusive : Verdict::warn,
+          "the baseline did not decide it");
+    } else if (has_outcome(before) && !before.cut_short && is_cut_short_by_waived_failure(now)) {
+      add(now.id, Verdict::fail, "lost: a waived failure now cuts it short");
     }
     std::set<std::string> ids;
     for (const auto* result : {&before, &now}) {
       for (const auto& finding : result->findings) ids.insert(finding.requirement);
     }
     for (const auto& id : ids) compare_requirement(id, before, now);
-    if (!is_judged(before.verdict) || !is_judged(now.verdict)) return;
-    for (const auto& name : before.main_metrics) {
-      if (!before.metrics.contains(name) || now.metrics.contains(name)) continue;
-      add(now.id + "/" + name, Verdict::warn, "it is no longer measured");
-    }
-    for (const auto& [name, figure] : now.metrics) {
-      const auto old = before.metrics.find(name);
-      if (old == before.metrics.end() || old->second.unit != figure.unit) continue;
-      compare_metric(name, old->second, figure, before, now);
-    }
+    if (has_outcome(before) && has_outcome(now)) compare_metrics(before, now);
   }
 
   void compare_requirement(const std::string& id, const CaseResult& before, const CaseResult& now) {
     const auto was = before.verdict_on(id);
     const auto is = now.verdict_on(id);
     const auto place = now.id + "/" + id;
-    const auto finding = std::ranges::find_if(now.findings, [&](const Finding& found) {
-      return found.requirement == id && found.verdict == is;
-    });
-    if (is == Verdict::fail && was != is) {
-      const bool waived = !finding->waiver.empty();
-      add(place, waived ? Verdict::warn : Verdict::fail,
-          fmt::format("new {}failure: {}", waived ? "waived " : "", finding->observed));
-    } else if (is == Verdict::warn && was < is) {
-      add(place, Verdict::warn, "new warning: " + finding->observed);
-    } else if (is == Verdict::pass && (was == Verdict::fail || was == Verdict::warn)) {
+    if (is_breach(is)) {
+      const auto& finding = worst_finding(now, id);
+      const bool waived = !finding.waiver.empty();
+      const auto* breach = is == Verdict::fail ? "failure" : "warning";
+      if (was == is) {
+        add_worse_breach(place, figures_.of_breach(id, before, now), breach, waived);
+      } else if (was != Verdict::fail) {
+        add(place, waived ? Verdict::warn : Verdict::fail,
+            fmt::format("new {}{}: {}", waived ? "waived " : "", breach, finding.observed));
+      }
+    } else if (is == Verdict::pass && is_breach(was)) {
       add(place, Verdict::pass, "fixed");
     } else if (is == Verdict::skip && is_judged(was) && now.verdict <= Verdict::warn) {
       add(place, Verdict::warn, "it is no longer judged");
     }
   }
 
-  /// Nothing if the metric is not one that is compared.
-  std::optional<Tolerance> tolerance_for(const CaseResult& result, const std::string& name,
-                                         const Metric& old) {
-    const bool is_time = old.unit == "s";
-    const bool is_main =
-        std::ranges::count(result.main_metrics, name) != 0 && (is_time || is_rate(old));
-    std::optional<Tolerance> found;
-    const bool spread_known = !is_time || old.samples > 1 || baseline_.evidence == "model";
-    if (is_main)
-      found = Tolerance{.share = spread_known ? usual_tolerance : tolerance_without_spread};
-    for (const auto& tolerance : tolerances_) {
-      const bool names_it = tolerance.metric.empty() ? is_main : matches(name, tolerance.metric);
-      if (!names_it || !names_case(tolerance.test, result.id)) continue;
-      found = tolerance;
-      used_.insert(&tolerance);
+  void add_worse_breach(const std::string& place, const FigureChange& change, const char* breach,
+                        bool waived) {
+    if (change.kind == Kind::worse) {
+      add(place, waived ? Verdict::warn : Verdict::fail,
+          fmt::format("the {}{} got worse: {}", waived ? "waived " : "", breach, change.text));
+    } else if (change.kind == Kind::too_uncertain && !waived) {
+      add(place, Verdict::inconclusive, change.text);
     }
-    return found;
   }
 
-  /// A figure has moved if its mean lies outside the baseline's range by more than is allowed.
-  void compare_metric(const std::string& name, const Metric& old, const Metric& figure,
-                      const CaseResult& before, const CaseResult& now) {
-    const auto tolerance = tolerance_for(now, name, old);
-    if (!tolerance) return;
-    auto allowed = tolerance->share * std::abs(old.value) + old.uncertainty + figure.uncertainty;
-    if (old.unit == "s") {
-      allowed += tolerance->margin + std::max(baseline_.time_noise, candidate_.time_noise);
+  void compare_metrics(const CaseResult& before, const CaseResult& now) {
+    for (const auto& name : before.main_metrics) {
+      if (!before.metrics.contains(name) || now.metrics.contains(name)) continue;
+      add(now.id + "/" + name, Verdict::warn, "it is no longer measured");
     }
-    const auto [ceiling, floor] = std::pair(old.highest() + allowed, old.lowest() - allowed);
-    const bool better_high = is_rate(old) || old.unit == "%";
-    const auto report = [&](Verdict verdict, const char* kind, bool rose) {
-      add(now.id + "/" + name, verdict,
-          fmt::format("{}: {} {} from {} to {}; {} is allowed{}", kind, name,
-                      rose ? "rose" : "fell", old.text(), figure.text(),
-                      format_quantity(allowed, old.unit),
-                      before.settings == now.settings ? "" : "; the case's settings differ"));
-    };
-    if (better_high ? figure.value < floor : figure.value > ceiling) {
-      const bool waived = is_waived(name, now);
-      report(waived ? Verdict::warn : Verdict::fail, waived ? "waived regression" : "regression",
-             !better_high);
-    } else if (better_high ? figure.lowest() < floor : figure.highest() > ceiling) {
-      report(Verdict::warn, "in some rounds", !better_high);
-    } else if (figure.value < floor || figure.value > ceiling) {
-      report(Verdict::pass, "improvement", better_high);
+    const auto* remark = before.settings == now.settings ? "" : "; the case's settings differ";
+    for (const auto& [name, figure] : now.metrics) {
+      if (!before.metrics.contains(name)) continue;
+      const auto change = figures_.of_metric(name, before, now);
+      const auto report = [&, place = now.id + "/" + name](Verdict verdict, const char* kind) {
+        add(place, verdict, fmt::format("{}: {}{}", kind, change.text, remark));
+      };
+      if (change.kind == Kind::better) {
+        report(Verdict::pass, "improvement");
+      } else if (change.kind == Kind::worse_in_some_rounds) {
+        report(Verdict::warn, "in some rounds");
+      } else if (change.kind == Kind::too_uncertain) {
+        report(is_waived(name, now) ? Verdict::warn : Verdict::inconclusive, "not compared");
+      } else if (change.kind == Kind::worse && is_waived(name, now)) {
+        report(Verdict::warn, "waived regression");
+      } else if (change.kind == Kind::worse) {
+        report(Verdict::fail, "regression");
+      }
     }
   }
 
   const RunResult& baseline_;
   const RunResult& candidate_;
   const std::vector<Tolerance>& tolerances_;
-  std::set<const Tolerance*> used_;
+  FigureComparison figures_;
   std::vector<RunCheck> checks_;
 };
 
 }  // namespace
+
+std::map<std::string, const CaseResult*> cases_by_id(const RunResult& run) {
+  std::map<std::string, const CaseResult*> cases;
+  for (const auto& result : run.cases) cases[result.id] = &result;
+  return cases;
+}
 
 std::vector<RunCheck> compare_runs(const RunResult& baseline, const RunResult& candidate,
                                    const std::vector<Tolerance>& tolerances) {

@@ -2,6 +2,7 @@
 
 #include "harness/base/test_property.h"
 #include "harness/base/test_support.h"
+#include "harness/results/case_outcome.h"
 #include "harness/results/rounds.h"
 
 namespace wireproof {
@@ -64,6 +65,39 @@ RC_GTEST_PROP(Rounds, NoRoundHidesTheWorstOfAnother, ()) {
   }
   for (const auto& [rule, verdict] : worst) RC_ASSERT(kept.verdict_on(rule) == verdict);
   RC_ASSERT(kept.verdict == std::max(worst["A"], worst["B"]));
+}
+
+TEST(Rounds, TheLargestOfAFailureIsKept) {
+  const auto round_losing = [](double percent) {
+    CaseResult result;
+    result.add({.requirement = "A",
+                .verdict = Verdict::fail,
+                .magnitude = Magnitude{"lost", {percent, "%"}}});
+    return result;
+  };
+  auto kept = round_losing(0.1);
+  merge_round(kept, round_losing(24));
+  merge_round(kept, round_losing(3));
+  ASSERT_EQ(kept.findings.size(), 1);
+  EXPECT_EQ(kept.findings.front().magnitude.value().figure.value, 24);
+}
+
+TEST(Findings, ASideFigureUnmakesOnlyThePassOfItsOwnCase) {
+  const auto verdict_of = [](const char* id) {
+    CaseResult result{.id = id};
+    result.add({"FAB-FWD-01", Verdict::pass});
+    result.add({"FAB-ORD-01", Verdict::skip, no_limit});
+    settle_case(result);
+    return result.verdict;
+  };
+  EXPECT_EQ(verdict_of("fabric/ordering"), Verdict::skip);
+  EXPECT_EQ(verdict_of("fabric/bandwidth"), Verdict::pass);
+}
+
+TEST(Findings, OneWithoutALimitIsNeverUndecided) {
+  Finding finding{"A", Verdict::skip, no_limit};
+  finding.leave_undecided("the tester stalled");
+  EXPECT_EQ(finding.verdict, Verdict::skip);
 }
 
 TEST(Waivers, VersionsCompareAsNumbers) {

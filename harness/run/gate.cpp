@@ -4,8 +4,10 @@
 
 #include <cctype>
 #include <cstring>
+#include <set>
 
 #include "harness/base/nearest.h"
+#include "harness/results/case_outcome.h"
 
 namespace wireproof {
 namespace {
@@ -19,28 +21,74 @@ Verdict verdict_for_a_gap(const RunResult& run) {
 RunCheck check_requirement(const std::string& id, const RunResult& run) {
   RunCheck check{"gate/requirement/" + id, verdict_for_a_gap(run), "no case exercised it"};
   for (const auto& result : run.cases) {
-    if (is_judged(result.verdict_on(id))) {
-      return {check.id, Verdict::pass, "exercised by " + result.id};
+    const auto verdict = result.verdict_on(id);
+    if (verdict == Verdict::pass && is_cut_short_by_waived_failure(result)) {
+      check.text = result.id + " did not finish it, since a waived failure cut the case short";
+      continue;
     }
+    if (is_judged(verdict)) return {check.id, Verdict::pass, "exercised by " + result.id};
     for (const auto& finding : result.findings) {
       if (finding.requirement != id) continue;
-      check.text = fmt::format("{} did not judge it: {}", result.id,
-                               finding.expected == no_limit ? no_limit : finding.observed);
+      const auto why = finding.lacks_limit()
+                           ? fmt::format("{}; set {}", no_limit, limit_name(finding))
+                           : finding.observed;
+      check.text = fmt::format("{} did not judge it: {}", result.id, why);
     }
   }
   return check;
 }
 
-RunCheck check_warnings(const std::vector<std::string>& ids, const RunResult& run) {
+bool is_listed(const std::string& id, const RunResult& run) {
+  return std::ranges::any_of(run.cases, [&](const CaseResult& result) {
+    return std::ranges::count(result.requirements, id) != 0;
+  });
+}
+
+/// Returns why the entry's requirements were not exercised enough to tell that none warns, or "".
+/// A pattern asks for each SHOULD that a case of the run lists, and for one at least.
+std::string why_unexercised(const NoWarnings& entry, const RunResult& run) {
+  std::vector<std::string> ids;
+  std::ranges::copy_if(entry.requirements, std::back_inserter(ids), [](const std::string& id) {
+    const auto* rule = find_requirement(id);
+    return rule != nullptr && rule->level == Level::should;
+  });
+  if (ids.empty()) ids = entry.requirements;
+  bool any_exercised = false;
+  for (const auto& id : ids) {
+    const auto check = check_requirement(id, run);
+    if (check.verdict == Verdict::pass) {
+      any_exercised = true;
+    } else if (ids.size() == 1 || is_listed(id, run)) {
+      return fmt::format("{} was never exercised: {}", id, check.text);
+    }
+  }
+  return any_exercised ? "" : entry.pattern + " matches no SHOULD that was exercised";
+}
+
+RunCheck check_warnings(const std::vector<NoWarnings>& entries, const RunResult& run) {
+  const std::string id = "gate/no-warnings";
+  std::set<std::string> forbidden;
+  for (const auto& entry : entries)
+    forbidden.insert(entry.requirements.begin(), entry.requirements.end());
   for (const auto& result : run.cases) {
     for (const auto& finding : result.findings) {
-      if (finding.verdict != Verdict::warn || std::ranges::count(ids, finding.requirement) == 0)
-        continue;
-      return {"gate/no-warnings", Verdict::fail,
+      if (finding.verdict != Verdict::warn || !forbidden.contains(finding.requirement)) continue;
+      return {id, Verdict::fail,
               fmt::format("{} warns of {}: {}", result.id, finding.requirement, finding.observed)};
     }
   }
-  return {"gate/no-warnings", Verdict::pass, "none of those requirements warns"};
+  for (const auto& entry : entries) {
+    const auto why = why_unexercised(entry, run);
+    if (!why.empty()) return {id, verdict_for_a_gap(run), why};
+  }
+  return {id, Verdict::pass, "none of those requirements warns"};
+}
+
+std::string why_not_judged(const CaseResult& result) {
+  if (was_skipped(result)) return "was skipped: " + result.reason;
+  if (is_cut_short_by_waived_failure(result)) return "was cut short by a waived failure";
+  return fmt::format("was {}: set {}", measured_not_judged,
+                     fmt::join(result.unset_limits, " and "));
 }
 
 RunCheck check_cases(const std::string& pattern, const Gate& gate, const RunResult& run) {
@@ -52,66 +100,15 @@ RunCheck check_cases(const std::string& pattern, const Gate& gate, const RunResu
   }
   for (const auto& result : run.cases) {
     if (!names_case(pattern, result.id)) continue;
-    if (result.verdict == Verdict::skip) {
-      return {check.id, Verdict::fail, result.id + " was skipped: " + result.reason};
-    }
-    if (!is_judged(result.verdict)) {
+    if (result.standing() == Verdict::skip)
+      return {check.id, Verdict::fail, result.id + " " + why_not_judged(result)};
+    if (!is_judged(result.standing())) {
       check = {check.id, Verdict::inconclusive, result.id + " was not decided"};
     } else if (check.verdict == Verdict::fail) {
       check = {check.id, Verdict::pass, "judged"};
     }
   }
   return check;
-}
-
-bool is_about(const Waiver& waiver, const DeviceRecord& device) {
-  return matches(device.model, waiver.model) && matches(device.name, waiver.device);
-}
-
-bool in_range(const Waiver& waiver, const DeviceRecord& device) {
-  return !device.firmware.empty() && version_within(device.firmware, waiver.from, waiver.to);
-}
-
-/// Any of a case's devices may be the one that fails, so all that it is about must be in range.
-bool applies(const Waiver& waiver, const CaseResult& result, const RunResult& run) {
-  bool any = false;
-  for (const auto& device : run.devices) {
-    if (std::ranges::count(result.devices, device.name) == 0 || !is_about(waiver, device)) continue;
-    if (!in_range(waiver, device)) return false;
-    any = true;
-  }
-  return any && names_case(waiver.test, result.id);
-}
-
-/// Returns the highest verdict on its requirement where it applies.
-Verdict waive(const Waiver& waiver, RunResult& run) {
-  auto highest = Verdict::skip;
-  for (auto& result : run.cases) {
-    if (!applies(waiver, result, run)) continue;
-    highest = std::max(highest, result.verdict_on(waiver.requirement));
-    for (auto& finding : result.findings) {
-      if (finding.requirement != waiver.requirement || finding.verdict != Verdict::fail) continue;
-      finding.waiver = fmt::format("{} (until {})", waiver.reason, waiver.expires);
-    }
-  }
-  return highest;
-}
-
-RunCheck check_waiver(const Waiver& waiver, std::string id, const std::string& today,
-                      RunResult& run) {
-  const auto check = [&](Verdict verdict, const std::string& text) {
-    return RunCheck{id, verdict, text + ": " + waiver.reason};
-  };
-  if (today > waiver.expires) return check(Verdict::fail, "it expired on " + waiver.expires);
-  const auto highest = waive(waiver, run);
-  if (highest == Verdict::fail) return check(Verdict::pass, "in use until " + waiver.expires);
-  if (is_judged(highest)) return check(Verdict::warn, "it is no longer needed, as nothing failed");
-  for (const auto& device : run.devices) {
-    if (!is_about(waiver, device) || in_range(waiver, device)) continue;
-    return check(Verdict::warn, fmt::format("it does not cover {}, which runs '{}'", device.name,
-                                            device.firmware));
-  }
-  return check(Verdict::skip, "nothing that it covers was exercised");
 }
 
 }  // namespace
@@ -129,26 +126,27 @@ bool version_within(const std::string& version, const std::string& from, const s
 
 std::vector<RunCheck> check_firmware(const Gate& gate, const RunResult& run) {
   std::vector<RunCheck> checks;
-  for (const auto& [name, pattern] : gate.firmware) {
+  for (const auto& [name, patterns] : gate.firmware) {
     const auto device = std::ranges::find(run.devices, name, &DeviceRecord::name);
     const auto running = device == run.devices.end() ? "" : device->firmware;
     auto& check = checks.emplace_back(RunCheck{"gate/firmware/" + name, Verdict::error});
+    const auto unmet = std::ranges::find_if_not(
+        patterns, [&](const std::string& pattern) { return matches(running, pattern); });
     if (running.empty()) {
-      check.text = fmt::format("{} reports no version, and {} is expected", name, pattern);
-    } else if (matches(running, pattern)) {
+      check.text = fmt::format("{} reports no version, and {} is expected", name, patterns.front());
+    } else if (unmet == patterns.end()) {
       check = {check.id, Verdict::pass, fmt::format("{} runs {}", name, running)};
     } else {
-      check.text = fmt::format("{} runs {}, and {} is expected", name, running, pattern);
+      check.text = fmt::format("{} runs {}, and {} is expected", name, running, *unmet);
     }
   }
   return checks;
 }
 
-void apply_gate(const Gate& gate, const std::string& today, RunResult& run) {
+void apply_gate(const Gate& gate, const std::string& today, const RunResult* baseline,
+                RunResult& run) {
   std::erase_if(run.checks, [](const RunCheck& check) { return check.id.starts_with("gate/"); });
-  for (auto& result : run.cases) {
-    for (auto& finding : result.findings) finding.waiver.clear();
-  }
+  const auto of_waivers = apply_waivers(gate, today, baseline, run);
   auto checks = check_firmware(gate, run);
   if (!gate.evidence.empty()) {
     checks.push_back({"gate/evidence",
@@ -158,11 +156,7 @@ void apply_gate(const Gate& gate, const std::string& today, RunResult& run) {
   for (const auto& id : gate.requirements) checks.push_back(check_requirement(id, run));
   if (!gate.no_warnings.empty()) checks.push_back(check_warnings(gate.no_warnings, run));
   for (const auto& pattern : gate.cases) checks.push_back(check_cases(pattern, gate, run));
-  std::size_t number = 0;
-  for (const auto& waiver : gate.waivers) {
-    const auto id = fmt::format("gate/waiver/{}/{}", ++number, waiver.requirement);
-    checks.push_back(check_waiver(waiver, id, today, run));
-  }
+  checks.insert(checks.end(), of_waivers.begin(), of_waivers.end());
   run.checks.insert(run.checks.end(), checks.begin(), checks.end());
 }
 

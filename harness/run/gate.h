@@ -23,14 +23,23 @@ struct Waiver {
   std::string reason;
   std::string expires;  ///< YYYY-MM-DD
   std::string device;
+  /// It is the worst figure that the waiver covers. A plain number has no unit.
+  std::optional<Metric> ceiling;
+};
+
+/// One entry of `no-warnings`.
+struct NoWarnings {
+  std::string pattern;
+  std::vector<std::string> requirements;  ///< These are the ids that match the pattern.
 };
 
 struct Gate {
   std::string evidence;
   std::vector<std::string> requirements;  ///< ids
   std::vector<std::string> cases;
-  std::vector<std::string> no_warnings;         ///< ids
-  std::map<std::string, std::string> firmware;  ///< a pattern for each device
+  std::vector<NoWarnings> no_warnings;
+  /// A device's version must match each of its patterns.
+  std::map<std::string, std::vector<std::string>> firmware;
   std::vector<Tolerance> tolerances;
   std::vector<Waiver> waivers;
   std::vector<std::string>
@@ -50,8 +59,13 @@ bool version_within(const std::string& version, const std::string& from, const s
 /// A check for each device whose firmware the gate names.
 std::vector<RunCheck> check_firmware(const Gate& gate, const RunResult& run);
 
-/// Marks the failures that are waived on the day `today`, and adds the gate's checks to the run in
-/// place of those of an earlier gate.
-void apply_gate(const Gate& gate, const std::string& today, RunResult& run);
+/// Marks the breaches that are waived on the day `today`, in place of those of an earlier gate, and
+/// returns a check for each waiver. `baseline` may be null.
+std::vector<RunCheck> apply_waivers(const Gate& gate, const std::string& today,
+                                    const RunResult* baseline, RunResult& run);
+
+/// Applies the waivers, and adds the gate's checks to the run in place of those of an earlier gate.
+void apply_gate(const Gate& gate, const std::string& today, const RunResult* baseline,
+                RunResult& run);
 
 }  // namespace wireproof

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <chrono>
+#include <cmath>
 
 #include "harness/base/nearest.h"
 #include "harness/base/units.h"
@@ -47,6 +48,20 @@ double parse_growth(const std::string& text) {
   throw InputError(fmt::format("'{:.40}' is not a share such as 10%", text));
 }
 
+/// The unit tells which kind of figure the ceiling is for.
+Metric parse_ceiling(const std::string& text) {
+  double number = -1;
+  const auto* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  std::string_view unit(end);
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
+  if (!(number >= 0) || std::isinf(number))
+    throw InputError(fmt::format("'{:.40}' is not a figure such as 0.5%, 2s or 90Gb/s", text));
+  if (unit.empty() || unit == "%" || unit == "GB/s") return {number, std::string(unit)};
+  if (unit.ends_with("/s") || unit.ends_with("ps")) return {parse_bit_rate(text).bps, "b/s"};
+  if (unit.ends_with('B')) return {static_cast<double>(parse_size(text)), "B"};
+  return {to_seconds(parse_duration(text)), "s"};
+}
+
 Waiver read_waiver(const Node& node) {
   const auto& requirement = node["requirement"];
   if (requirements_matching(requirement).front() != requirement.text) {
@@ -60,7 +75,8 @@ Waiver read_waiver(const Node& node) {
                 range["to"].text,
                 node["reason"].text,
                 node["expires"].as(parse_date),
-                node["device"].text};
+                node["device"].text,
+                node.maybe("ceiling", parse_ceiling)};
   if (!version_within(waiver.from, waiver.from, waiver.to)) range.refuse("'from' is after 'to'");
   if (waiver.reason.find_first_not_of(" \t\n") == std::string::npos) {
     node["reason"].refuse("is empty");
@@ -79,10 +95,10 @@ Gate read_gate(const Node& document) {
     }
   }
   for (const auto& pattern : root.items("no-warnings")) {
-    for (const auto& id : requirements_matching(pattern)) gate.no_warnings.push_back(id);
+    gate.no_warnings.push_back({pattern.text, requirements_matching(pattern)});
   }
   for (const auto& node : root.items("firmware")) {
-    gate.firmware[node["device"].text] = node["version"].text;
+    gate.firmware[node["device"].text].push_back(node["version"].text);
   }
   for (const auto& node : root.items("tolerances")) {
     gate.tolerances.push_back({node["case"].text, node.text_or("metric", ""),

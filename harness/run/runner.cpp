@@ -7,6 +7,7 @@
 #include "harness/base/files.h"
 #include "harness/base/secrets.h"
 #include "harness/ports/pcapng.h"
+#include "harness/results/case_outcome.h"
 #include "harness/results/rounds.h"
 #include "harness/spec/fabric.h"
 
@@ -17,7 +18,8 @@ CaseResult blank_result(const Case& test, std::uint32_t seed) {
   return {.id = test.id,
           .title = test.title,
           .settings = test.settings,
-          .rerun = fmt::format("{} --seed {}", test.rerun, seed)};
+          .rerun = fmt::format("{} --seed {}", test.rerun, seed),
+          .requirements = test.requirements};
 }
 
 std::mt19937 random_for(const Case& test, std::uint32_t seed) {
@@ -59,7 +61,7 @@ class Runner {
   std::string run(const std::vector<Case>& cases) {
     const auto end = rig_.loop->now() + options_.soak;
     const auto is_due = [&](std::uint64_t round) {
-      if (round > 0 && run_.count(Verdict::skip) == cases.size()) return false;
+      if (round > 0 && std::ranges::all_of(run_.cases, was_skipped)) return false;
       return round < options_.rounds || rig_.loop->now() < end;
     };
     for (std::uint64_t round = 0; stop_.empty() && is_due(round); ++round) {
@@ -67,7 +69,7 @@ class Runner {
         if (stop_.empty()) {
           run_case(cases[i], round, run_.cases[i]);
         } else if (round == 0) {
-          run_.cases[i].reason = "not run: " + stop_;
+          run_.cases[i].reason = not_run + stop_;
         }
       }
     }
@@ -144,6 +146,7 @@ class Runner {
     const auto start = rig_.loop->now();
     guard([&] { test.run(context); }, result);
     restore(faults);
+    settle_case(result);
     if (round == 0 || brings_news(kept, result))
       guard([&] { save_frames(context, round); }, result);
     result.duration = to_seconds(rig_.loop->now() - start);
@@ -200,8 +203,7 @@ void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run) {
   run.cases.clear();
   for (const auto& test : cases) {
-    run.cases.emplace_back(blank_result(test, run.seed))
-        .conclude(Verdict::error, "not run: " + why);
+    run.cases.emplace_back(blank_result(test, run.seed)).conclude(Verdict::error, not_run + why);
   }
 }
 

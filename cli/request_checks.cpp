@@ -1,0 +1,129 @@
+#include "cli/request_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "harness/results/case_outcome.h"
+
+namespace wireproof {
+namespace {
+
+/// Returns the role that the testbed was found to lack, if that is what `text` says.
+std::string missing_role_in(const std::string& text) {
+  constexpr std::string_view lead = "with the name or role '";
+  const auto found = text.find(lead);
+  if (found == std::string::npos) return "";
+  const auto start = found + lead.size();
+  return text.substr(start, text.find('\'', start) - start);
+}
+
+std::string letters_and_digits(const std::string& name) {
+  std::string kept;
+  for (const unsigned char letter : name) {
+    if (std::isalnum(letter) != 0) kept += static_cast<char>(std::tolower(letter));
+  }
+  return kept;
+}
+
+/// Returns whether the names differ by one slip of the hand. Numbers tell host1 from host2 and
+/// spine1 from spine, so a difference in them is no slip.
+bool is_misspelling(const std::string& written, const std::string& meant) {
+  auto a = letters_and_digits(written);
+  auto b = letters_and_digits(meant);
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.pop_back();
+    b.pop_back();
+  }
+  const auto shared = std::ranges::mismatch(a, b).in1 - a.begin();
+  a.erase(0, shared);
+  b.erase(0, shared);
+  if ((a + b).find_first_of("0123456789") != std::string::npos) return false;
+  constexpr std::size_t long_name = 6;
+  const std::size_t most_wrong = meant.size() >= long_name ? 2 : 1;
+  const bool is_swap = a.size() == 2 && b == std::string{a[1], a[0]};
+  return written != meant && (is_swap || std::max(a.size(), b.size()) <= most_wrong);
+}
+
+/// Cases ask for ports by their names, such as host1, and for devices and links by their roles.
+std::vector<std::string> roles_of(const Testbed& testbed) {
+  std::vector<std::string> roles;
+  const auto add = [&](const auto& entries) {
+    for (const auto& entry : entries)
+      roles.insert(roles.end(), entry.roles.begin(), entry.roles.end());
+  };
+  add(testbed.ports_of_all_hosts());
+  add(testbed.devices);
+  add(testbed.links);
+  for (const auto& port : testbed.ports_of_all_hosts()) roles.push_back(port.name);
+  return roles;
+}
+
+void check_roles(const Testbed& testbed, const RunResult& run, std::vector<RunCheck>& checks) {
+  std::map<std::string, std::string> first_case_lacking;
+  for (const auto& result : run.cases) {
+    first_case_lacking.emplace(missing_role_in(result.reason), result.id);
+    for (const auto& note : result.notes)
+      first_case_lacking.emplace(missing_role_in(note), result.id);
+  }
+  first_case_lacking.erase("");
+  const auto roles = roles_of(testbed);
+  for (const auto& lack : first_case_lacking) {
+    const auto& role = lack.first;
+    const auto written = std::ranges::find_if(
+        roles, [&](const std::string& name) { return is_misspelling(name, role); });
+    if (written == roles.end()) continue;
+    checks.push_back({"run/role/" + role, Verdict::inconclusive,
+                      fmt::format("{} needs the role '{}', and the testbed's '{}' looks like a "
+                                  "misspelling of it",
+                                  lack.second, role, *written)});
+  }
+}
+
+}  // namespace
+
+std::vector<Node> limits_given(const std::vector<std::string>& assignments,
+                               const std::set<std::string>& testbed_settings) {
+  std::vector<Node> limits;
+  const auto settings = Settings::from_options(assignments);
+  for (const auto& [name, value] : settings.values()) {
+    const bool is_limit = name.starts_with("min-") || name.starts_with("max-");
+    if (is_limit && value.kind != Node::Kind::null && !testbed_settings.contains(name))
+      limits.push_back(value);
+  }
+  return limits;
+}
+
+void require_limits_used(const std::vector<Node>& limits, const Selection& selection) {
+  for (const auto& limit : limits) {
+    if (selection.users_of_setting.contains(limit.key)) continue;
+    limit.refuse("none of the cases that were named uses this limit, so it would judge nothing");
+  }
+}
+
+std::vector<RunCheck> check_request(const Selection& selection, const std::vector<Node>& limits,
+                                    const Testbed& testbed, const RunResult& run) {
+  std::vector<RunCheck> checks;
+  std::set<std::string> skipped;
+  for (const auto& result : run.cases) {
+    if (was_skipped(result)) skipped.insert(result.id);
+    if (!selection.named_in_full.contains(result.id)) continue;
+    if (was_skipped(result)) {
+      checks.push_back({"run/named/" + result.id, Verdict::inconclusive,
+                        "it was named in full, and was skipped: " + result.reason});
+    } else if (is_cut_short_by_waived_failure(result)) {
+      checks.push_back({"run/named/" + result.id, Verdict::inconclusive,
+                        "it was named in full, and a waived failure cut it short"});
+    }
+  }
+  for (const auto& limit : limits) {
+    if (!std::ranges::includes(skipped, selection.users_of_setting.at(limit.key))) continue;
+    checks.push_back({"run/limit/" + limit.key, Verdict::inconclusive,
+                      "every case that uses this limit was skipped"});
+  }
+  check_roles(testbed, run, checks);
+  return checks;
+}
+
+}  // namespace wireproof

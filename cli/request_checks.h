@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/selection.h"
+
+namespace wireproof {
+
+/// Returns the limits to which `--set` gives a value, less those that the testbed file itself uses.
+std::vector<Node> limits_given(const std::vector<std::string>& assignments,
+                               const std::set<std::string>& testbed_settings = {});
+
+/// Throws InputError for a limit that no selected case uses.
+void require_limits_used(const std::vector<Node>& limits, const Selection& selection);
+
+/// Returns an `inconclusive` check for each thing that was asked for and not done: a case that was
+/// named in full and skipped, a limit whose cases were all skipped, and a role that is misspelt.
+std::vector<RunCheck> check_request(const Selection& selection, const std::vector<Node>& limits,
+                                    const Testbed& testbed, const RunResult& run);
+
+}  // namespace wireproof
