@@ -21,6 +21,7 @@ Status status_for(std::uint8_t syndrome) {
 }  // namespace
 
 void RcRequester::post(const Work& work) {
+  if (state_.on_post) state_.on_post();
   const auto first = posted_packets_;
   posted_packets_ += packets_for(work.size, state_.settings.pmtu);
   messages_.push_back({work, posted_++, first, posted_packets_, posted_receives_});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 
 #include "harness/agents/verbs.h"
@@ -27,6 +28,7 @@ struct RcState {
   std::vector<Completion> completions;
   bool failed = false;  ///< in the error state
   RcEvents* events = nullptr;
+  std::function<void()> on_post;  ///< The requester calls it, if it is set, when it is given work.
 };
 
 /// The sending half of an RC queue pair, with go-back-N. It does no I/O.

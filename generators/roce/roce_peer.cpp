@@ -14,6 +14,13 @@ Time data_ready_at(const RocePeer::QueuePair& pair) {
   return pair.responder.has_response() ? Time::min() : pair.requester.ready_at();
 }
 
+Time due_of(const RocePeer::QueuePair& pair) {
+  if (pair.cnp_due) return Time::min();
+  if (!pair.path) return never;
+  const auto data = std::max(data_ready_at(pair), pair.rate.next_allowed());
+  return pair.state.failed ? data : std::min(data, pair.requester.timer());
+}
+
 }  // namespace
 
 RoceArrival::RoceArrival(const RoceView& view)
@@ -32,7 +39,9 @@ QpHandle RocePeer::create(std::uint32_t number, const QpShape& shape) {
   pair.state = {.handle = handle_for(number),
                 .remote_write = shape.remote_write,
                 .memory = memory_pattern(shape.seed, shape.memory),
-                .events = &events_};
+                .events = &events_,
+                .on_post = [this, number, &pair] { activate(number, pair); }};
+  activate(number, pair);
   return pair.state.handle;
 }
 
@@ -45,11 +54,26 @@ void RocePeer::connect(std::uint32_t qp, std::uint32_t remote_qp, RocePath path,
   pair.path = path;
   pair.remote_qp = remote_qp;
   pair.state.settings = settings;
+  activate(qp, pair);
+}
+
+void RocePeer::destroy(std::uint32_t qp) {
+  if (find(qp) == nullptr) return;
+  active_.erase(qp);
+  pairs_.erase(qp);
+}
+
+void RocePeer::activate(std::uint32_t number, QueuePair& pair) {
+  if (pair.idle_until) idle_timers_.erase({*pair.idle_until, number});
+  pair.idle_until.reset();
+  active_.insert(number);
 }
 
 RocePeer::QueuePair* RocePeer::find(std::uint32_t qp) {
   const auto found = pairs_.find(qp);
-  return found == pairs_.end() ? nullptr : &found->second;
+  if (found == pairs_.end()) return nullptr;
+  activate(qp, found->second);
+  return &found->second;
 }
 
 void RocePeer::post(const Work& work) {
@@ -107,26 +131,34 @@ std::optional<RocePacket> RocePeer::next_of(QueuePair& pair, Time now) {
 }
 
 std::optional<RoceDeparture> RocePeer::next(Time now) {
-  auto turn = pairs_.upper_bound(last_served_);
-  for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
-    if (turn == pairs_.end()) turn = pairs_.begin();
-    auto& [number, pair] = *turn;
-    auto packet = pair.path ? next_of(pair, now) : std::nullopt;
-    if (!packet) continue;
-    packet->bth.destination_qp = pair.remote_qp;
-    last_served_ = number;
-    return RoceDeparture{number, *pair.path, std::move(*packet)};
+  last_asked_ = now;
+  while (!idle_timers_.empty() && idle_timers_.begin()->first <= now) {
+    const auto number = idle_timers_.begin()->second;
+    activate(number, pairs_.at(number));
+  }
+  for (auto turn = active_.upper_bound(last_served_); !active_.empty();
+       turn = active_.erase(turn)) {
+    if (turn == active_.end()) turn = active_.begin();
+    const auto number = *turn;
+    auto& pair = pairs_.at(number);
+    if (auto packet = pair.path ? next_of(pair, now) : std::nullopt) {
+      packet->bth.destination_qp = pair.remote_qp;
+      last_served_ = number;
+      return RoceDeparture{number, *pair.path, std::move(*packet)};
+    }
+    pair.idle_until = due_of(pair);
+    if (pair.idle_until != never) idle_timers_.emplace(*pair.idle_until, number);
   }
   return std::nullopt;
 }
 
 Time RocePeer::next_due() const {
-  auto due = never;
-  for (const auto& [number, pair] : pairs_) {
-    if (pair.cnp_due) return Time::min();
-    if (!pair.path) continue;
-    due = std::min(due, std::max(data_ready_at(pair), pair.rate.next_allowed()));
-    if (!pair.state.failed) due = std::min(due, pair.requester.timer());
+  auto due = idle_timers_.empty() ? never : idle_timers_.begin()->first;
+  auto turn = active_.upper_bound(last_served_);
+  // One time that is already past serves as well as the earliest.
+  for (std::size_t i = 0; i < active_.size() && due > last_asked_; ++i, ++turn) {
+    if (turn == active_.end()) turn = active_.begin();
+    due = std::min(due, due_of(pairs_.at(*turn)));
   }
   return due;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "generators/roce/rate_control.h"
 #include "generators/roce/rc_responder.h"
@@ -36,6 +37,7 @@ class RocePeer {
     std::uint32_t remote_qp = 0;
     bool cnp_due = false;
     Time next_cnp = Time::min();
+    std::optional<Time> idle_until;  ///< It is empty while the queue pair is among the active ones.
   };
 
   RocePeer(BitRate line_rate, const CongestionSettings& congestion)
@@ -47,8 +49,9 @@ class RocePeer {
   /// The settings' traffic class and hop limit replace those of the path.
   void connect(std::uint32_t qp, std::uint32_t remote_qp, RocePath path,
                const QpSettings& settings);
-  void destroy(std::uint32_t qp) { pairs_.erase(qp); }
-  /// Null for an unknown number.
+  void destroy(std::uint32_t qp);
+  /// Returns null for an unknown number. The caller may change the queue pair until it next calls
+  /// `next`, and may post work to its requester at any time.
   QueuePair* find(std::uint32_t qp);
 
   /// Throws std::out_of_range if the work lies outside the queue pair's memory.
@@ -63,11 +66,16 @@ class RocePeer {
 
  private:
   std::optional<RocePacket> next_of(QueuePair& pair, Time now);
+  void activate(std::uint32_t number, QueuePair& pair);
 
   BitRate line_rate_;
   CongestionSettings congestion_;
   std::map<std::uint32_t, QueuePair> pairs_;
+  // Only the active queue pairs are asked for a packet, so that idle ones cost nothing.
+  std::set<std::uint32_t> active_;
+  std::set<std::pair<Time, std::uint32_t>> idle_timers_;
   std::uint32_t last_served_ = 0;
+  Time last_asked_ = Time::min();
   RcEvents events_;
 };
 
