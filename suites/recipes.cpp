@@ -53,7 +53,8 @@ Recipes fabric_suites() {
 }
 
 Recipes roce_suite() {
-  return joined({roce_responder_cases(), roce_requester_cases(), scenarios_in("suites/roce/pair/")});
+  return joined(
+      {roce_responder_cases(), roce_requester_cases(), scenarios_in("suites/roce/pair/")});
 }
 
 Recipes srv6_suite() {

@@ -5,9 +5,10 @@
 
 namespace wireproof {
 
-// The rules on which packets arrive. Limits are shares of each stream's packets in `phases`.
+// These rules judge which packets arrive. Limits are shares of each stream's packets in `phases`.
 
-/// Loss that the sender's own bursts or a bad cable can explain is inconclusive.
+/// Loss is inconclusive if the tester's own drops and bursts can explain all of it, in all the
+/// streams together.
 Finding judge_loss(const TrafficRecord& traffic, const Phases& phases, double limit,
                    Evidence& evidence);
 Finding judge_order(const TrafficRecord& traffic, const Phases& phases, double limit,
@@ -15,7 +16,7 @@ Finding judge_order(const TrafficRecord& traffic, const Phases& phases, double l
 Finding judge_duplicates(const TrafficRecord& traffic, const Phases& phases, Evidence& evidence);
 Finding judge_integrity(const TrafficRecord& traffic, const Phases& phases, Evidence& evidence);
 
-/// `sent`, `lost`, `late`, `reordered`, `duplicated` and `corrupted`.
+/// Returns the figures `sent`, `lost`, `late`, `reordered`, `duplicated` and `corrupted`.
 Metrics count_metrics(const PacketCounts& counts);
 
 }  // namespace wireproof

@@ -36,12 +36,31 @@ TEST(Delivery, LossIsNotTheDevicesWhereTheTesterMayHaveCausedIt) {
   const auto traffic = Reception(10).deliver_range(0, 7).record();
   auto dropped = traffic;
   dropped.doubt = "the tester dropped frames";
+  dropped.dropped_at["b"] = 3;
   EXPECT_EQ(loss_verdict(dropped), Verdict::inconclusive);
+  dropped.dropped_at = {{"a", 3}, {"b", 2}};
+  EXPECT_EQ(loss_verdict(dropped), Verdict::fail);
   auto bursty = traffic;
   bursty.streams[0].sent.phases[1].catch_up = 3;
   EXPECT_EQ(loss_verdict(bursty), Verdict::inconclusive);
   bursty.streams[0].sent.phases[1].catch_up = 2;
   EXPECT_EQ(loss_verdict(bursty), Verdict::fail);
+}
+
+TEST(Delivery, OneBurstDoesNotExcuseTheLossOfEveryStream) {
+  auto traffic = Reception(10).record();
+  traffic.streams.push_back(Reception(10).record().streams[0]);
+  traffic.streams[0].sent.phases[1].catch_up = 19;
+  EXPECT_EQ(loss_verdict(traffic), Verdict::fail);
+  traffic.streams[0].sent.phases[1].catch_up = 20;
+  EXPECT_EQ(loss_verdict(traffic), Verdict::inconclusive);
+}
+
+TEST(Delivery, ASmallStreamDoesNotHideALargeOnesLoss) {
+  auto traffic = Reception(4).record();
+  traffic.streams.push_back(Reception(100).deliver_range(0, 50).record().streams[0]);
+  traffic.streams[0].sent.phases[1].catch_up = 10;
+  EXPECT_EQ(loss_verdict(traffic), Verdict::fail);
 }
 
 TEST(Delivery, NoTrafficIsNoPass) {

@@ -11,7 +11,7 @@
 namespace wireproof {
 namespace {
 
-/// The longest that the tester itself stood still during a phase.
+/// Returns the longest that the tester itself stood still during a phase.
 Duration longest_stall(const TrafficRecord& traffic, std::uint16_t phase) {
   Duration stall{};
   for (const auto& stream : traffic.streams) {
@@ -21,43 +21,42 @@ Duration longest_stall(const TrafficRecord& traffic, std::uint16_t phase) {
   return stall;
 }
 
-/// Why the traffic says nothing about this fault, or "".
-std::string why_undecided(const TrafficRecord& traffic, const FaultEvent& event,
-                          const Outage& outage) {
+/// Returns why a recovery that was not seen may be the tester's doing, or "".
+std::string excuse_for_no_recovery(const TrafficRecord& traffic, const FaultEvent& event,
+                                   const Outage& outage) {
   if (!traffic.doubt.empty()) return traffic.doubt;
-  if (const auto stall = longest_stall(traffic, event.phase);
-      !event.recovered && (outage.flows_affected == 0 || stall > event.recovery_timeout / 2)) {
-    return fmt::format("the tester stalled for up to {}, or sent too little to see a recovery",
-                       format_duration(stall));
-  }
-  if (outage.flows_affected != 0 || event.kind == FaultKind::link_up) return "";
-  if (event.silent || event.kind == FaultKind::black_hole)
-    return "the black hole swallowed no packet";
-  if (event.kind == FaultKind::restart && !event.seen_away) {
-    return "no packet was lost and the device never stopped answering, so it may not have "
-           "restarted";
-  }
-  if (!event.was_used) return "no packet was lost, and no counter shows that traffic went that way";
-  return *event.was_used ? "" : "the counters show that no test traffic went that way";
+  const auto stall = longest_stall(traffic, event.phase);
+  if (outage.flows_affected != 0 && stall <= event.recovery_timeout / 2) return "";
+  return fmt::format("the tester stalled for up to {}, or sent too little to see a recovery",
+                     format_duration(stall));
 }
 
-Finding judge_recovery(const FaultEvent& event, const Outage& outage) {
-  const auto timeout = format_duration(event.recovery_timeout);
-  return {std::string(fabric::recovers.id), event.recovered ? Verdict::pass : Verdict::fail,
-          "every flow forwarded cleanly within " + timeout,
-          event.recovered ? fmt::format("{}: all {} flows recovered", event.label, outage.flows)
-                          : fmt::format("{}: {} of {} flows were hit, and not all had recovered",
-                                        event.label, outage.flows_affected, outage.flows)};
+Finding judge_recovery(const TrafficRecord& traffic, const FaultEvent& event,
+                       const Outage& outage) {
+  Finding finding{std::string(fabric::recovers.id), Verdict::pass,
+                  "every flow forwarded cleanly within " + format_duration(event.recovery_timeout),
+                  fmt::format("{}: all {} flows recovered", event.label, outage.flows)};
+  if (event.recovered) return finding;
+  finding.verdict = Verdict::fail;
+  finding.observed = fmt::format("{}: {} of {} flows were hit, and not all had recovered",
+                                 event.label, outage.flows_affected, outage.flows);
+  const auto excuse = excuse_for_no_recovery(traffic, event, outage);
+  if (!excuse.empty()) finding.leave_undecided(excuse);
+  return finding;
+}
+
+const char* outage_name(const FaultEvent& event) {
+  return event.kind == FaultKind::link_up ? "restoration" : "outage";
 }
 
 Finding judge_outage(const FaultEvent& event, const Outage& outage) {
-  Finding finding{std::string(outage_rule(event.kind).id), Verdict::skip, no_limit};
+  auto finding =
+      judge_limit(outage_rule(event.kind), outage_name(event), outage.worst, "s", event.max_outage);
   finding.observed = fmt::format(
       "{}: an outage of {}{}, on {} of {} flows", event.label, event.recovered ? "" : "at least ",
       metric(outage.worst, "s").text(), outage.flows_affected, outage.flows);
-  if (!event.max_outage) return finding;
-  finding.expected = "an outage of at most " + format_duration(*event.max_outage);
-  finding.verdict = outage.worst.at_most(to_seconds(*event.max_outage));
+  if (!event.max_outage.value) return finding;
+  finding.expected = "an outage of " + finding.expected;
   const bool nothing_moved =
       event.kind == FaultKind::link_up && outage.flows_affected == 0 && event.used_again != true;
   if (nothing_moved) {
@@ -71,32 +70,34 @@ Finding judge_outage(const FaultEvent& event, const Outage& outage) {
   return finding;
 }
 
-Finding judge_reuse(const FaultEvent& event, bool used_again) {
-  return {std::string(fabric::link_reused.id),
-          used_again ? Verdict::pass : breach_of(fabric::link_reused),
-          "test traffic on it again within " + format_duration(event.recovery_timeout),
-          fmt::format("{}: the counters show {} test traffic afterwards", event.label,
-                      used_again ? "the" : "no")};
+Finding judge_reuse(const TrafficRecord& traffic, const FaultEvent& event, bool used_again) {
+  Finding finding{std::string(fabric::link_reused.id),
+                  used_again ? Verdict::pass : breach_of(fabric::link_reused),
+                  "test traffic on it again within " + format_duration(event.recovery_timeout),
+                  fmt::format("{}: the counters show {} test traffic afterwards", event.label,
+                              used_again ? "the" : "no")};
+  const auto stall = longest_stall(traffic, event.phase);
+  if (!used_again && stall > event.recovery_timeout / 2)
+    finding.leave_undecided("the tester stalled for up to " + format_duration(stall));
+  return finding;
 }
 
 Finding judge_link_up(const FaultEvent& event, const Estimate& time) {
-  Finding finding{std::string(fabric::link_up_time.id), Verdict::skip, no_limit,
-                  fmt::format("{}: the link came up in {}", event.label, metric(time, "s").text())};
-  if (!event.max_link_up_time) return finding;
-  finding.expected = "a link within " + format_duration(*event.max_link_up_time);
-  finding.verdict = time.at_most(to_seconds(*event.max_link_up_time));
+  auto finding =
+      judge_limit(fabric::link_up_time, "link-up-time", time, "s", event.max_link_up_time);
+  finding.observed =
+      fmt::format("{}: the link came up in {}", event.label, metric(time, "s").text());
   if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
   return finding;
 }
 
 std::vector<Finding> judge_event(const TrafficRecord& traffic, const FaultEvent& event,
                                  const Outage& outage) {
-  std::vector findings{judge_recovery(event, outage), judge_outage(event, outage)};
-  if (event.used_again) findings.push_back(judge_reuse(event, *event.used_again));
-  if (const auto why = why_undecided(traffic, event, outage); !why.empty()) {
-    for (auto& finding : findings) {
-      if (finding.verdict != Verdict::skip) finding.leave_undecided(why);
-    }
+  std::vector findings{judge_recovery(traffic, event, outage), judge_outage(event, outage)};
+  if (event.used_again) findings.push_back(judge_reuse(traffic, event, *event.used_again));
+  for (auto& finding : findings) {
+    if (finding.verdict == Verdict::pass && !traffic.doubt.empty())
+      finding.leave_undecided(traffic.doubt);
   }
   if (event.link_up_time) findings.push_back(judge_link_up(event, *event.link_up_time));
   return findings;
@@ -123,14 +124,15 @@ const Requirement& outage_rule(FaultKind kind) {
   return kind == FaultKind::restart ? fabric::restart_outage : fabric::link_outage;
 }
 
-void judge_faults(const TrafficRecord& traffic, const std::vector<FaultEvent>& events,
-                  bool reordering_allowed, CaseResult& result, Evidence& evidence) {
+std::vector<Finding> judge_faults(const TrafficRecord& traffic,
+                                  const std::vector<FaultEvent>& events, bool reordering_allowed,
+                                  CaseResult& result, Evidence& evidence) {
   std::map<std::pair<std::size_t, std::string>, Candidate> worst;
   const RatePlotter plotter(traffic);
   for (const auto& event : events) {
     const auto outage = measure_outage(traffic, event.phase, reordering_allowed);
     result.faults.push_back(record_fault(traffic, event, outage, plotter));
-    const std::string name = event.kind == FaultKind::link_up ? "restoration" : "outage";
+    const std::string name = outage_name(event);
     keep_highest(result.metrics, name, outage.worst);
     keep_highest(result.metrics, name + "-median", outage.median);
     if (event.link_up_time) keep_highest(result.metrics, "link-up-time", *event.link_up_time);
@@ -141,6 +143,7 @@ void judge_faults(const TrafficRecord& traffic, const std::vector<FaultEvent>& e
     }
   }
   if (!events.empty()) result.main_metrics = {"outage", "restoration"};
+  std::vector<Finding> findings;
   std::map<std::uint16_t, std::vector<std::size_t>> cited;
   for (auto& [key, kept] : worst) {
     const bool about_loss = key.second != fabric::link_up_time.id;
@@ -150,8 +153,9 @@ void judge_faults(const TrafficRecord& traffic, const std::vector<FaultEvent>& e
       if (frames.empty()) frames = cite_loss(evidence, *kept.outage.worst_stream, {kept.phase});
       kept.finding.frames = frames;
     }
-    result.add(kept.finding);
+    findings.push_back(kept.finding);
   }
+  return findings;
 }
 
 }  // namespace wireproof

@@ -3,7 +3,7 @@
 namespace wireproof {
 namespace {
 
-/// How far one period of loss can differ from its packets' count times their interval.
+/// Returns how far one period of loss can differ from its packets' count times their interval.
 double resolution(const StreamRecord& stream, std::uint16_t phase) {
   return stream.plan.flow_interval() +
          to_seconds(stream.sent.bunching + stream.sent.phases[phase].lateness);
@@ -18,6 +18,13 @@ double hidden(const TrafficRecord& traffic, const StreamRecord& stream, std::uin
                   largest_ring * stream.sent.queues / stream.plan.packets_per_second);
 }
 
+/// Returns the most packets of any one flow that the tester's own ports can have dropped.
+std::uint64_t dropped_by_tester(const TrafficRecord& traffic, const StreamRecord& stream) {
+  if (!stream.excuse.empty()) return UINT64_MAX;
+  const auto dropped = traffic.dropped_at.find(stream.to);
+  return traffic.unsent + (dropped == traffic.dropped_at.end() ? 0 : dropped->second);
+}
+
 }  // namespace
 
 Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed) {
@@ -30,10 +37,13 @@ Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool re
       const auto& tally = stream.received.phases[phase].flows[flow];
       const auto impaired = stream.lost(phase, flow) + tally.corrupted + tally.duplicated +
                             (reordering_allowed ? 0 : tally.reordered);
-      const auto value = static_cast<double>(impaired) * stream.plan.flow_interval();
+      const auto interval = stream.plan.flow_interval();
+      const auto value = static_cast<double>(impaired) * interval;
       // A phase has at most two changes, each with a period of loss of its own.
       const auto error = tally.gaps > 1 ? 2 * step : step;
-      const Estimate estimate{value, std::max(value - error, 0.0), value + error + unseen};
+      const auto by_tester = static_cast<double>(dropped_by_tester(traffic, stream)) * interval;
+      const Estimate estimate{value, std::max(value - error - by_tester, 0.0),
+                              value + error + unseen};
       if (impaired != 0) affected.push_back(estimate);
       if (value > outage.worst.value) outage.worst_stream = &stream;
       outage.worst = highest(outage.worst, estimate);

@@ -8,7 +8,10 @@
 namespace wireproof {
 namespace {
 
-/// The longest that a packet can have waited in the sender after it was stamped, in seconds.
+/// A rate that is exactly its limit must not fail on the last digit of a double.
+constexpr double rounding_error = 1e-9;
+
+/// Returns the most seconds that a packet can have waited in the sender after it was stamped.
 double sender_wait(const StreamRecord& stream, const SentPhase& phase) {
   if (phase.backed_up) return INFINITY;
   // What is sent together leaves one by one: a burst, and whatever a stall has held up.
@@ -46,25 +49,34 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }
 
-Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
-                               const Phases& phases, std::optional<Rate> limit) {
-  const auto& plan = stream.plan;
+/// Returns the delivered rate, with the packets that the tester may have lost in its upper bound.
+Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
+                                const Phases& phases) {
   auto rate = delivered_rate(stream, phases);
-  Finding finding{std::string(fabric::bandwidth.id), Verdict::skip, no_limit};
+  const auto sent = static_cast<double>(std::max(stream.counts(phases).sent, 1UL));
+  const auto excusable = static_cast<double>(traffic.excusable_loss(stream, phases));
+  rate.high += stream.plan.rate().bps * excusable / sent;
+  return rate;
+}
+
+Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
+                               const Phases& phases, const RateLimit& limit) {
+  const auto& plan = stream.plan;
+  const auto offered = plan.rate().bps;
+  Limit floor{.setting = limit.setting, .is_floor = true};
+  if (limit.rate) {
+    const auto packets = limit.packets_per_second(plan.packets_per_second, stream.line_rate,
+                                                  plan.format.frame_size());
+    floor.value = packets * plan.bits_per_packet() * (1 - rounding_error);
+  }
+  const auto rate = rate_with_tester_share(traffic, stream, phases);
+  auto finding = judge_limit(fabric::bandwidth, "bandwidth", rate, "b/s", floor);
   finding.observed = fmt::format("{} of {} offered {}", metric(rate, "b/s").text(),
-                                 format_quantity(plan.rate().bps, "b/s"), stream.route());
-  if (!limit) return finding;
-  const auto least = plan.bits_per_packet() *
-                     limit->packets_per_second(stream.line_rate, plan.format.frame_size());
-  finding.expected = "at least " + format_quantity(least, "b/s");
-  // Packets that the tester may be to blame for could have raised the rate.
-  const auto counts = stream.counts(phases);
-  const auto excusable = std::min(counts.lost, traffic.counts(phases).catch_up + traffic.damaged);
-  rate.high += plan.rate().bps * static_cast<double>(excusable) /
-               static_cast<double>(std::max(counts.sent, 1UL));
-  finding.verdict = rate.at_least(least * (1 - 1e-9));
-  if (least > plan.rate().bps * (1 + 1e-9)) {
+                                 format_quantity(offered, "b/s"), stream.route());
+  if (floor.value > offered) {
     finding.leave_undecided("the limit is above the rate offered");
+  } else if (finding.verdict != Verdict::fail && !traffic.doubt.empty()) {
+    finding.leave_undecided(traffic.doubt);
   } else if (finding.verdict == Verdict::inconclusive) {
     finding.leave_undecided(limit_within_uncertainty);
   }
@@ -82,24 +94,22 @@ Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, do
   return {worst.value, std::max(worst.low - step, 0.0), worst.high + step};
 }
 
-Finding judge_latency(const TrafficRecord& traffic, const Phases& phases,
-                      std::optional<Duration> limit) {
+Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit) {
   const auto p99 = latency_quantile(traffic, phases, 0.99);
-  Finding finding{std::string(fabric::latency.id), Verdict::skip, no_limit};
+  auto finding = judge_limit(fabric::latency, "latency-p99", p99, "s", limit);
   finding.observed = fmt::format("a 99th percentile between {} and {}",
                                  format_quantity(p99.low, "s"), format_quantity(p99.high, "s"));
-  if (!limit) return finding;
-  finding.expected = "a 99th percentile of at most " + format_duration(*limit);
-  finding.verdict = p99.at_most(to_seconds(*limit));
-  const auto silent = [](const StreamRecord& stream) {
+  if (!limit.value) return finding;
+  finding.expected = "a 99th percentile of " + finding.expected;
+  const auto is_silent = [](const StreamRecord& stream) {
     return stream.received.latency_at_most.count() == 0;
   };
-  if (!traffic.doubt.empty()) {
+  if (finding.verdict != Verdict::fail && !traffic.doubt.empty()) {
     finding.leave_undecided(traffic.doubt);
-  } else if (*limit < traffic.clock_resolution) {
+  } else if (*limit.value < to_seconds(traffic.clock_resolution)) {
     finding.leave_undecided("the limit is finer than the clock, whose step is " +
                             format_duration(traffic.clock_resolution));
-  } else if (std::ranges::any_of(traffic.streams, silent)) {
+  } else if (std::ranges::any_of(traffic.streams, is_silent)) {
     finding.leave_undecided("no packet of a stream arrived");
   } else if (finding.verdict == Verdict::inconclusive) {
     finding.leave_undecided(limit_within_uncertainty);
@@ -122,17 +132,19 @@ Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
   return {bits.value / seconds, bits.low / seconds, bits.high / seconds};
 }
 
-Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases,
-                        std::optional<Rate> limit, Evidence& evidence) {
+Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, const RateLimit& limit,
+                        Evidence& evidence) {
   Finding worst;
   const StreamRecord* culprit = nullptr;
+  const auto rank = [](const Finding& finding) {
+    return std::pair(finding.verdict, -finding.magnitude.value().figure.value);
+  };
   for (const auto& stream : traffic.streams) {
     auto finding = judge_stream_bandwidth(traffic, stream, phases, limit);
-    if (culprit != nullptr && finding.verdict <= worst.verdict) continue;
+    if (culprit != nullptr && rank(finding) <= rank(worst)) continue;
     worst = std::move(finding);
     culprit = &stream;
   }
-  if (limit && !traffic.doubt.empty()) worst.leave_undecided(traffic.doubt);
   if (worst.verdict == Verdict::fail) worst.frames = cite_loss(evidence, *culprit, phases);
   return worst;
 }
@@ -144,7 +156,7 @@ Metrics performance_metrics(const TrafficRecord& traffic, const Phases& phases) 
     metrics[std::string("latency-") + name] = metric(latency_quantile(traffic, phases, share), "s");
   }
   for (const auto& stream : traffic.streams) {
-    const auto rate = metric(delivered_rate(stream, phases), "b/s");
+    const auto rate = metric(rate_with_tester_share(traffic, stream, phases), "b/s");
     auto& slowest = metrics.try_emplace("bandwidth", rate).first->second;
     if (rate.value < slowest.value) slowest = rate;
     // These are the tester's own, so their units keep them out of a comparison of firmware.

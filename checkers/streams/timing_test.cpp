@@ -18,15 +18,15 @@ FaultEvent link_down(std::optional<Duration> limit) {
           .applied = {Time(1025ms), Time(1035ms)},
           .ended = Time(1100ms),
           .recovered = true,
-          .was_used = true,
-          .max_outage = limit,
+          .max_outage = {"max-outage", limit ? std::optional(to_seconds(*limit)) : std::nullopt},
           .recovery_timeout = 1s};
 }
 
 CaseResult judged(const TrafficRecord& traffic, const FaultEvent& event) {
   CaseResult result;
   Evidence evidence;
-  judge_faults(traffic, {event}, false, result, evidence);
+  for (const auto& finding : judge_faults(traffic, {event}, false, result, evidence))
+    result.add(finding);
   return result;
 }
 
@@ -61,17 +61,13 @@ TEST(Failover, WithoutALimitTheOutageIsOnlyMeasured) {
   EXPECT_DOUBLE_EQ(result.metrics.at("outage").value, 0.02);
 }
 
-TEST(Failover, AFaultThatTrafficNeverMetIsNoPass) {
-  const auto clean = Reception(100).deliver_range(0, 100).record();
-  auto event = link_down(50ms);
-  EXPECT_EQ(judged(clean, event).verdict, Verdict::pass);
-  for (const auto used : {std::optional(false), std::optional<bool>()}) {
-    event.was_used = used;
-    EXPECT_EQ(judged(clean, event).verdict, Verdict::inconclusive);
-  }
-  event = link_down(50ms);
-  event.kind = FaultKind::black_hole;
-  EXPECT_EQ(judged(clean, event).verdict, Verdict::inconclusive);
+TEST(Failover, FramesThatTheTesterDroppedExcuseOnlyTheirOwnTime) {
+  auto traffic = outage_of_20ms();
+  traffic.doubt = "the tester dropped frames";
+  traffic.dropped_at["b"] = 5;
+  EXPECT_EQ(judged(traffic, link_down(16ms)).verdict, Verdict::inconclusive);
+  EXPECT_EQ(judged(traffic, link_down(10ms)).verdict, Verdict::fail);
+  EXPECT_EQ(judged(traffic, link_down(50ms)).verdict, Verdict::inconclusive);
 }
 
 TEST(Failover, NoRecoveryFailsUnlessTheTesterStalledThroughTheWait) {
@@ -88,8 +84,9 @@ TEST(Latency, TimeInTheReceiveRingIsNotTheDevices) {
        {std::pair{0ms, Verdict::fail}, {5ms, Verdict::inconclusive}}) {
     Reception reception(1);
     reception.take(reception.frame(0), reception.time_of(0) + 5ms, slack);
-    EXPECT_EQ(judge_latency(reception.record(), {1}, 1ms).verdict, verdict);
-    EXPECT_EQ(judge_latency(reception.record(), {1}, 6ms).verdict, Verdict::pass);
+    EXPECT_EQ(judge_latency(reception.record(), {1}, {"max-latency", 0.001}).verdict, verdict);
+    EXPECT_EQ(judge_latency(reception.record(), {1}, {"max-latency", 0.006}).verdict,
+              Verdict::pass);
   }
 }
 

@@ -99,9 +99,9 @@ PlayedFault FaultPlayer::apply(const Fault& fault, const Steps& steps) {
   return played;
 }
 
-void FaultPlayer::confirm_left(PlayedFault& played) {
+void FaultPlayer::confirm_left(PlayedFault& played, Duration within) {
   if (played.fault.kind != LinkFault::down || played.was_used != true) return;
-  const auto is_still_used = link_use_.is_used_now(*played.fault.link);
+  const auto is_still_used = link_use_.is_used_now(*played.fault.link, within);
   if (!is_still_used) return;
   const auto* forwarding =
       "no packet was lost, and the link's counters still rose while it was down";
@@ -123,7 +123,7 @@ PlayedFault FaultPlayer::play(const Fault& fault, Duration length, const Steps& 
   auto played = apply(fault, steps);
   // The commands that apply and repair take about as long to act, so the fault lasts as asked.
   const auto end = played.applied.sent + length;
-  if (link_use_.time_to_measure(*fault.link) < length) confirm_left(played);
+  confirm_left(played, length);
   run_if_given(steps.during_fault);
   attempt_.loop.sleep_until(end);
   run_if_given(steps.before_repair);

@@ -6,6 +6,7 @@ namespace {
 constexpr double shortest_window = 0.1;
 /// A flow sends this many packets in a window, so that LLDP, BFD and routing are not taken for one.
 constexpr double packets_in_a_window = 40;
+constexpr double fewest_packets_in_a_window = 10;
 
 }  // namespace
 
@@ -36,20 +37,19 @@ double LinkUse::window() const {
   return std::max(shortest_window, packets_in_a_window * flow_interval_);
 }
 
-Duration LinkUse::time_to_measure(const LinkConfig& link) const {
+std::optional<bool> LinkUse::is_used_now(const LinkConfig& link, Duration within) {
   Duration age{};
   for (const auto& end : link.ends)
     age = std::max(age, rig_.testbed.device(end.device).counter_age);
-  return 2 * age + from_seconds(window());
-}
-
-std::optional<bool> LinkUse::is_used_now(const LinkConfig& link) {
+  // Stale counters are waited for both before the first reading and before the second.
+  const auto seconds = std::min(window(), to_seconds(within - 2 * age));
+  if (seconds < fewest_packets_in_a_window * flow_interval_) return std::nullopt;
   const auto counters = counters_on({&link});
   if (counters.empty()) return std::nullopt;
-  return measure(counters);
+  return measure(counters, seconds);
 }
 
-bool LinkUse::measure(const std::vector<Counter>& counters) {
+bool LinkUse::measure(const std::vector<Counter>& counters, double window) {
   Duration age{};
   for (const auto& counter : counters) {
     age = std::max(age, rig_.testbed.device(counter.end->device).counter_age);
@@ -58,8 +58,8 @@ bool LinkUse::measure(const std::vector<Counter>& counters) {
   std::vector<std::uint64_t> before;
   before.reserve(counters.size());
   for (const auto& counter : counters) before.push_back(read(counter));
-  rig_.loop->sleep(age + from_seconds(window()));
-  const auto half_a_flow = static_cast<std::uint64_t>(window() / flow_interval_ / 2);
+  rig_.loop->sleep(age + from_seconds(window));
+  const auto half_a_flow = static_cast<std::uint64_t>(window / flow_interval_ / 2);
   bool any = false;
   for (std::size_t i = 0; i < counters.size(); ++i) {
     if (read(counters[i]) < before[i] + half_a_flow) continue;
@@ -74,7 +74,8 @@ std::optional<bool> LinkUse::any_used(const Links& links, Duration timeout) {
   const auto counters = counters_on(links);
   if (counters.empty()) return std::nullopt;
   // One more measurement starts after the timeout, so that a stall cannot use the time up.
-  return rig_.loop->ask_until([&] { return measure(counters); }, timeout, 0s) || measure(counters);
+  const auto is_used = [&] { return measure(counters, window()); };
+  return rig_.loop->ask_until(is_used, timeout, 0s) || is_used();
 }
 
 }  // namespace wireproof

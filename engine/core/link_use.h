@@ -21,12 +21,10 @@ class LinkUse {
   /// nothing if none of them has counters.
   std::optional<bool> any_used(const Links& links, Duration timeout);
   /// Measures all these links at once, so that `any_used` need not wait for those in use.
-  void survey(const Links& links) { measure(counters_on(links)); }
-  /// Returns how long one measurement of the link takes, from a change of paths.
-  Duration time_to_measure(const LinkConfig& link) const;
-  /// Measures the link once, and returns whether it carries test traffic. Returns nothing if it
-  /// has no counters.
-  std::optional<bool> is_used_now(const LinkConfig& link);
+  void survey(const Links& links) { measure(counters_on(links), window()); }
+  /// Measures the link once, within about the time given, and returns whether it carries test
+  /// traffic. Returns nothing if it has no counters, or that time is too short to tell.
+  std::optional<bool> is_used_now(const LinkConfig& link, Duration within);
 
  private:
   struct Counter {
@@ -37,7 +35,7 @@ class LinkUse {
   std::vector<Counter> counters_on(const Links& links) const;
   std::uint64_t read(const Counter& counter) const;
   double window() const;
-  bool measure(const std::vector<Counter>& counters);
+  bool measure(const std::vector<Counter>& counters, double window);
 
   Rig& rig_;
   double flow_interval_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "checkers/transports.h"
+#include "engine/streams/scenario_limits.h"
 #include "engine/streams/template_reader.h"
 #include "harness/base/nearest.h"
 #include "harness/config/schema.h"
@@ -13,6 +14,10 @@
 namespace wireproof {
 namespace {
 
+// RFC 8754 §2 gives the sizes of a segment routing header.
+constexpr std::size_t srh_fixed_size = 8;
+constexpr std::size_t segment_size = 16;
+constexpr std::size_t smallest_frame = 64;
 constexpr std::size_t most_phases = 60'000;
 constexpr std::size_t most_tallies = 1'000'000;
 
@@ -22,7 +27,9 @@ std::size_t size_within(const Node& node, std::size_t least, std::size_t most) {
   return size;
 }
 
-std::size_t read_frame_size(const Node& node) { return size_within(node, 64, largest_payload); }
+std::size_t read_frame_size(const Node& node) {
+  return size_within(node, smallest_frame, largest_payload);
+}
 
 Duration positive_duration(const Node& node) {
   const auto duration = node.as(parse_duration);
@@ -68,12 +75,13 @@ StreamSpec read_stream(const Node& node) {
   if (node["srh"].text == "full") stream.srh = SrhForm::full;
   if (!stream.segments.empty()) {
     const auto listed = stream.segments.size() - (stream.srh == SrhForm::reduced ? 1 : 0);
-    format.outer_size = 40 + (listed == 0 ? 0 : 8 + 16 * listed);
+    const auto srh_size = listed == 0 ? 0 : srh_fixed_size + segment_size * listed;
+    format.outer_size = ip_header_size(IpVersion::v6) + srh_size;
   }
   return stream;
 }
 
-/// It takes the document without the defaults that the schema fills in.
+/// The document must still be without the defaults that the schema fills in.
 void refuse_what_templates_decide(const Node& document) {
   for (const auto& stream : document.items("streams")) {
     if (stream.find("template") == nullptr) continue;
@@ -87,7 +95,7 @@ void refuse_what_templates_decide(const Node& document) {
 
 Step read_step(const Node& node) {
   if (const auto* wait = node.find("wait")) return {.length = positive_duration(*wait)};
-  Step step{.where = node.where, .max_outage = node.maybe("max-outage", parse_duration)};
+  Step step{.where = node.where};
   for (const auto& [key, kind] : {std::pair{"link-down", FaultKind::link_down},
                                   {"link-up", FaultKind::link_up},
                                   {"flap", FaultKind::flap},
@@ -102,7 +110,6 @@ Step read_step(const Node& node) {
   if (const auto* length = node.find("for")) step.length = positive_duration(*length);
   if (const auto* hold = node.find("hold")) step.hold = positive_duration(*hold);
   if (const auto* count = node.find("count")) step.count = count->number<std::uint16_t>();
-  step.max_link_up_time = node.maybe("max-link-up-time", parse_duration);
   step.silent = step.fault == FaultKind::black_hole;
   if (step.silent && step.length == 0s) step.fault = FaultKind::link_down;
   step.kind = node.text_or("kind", step.kind);
@@ -114,7 +121,7 @@ Step read_step(const Node& node) {
 
 std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
   std::vector<Step> steps;
-  std::map<std::string, bool> down;  // whether silently
+  std::map<std::string, bool> down;  // The value says whether the link is down silently.
   for (const auto& node : nodes) {
     auto& step = steps.emplace_back(read_step(node));
     if (step.fault == FaultKind::link_up) {
@@ -131,8 +138,7 @@ std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
 }
 
 Search read_search(const Node& node) {
-  Search search{.resolution = node["resolution"].as(parse_share),
-                .min_throughput = node.maybe("min-throughput", parse_rate)};
+  Search search{.resolution = node["resolution"].as(parse_share)};
   if (search.resolution < 1e-5) node["resolution"].refuse("must be at least 0.001%");
   for (const auto& size : node.items("frame-sizes")) {
     search.frame_sizes.push_back(read_frame_size(size));
@@ -140,11 +146,35 @@ Search read_search(const Node& node) {
   return search;
 }
 
-void read_limits(const Node& node, Limits& limits) {
-  limits.max_loss = node.maybe("max-loss", parse_share).value_or(0);
-  limits.max_reordered = node["max-reordered"].as(parse_share);
-  limits.max_latency = node.maybe("max-latency", parse_duration);
-  limits.min_bandwidth = node.maybe("min-bandwidth", parse_rate);
+/// `written` is the document before its settings were applied, and `root` the one after.
+void read_limits(const Node& written, const Node& root, const Settings& overrides,
+                 Scenario& scenario) {
+  auto& limits = scenario.limits;
+  limits.max_loss = root["limits"].maybe("max-loss", parse_share).value_or(0);
+  limits.max_reordered = root["limits"]["max-reordered"].as(parse_share);
+  if (const auto* section = written.find("limits")) {
+    const LimitReader given(*section, scenario.settings);
+    if (given.has("max-latency")) limits.max_latency = given.time("max-latency");
+    if (given.has("min-bandwidth")) limits.min_bandwidth = given.rate("min-bandwidth");
+  }
+  if (scenario.search) {
+    const LimitReader given(written["search"], scenario.settings);
+    scenario.search->min_throughput = given.rate("min-throughput", default_min_throughput);
+  }
+  // A whole timeline can be the value of one setting, and then holds no setting itself.
+  const bool has_own_steps = written.items("timeline").size() == scenario.timeline.size();
+  const auto& steps = (has_own_steps ? written : root).items("timeline");
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    auto& step = scenario.timeline[i];
+    const LimitReader given(steps[i], scenario.settings);
+    const auto* usual =
+        step.fault == FaultKind::link_up ? default_max_restoration_outage : default_max_outage;
+    step.max_outage = given.time("max-outage", usual);
+    const bool was_chosen = step.max_outage.value != to_seconds(parse_duration(usual)) ||
+                            overrides.values().contains(step.max_outage.setting);
+    step.has_default_outage = !given.has("max-outage") || !was_chosen;
+    step.max_link_up_time = given.time("max-link-up-time", default_max_link_up_time);
+  }
 }
 
 void require_bounded(const Scenario& scenario, const Node& root) {
@@ -161,14 +191,14 @@ void require_bounded(const Scenario& scenario, const Node& root) {
 
 }  // namespace
 
-std::vector<std::string> Scenario::requirements() const {
+std::vector<Requirement> Scenario::requirements() const {
   using namespace fabric;
   std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
                true_counters.id};
   if (limits.max_loss < 1) ids.insert(no_loss.id);
   if (limits.max_reordered < 1) ids.insert(in_order.id);
-  if (limits.latency_asked) ids.insert(latency.id);
-  if (limits.bandwidth_asked) ids.insert(bandwidth.id);
+  if (limits.max_latency) ids.insert(latency.id);
+  if (limits.min_bandwidth) ids.insert(bandwidth.id);
   if (search) ids.insert(throughput.id);
   for (const auto& step : timeline) {
     if (step.fault) ids.insert({recovers.id, outage_rule(*step.fault).id});
@@ -178,7 +208,10 @@ std::vector<std::string> Scenario::requirements() const {
     if (step.fault == FaultKind::restart) ids.insert(capability.id);
     if (step.upgrade) ids.insert(upgrades.id);
   }
-  return {ids.begin(), ids.end()};
+  std::vector<Requirement> rules;
+  rules.reserve(ids.size());
+  for (const auto rule : ids) rules.push_back(*find_requirement(rule));
+  return rules;
 }
 
 std::vector<bool> Scenario::phases() const {
@@ -208,10 +241,7 @@ void require_names(const Scenario& scenario, const Testbed& testbed) {
 Scenario read_scenario(Node document, const Settings& overrides) {
   Scenario scenario{.where = document.where};
   scenario.settings = Settings::take_from(document).overridden_by(overrides);
-  if (const auto* limits = document.find("limits")) {
-    scenario.limits.latency_asked = limits->find("max-latency") != nullptr;
-    scenario.limits.bandwidth_asked = limits->find("min-bandwidth") != nullptr;
-  }
+  const auto written = document;
   scenario.settings.apply(document);
   const auto root = validate(document, "scenario");
   refuse_what_templates_decide(document);
@@ -229,7 +259,7 @@ Scenario read_scenario(Node document, const Settings& overrides) {
   }
   scenario.timeline = read_timeline(root.items("timeline"));
   if (const auto* search = root.find("search")) scenario.search = read_search(*search);
-  read_limits(root["limits"], scenario.limits);
+  read_limits(written, root, overrides, scenario);
   require_bounded(scenario, root);
   return scenario;
 }

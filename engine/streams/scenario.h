@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checkers/streams/failover.h"
+#include "checkers/streams/rate_limit.h"
 #include "harness/config/testbed.h"
 #include "harness/wire/streams/stream_template.h"
 
@@ -17,7 +18,7 @@ struct StreamSpec {
   std::string from;
   std::string to;
   Rate rate;
-  StreamFormat format;  ///< a VLAN tag is for the port to add
+  StreamFormat format;  ///< The port adds its own VLAN tag.
   std::optional<std::size_t> frame_size;
   std::uint32_t flows = 1;
   std::uint32_t burst = 1;
@@ -26,42 +27,41 @@ struct StreamSpec {
   Ecn ecn = Ecn::ect0;
   std::vector<IpAddress> segments;
   SrhForm srh = SrhForm::reduced;
-  std::shared_ptr<const StreamTemplate> pattern;  ///< that the format points into
+  std::shared_ptr<const StreamTemplate> pattern;  ///< The format points into it.
 };
 
 struct Step {
-  std::optional<FaultKind> fault;  ///< none for a wait
+  std::optional<FaultKind> fault;  ///< It is empty for a wait.
   std::string where;
   std::string target;
-  Duration length{};  ///< of a wait, a flap or a black hole
+  Duration length{};  ///< A wait, a flap or a black hole lasts this long.
   std::uint16_t count = 1;
   Duration hold = 1s;
-  std::optional<Duration> max_outage;
-  std::optional<Duration> max_link_up_time;
-  bool silent = false;  ///< the link's fault is a black hole
+  Limit max_outage;
+  bool has_default_outage = false;  ///< Nobody chose the value of `max_outage`.
+  Limit max_link_up_time;
+  bool silent = false;  ///< The link's fault is a black hole.
   std::string kind = "cold";
   bool upgrade = false;
   std::string image;
   std::string version;
 
-  /// Its fault stays in force after it.
+  /// Returns whether its fault stays in force after it.
   bool lasts() const { return fault == FaultKind::link_down; }
 };
 
 struct Search {
   std::vector<std::size_t> frame_sizes;
   double resolution = 0;
-  std::optional<Rate> min_throughput;
+  RateLimit min_throughput;
 };
 
 struct Limits {
   double max_loss = 0;
   double max_reordered = 0;
-  // A case can ask for these figures, and leave their limits to a setting that has no value.
-  bool latency_asked = false;
-  bool bandwidth_asked = false;
-  std::optional<Duration> max_latency;
-  std::optional<Rate> min_bandwidth;
+  // A figure is judged only if its limit is here. The limit itself may still have no value.
+  std::optional<Limit> max_latency;
+  std::optional<RateLimit> min_bandwidth;
 };
 
 struct FullMethod {
@@ -85,9 +85,9 @@ struct Scenario {
   std::optional<Search> search;
   Limits limits;
 
-  /// The ids of the requirements that it judges.
-  std::vector<std::string> requirements() const;
-  /// For each phase of its traffic, whether it is steady. The first is the warm-up.
+  /// Returns the requirements that it judges, in the order of their ids.
+  std::vector<Requirement> requirements() const;
+  /// Returns for each phase of its traffic whether it is steady. The first is the warm-up.
   std::vector<bool> phases() const;
 };
 

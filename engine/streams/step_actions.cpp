@@ -3,79 +3,51 @@
 #include <fmt/core.h>
 
 #include "engine/streams/stream_setup.h"
-#include "harness/base/nearest.h"
-#include "harness/spec/fabric.h"
 
 namespace wireproof {
 namespace {
 
-void require_image(const Step& step, const DeviceConfig& device, const CaseContext& context) {
-  if (step.image.empty() || step.version.empty()) {
-    throw Unsupported("it upgrades only when it is given an image and its version");
-  }
-  context.faults.require_upgrade(device);
-}
-
 void rehearse_step(const Step& step, CaseContext& context) {
-  if (step.fault == FaultKind::restart) {
-    restart_for(step, context);
-    return;
+  const auto fault = fault_of(step, context.rig.testbed);
+  auto& injector = context.faults;
+  if (step.upgrade) injector.stage_upgrade(*fault.device, step.image, step.version);
+  if (step.lasts()) {
+    injector.apply(fault.kind, *fault.link);
+  } else if (step.fault == FaultKind::link_up) {
+    injector.undo(fault.kind, *fault.link);
+  } else {
+    fault.rehearse(injector);
   }
-  const auto& link = context.rig.testbed.link(step.target);
-  if (step.fault != FaultKind::link_up) context.faults.apply(link_fault(step), link);
-  if (!step.lasts()) context.faults.undo(link_fault(step), link);
 }
 
 }  // namespace
 
-LinkFault link_fault(const Step& step) {
-  return step.silent ? LinkFault::black_hole : LinkFault::down;
+Fault fault_of(const Step& step, const Testbed& testbed) {
+  if (step.fault == FaultKind::restart)
+    return Fault::restart_of(testbed.device(step.target), step.kind);
+  return Fault::on_link(testbed.link(step.target),
+                        step.silent ? LinkFault::black_hole : LinkFault::down);
 }
 
 std::string label_of(const Step& step, const Testbed& testbed) {
-  if (step.fault == FaultKind::restart) {
-    const auto& device = testbed.device(step.target).name;
-    if (step.upgrade) return fmt::format("upgrade of {} to {}", device, step.version);
-    return fmt::format("{} of {}", restart_capability(step.kind), device);
-  }
-  const auto& link = testbed.link(step.target).name;
-  if (step.fault == FaultKind::link_up) return link + " up";
-  const auto state = link + (step.silent ? " black-holed" : " down");
-  return step.lasts() ? state : state + " for " + format_duration(step.length);
+  const auto fault = fault_of(step, testbed);
+  if (step.upgrade) return fmt::format("upgrade of {} to {}", fault.device->name, step.version);
+  if (step.fault == FaultKind::link_up) return fault.link->name + " up";
+  if (fault.is_restart() || step.lasts()) return fault.label();
+  return fault.label() + " for " + format_duration(step.length);
 }
 
 void require_faults(const std::vector<Step>& timeline, const CaseContext& context) {
-  const auto& testbed = context.rig.testbed;
   for (const auto& step : timeline) {
-    if (step.fault == FaultKind::restart) {
-      const auto& device = testbed.device(step.target);
-      if (step.upgrade) require_image(step, device, context);
-      context.faults.require_restart(device, step.kind);
-    } else if (step.fault) {
-      context.faults.require(link_fault(step), testbed.link(step.target));
+    if (!step.fault) continue;
+    const auto fault = fault_of(step, context.rig.testbed);
+    if (step.upgrade) {
+      if (step.image.empty() || step.version.empty())
+        throw Unsupported("it upgrades only when it is given an image and its version");
+      context.faults.require_upgrade(*fault.device);
     }
+    fault.require(context.faults);
   }
-}
-
-FaultInjector::Restart restart_for(const Step& step, CaseContext& context) {
-  const auto& device = context.rig.testbed.device(step.target);
-  auto& result = context.result;
-  if (step.upgrade) context.faults.stage_upgrade(device, step.image, step.version);
-  const auto times = context.faults.restart(device, step.kind);
-  const std::string declared(fabric::capability.id);
-  if (device.capabilities.contains(restart_capability(step.kind)) &&
-      result.verdict_on(declared) == Verdict::skip) {
-    result.add({declared, Verdict::pass,
-                "the " + restart_capability(step.kind) + " that is declared",
-                device.name + " carried it out"});
-  }
-  if (step.upgrade) {
-    const auto running = context.rig.devices.at(device.name).tell("version");
-    result.add({std::string(fabric::upgrades.id),
-                matches(running, step.version) ? Verdict::pass : Verdict::fail,
-                "the version " + step.version, device.name + " runs " + running});
-  }
-  return times;
 }
 
 void rehearse(const Scenario& scenario, CaseContext& context) {

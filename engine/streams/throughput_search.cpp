@@ -12,19 +12,15 @@
 namespace wireproof {
 namespace {
 
-/// Keeps one finding for each requirement: the first with the highest verdict.
-void keep_worst(CaseResult& result, const Finding& finding) {
-  const auto kept = std::ranges::find(result.findings, finding.requirement, &Finding::requirement);
-  if (kept == result.findings.end()) return result.add(finding);
-  if (finding.verdict > kept->verdict) *kept = finding;
-  result.verdict = std::max(result.verdict, finding.verdict);
-}
+/// The delivered rate of a trial is known to this share, besides the bursts at its two ends.
+constexpr double rate_resolution = 0.0005;
+constexpr double rounding_error = 1e-9;
 
 /// The search at one frame size. Loads are shares of the streams' own rates.
 class SizeSearch {
  public:
-  SizeSearch(const Scenario& scenario, CaseContext& context, std::vector<BoundStream> streams)
-      : scenario_(scenario), context_(context), streams_(std::move(streams)) {}
+  SizeSearch(const Scenario& scenario, Attempt& attempt, std::vector<BoundStream> streams)
+      : scenario_(scenario), attempt_(attempt), streams_(std::move(streams)) {}
 
   void run(const Search& search) {
     const auto needed = load_for(search.min_throughput);
@@ -32,18 +28,26 @@ class SizeSearch {
     // The limit itself is tried, so that it never falls between two trials.
     if (needed && clean_ < *needed && *needed < 1) try_load(*needed);
     while (ceiling_ - clean_ > search.resolution) try_load((clean_ + ceiling_) / 2);
-    report(needed);
+    report(search.min_throughput.setting, needed);
   }
 
  private:
-  std::optional<double> load_for(const std::optional<Rate>& rate) const {
-    if (!rate) return std::nullopt;
+  /// Returns the load at which every stream has the rate that the limit asks for.
+  std::optional<double> load_for(const RateLimit& limit) const {
+    if (!limit.rate) return std::nullopt;
     double load = 0;
     for (const auto& [from, to, line_rate, plan] : streams_) {
-      load = std::max(load, rate->packets_per_second(line_rate, plan.format.frame_size()) /
-                                plan.packets_per_second);
+      const auto offered = plan.packets_per_second;
+      const auto needed = limit.packets_per_second(offered, line_rate, plan.format.frame_size());
+      load = std::max(load, needed / offered);
     }
-    return std::abs(load - 1) < 1e-9 ? 1 : load;
+    return std::abs(load - 1) < rounding_error ? 1 : load;
+  }
+
+  /// Adds a finding unless an earlier trial has already shown as much on its requirement.
+  void add_if_worse(const Finding& finding) const {
+    const auto earlier = attempt_.findings.verdict_on(finding.requirement);
+    if (finding.verdict > earlier) attempt_.findings.add(finding, Basis::certain);
   }
 
   double bits_at(double load) const {
@@ -53,25 +57,26 @@ class SizeSearch {
   std::size_t frame_size() const { return streams_.front().plan.format.frame_size(); }
 
   TrafficRecord send(double load) {
-    context_.progress(
+    attempt_.progress(
         fmt::format("{}-byte frames at {}", frame_size(), format_quantity(bits_at(load), "b/s")));
     auto streams = streams_;
     for (auto& stream : streams) stream.plan.packets_per_second *= load;
-    Traffic traffic(context_, streams, {scenario_.delay_threshold, scenario_.phases()});
-    context_.rig.loop->sleep(scenario_.duration);
+    Traffic traffic(attempt_, streams, {scenario_.delay_threshold, scenario_.phases()});
+    attempt_.loop.sleep(scenario_.duration);
     return traffic.finish();
   }
 
   void try_load(double load) {
-    for (unsigned attempt = 0; attempt < scenario_.attempts; ++attempt) {
+    for (unsigned trial = 0; trial < scenario_.attempts; ++trial) {
       auto traffic = send(load);
       judge_other_rules(traffic);
       Evidence unused;
       loss_ = judge_loss(traffic, {1}, 0, unused);
       loss_.frames.clear();
       if (loss_.verdict == Verdict::pass) {
-        keep_worst(context_.result, loss_);
-        return credit(load, std::move(traffic));
+        add_if_worse(loss_);
+        credit(load, std::move(traffic));
+        return;
       }
       if (loss_.verdict == Verdict::fail) {
         ceiling_ = lossy_ = load;
@@ -90,7 +95,7 @@ class SizeSearch {
     for (const auto& stream : traffic.streams) {
       const auto rate = delivered_rate(stream, {1});
       const auto rounding =
-          0.0005 + 2 * stream.plan.burst / static_cast<double>(stream.counts({1}).sent);
+          rate_resolution + 2 * stream.plan.burst / static_cast<double>(stream.counts({1}).sent);
       const auto needed = stream.plan.rate().bps * (1 - std::min(rounding, 0.5));
       share.low = std::min(share.low, rate.low / needed);
       share.high = std::min(share.high, rate.high / needed);
@@ -107,22 +112,20 @@ class SizeSearch {
   }
 
   void judge_other_rules(const TrafficRecord& traffic) const {
-    auto evidence = context_.evidence;
+    // Only the frames of a requirement's first failure are kept.
+    auto evidence = attempt_.evidence;
     for (const auto& finding : judge_handling(traffic, {1}, scenario_.limits, evidence)) {
-      const auto& kept = context_.result.findings;
-      const bool is_news = std::ranges::none_of(kept, [&](const Finding& earlier) {
-        return earlier.requirement == finding.requirement && earlier.verdict == Verdict::fail;
-      });
-      if (finding.verdict == Verdict::inconclusive || !is_news) continue;
-      if (finding.verdict == Verdict::fail) context_.evidence = evidence;
-      keep_worst(context_.result, finding);
+      const bool has_failed = attempt_.findings.verdict_on(finding.requirement) == Verdict::fail;
+      if (!is_judged(finding.verdict) || has_failed) continue;
+      if (finding.verdict == Verdict::fail) attempt_.evidence = evidence;
+      add_if_worse(finding);
     }
   }
 
   std::vector<std::size_t> cite_lowest_loss() const {
     if (!lossy_traffic_) return {};
     const auto lost = [](const StreamRecord& stream) { return stream.counts({1}).lost; };
-    return cite_loss(context_.evidence,
+    return cite_loss(attempt_.evidence,
                      *std::ranges::max_element(lossy_traffic_->streams, {}, lost), {1});
   }
 
@@ -149,32 +152,34 @@ class SizeSearch {
 
   bool tester_bound() const { return clean_ < 1 && ceiling_ < lossy_; }
 
-  void report(std::optional<double> needed) {
-    auto& result = context_.result;
-    const Estimate bits{bits_at(clean_), bits_at(clean_),
-                        bits_at(tester_bound() ? clean_ : std::min(lossy_, 1.0))};
-    const auto throughput = metric(bits, "b/s");
-    result.main_metrics.push_back(fmt::format("throughput-{}", frame_size()));
-    result.metrics[result.main_metrics.back()] = throughput;
-    result.add(judge(needed, throughput));
+  void report(const std::string& setting, std::optional<double> needed) {
+    auto& result = attempt_.result;
+    // Where the tester set the bound, the device may forward anything up to the lowest lossy load.
+    const Estimate bits{bits_at(clean_), bits_at(clean_), bits_at(std::min(lossy_, 1.0))};
+    const auto name = fmt::format("throughput-{}", frame_size());
+    attempt_.findings.measure(name, certain_figure(bits, "b/s"));
+    auto finding = judge(needed, metric(bits, "b/s"));
+    finding.limit_setting = setting;
+    finding.magnitude = {name, metric(bits, "b/s"), Worse::lower};
+    attempt_.findings.add(finding, Basis::certain);
     if (tester_bound()) {
       result.notes.push_back(fmt::format(
           "With {}-byte frames the tester set the bound, so the throughput may be higher: {}.",
           frame_size(), tester_limit_));
     }
-    if (clean_ == 0) {  // even the lowest load lost packets
+    if (clean_ == 0) {  // Even the lowest load lost packets.
       if (loss_.verdict == Verdict::fail) loss_.frames = cite_lowest_loss();
-      keep_worst(result, loss_);
+      add_if_worse(loss_);
     }
   }
 
   const Scenario& scenario_;
-  CaseContext& context_;
+  Attempt& attempt_;
   std::vector<BoundStream> streams_;
-  double clean_ = 0;         ///< the highest load that lost nothing
-  double lossy_ = INFINITY;  ///< the lowest that the device did not carry
-  double ceiling_ = 1;       ///< the lowest that was not clean, whoever was to blame
-  Finding loss_;             ///< of the last trial
+  double clean_ = 0;         ///< It is the highest load that lost nothing.
+  double lossy_ = INFINITY;  ///< It is the lowest load that the device did not carry.
+  double ceiling_ = 1;       ///< It is the lowest that was not clean, whoever was to blame.
+  Finding loss_;             ///< It is the finding of the latest trial.
   std::string tester_limit_;
   std::optional<TrafficRecord> lossy_traffic_;
 };
@@ -186,14 +191,14 @@ std::vector<StreamSpec> with_frame_size(std::vector<StreamSpec> streams, std::si
 
 }  // namespace
 
-void run_search(const Scenario& scenario, const Search& search, CaseContext& context) {
+void run_search(const Scenario& scenario, const Search& search, Attempt& attempt) {
   for (const auto size : search.frame_sizes) {
-    require_ports(with_frame_size(scenario.streams, size), context.rig.testbed);
+    require_ports(with_frame_size(scenario.streams, size), attempt.rig.testbed);
   }
   for (const auto size : search.frame_sizes) {
-    const auto streams = bind_streams(with_frame_size(scenario.streams, size), context.rig);
-    if (size == search.frame_sizes.front()) note_method(scenario, streams, context.result);
-    SizeSearch(scenario, context, streams).run(search);
+    const auto streams = bind_streams(with_frame_size(scenario.streams, size), attempt.rig);
+    if (size == search.frame_sizes.front()) note_method(scenario, streams, attempt.result);
+    SizeSearch(scenario, attempt, streams).run(search);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/link_use.h"
+#include "engine/core/fault_player.h"
 #include "engine/streams/recovery.h"
 
 namespace wireproof {
@@ -8,11 +8,13 @@ namespace wireproof {
 /// Plays a scenario's steady traffic and then its steps, each in a phase of its own.
 class Timeline {
  public:
-  Timeline(const Scenario& scenario, CaseContext& context, Traffic& traffic);
+  Timeline(const Scenario& scenario, Attempt& attempt, Traffic& traffic);
 
-  /// Stops after a fault from which the flows do not recover. If it throws, what went before
-  /// can still be judged.
+  /// Stops after a fault from which the flows do not recover. If it throws, what went before can
+  /// still be judged.
   void play();
+  /// Tells the fault player which faults cost a packet, once the traffic has been counted.
+  void confirm_hits(const TrafficRecord& record);
 
   const Phases& steady_phases() const { return steady_; }
   const std::vector<FaultEvent>& events() const { return events_; }
@@ -20,16 +22,17 @@ class Timeline {
  private:
   void run_steady(std::uint16_t phase, Duration length);
   FaultEvent run_fault(const Step& step, FaultEvent event);
-  void change_link(const Step& step, FaultEvent& event);
-  void restart_device(const Step& step, FaultEvent& event);
+  void begin_phase(FaultEvent& event);
+  PlayedFault change_fabric(const Step& step, FaultEvent& event);
+  void judge_restart(const Step& step, const DeviceConfig& device);
 
   const Scenario& scenario_;
-  CaseContext& context_;
-  Loop& loop_;
+  Attempt& attempt_;
   Traffic& traffic_;
-  LinkUse link_use_;
+  FaultPlayer player_;
   Recovery recovery_;
-  std::map<const LinkConfig*, std::optional<bool>> used_before_down_;
+  std::map<const LinkConfig*, PlayedFault> in_force_;  ///< These wait for a `link-up` step.
+  std::map<std::uint16_t, PlayedFault> played_in_phase_;
   Phases steady_;
   std::vector<FaultEvent> events_;
 };

@@ -15,25 +15,31 @@ void add_doubt(TrafficRecord& record, const std::string& doubt) {
   record.doubt += record.doubt.empty() ? doubt : ", and " + doubt;
 }
 
-void account_for_stream(const StreamRecord& stream, Duration threshold, TrafficRecord& record) {
+/// Records a flaw that may have cost the stream any number of packets.
+void excuse_stream(StreamRecord& stream, const std::string& why, TrafficRecord& record) {
+  stream.excuse = why;
+  if (record.doubt.find(why) == std::string::npos) add_doubt(record, why);
+}
+
+void account_for_stream(StreamRecord& stream, Duration threshold, TrafficRecord& record) {
   if (stream.sent.unsent != 0) {
     add_doubt(record, fmt::format("the tester missed its rate {} by {} packets", stream.route(),
                                   stream.sent.unsent));
   }
-  if (stream.received.split_flow) {
-    add_doubt(record, "the tester port " + stream.to + " spread a flow over its queues");
-  }
-  const auto held = [&](const SentPhase& phase) { return phase.hand_over > threshold / 2; };
-  if (std::any_of(stream.sent.phases.begin() + 1, stream.sent.phases.end(), held)) {
-    add_doubt(record,
-              "the tester held packets " + stream.route() + " for half the delay threshold");
+  if (stream.received.split_flow)
+    excuse_stream(stream, "the tester port " + stream.to + " spread a flow over its queues",
+                  record);
+  const auto was_held = [&](const SentPhase& phase) { return phase.hand_over > threshold / 2; };
+  if (std::any_of(stream.sent.phases.begin() + 1, stream.sent.phases.end(), was_held)) {
+    const auto why = "the tester held packets " + stream.route() + " for half the delay threshold";
+    excuse_stream(stream, why, record);
   }
 }
 
 /// A stream of which nothing arrived is the device's fault only if another shows that the path
 /// between its ports is there.
 void require_paths(TrafficRecord& record) {
-  for (const auto& stream : record.streams) {
+  for (auto& stream : record.streams) {
     const auto proves_path = [&](const StreamRecord& other) {
       return other.received.frames != 0 && other.plan.format.ip == stream.plan.format.ip &&
              std::minmax(other.from, other.to) == std::minmax(stream.from, stream.to);
@@ -43,7 +49,7 @@ void require_paths(TrafficRecord& record) {
                        " arrived: check the cabling, routes, VLANs and MTU of the testbed";
     const auto is_dead = [](const StreamRecord& other) { return other.received.frames == 0; };
     if (std::ranges::all_of(record.streams, is_dead)) throw Inconclusive(doubt);
-    add_doubt(record, doubt);
+    excuse_stream(stream, doubt, record);
   }
 }
 
@@ -56,17 +62,18 @@ std::uint64_t Traffic::sum(const Stream& stream, Count count) {
   return total;
 }
 
-Traffic::Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+Traffic::Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, TallyRules rules,
                  bool proves_rate)
-    : context_(context), loop_(*context.rig.loop), delay_threshold_(rules.delay_threshold) {
-  rules.reads_payloads = context.rig.testbed.tester.reads_payloads;
-  const auto& ports = context.rig.testbed.ports;
-  for (const auto& port : ports) losses_before_[port.name] = context.rig.port(port).settle();
+    : attempt_(attempt), loop_(attempt.loop), delay_threshold_(rules.delay_threshold) {
+  rules.reads_payloads = attempt.rig.testbed.tester.reads_payloads;
+  const auto& ports = attempt.rig.testbed.ports;
+  for (const auto& stream : streams) ports_.insert({stream.from, stream.to});
+  for (const auto* port : ports_) attempt.watch.cover(*port);
   start_ = loop_.now() + start_delay;
-  auto id = static_cast<std::uint16_t>(context.random());
+  auto id = static_cast<std::uint16_t>(attempt.random());
   for (auto bound : streams) {
     bound.plan.id = id++;
-    bound.plan.seed = static_cast<std::uint32_t>(context.random());
+    bound.plan.seed = static_cast<std::uint32_t>(attempt.random());
     bound.plan.phases = static_cast<std::uint16_t>(rules.steady.size());
     bound.plan.start = start_;
     streams_.push_back({bound, StreamSender(bound.plan, bound.from->queues)});
@@ -95,7 +102,7 @@ void Traffic::require_rate() {
   const auto lags = [&](const Stream& stream) {
     const auto now = loop_.now();
     const auto allowed =
-        from_seconds(context_.rig.testbed.tester.rate_tolerance * to_seconds(now - start_));
+        from_seconds(attempt_.rig.testbed.tester.rate_tolerance * to_seconds(now - start_));
     return std::ranges::any_of(stream.sender.lanes(),
                                [&](const auto& lane) { return lane->lag(now) > allowed; });
   };
@@ -112,14 +119,14 @@ void Traffic::require_rate() {
 }
 
 void Traffic::add_queue(const PortConfig& port, std::size_t index) {
-  auto& rig = context_.rig;
+  auto& rig = attempt_.rig;
   auto receiver = std::make_unique<StreamReceiver>(rig.port(port).mac(), port.vlan.value_or(0));
   Pump::Parts parts{.clock = loop_,
                     .port = rig.port(port),
                     .queue = index,
                     .neighbour = rig.neighbour(port),
                     .sink = receiver.get(),
-                    .log = context_.recorder.log(port, index)};
+                    .log = attempt_.recorder.log(port, index)};
   for (auto& stream : streams_) {
     const auto& lanes = stream.sender.lanes();
     if (stream.bound.from == &port && index < lanes.size()) {
@@ -187,7 +194,7 @@ void Traffic::stop() {
   const auto all = [&](auto holds) {
     return [this, holds] { return std::ranges::all_of(streams_, holds); };
   };
-  const auto grace = context_.rig.testbed.tester.rate_tolerance * to_seconds(end - start_);
+  const auto grace = attempt_.rig.testbed.tester.rate_tolerance * to_seconds(end - start_);
   loop_.run_for(all([](const Stream& stream) { return stream.sender.finished(); }),
                 from_seconds(grace));
   for (auto& stream : streams_) stream.sender.halt();
@@ -201,42 +208,56 @@ void Traffic::stop() {
   running_.reset();
 }
 
-void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) const {
-  const auto& before = losses_before_.at(port.name);
-  const auto after = context_.rig.port(port).settle();
-  const auto sends = [&](const Stream& stream) { return stream.bound.from == &port; };
-  const auto receives = [&](const Stream& stream) { return stream.bound.to == &port; };
-  if (std::ranges::any_of(streams_, receives)) {
-    record.damaged += after.damaged - before.damaged;
-    if (after.unread != before.unread) {
+void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) {
+  const auto lost = attempt_.watch.release(port);
+  const auto receives = [&](const StreamRecord& stream) { return stream.to == port.name; };
+  if (std::ranges::any_of(record.streams, receives)) {
+    record.dropped_at[port.name] = lost.unread + lost.damaged;
+    if (lost.unread != 0) {
       add_doubt(record, fmt::format("the tester port {} dropped {} frames that it had no room for",
-                                    port.name, after.unread - before.unread));
+                                    port.name, lost.unread));
     }
   }
-  if (!std::ranges::any_of(streams_, sends)) return;
-  const bool lost_link = std::ranges::any_of(
-      queues_, [&](const Queue& queue) { return queue.port == &port && queue.pump->lost_link(); });
+  const auto sends = [&](const StreamRecord& stream) { return stream.from == port.name; };
+  if (std::ranges::none_of(record.streams, sends)) return;
   if (restarted_.contains(port.cabled_to)) {
     record.lost_link = true;
-  } else if (lost_link || after.unsent != before.unsent) {
-    add_doubt(record, "the tester port " + port.name + " lost its link or failed to send frames");
+    return;
+  }
+  record.unsent += lost.unsent;
+  if (lost.unsent != 0)
+    add_doubt(record,
+              fmt::format("the tester port {} failed to send {} frames", port.name, lost.unsent));
+  const auto lost_link = [&](const Queue& queue) {
+    return queue.port == &port && queue.pump->lost_link();
+  };
+  if (std::ranges::none_of(queues_, lost_link)) return;
+  for (auto& stream : record.streams) {
+    if (sends(stream) || receives(stream))
+      excuse_stream(stream, "the tester port " + port.name + " lost its link", record);
   }
 }
 
 TrafficRecord Traffic::finish() {
   stop();
   TrafficRecord record{.clock_resolution = loop_.resolution(),
-                       .read_payloads = context_.rig.testbed.tester.reads_payloads};
-  for (const auto& port : context_.rig.testbed.ports) account_for_port(port, record);
+                       .read_payloads = attempt_.rig.testbed.tester.reads_payloads};
+  // A packet can wait in a slow port after it was stamped, and that is no latency of the device.
+  const auto send_delay = attempt_.watch.budget().longest_delay;
   for (const auto& [bound, sender, tallies] : streams_) {
-    auto& stream = record.streams.emplace_back(
-        StreamRecord{bound.from->name, bound.to->name, bound.line_rate,
-                     bound.from->timestamp_error + bound.to->timestamp_error, bound.plan,
-                     sender.log(), ReceiveLog(bound.plan)});
+    auto& stream = record.streams.emplace_back(StreamRecord{
+        .from = bound.from->name,
+        .to = bound.to->name,
+        .line_rate = bound.line_rate,
+        .timestamp_error = bound.from->timestamp_error + bound.to->timestamp_error + send_delay,
+        .plan = bound.plan,
+        .sent = sender.log(),
+        .received = ReceiveLog(bound.plan)});
     for (const auto& tally : tallies) stream.received.merge(tally.log());
     account_for_stream(stream, delay_threshold_, record);
-    context_.totals.frames += stream.received.frames;
+    attempt_.totals.frames += stream.received.frames;
   }
+  for (const auto* port : ports_) account_for_port(*port, record);
   require_paths(record);
   return record;
 }

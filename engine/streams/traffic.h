@@ -5,6 +5,7 @@
 
 #include "checkers/streams/stream_receiver.h"
 #include "checkers/streams/traffic_record.h"
+#include "engine/core/attempt.h"
 #include "engine/streams/stream_setup.h"
 #include "generators/streams/stream_sender.h"
 #include "harness/ports/pump.h"
@@ -16,21 +17,22 @@ namespace wireproof {
 class Traffic {
  public:
   /// Starts the streams, and returns after the warm-up, in phase 1.
-  Traffic(CaseContext& context, const std::vector<BoundStream>& streams, TallyRules rules,
+  Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, TallyRules rules,
           bool proves_rate = false);
 
   /// Packets sent from here on belong to a new phase, whose number is returned.
   std::uint16_t next_phase();
-  /// Whether a packet sent from now on arrives from every flow before the deadline.
+  /// Returns whether a packet sent from now on arrives from every flow before the deadline.
   bool await_all_flows(Time deadline);
-  /// Rises whenever a packet shows a loss, or is late, reordered, duplicated or corrupted.
+  /// Returns a count that rises whenever a packet shows a loss, or is late, reordered, duplicated
+  /// or corrupted.
   std::uint64_t anomalies() const;
   struct Progress {
     double packets = 0;
-    double missing = 0;  ///< among those: lost, or overtaken and still on their way
+    double missing = 0;  ///< These of the packets are lost, or overtaken and still on their way.
   };
   Progress progress() const;
-  /// Seconds between two packets of the slowest flow.
+  /// Returns the seconds between two packets of the slowest flow.
   double longest_flow_interval() const;
 
   /// The tester's ports on this device may lose their links from now on.
@@ -45,7 +47,7 @@ class Traffic {
   struct Stream {
     BoundStream bound;
     StreamSender sender;
-    std::deque<StreamTally> tallies;  ///< one for each receive queue
+    std::deque<StreamTally> tallies;  ///< There is one for each receive queue.
   };
   struct Queue {
     const PortConfig* port;
@@ -57,20 +59,20 @@ class Traffic {
   void require_rate();
   void add_queue(const PortConfig& port, std::size_t index);
   void stop();
-  void account_for_port(const PortConfig& port, TrafficRecord& record) const;
+  void account_for_port(const PortConfig& port, TrafficRecord& record);
   template <class Count>
   static std::uint64_t sum(const Stream& stream, Count count);
 
-  CaseContext& context_;
+  Attempt& attempt_;
   Loop& loop_;
   Duration delay_threshold_;
   Time start_;
   std::uint16_t phase_ = 0;
   std::set<std::string> restarted_;
-  std::map<std::string, PortLosses> losses_before_;
+  std::set<const PortConfig*> ports_;  ///< These send or receive a stream.
   std::deque<Stream> streams_;
   std::vector<Queue> queues_;
-  std::unique_ptr<RunningTasks> running_;  ///< last, so that it stops first
+  std::unique_ptr<RunningTasks> running_;  ///< It comes last, so that the threads stop first.
 };
 
 }  // namespace wireproof

@@ -6,13 +6,13 @@
 
 #include "checkers/streams/delivery.h"
 #include "checkers/streams/performance.h"
-#include "engine/streams/step_actions.h"
+#include "engine/core/suite.h"
 #include "engine/streams/timeline.h"
-#include "harness/run/runner.h"
 
 namespace wireproof {
 namespace {
 
+/// RFC 6413 asks for a recovery to be sustained for this long.
 constexpr Duration standard_hold = 5s;
 
 std::string describe(const BoundStream& stream) {
@@ -27,19 +27,22 @@ std::string describe(const BoundStream& stream) {
 }
 
 void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,
-                  CaseResult& result, Evidence& evidence) {
-  if (limits.max_loss < 1) result.add(judge_loss(traffic, steady, limits.max_loss, evidence));
-  for (const auto& finding : judge_handling(traffic, steady, limits, evidence)) result.add(finding);
-  if (limits.latency_asked) result.add(judge_latency(traffic, steady, limits.max_latency));
-  if (limits.bandwidth_asked) {
-    result.add(judge_bandwidth(traffic, steady, limits.min_bandwidth, evidence));
-  }
+                  Attempt& attempt) {
+  auto& result = attempt.result;
+  auto& evidence = attempt.evidence;
+  // The stream checkers count the tester's losses in, packet for packet.
+  const auto add = [&](const Finding& finding) { attempt.findings.add(finding, Basis::certain); };
+  if (limits.max_loss < 1) add(judge_loss(traffic, steady, limits.max_loss, evidence));
+  for (const auto& finding : judge_handling(traffic, steady, limits, evidence)) add(finding);
+  if (limits.max_latency) add(judge_latency(traffic, steady, *limits.max_latency));
+  if (limits.min_bandwidth) add(judge_bandwidth(traffic, steady, *limits.min_bandwidth, evidence));
+
   result.metrics = count_metrics(traffic.counts(steady));
   if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
   result.main_metrics = {"sent", "lost", "reordered"};
-  if (limits.latency_asked) result.main_metrics = {"latency-p50", "latency-p99"};
-  if (limits.bandwidth_asked) result.main_metrics = {"bandwidth"};
+  if (limits.max_latency) result.main_metrics = {"latency-p50", "latency-p99"};
+  if (limits.min_bandwidth) result.main_metrics = {"bandwidth"};
   if (!traffic.doubt.empty()) result.conclude(Verdict::inconclusive, traffic.doubt);
 }
 
@@ -54,35 +57,6 @@ void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
                                    stream.to->name, format_quantity(bps, "b/s"),
                                    format_quantity(speed, "b/s")));
   }
-}
-
-/// What a fault that goes wrong has not spoiled is judged before its error is passed on.
-void run_trial(const Scenario& scenario, CaseContext& context,
-               const std::vector<BoundStream>& streams) {
-  Traffic traffic(context, streams, {scenario.delay_threshold, scenario.phases()}, true);
-  Timeline timeline(scenario, context, traffic);
-  std::exception_ptr error;
-  try {
-    timeline.play();
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Unsupported& declined) {
-    // What was judged so far must not make the case a pass.
-    if (timeline.events().empty()) throw;
-    error = std::make_exception_ptr(Inconclusive(declined.what()));
-  } catch (const std::runtime_error&) {
-    error = std::current_exception();
-  }
-  try {
-    const auto record = traffic.finish();
-    judge_steady(record, timeline.steady_phases(), scenario.limits, context.result,
-                 context.evidence);
-    judge_faults(record, timeline.events(), scenario.limits.max_reordered > 0, context.result,
-                 context.evidence);
-  } catch (const Inconclusive&) {
-    if (!error) throw;
-  }
-  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace
@@ -118,15 +92,33 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
   }
 }
 
-void run_trials(const Scenario& scenario, CaseContext& context) {
-  require_ports(scenario.streams, context.rig.testbed);
-  require_faults(scenario.timeline, context);
-  auto& result = context.result;
-  const auto streams = bind_streams(scenario.streams, context.rig);
-  if (scenario.limits.max_loss == 0) require_room(streams, context.rig);
-  note_method(scenario, streams, result);
-  repeat_while_inconclusive(context, scenario.attempts,
-                            [&] { run_trial(scenario, context, streams); });
+void run_trial(const Scenario& scenario, Attempt& attempt) {
+  const auto streams = bind_streams(scenario.streams, attempt.rig);
+  if (scenario.limits.max_loss == 0) require_room(streams, attempt.rig);
+  note_method(scenario, streams, attempt.result);
+
+  Traffic traffic(attempt, streams, {scenario.delay_threshold, scenario.phases()}, true);
+  Timeline timeline(scenario, attempt, traffic);
+  const auto play = [&] {
+    try {
+      timeline.play();
+    } catch (const Unsupported& declined) {
+      // A case that has already changed the fabric was not skipped.
+      if (timeline.events().empty()) throw;
+      throw Inconclusive(declined.what());
+    }
+  };
+  const auto judge = [&] {
+    const auto record = traffic.finish();
+    timeline.confirm_hits(record);
+    judge_steady(record, timeline.steady_phases(), scenario.limits, attempt);
+    const bool reordering_allowed = scenario.limits.max_reordered > 0;
+    for (const auto& finding : judge_faults(record, timeline.events(), reordering_allowed,
+                                            attempt.result, attempt.evidence))
+      attempt.findings.add(finding, Basis::certain);
+  };
+  // What a fault that goes wrong has not spoiled is judged before its error is passed on.
+  run_then_conclude(play, judge);
 }
 
 }  // namespace wireproof

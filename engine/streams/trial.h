@@ -1,12 +1,13 @@
 #pragma once
 
-#include "checkers/streams/traffic_record.h"
+#include "engine/core/attempt.h"
+#include "engine/streams/scenario.h"
 #include "engine/streams/stream_setup.h"
 
 namespace wireproof {
 
-/// The findings on duplication and order in the `steady` phases, and on corruption in all but the
-/// warm-up. They hold at any load.
+/// Returns the findings on duplication and order in the `steady` phases, and on corruption in all
+/// but the warm-up. These rules hold at any load.
 std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& steady,
                                     const Limits& limits, Evidence& evidence);
 
@@ -14,7 +15,7 @@ std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& 
 void note_method(const Scenario& scenario, const std::vector<BoundStream>& streams,
                  CaseResult& result);
 
-/// Runs a scenario without a search: again, up to its `attempts`, while the tester cannot tell.
-void run_trials(const Scenario& scenario, CaseContext& context);
+/// Sends the streams of a scenario without a search, plays its timeline, and judges both.
+void run_trial(const Scenario& scenario, Attempt& attempt);
 
 }  // namespace wireproof

@@ -1,4 +1,4 @@
-#include "engine/streams/trial.h"
+#include "engine/streams/stream_case.h"
 
 #include "fixtures/model/model_rig.h"
 #include "fixtures/testbeds.h"
@@ -52,8 +52,7 @@ class OnAModel : public testing::Test {
         "id: t\nduration: 100ms\nrecovery-timeout: 1s\ndelay-threshold: 100ms\nstreams:\n"
         "  - {from: host1, to: host2, rate: 1600pps, flows: 8, payload: 20}\ntimeline:\n  - " +
         step;
-    const auto scenario = read_scenario(parse_yaml(text, "t.yaml"), {});
-    const Case test{.id = "t", .run = [&](CaseContext& context) { run_trials(scenario, context); }};
+    const auto test = stream_case(parse_yaml(text, "t.yaml"), {}, nullptr);
     RunObserver silent;
     run_cases(std::vector(count, test), rig, {}, silent, run);
     return run.cases.front();

@@ -8,9 +8,9 @@ settings:
   recovery-timeout: 30s
   hold: 1s
   max-reordered: 0%
-  max-remote-outage:
-  max-restoration-outage:
-  max-link-up-time:
+  max-remote-outage: 530ms
+  max-restoration-outage: 200ms
+  max-link-up-time: 20s
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

@@ -8,8 +8,8 @@ settings:
   recovery-timeout: 30s
   hold: 1s
   max-reordered: 0%
-  max-silent-outage:
-  max-restoration-outage:
+  max-silent-outage: 530ms
+  max-restoration-outage: 200ms
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

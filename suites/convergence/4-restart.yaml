@@ -9,7 +9,7 @@ settings:
   hold: 1s
   max-reordered: 0%
   restart-kind: cold
-  max-restart-outage:
+  max-restart-outage: 530ms
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

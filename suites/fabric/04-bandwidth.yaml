@@ -6,7 +6,7 @@ settings:
   duration: 1s
   delay-threshold: 2s
   max-reordered: 0%
-  min-bandwidth:
+  min-bandwidth: 95% of offered
 duration: $duration
 delay-threshold: $delay-threshold
 streams:

@@ -7,7 +7,7 @@ settings:
   duration: 1s
   delay-threshold: 2s
   max-reordered: 0%
-  min-throughput:
+  min-throughput: 95% of offered
 duration: $duration
 delay-threshold: $delay-threshold
 full-method: {name: RFC 2544, duration: 60s}

@@ -7,7 +7,7 @@ settings:
   duration: 1s
   delay-threshold: 2s
   max-reordered: 0%
-  max-latency:
+  max-latency: 1ms
 duration: $duration
 delay-threshold: $delay-threshold
 full-method: {name: RFC 2544, duration: 120s}

@@ -8,9 +8,9 @@ settings:
   recovery-timeout: 30s
   hold: 1s
   max-reordered: 0%
-  max-outage:
-  max-link-up-time:
-  max-restoration-outage:
+  max-outage: 530ms
+  max-link-up-time: 20s
+  max-restoration-outage: 200ms
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

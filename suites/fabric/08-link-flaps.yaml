@@ -10,8 +10,8 @@ settings:
   max-reordered: 0%
   flaps: 5
   flap-length: 1s
-  max-outage:
-  max-link-up-time:
+  max-outage: 530ms
+  max-link-up-time: 20s
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

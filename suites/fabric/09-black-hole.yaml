@@ -9,7 +9,7 @@ settings:
   hold: 1s
   max-reordered: 0%
   black-hole-length: 300ms
-  max-black-hole-outage:
+  max-black-hole-outage: 530ms
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

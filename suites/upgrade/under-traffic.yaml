@@ -12,7 +12,7 @@ settings:
   image:
   image-version:
   restart-kind: cold
-  max-restart-outage:
+  max-restart-outage: 530ms
 duration: 500ms
 delay-threshold: $delay-threshold
 recovery-timeout: $recovery-timeout

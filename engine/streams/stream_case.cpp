@@ -1,0 +1,80 @@
+#include "engine/streams/stream_case.h"
+
+#include "engine/probes/features.h"
+#include "engine/streams/step_actions.h"
+#include "engine/streams/throughput_search.h"
+#include "engine/streams/trial.h"
+#include "harness/spec/fabric.h"
+
+namespace wireproof {
+namespace {
+
+/// The fixture of a scenario that sends streams. Its settings are the scenario itself.
+class StreamFixture {
+ public:
+  using Settings = Scenario;
+  /// The switch settings give the values for the features that the scenario `needs`.
+  using Needs = SwitchSettings;
+
+  static std::vector<Configuration> configuration(const Testbed& testbed, const Scenario& scenario,
+                                                  const SwitchSettings& values) {
+    return configuration_for(scenario.needs, testbed, values);
+  }
+
+  static CasePlan plan(const Rig& rig, const Scenario& scenario, const SwitchSettings& values) {
+    if (!scenario.search) require_ports(scenario.streams, rig.testbed);
+    CasePlan plan{.configuration = configuration(rig.testbed, scenario, values),
+                  .settle_time = values.settle_time,
+                  .link_watch = LinkWatch::throughout,
+                  // A search repeats each of its trials by itself.
+                  .attempts = scenario.search ? 1 : scenario.attempts,
+                  .rehearse_more = [&](CaseContext& context) { rehearse(scenario, context); }};
+    for (const auto& device : rig.testbed.devices) {
+      if (device.is_switch()) plan.devices.push_back(device.name);
+    }
+    return plan;
+  }
+
+  StreamFixture(Attempt& attempt, const Scenario& scenario, const SwitchSettings& /*values*/)
+      : attempt_(attempt), scenario_(scenario) {
+    require_faults(scenario.timeline, attempt);
+    // These are judged only where the devices have the counters, or declare the capability.
+    for (const auto* rule : {&fabric::clean_links, &fabric::steady_links, &fabric::true_counters,
+                             &fabric::link_reused, &fabric::capability})
+      attempt.findings.allow_unjudged(*rule);
+    if (!attempt.rig.testbed.tester.reads_payloads)
+      attempt.findings.allow_unjudged(fabric::no_corruption);
+  }
+
+  /// Each trial warms up its own flows, and judges them when it ends.
+  void warm_up() {}
+  void conclude() {}
+
+  void run() {
+    if (scenario_.search) {
+      run_search(scenario_, *scenario_.search, attempt_);
+    } else {
+      run_trial(scenario_, attempt_);
+    }
+  }
+
+ private:
+  Attempt& attempt_;
+  const Scenario& scenario_;
+};
+
+}  // namespace
+
+Case stream_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
+  const auto scenario = read_scenario(document, overrides);
+  if (testbed != nullptr) require_names(scenario, *testbed);
+  const Suite<StreamFixture>::Entry entry{
+      .id = scenario.id,
+      .title = scenario.title,
+      .requirements = scenario.requirements(),
+      .script = &StreamFixture::run,
+      .needs = read_switch_settings(scenario.needs.empty() ? Settings() : overrides)};
+  return Suite<StreamFixture>::make_case(entry, scenario, scenario.settings);
+}
+
+}  // namespace wireproof
