@@ -1,9 +1,17 @@
+# The precompiled header is found on the include path. Given its full path, as CMake would give it,
+# clang-tidy and clangd try to read g++'s compiled form, and fail.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Winvalid-pch -include cmake_pch.hxx)
+function(wireproof_find_precompiled target owner)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/CMakeFiles/${owner}.dir)
+endfunction()
+
 # Reading the standard headers takes longer than compiling most files, so it is done once, for
 # harness/base. The other folders reuse that, but for harness/ports, which has DPDK's flags.
 function(wireproof_precompile target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <atomic> <chrono> <cmath> <deque> <functional> <map> <memory> <optional>
     <random> <set> <span> <string> <vector> <fmt/format.h> ${ARGN})
+  wireproof_find_precompiled(${target} ${target})
 endfunction()
 
 if(WIREPROOF_TESTS)
@@ -36,6 +44,7 @@ function(wireproof_folder folder)
     wireproof_precompile(${name})
   else()
     target_precompile_headers(${name} REUSE_FROM base)
+    wireproof_find_precompiled(${name} base)
   endif()
 
   if(ARG_EMBED)

@@ -161,11 +161,10 @@ void judge_perftest(const BenchmarkRun& run, const BenchmarkFacts& facts, CaseRe
   const auto& smallest = *std::ranges::min_element(run.cells, {}, &BenchmarkCell::size);
   const auto latency = exactly(1e-6 * smallest.slowest.value_or(smallest.microseconds.value()));
   result.metrics["latency"] = metric(latency, "s");
-  result.add(
-      judge_limit(fabric::latency, smallest.slowest ? "a 99th percentile" : "a mean", latency, "s",
-                  facts.max_latency ? NamedLimits{{"max-latency", to_seconds(*facts.max_latency)}}
-                                    : NamedLimits(),
-                  "max-latency"));
+  Limit limit{"max-latency"};
+  if (facts.max_latency) limit.value = to_seconds(*facts.max_latency);
+  const auto* name = smallest.slowest ? "a 99th percentile" : "a mean";
+  result.add(judge_limit(fabric::latency, name, latency, "s", limit));
   add_chart(run, "Mean latency", "s", &BenchmarkCell::microseconds, 1e-6, result);
 }
 
@@ -194,10 +193,9 @@ Finding judge_bandwidth(const std::string& name, const Estimate& figure,
                         const std::optional<BandwidthLimit>& limit,
                         std::optional<BitRate> line_rate) {
   const auto line = line_rate.value_or(BitRate()).bps / 8e9;
-  const auto limits = limit
-                          ? NamedLimits{{"min-busbw", limit->value * (limit->is_share ? line : 1)}}
-                          : NamedLimits();
-  auto finding = judge_limit(collectives::bus_bandwidth, name, figure, "GB/s", limits, "min-busbw");
+  Limit floor{"min-busbw"};
+  if (limit) floor.value = limit->value * (limit->is_share ? line : 1);
+  auto finding = judge_limit(collectives::bus_bandwidth, name, figure, "GB/s", floor);
   if (line_rate)
     finding.observed +=
         fmt::format(" ({} of the line rate)", format_quantity(100 * figure.value / line, "%"));

@@ -7,10 +7,6 @@
 
 namespace wireproof {
 
-/// The operator's limits that are set, by their settings' names, in seconds, bytes or percent. A
-/// name starts with min- or max-.
-using NamedLimits = std::map<std::string, double>;
-
 inline std::string estimate_text(const Estimate& figure, const char* unit) {
   return std::isinf(figure.high) ? "at least " + format_quantity(figure.low, unit)
                                  : metric(figure, unit).text();
@@ -36,12 +32,6 @@ inline Finding judge_limit(const Requirement& rule, const std::string& name, con
   finding.expected = (is_floor ? "at least " : "at most ") + format_quantity(*limit.value, unit);
   if (finding.verdict == Verdict::inconclusive) finding.leave_undecided(limit_within_uncertainty);
   return finding;
-}
-
-inline Finding judge_limit(const Requirement& rule, const std::string& name, const Estimate& figure,
-                           const char* unit, const NamedLimits& limits, const std::string& limit) {
-  const auto value = limits.contains(limit) ? std::optional(limits.at(limit)) : std::nullopt;
-  return judge_limit(rule, name, figure, unit, Limit{limit, value});
 }
 
 }  // namespace wireproof

@@ -17,12 +17,4 @@ enum class LinkWatch {
 /// Runs a case's `body`, and judges the devices' link counters over that time.
 void watch_links(CaseContext& context, LinkWatch watch, const std::function<void()>& body);
 
-using CaseBody = std::function<void(CaseContext&)>;
-inline CaseBody with_link_watch(const CaseBody& body, bool streams) {
-  return [=](CaseContext& context) {
-    watch_links(context, streams ? LinkWatch::throughout : LinkWatch::around,
-                [&] { body(context); });
-  };
-}
-
 }  // namespace wireproof

@@ -274,12 +274,4 @@ std::vector<Configuration> configuration_for(const std::vector<std::string>& fea
   return pieces;
 }
 
-void configure(CaseContext& context, const std::vector<Configuration>& pieces,
-               Duration settle_time) {
-  for (const auto& piece : pieces) context.faults.require(piece);
-  for (const auto& piece : pieces) context.faults.configure(piece);
-  const auto is_applied = [&](const Configuration& piece) { return context.faults.applies(piece); };
-  if (std::ranges::any_of(pieces, is_applied)) context.rig.loop->sleep(settle_time);
-}
-
 }  // namespace wireproof

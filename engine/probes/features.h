@@ -11,9 +11,4 @@ std::vector<Configuration> configuration_for(const std::vector<std::string>& fea
                                              const Testbed& testbed,
                                              const SwitchSettings& settings);
 
-/// Applies those that the testbed does not declare, and gives them time to take effect. It applies
-/// none unless the profiles have scripts for all.
-void configure(CaseContext& context, const std::vector<Configuration>& pieces,
-               Duration settle_time);
-
 }  // namespace wireproof

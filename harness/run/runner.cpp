@@ -184,22 +184,6 @@ void save_evidence(const Evidence& evidence, const std::string& folder, Duration
   result.evidence_file = file;
 }
 
-void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
-                               const std::function<void()>& trial) {
-  auto& result = context.result;
-  for (unsigned attempt = 1;; ++attempt) {
-    auto fresh = result;
-    trial();
-    if (result.verdict != Verdict::inconclusive || attempt >= attempts) return;
-    fresh.notes.push_back("Attempt " + std::to_string(attempt) +
-                          " was inconclusive and was repeated: " + result.summary() + ".");
-    context.progress(fresh.notes.back());
-    context.faults.undo_faults();
-    context.evidence = {};
-    result = fresh;
-  }
-}
-
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run) {
   run.cases.clear();
   for (const auto& test : cases) {

@@ -32,10 +32,6 @@ struct RunOptions {
 void save_evidence(const Evidence& evidence, const std::string& folder, Duration epoch,
                    CaseResult& result, std::uint64_t round = 0);
 
-/// Runs a trial again, from the result as it was before, while the tester cannot tell.
-void repeat_while_inconclusive(CaseContext& context, unsigned attempts,
-                               const std::function<void()>& trial);
-
 /// Enters the cases in `run` as errors, which they stay unless they get to run. So the reports of
 /// a run that was killed are never green.
 void list_as_not_run(const std::vector<Case>& cases, const std::string& why, RunResult& run);

@@ -23,6 +23,12 @@ struct Requirement {
   bool is_vital = false;
 };
 
+/// Returns this SHOULD as a vital one. The catalogue keeps the specification's word for it.
+constexpr Requirement vital(Requirement requirement) {
+  requirement.is_vital = true;
+  return requirement;
+}
+
 struct Specification {
   std::string_view name;
   std::span<const Requirement> requirements;

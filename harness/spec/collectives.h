@@ -21,8 +21,9 @@ inline constexpr Requirement added_time{"COL-05", Level::policy, "the operator's
 inline constexpr Requirement mesh_cabling{
     "UB-MESH-01", Level::must, "UB-Mesh, arXiv 2503.20377",
     "Nodes that are cabled together differ in exactly one coordinate"};
-inline constexpr Requirement mesh_detour{"UB-MESH-02", Level::should, "UB-Mesh, inferred",
-                                         "With one link down, every pair stays reachable"};
+inline constexpr Requirement mesh_detour =
+    vital({"UB-MESH-02", Level::should, "UB-Mesh, inferred",
+           "With one link down, every pair stays reachable"});
 
 inline constexpr std::array all{right_results, finishes,     bus_bandwidth, shares_fabric,
                                 added_time,    mesh_cabling, mesh_detour};

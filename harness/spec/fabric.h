@@ -30,8 +30,9 @@ inline constexpr Requirement restoration{"FAB-FAIL-03", Level::policy, "method o
 inline constexpr Requirement restart_outage{
     "FAB-FAIL-04", Level::policy, "method of RFC 6201",
     "When a switch restarts, no flow's outage exceeds the limit"};
-inline constexpr Requirement link_reused{"FAB-FAIL-05", Level::should, "method of RFC 6413",
-                                         "A repaired link or switch carries traffic again"};
+inline constexpr Requirement link_reused =
+    vital({"FAB-FAIL-05", Level::should, "method of RFC 6413",
+           "A repaired link or switch carries traffic again"});
 inline constexpr Requirement clean_links{
     "FAB-LINK-01", Level::should, "counters of IEEE 802.3 §30",
     "A link with no fault on it has no FCS error and no uncorrected FEC codeword"};

@@ -81,11 +81,11 @@ inline constexpr Requirement checks_opcodes{
 inline constexpr Requirement obeys_naks{
     "MRC-ERR-04", Level::must, "MRC 1.0 table 6-11, implied",
     "A NAK ends the connection with its error, and draws no retry"};
-inline constexpr Requirement sacks_requests{"MRC-SACK-01", Level::should, "MRC 1.0 §7.5.2",
-                                            "A packet with AR draws a SACK"};
-inline constexpr Requirement sacks_marks{
-    "MRC-SACK-02", Level::should, "MRC 1.0 §7.5.2.3",
-    "A CE mark draws a SACK with m = 1 and that packet's entropy"};
+inline constexpr Requirement sacks_requests =
+    vital({"MRC-SACK-01", Level::should, "MRC 1.0 §7.5.2", "A packet with AR draws a SACK"});
+inline constexpr Requirement sacks_marks =
+    vital({"MRC-SACK-02", Level::should, "MRC 1.0 §7.5.2.3",
+           "A CE mark draws a SACK with m = 1 and that packet's entropy"});
 inline constexpr Requirement sacks_resends{"MRC-SACK-03", Level::should, "MRC 1.0 §7.5.2.3",
                                            "A packet with rtx draws a SACK with rtx"};
 inline constexpr Requirement sacks_streams{"MRC-SACK-04", Level::should, "MRC 1.0 §7.5.2",
@@ -205,9 +205,9 @@ inline constexpr Requirement leaves_bad_path{"MRC-EV-04", Level::must, "MRC 1.0 
 inline constexpr Requirement leaves_dead_path{
     "MRC-EV-05", Level::must, "MRC 1.0 §9.3.1",
     "Data leaves an entropy value that delivers nothing, and the transfer completes"};
-inline constexpr Requirement probes_dead_path{
-    "MRC-EV-06", Level::should, "MRC 1.0 §9.3.1",
-    "A bad entropy value is probed, and used again once it answers"};
+inline constexpr Requirement probes_dead_path =
+    vital({"MRC-EV-06", Level::should, "MRC 1.0 §9.3.1",
+           "A bad entropy value is probed, and used again once it answers"});
 inline constexpr Requirement spares_denied{"MRC-EV-07", Level::must, "MRC 1.0 §9.3.1, §9.3.2.1",
                                            "No data takes an entropy value that is denied"};
 inline constexpr Requirement credits_by_field{
@@ -218,9 +218,9 @@ inline constexpr Requirement classes{"MRC-QOS-01", Level::must, "MRC 1.0 table 7
 inline constexpr Requirement bounds_flight{
     "MRC-CC-01", Level::must, "MRC 1.0 §8.3.1, implied",
     "Without feedback, no more than the largest window and one packet is sent"};
-inline constexpr Requirement adapts_window{
-    "MRC-CC-02", Level::should, "MRC 1.0 §8.2",
-    "The window shrinks on marks with delay, and grows without them"};
+inline constexpr Requirement adapts_window =
+    vital({"MRC-CC-02", Level::should, "MRC 1.0 §8.2",
+           "The window shrinks on marks with delay, and grows without them"});
 inline constexpr Requirement obeys_penalty{
     "MRC-CC-03", Level::may, "MRC 1.0 §7.5.1, §8.2",
     "A full penalty shrinks the window, and a restore brings it back"};

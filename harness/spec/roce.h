@@ -127,8 +127,9 @@ inline constexpr Requirement cnp_pacing{
     "CNPs come only after marks, at the configured gap, and are counted"};
 inline constexpr Requirement slows_down{"ROCE-CC-03", Level::must, "IBTA CA17-45, second-hand",
                                         "A CNP slows its queue pair"};
-inline constexpr Requirement speeds_up{"ROCE-CC-04", Level::should, "IBTA CA17-46, second-hand",
-                                       "The rate recovers when the CNPs stop"};
+inline constexpr Requirement speeds_up =
+    vital({"ROCE-CC-04", Level::should, "IBTA CA17-46, second-hand",
+           "The rate recovers when the CNPs stop"});
 inline constexpr Requirement not_ect{"ROCE-CC-05", Level::must, "IBTA CA17-5, -14, second-hand",
                                      "A NIC without congestion management sends ECN 00"};
 

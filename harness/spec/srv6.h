@@ -86,9 +86,9 @@ inline constexpr Requirement tunnel_modes{
 inline constexpr Requirement hashes_label{
     "SRV6-ECMP-01", Level::must, "RFC 8986 §7",
     "ECMP spreads by the flow label, and keeps each label to one path"};
-inline constexpr Requirement sets_label{
-    "SRV6-ECMP-02", Level::should, "RFC 8986 §5.1, RFC 6437",
-    "A headend gives each inner flow a steady label of its own"};
+inline constexpr Requirement sets_label =
+    vital({"SRV6-ECMP-02", Level::should, "RFC 8986 §5.1, RFC 6437",
+           "A headend gives each inner flow a steady label of its own"});
 inline constexpr Requirement carries_roce{
     "SRV6-ROCE-01", Level::policy, by_configuration,
     "RoCEv2 inside arrives whole, in order and with its marks, through congestion and pauses"};

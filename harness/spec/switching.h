@@ -26,9 +26,9 @@ inline constexpr Requirement pause_timer{
 inline constexpr Requirement pause_scope{
     "ROCE-PFC-03", Level::must, "IEEE 802.1Qbb, second-hand",
     "A pause for a priority without PFC does nothing, and no pause frame is relayed"};
-inline constexpr Requirement lossless{
-    "ROCE-PFC-04", Level::should, "IBTA A17.9.1, second-hand",
-    "Congestion draws well-formed pauses for lossless priorities alone, and no loss"};
+inline constexpr Requirement lossless =
+    vital({"ROCE-PFC-04", Level::should, "IBTA A17.9.1, second-hand",
+           "Congestion draws well-formed pauses for lossless priorities alone, and no loss"});
 inline constexpr Requirement watchdog_fires{
     "ROCE-PFC-05", Level::policy, as_configured,
     "The watchdog fires once, after its detection time, and holds until the storm ends"};
@@ -42,22 +42,23 @@ inline constexpr Requirement marking_thresholds{
 inline constexpr Requirement trims{
     "MRC-SW-02", Level::may, "MRC 1.0 §7.5.3",
     "A trimmable packet with no room is trimmed, and sent on the high queue"};
-inline constexpr Requirement trim_size{"MRC-SW-03", Level::should, "MRC 1.0 §7.5.3",
-                                       "A trim keeps the BTH and TSETH in every encapsulation"};
+inline constexpr Requirement trim_size =
+    vital({"MRC-SW-03", Level::should, "MRC 1.0 §7.5.3",
+           "A trim keeps the BTH and TSETH in every encapsulation"});
 inline constexpr Requirement trim_keeps_length{"MRC-SW-04", Level::must,
                                                "MRC 1.0 §7.5.5.2, implied",
                                                "A trim leaves the UDP length as it was"};
-inline constexpr Requirement trim_scope{
-    "MRC-SW-05", Level::should, "MRC 1.0 §7.5.5.1",
-    "NO_TRIM and control packets are never trimmed, and control gets ahead"};
+inline constexpr Requirement trim_scope =
+    vital({"MRC-SW-05", Level::should, "MRC 1.0 §7.5.5.1",
+           "NO_TRIM and control packets are never trimmed, and control gets ahead"});
 inline constexpr Requirement last_hop_trim{"MRC-SW-06", Level::may, "MRC 1.0 table 7-7",
                                            "A trim at the last hop has a DSCP of its own"};
 inline constexpr Requirement forwards_nacks{
     "MRC-SW-07", Level::must, "MRC 1.0 §7.5.5.6, implied",
     "A NACK whose UDP length is larger than itself is forwarded unchanged"};
-inline constexpr Requirement steady_paths{
-    "MRC-SW-08", Level::should, "MRC 1.0 §9.3.3, implied",
-    "One entropy value keeps one path, and many use every path"};
+inline constexpr Requirement steady_paths =
+    vital({"MRC-SW-08", Level::should, "MRC 1.0 §9.3.3, implied",
+           "One entropy value keeps one path, and many use every path"});
 inline constexpr Requirement structured_paths{
     "MRC-SW-09", Level::must, "MRC 1.0 §9.1, implied",
     "The egress port follows this hop's field of a structured entropy value"};
