@@ -8,8 +8,9 @@ from typing import Any
 
 OPENING = """# Requirements
 
-A broken MUST fails and a missed SHOULD warns. A POLICY is judged against a limit that you set, and
-a MAY is only observed. The last column has a case that judges it, and how many others do.
+A broken MUST fails. A missed SHOULD warns, but one that is marked vital fails, since no operator
+would ship a device that misses it. A POLICY is judged against a [limit](limits.md), and a MAY is
+only observed. The last column has a case that judges the requirement, and how many others do.
 `ci/reference.py` writes this page from the catalogue in `harness/spec`."""
 
 
@@ -21,7 +22,8 @@ def row(rule: dict[str, str], cases: list[Any]) -> str:
     judging = [case["id"] for case in cases if rule["id"] in case["requirements"]]
     where = f"`{judging[0]}`"
     where += f" +{len(judging) - 1}" if len(judging) > 1 else ""
-    cells = [rule["id"], rule["level"], rule["text"], rule["clause"], where]
+    level = rule["level"] + (", vital" if rule["vital"] else "")
+    cells = [rule["id"], level, rule["text"], rule["clause"], where]
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 

@@ -37,6 +37,7 @@ std::vector<Entry> list_requirements() {
       entries.push_back({fmt::format("{:<6}  {} ({})", name(rule.level), rule.text, rule.clause),
                          {{"id", rule.id},
                           {"level", name(rule.level)},
+                          {"vital", rule.is_vital},
                           {"clause", rule.clause},
                           {"text", rule.text},
                           {"specification", specification.name}}});

@@ -6,7 +6,7 @@ install(TARGETS wireproof)
 install(FILES README.md CHANGELOG.md DESTINATION ${data})
 install(DIRECTORY docs examples DESTINATION ${data} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY suites DESTINATION ${data} FILES_MATCHING PATTERN *.yaml PATTERN *.portals
-        PATTERN overlapping_writes.py REGEX "/(wireproof|__pycache__|collectives|mrc|planes|switch)$" EXCLUDE)
+        PATTERN overlapping_writes.py REGEX "/(__pycache__|collectives|mesh|mrc|switch)$" EXCLUDE)
 install(DIRECTORY fixtures/profiles fixtures/testbeds DESTINATION ${data}/fixtures)
 install(DIRECTORY harness/config/yang DESTINATION ${data}/harness/config)
 install(DIRECTORY harness/agents DESTINATION ${data}/harness)

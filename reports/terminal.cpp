@@ -30,6 +30,12 @@ std::string undecided_lines(const RunResult& run) {
   return text;
 }
 
+/// Returns whether the case's own reason, which is printed once, is all that left it undecided.
+bool is_undecided_with_case(const Finding& finding, const CaseResult& result) {
+  return finding.verdict == Verdict::inconclusive && !result.reason.empty() &&
+         finding.observed.ends_with(result.reason);
+}
+
 std::string unset_limits_line(const RunResult& run) {
   std::set<std::string> names;
   for (const auto& result : run.cases) {
@@ -51,7 +57,7 @@ std::string case_lines(const CaseResult& result) {
   auto text = fmt::format("{:<12} {:<36} {}\n", outcome_name(result), result.id,
                           has_breach ? result.reason : headline(result));
   for (const auto& finding : result.findings) {
-    if (finding.verdict <= Verdict::pass) continue;
+    if (finding.verdict <= Verdict::pass || is_undecided_with_case(finding, result)) continue;
     text += fmt::format("    {} {}: {}\n      expected {}\n", name(finding.verdict),
                         finding.requirement, finding.observed, finding.expected);
     if (result.capture_file.empty() || finding.frames.empty()) continue;

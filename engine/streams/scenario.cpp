@@ -5,6 +5,7 @@
 #include <set>
 
 #include "checkers/transports.h"
+#include "engine/core/default_limits.h"
 #include "engine/streams/scenario_limits.h"
 #include "engine/streams/template_reader.h"
 #include "harness/base/nearest.h"
@@ -159,7 +160,7 @@ void read_limits(const Node& written, const Node& root, const Settings& override
   }
   if (scenario.search) {
     const LimitReader given(written["search"], scenario.settings);
-    scenario.search->min_throughput = given.rate("min-throughput", default_min_throughput);
+    scenario.search->min_throughput = given.rate("min-throughput", default_limit::throughput);
   }
   // A whole timeline can be the value of one setting, and then holds no setting itself.
   const bool has_own_steps = written.items("timeline").size() == scenario.timeline.size();
@@ -167,13 +168,13 @@ void read_limits(const Node& written, const Node& root, const Settings& override
   for (std::size_t i = 0; i < steps.size(); ++i) {
     auto& step = scenario.timeline[i];
     const LimitReader given(steps[i], scenario.settings);
-    const auto* usual =
-        step.fault == FaultKind::link_up ? default_max_restoration_outage : default_max_outage;
+    const auto* usual = step.fault == FaultKind::link_up ? default_limit::restoration_outage
+                                                         : default_limit::outage;
     step.max_outage = given.time("max-outage", usual);
     const bool was_chosen = step.max_outage.value != to_seconds(parse_duration(usual)) ||
                             overrides.values().contains(step.max_outage.setting);
     step.has_default_outage = !given.has("max-outage") || !was_chosen;
-    step.max_link_up_time = given.time("max-link-up-time", default_max_link_up_time);
+    step.max_link_up_time = given.time("max-link-up-time", default_limit::link_up_time);
   }
 }
 

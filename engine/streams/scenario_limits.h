@@ -5,13 +5,6 @@
 
 namespace wireproof {
 
-// These apply where a scenario leaves the key out. The built-in scenarios give their settings the
-// same values, and docs/limits.md has the reasons.
-inline constexpr const char* default_max_outage = "530ms";
-inline constexpr const char* default_max_restoration_outage = "200ms";
-inline constexpr const char* default_max_link_up_time = "20s";
-inline constexpr const char* default_min_throughput = "95% of offered";
-
 /// Reads the limits in one map of a scenario file. It takes the map as it was written, because a
 /// setting without a value removes the key that uses it, and that must not bring the default back.
 class LimitReader {

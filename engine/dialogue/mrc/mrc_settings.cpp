@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "engine/core/default_limits.h"
+
 namespace wireproof {
 namespace {
 
@@ -32,7 +34,8 @@ MrcCaseSettings read_mrc_settings(SettingsTable& table) {
           .quiet_time = table.time("quiet-time", "100ms", 1ms, 1s),
           .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
           .timeout = table.count("mrc-timeout", "17", shortest_timeout, longest_timeout),
-          .max_needless_resends = table.share_limit("max-needless-resends"),
+          .max_needless_resends =
+              table.share_limit("max-needless-resends", default_limit::needless_resends),
           .max_congested_share = needed_share(table, "max-congested-share", "85%"),
           .min_last_hop_share = needed_share(table, "min-last-hop-share", "60%"),
           .min_recovered_share = needed_share(table, "min-recovered-share", "70%"),

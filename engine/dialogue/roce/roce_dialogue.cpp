@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/core/default_limits.h"
 #include "harness/wire/roce/icrc.h"
 
 namespace wireproof {
@@ -35,8 +36,8 @@ RoceDialogue::Settings RoceDialogue::read_settings(SettingsTable& table) {
                           .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s)},
                 .timeout = table.count("timeout", "16", least_timeout, greatest_timeout),
                 .max_rewind = {.setting = "max-rewind"}};
-  if (table.is_set("max-rewind"))
-    read.max_rewind.value = table.count("max-rewind", "", 0, greatest_rewind);
+  if (table.node("max-rewind", default_limit::rewind).kind != Node::Kind::null)
+    read.max_rewind.value = table.count("max-rewind", default_limit::rewind, 0, greatest_rewind);
   return read;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/peers/collectives/job_settings.h"
 
+#include "engine/core/default_limits.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
@@ -28,9 +29,12 @@ RankProtocol read_protocol(const Node& node) {
   node.refuse("expected roce, mrc or portals");
 }
 
-BusbwLimit read_busbw_limit(SettingsTable& table, const std::string& name) {
-  if (!table.is_set(name)) return {.setting = name};
-  return {.setting = name, .least = table.node(name, "").as(BandwidthLimit::parse)};
+BusbwLimit read_busbw_limit(SettingsTable& table, const std::string& name, const char* usual) {
+  const auto setting = table.node(name, usual);
+  if (setting.kind == Node::Kind::null) return {.setting = name};
+  return {.setting = name,
+          .least = setting.as(BandwidthLimit::parse),
+          .is_default = !table.is_given(name)};
 }
 
 JobSpec read_job(SettingsTable& table) {
@@ -49,19 +53,20 @@ JobSpec read_job(SettingsTable& table) {
 }  // namespace
 
 JobSettings read_job_settings(SettingsTable& table) {
-  JobSettings settings{.job = read_job(table),
-                       .sizes = read_sizes(table.node("sizes", "[64KiB, 1MiB, 16MiB]")),
-                       .iterations = table.count("iterations", "20", 1, 1'000'000),
-                       .warm_up = table.count("warm-up", "2", 0, 1000),
-                       .most_ranks = table.count("ranks", "16384", 2, 16384),
-                       .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
-                       .flap_length = table.time("flap-length", "500ms", 1ms, 1h),
-                       .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s),
-                       .nic_pmtu = table.count("nic-pmtu", "4096", 0, 4096),
-                       .min_busbw = read_busbw_limit(table, "min-busbw"),
-                       .min_dense_busbw = read_busbw_limit(table, "min-dense-busbw"),
-                       .min_shared_busbw = table.share_limit("min-shared-busbw"),
-                       .max_added_time = table.time_limit("max-added-time")};
+  JobSettings settings{
+      .job = read_job(table),
+      .sizes = read_sizes(table.node("sizes", "[64KiB, 1MiB, 16MiB]")),
+      .iterations = table.count("iterations", "20", 1, 1'000'000),
+      .warm_up = table.count("warm-up", "2", 0, 1000),
+      .most_ranks = table.count("ranks", "16384", 2, 16384),
+      .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
+      .flap_length = table.time("flap-length", "500ms", 1ms, 1h),
+      .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s),
+      .nic_pmtu = table.count("nic-pmtu", "4096", 0, 4096),
+      .min_busbw = read_busbw_limit(table, "min-busbw", default_limit::ring_busbw),
+      .min_dense_busbw = read_busbw_limit(table, "min-dense-busbw", ""),
+      .min_shared_busbw = table.share_limit("min-shared-busbw", default_limit::shared_busbw),
+      .max_added_time = table.time_limit("max-added-time", default_limit::transport_recovery)};
   if (!is_pmtu(settings.nic_pmtu))
     table.refuse("nic-pmtu", "a PMTU is 256, 512, 1024, 2048 or 4096");
   if (table.is_set("line-rate"))

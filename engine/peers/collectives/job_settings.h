@@ -9,6 +9,7 @@ namespace wireproof {
 struct BusbwLimit {
   std::string setting;
   std::optional<BandwidthLimit> least;
+  bool is_default = false;  ///< The operator has not set it.
 };
 
 /// The settings of the collective cases. docs/collectives.md describes each.

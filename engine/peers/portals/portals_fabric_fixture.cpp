@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/core/default_limits.h"
 #include "harness/spec/portals.h"
 
 namespace wireproof {
@@ -16,16 +17,17 @@ constexpr Duration longest_timeout = 10s;
 }  // namespace
 
 PortalsFabricFixture::Settings PortalsFabricFixture::read_settings(SettingsTable& table) {
-  return {.load = read_load(table, "portals-load", "90%"),
-          .random_loss = table.share("random-loss", "1%"),
-          .steady_time = table.time("steady-time", "1s", 100ms, 1h),
-          .flap_length = table.time("flap-length", "500ms", 1ms, 1h),
-          .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
-          .urgent_dscp = table.dscp("control-dscp", "48"),
-          .max_recovery = table.time_limit("max-portals-recovery"),
-          .min_message_share = table.share_limit("min-message-share"),
-          .max_small_latency = table.time_limit("max-small-latency"),
-          .min_mix_share = table.share_limit("min-mix-share")};
+  return {
+      .load = read_load(table, "portals-load", "90%"),
+      .random_loss = table.share("random-loss", "1%"),
+      .steady_time = table.time("steady-time", "1s", 100ms, 1h),
+      .flap_length = table.time("flap-length", "500ms", 1ms, 1h),
+      .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
+      .urgent_dscp = table.dscp("control-dscp", "48"),
+      .max_recovery = table.time_limit("max-portals-recovery", default_limit::transport_recovery),
+      .min_message_share = table.share_limit("min-message-share", default_limit::message_share),
+      .max_small_latency = table.time_limit("max-small-latency"),
+      .min_mix_share = table.share_limit("min-mix-share", default_limit::mix_share)};
 }
 
 CasePlan PortalsFabricFixture::plan(const Rig& rig, const Settings& /*settings*/,

@@ -1,9 +1,9 @@
 id: roce/pair/write-loss
 title: A packet in the middle of a WRITE is lost
 settings:
-  max-loss-to-nak:
-  max-nak-to-resend:
-  max-loss-recovery:
+  max-loss-to-nak: 10ms
+  max-nak-to-resend: 10ms
+  max-loss-recovery: 1100ms
 transfers:
   - {verb: write, messages: 2}
 impairments:

@@ -1,7 +1,7 @@
 id: roce/pair/atomic-loss
 title: The response to an atomic is lost
 settings:
-  max-loss-recovery:
+  max-loss-recovery: 1100ms
 transfers:
   - {verb: fetch-add, messages: 12}
 impairments:

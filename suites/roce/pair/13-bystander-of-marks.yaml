@@ -1,7 +1,7 @@
 id: roce/pair/bystander-of-marks
 title: One class takes the bandwidth that marks make another leave
 settings:
-  min-bystander-goodput:
+  min-bystander-goodput: 70%
 needs: congestion-control
 compare-with: bystanders-alone
 transfers:

@@ -1,7 +1,7 @@
 id: roce/pair/uncongested
 title: Small and large messages of each verb, with nothing to cause a pause
 settings:
-  max-pauses:
+  max-pauses: 0
 transfers:
   - {verb: write, messages: 4, size: 16KiB, pmtu: 4096}
   - {verb: write, queue-pairs: 8, messages: 8, size: 64}

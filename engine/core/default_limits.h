@@ -1,0 +1,35 @@
+#pragma once
+
+/// The limits that apply where the operator has set none. Each is so wide that no working AI fabric
+/// should miss it, and docs/limits.md gives the reasons in full. The built-in scenario files repeat
+/// the values that they use, so that a copy of one stands alone.
+namespace wireproof::default_limit {
+
+/// A queue pair with timeout 14 and 7 retries gives up after 8 timeouts of 67 ms.
+inline constexpr const char* outage = "530ms";
+inline constexpr const char* restoration_outage = "200ms";
+inline constexpr const char* link_up_time = "20s";
+inline constexpr const char* throughput = "95% of offered";
+
+/// A transport needs the longest outage, and then its next retransmission.
+inline constexpr const char* transport_recovery = "1s";
+/// A path returns once its link is up, and a probe has found it.
+inline constexpr const char* return_time = "25s";
+
+/// This is the Jain index of two senders, of which one gets three times the other's share.
+inline constexpr const char* fairness = "80%";
+inline constexpr const char* imbalance = "25%";
+inline constexpr const char* bystander_goodput = "70%";
+inline constexpr const char* fault_goodput = "90%";
+inline constexpr const char* loss_goodput = "60%";
+inline constexpr const char* needless_resends = "5%";
+inline constexpr const char* message_share = "95%";
+inline constexpr const char* mix_share = "90%";
+/// A ring gets 50% of the line rate when two of its flows share a link.
+inline constexpr const char* ring_busbw = "60%";
+/// Two jobs that share every link keep 50% each.
+inline constexpr const char* shared_busbw = "40%";
+/// Go-back-N needs no rewind, but a NIC may go back to the last packet that was acknowledged.
+inline constexpr const char* rewind = "128";
+
+}  // namespace wireproof::default_limit
