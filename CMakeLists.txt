@@ -9,6 +9,7 @@ project(wireproof VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WIREPROOF_TESTS "Build the unit tests" OFF)
 option(WIREPROOF_SANITIZE "Build with ASan and UBSan" OFF)
+option(WIREPROOF_BATCHES "Compile several files as one, which makes a full build quicker" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
