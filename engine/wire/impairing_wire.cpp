@@ -32,7 +32,7 @@ ImpairingWire::ImpairingWire(Attempt& attempt, const Ports& near, const Ports& f
 }
 
 ImpairingWire::ImpairingWire(Attempt& attempt, const PortConfig& near, const IpAddress& nic,
-                             PlayedHost& far, Inspector inspect)
+                             PlayedNic& far, Inspector inspect)
     : attempt_(attempt),
       inspect_(std::move(inspect)),
       played_host_(&far),

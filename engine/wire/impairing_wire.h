@@ -37,9 +37,9 @@ class WireFrame {
 };
 
 /// A host that the tester plays itself, in place of a NIC on the far side of a wire.
-class PlayedHost {
+class PlayedNic {
  public:
-  virtual ~PlayedHost() = default;
+  virtual ~PlayedNic() = default;
   virtual void receive(const IpPacket& packet, Time now) = 0;
   /// Returns the next IP packet that is due.
   virtual std::optional<Buffer> next(Time now) = 0;
@@ -59,7 +59,7 @@ class ImpairingWire final : private Task {
   /// Inconclusive, as the other constructor does.
   ImpairingWire(Attempt& attempt, const Ports& near, const Ports& far, Inspector inspect);
   /// Joins the NIC with the address `nic` to a host that must outlive the wire.
-  ImpairingWire(Attempt& attempt, const PortConfig& near, const IpAddress& nic, PlayedHost& far,
+  ImpairingWire(Attempt& attempt, const PortConfig& near, const IpAddress& nic, PlayedNic& far,
                 Inspector inspect);
 
   /// Waits for this long, and then until the ports have handed over what arrived in that time.
@@ -97,7 +97,7 @@ class ImpairingWire final : private Task {
   Attempt& attempt_;
   Inspector inspect_;
   std::array<Side, 2> sides_;
-  PlayedHost* played_host_ = nullptr;
+  PlayedNic* played_host_ = nullptr;
   EtherType played_type_ = EtherType::ipv4;
   HeldFrames held_;  ///< The key is the time at which the frame is due to leave.
   std::map<Flow, HeldFrames::iterator> reordered_;

@@ -38,7 +38,8 @@ TestbedLock::TestbedLock(const std::string& state_folder,
 bool TestbedLock::take(const std::string& id) {
   // Each id stands for one byte of the file, which stays empty.
   const auto offset = static_cast<off_t>(std::stoull(id, nullptr, 16) >> 2);
-  const flock byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
+  using ByteLock = struct flock;
+  const ByteLock byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
   if (fcntl(file_.get(), F_OFD_SETLK, &byte) != 0) return false;
   // An abstract address is a name that one process of a host holds. Nothing listens on it.
   sockaddr_un address{.sun_family = AF_UNIX};

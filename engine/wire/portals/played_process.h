@@ -8,7 +8,7 @@ namespace wireproof {
 
 /// A Portals process that the tester plays on one of its ports, in the Portails4 format. A script
 /// calls it as it calls a host's agent.
-class PlayedProcess final : public PortalsHost, public PlayedHost {
+class PlayedProcess final : public PortalsHost, public PlayedNic {
  public:
   PlayedProcess(Loop& loop, const PortConfig& port) : loop_(loop), port_(port) {}
 
