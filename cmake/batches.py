@@ -1,7 +1,7 @@
 """Prints a batch number for each source file, as a CMake list. Usage: batches.py FILE...
 
 Files that are compiled as one share the work on their headers. Two files that have a private name
-in common go into different batches, so that no file has to choose its names with the others in mind.
+in common go into different batches, so that no file's names depend on its neighbours.
 """
 
 import re
@@ -11,8 +11,8 @@ from pathlib import Path
 MOST_FILES_IN_BATCH = 12
 PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
 # clang-format starts each declaration of a namespace at the left margin.
-DECLARATION = re.compile(r"^(?!TEST|RC_GTEST|template)[\w\[].*?(\w+)(?: final)?(?:[({;]| [{=]| : )",
-                         re.MULTILINE)
+DECLARATION = re.compile(
+    r"^(?!TEST|RC_GTEST|template)[\w\[].*?(\w+)(?: final)?(?:[({;]| [{=]| : )", re.MULTILINE)
 
 
 def private_names(path: str) -> set[str]:
@@ -26,7 +26,8 @@ def batch_numbers(paths: list[str]) -> list[int]:
     for path in paths:
         names = private_names(path)
         number = 0
-        while numbers.count(number) == MOST_FILES_IN_BATCH or names & names_of_batch.get(number, set()):
+        while (numbers.count(number) == MOST_FILES_IN_BATCH
+               or names & names_of_batch.get(number, set())):
             number += 1
         names_of_batch.setdefault(number, set()).update(names)
         numbers.append(number)

@@ -5,7 +5,8 @@ import re
 import pytest
 from conftest import listed
 
-LEVELS = {rule["id"]: "MUST" if rule["vital"] else rule["level"] for rule in listed("requirements")}
+LEVELS = {rule["id"]: "MUST" if rule["vital"] else rule["level"]
+          for rule in listed("requirements")}
 CASES = listed("cases")
 DEFECTS = listed("defects")
 IMAGE = ["image=new", "image-version=2.0"]

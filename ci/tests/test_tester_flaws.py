@@ -54,6 +54,7 @@ def test_a_flawed_tester_blames_no_correct_device(run_on_model, testbed, suite, 
 def assert_reason_is_shown(case, output):
     undecided = [f["observed"] for f in case["findings"] if f["verdict"] == "inconclusive"]
     # A finding that is undecided only for the case's own reason is not repeated.
-    undecided = [text for text in undecided if not (case["reason"] and text.endswith(case["reason"]))]
+    if case["reason"]:
+        undecided = [text for text in undecided if not text.endswith(case["reason"])]
     reasons = [reason for reason in (case["reason"], *undecided) if reason]
     assert reasons and all(reason in output for reason in reasons), f"{case['id']}\n{output}"
