@@ -117,11 +117,11 @@ PageData case_data(const CaseResult& result) {
                            {"capture_file", result.capture_file},
                            {"rerun", result.rerun}});
   auto findings = linked_findings(result);
-  const auto is_breach = [](const auto& each) { return each.first.verdict > Verdict::pass; };
+  const auto objects = [](const auto& each) { return each.first.verdict > Verdict::pass; };
   set_list(made, "findings", findings, [&](const auto& each) {
-    return finding_data(each.first, each.second, !is_breach(each), result);
+    return finding_data(each.first, each.second, !objects(each), result);
   });
-  std::erase_if(findings, std::not_fn(is_breach));
+  std::erase_if(findings, std::not_fn(objects));
   set_list(made, "breaches", findings,
            [&](const auto& each) { return finding_data(each.first, each.second, true, result); });
   set_list(made, "charts", result.charts, chart_data);

@@ -14,7 +14,6 @@
 #include "suites/collectives/collectives.h"
 #include "suites/mesh/mesh.h"
 #include "suites/mrc/mrc_cases.h"
-#include "suites/mrc/resilience/plane_cases.h"
 #include "suites/neighbours/neighbour_cases.h"
 #include "suites/portals/portals_cases.h"
 #include "suites/roce/roce_cases.h"

@@ -33,6 +33,8 @@ Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool re
   for (const auto& stream : traffic.streams) {
     const auto step = resolution(stream, phase);
     const auto unseen = hidden(traffic, stream, phase);
+    const auto affected_before = affected.size();
+    double impaired_in_stream = 0;
     for (std::size_t flow = 0; flow < stream.plan.flows; ++flow) {
       const auto& tally = stream.received.phases[phase].flows[flow];
       const auto impaired = stream.lost(phase, flow) + tally.corrupted + tally.duplicated +
@@ -44,9 +46,17 @@ Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool re
       const auto by_tester = static_cast<double>(dropped_by_tester(traffic, stream)) * interval;
       const Estimate estimate{value, std::max(value - error - by_tester, 0.0),
                               value + error + unseen};
+      impaired_in_stream += static_cast<double>(impaired);
       if (impaired != 0) affected.push_back(estimate);
       if (value > outage.worst.value) outage.worst_stream = &stream;
       outage.worst = highest(outage.worst, estimate);
+    }
+    if (const auto flows_hit = affected.size() - affected_before; flows_hit != 0) {
+      // The tester's drops count once, so the worst flow lost at least its part of the rest.
+      const auto unexplained =
+          impaired_in_stream - static_cast<double>(dropped_by_tester(traffic, stream));
+      const auto least = unexplained / static_cast<double>(flows_hit) * stream.plan.flow_interval();
+      outage.worst.low = std::max(outage.worst.low, least - 2 * step);
     }
     outage.flows += stream.plan.flows;
   }

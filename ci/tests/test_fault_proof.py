@@ -37,7 +37,7 @@ def test_a_fault_that_moves_no_traffic_is_inconclusive(run, tmp_path, step, comm
 @pytest.mark.parametrize("flaw", ["model.receiver-stall=300ms", "model.sender-speed=99%"])
 def test_a_flaw_of_the_tester_does_not_excuse_a_long_outage(run, flaw):
     done = run("fabric/link-failover", "--defect", "no-failover", testbed="model-fabric",
-               settings=[flaw, "rate=10%"])
+               settings=[flaw])
     assert (done.status, "fail" in done.verdicts("FAB-FAIL-02")) == (1, True)
 
 
@@ -49,3 +49,10 @@ def test_frames_that_the_tester_dropped_excuse_no_more_than_their_number(run, sc
     slow = run(case, "--defect", "slow-forwarding", testbed="model-fabric", settings=stall)
     assert "had no room for" in slow.output
     assert (slow.status, slow.verdicts("FAB-FWD-01")) == (1, {"fail"})
+
+
+def test_loss_that_goes_on_all_the_time_does_not_prove_a_fault(run, scenario):
+    case = scenario("limits: {max-loss: 1%}\ntimeline:\n  - {link-down: spine1-spine2, hold: 500ms}",
+                    stream="rate: 10%, flows: 16")
+    done = run(case, "--defect", "silent-loss", testbed="model-fabric")
+    assert done.status == 3 and "no test traffic went that way" in done.output

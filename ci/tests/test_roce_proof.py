@@ -144,3 +144,17 @@ def test_a_script_passes_only_if_its_fault_lay_on_its_path(run, tmp_path, fault,
     path.write_text(SCRIPT_WITH_FAULT.format(fault=fault))
     done = run(path, testbed="model-fabric")
     assert done.verdicts("SITE-REROUTES") == done.verdicts("SITE-QUIET") == {verdict}
+
+
+def test_pauses_that_the_tester_cannot_see_are_no_pass(run, tmp_path):
+    (tmp_path / "blind.yaml").write_text(MODEL.replace("sees-pause: true", "sees-pause: false"))
+    done = run("roce/pair/uncongested", "--defect", "pause-storm", testbed=tmp_path / "blind.yaml",
+               settings=["model.hides-pauses=true"])
+    assert (done.status, done.case["verdict"]) == (3, "skip")
+
+
+def test_a_limit_on_an_event_that_never_occurred_is_no_pass(run, tmp_path):
+    (tmp_path / "case.yaml").write_text(
+        "id: site/no-loss\ntransfers:\n  - {verb: write}\nlimits: {max-loss-to-nak: 10ms}\n")
+    done = run(tmp_path / "case.yaml", testbed="model-roce")
+    assert (done.status, done.verdicts("NIC-TIME-01")) == (3, {"inconclusive"})

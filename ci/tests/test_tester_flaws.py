@@ -58,3 +58,13 @@ def assert_reason_is_shown(case, output):
         undecided = [text for text in undecided if not text.endswith(case["reason"])]
     reasons = [reason for reason in (case["reason"], *undecided) if reason]
     assert reasons and all(reason in output for reason in reasons), f"{case['id']}\n{output}"
+
+
+@pytest.mark.parametrize("flaw", ["model.sender-speed=99%", "model.receiver-stall=2ms"])
+@pytest.mark.parametrize("requirement", ["FAB-FWD-01", "FAB-FAIL-02", "ROCE-RSP-04", "MRC-WR-06",
+                                         "SRV6-END-01", "PFB-02", "COL-01"])
+def test_a_mild_flaw_does_not_hide_a_defect(run, requirement, flaw):
+    defect = next(each for each in listed("defects") if requirement in each["requirements"])
+    case = next(each for each in listed("cases") if requirement in each["requirements"])
+    done = run(case["id"], "--defect", defect["id"], testbed=defect["testbed"], settings=[flaw])
+    assert "fail" in done.verdicts(requirement)

@@ -6,24 +6,25 @@ namespace wireproof {
 namespace {
 
 void make_attempt(Attempt& attempt, const std::function<void(Attempt&)>& script) {
-  bool ran_to_end = false;
+  bool must_judge_all = true;
   try {
     script(attempt);
-    ran_to_end = true;
   } catch (const Abandoned&) {
     attempt.result.cut_short = true;  // The breach that ended the case has been recorded.
   } catch (const Inconclusive& doubt) {
+    must_judge_all = false;
     const auto& losses = attempt.watch.losses();
     attempt.result.conclude(Verdict::inconclusive, doubt.what());
     if (!losses.empty()) attempt.result.conclude(Verdict::inconclusive, losses);
   } catch (const Unsupported& lack) {
+    must_judge_all = false;
     attempt.findings.withdraw_passes();
     attempt.result.conclude(Verdict::skip, lack.what());
   } catch (const std::exception&) {
     attempt.findings.conclude(false);
     throw;
   }
-  attempt.findings.conclude(ran_to_end);
+  attempt.findings.conclude(must_judge_all);
 }
 
 }  // namespace

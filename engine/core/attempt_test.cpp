@@ -44,6 +44,14 @@ TEST_F(AttemptTest, ARequirementThatWasNeverProvokedDoesNotPass) {
   EXPECT_THAT(result.summary(), HasSubstr("did not provoke"));
 }
 
+TEST_F(AttemptTest, AWarningDoesNotLetAListedRequirementGoUnjudged) {
+  const auto& result = run([](Attempt& attempt) {
+    attempt.findings.check(fabric::clean_links, false, "no FCS error", "one");
+    throw Abandoned();
+  });
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
+}
+
 TEST_F(AttemptTest, AFrameThatTheTesterLostLeavesAnExchangeUndecidedEitherWay) {
   for (const bool met : {true, false}) {
     const auto& result = run([&](Attempt& attempt) {
@@ -137,7 +145,7 @@ TEST(Timer, UncertaintyNeverMakesAPassOrAFailure) {
     const auto verdict = wide.within(100, 200, timer_tolerance);
     if (verdict == Verdict::inconclusive) return;
     if (verdict == Verdict::fail) RC_ASSERT(value < 100 || value > 200);
-    if (verdict == Verdict::pass) RC_ASSERT(wide.low >= 89.9 && wide.high <= 220.1);
+    if (verdict == Verdict::pass) RC_ASSERT(wide.low >= 89.9 && wide.high <= 200);
   }));
 }
 

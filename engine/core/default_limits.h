@@ -28,7 +28,7 @@ inline constexpr const char* mix_share = "90%";
 /// A ring gets 50% of the line rate when two of its flows share a link.
 inline constexpr const char* ring_busbw = "60%";
 /// Two jobs that share every link keep 50% each.
-inline constexpr const char* shared_busbw = "40%";
+inline constexpr const char* shared_busbw = "60%";
 /// Go-back-N needs no rewind, but a NIC may go back to the last packet that was acknowledged.
 inline constexpr const char* rewind = "128";
 

@@ -56,19 +56,26 @@ void FaultPlayer::survey(const std::vector<Fault>& faults) {
 }
 
 void FaultPlayer::set_doubt(PlayedFault& played, const std::string& doubt) {
-  confirm_hit(played);
+  waive_proof(played);
   played.doubt = doubt;
   if (doubt.empty()) return;
   played.doubt_number = attempt_.findings.raise_doubt(played.fault.label() + ": " + doubt);
 }
 
-void FaultPlayer::confirm_hit(const PlayedFault& played) {
+void FaultPlayer::confirm_hit(const PlayedFault& played, std::uint64_t lost_packets) {
+  if (played.was_used == false) return;
+  if (lost_packets > attempt_.watch.budget().lost_frames) waive_proof(played);
+}
+
+void FaultPlayer::waive_proof(const PlayedFault& played) {
   if (!played.doubt.empty()) attempt_.findings.lift_doubt(played.doubt_number);
 }
 
 PlayedFault FaultPlayer::begin(const Fault& fault, const Steps& steps) {
   PlayedFault played{.fault = fault};
-  played.was_used = surveyed_.contains(fault.label()) ? true : is_used(fault);
+  // A survey holds for a target's first fault alone, since the traffic may not return after that.
+  const bool was_surveyed = surveyed_.erase(fault.label()) != 0;
+  played.was_used = was_surveyed ? true : is_used(fault);
   run_if_given(steps.before_fault);
   return played;
 }

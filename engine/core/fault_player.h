@@ -22,7 +22,7 @@ struct PlayedFault {
 };
 
 /// Applies faults under running traffic, and proves that the traffic used each target and left it.
-/// A fault without that proof leaves the attempt's passes undecided, until `confirm_hit` is called.
+/// A fault without that proof leaves the attempt's passes undecided, until `confirm_hit` proves it.
 class FaultPlayer {
  public:
   /// `flow_interval` is the seconds between two packets of the slowest flow. `timeout` is how long
@@ -56,8 +56,11 @@ class FaultPlayer {
   /// Repairs a link's fault.
   void repair(PlayedFault& played);
 
-  /// Records that the fault cost a test packet, which proves that it hit the traffic.
-  void confirm_hit(const PlayedFault& played);
+  /// Records that the traffic lost this many packets to the fault. That proves a hit, unless the
+  /// tester has itself lost as many, or the counters show that the traffic went another way.
+  void confirm_hit(const PlayedFault& played, std::uint64_t lost_packets);
+  /// Asks no proof of this fault, for a case that judges a device's answers and no traffic.
+  void waive_proof(const PlayedFault& played);
 
  private:
   LinkUse::Links links_of(const Fault& fault) const;

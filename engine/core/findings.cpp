@@ -8,8 +8,6 @@
 namespace wireproof {
 namespace {
 
-bool is_breach(Verdict verdict) { return verdict == Verdict::fail || verdict == Verdict::warn; }
-
 Estimate unknown_figure(const Figure& figure) { return {figure.estimate.value, 0, INFINITY}; }
 
 std::string window_text(double least, double most) {
@@ -77,29 +75,32 @@ void Findings::measure_aside(const std::string& name, const Figure& figure) {
 }
 
 Verdict Findings::add_figure(Finding finding, const Figure& figure, const Frames& frames,
+                             const WireCitation& on_wire,
                              std::function<Verdict(const Estimate&)> judge_figure) {
   const auto verdict = finding.verdict;
-  if (verdict > Verdict::pass) finding.frames = cite(frames);
-  add(std::move(finding), figure.basis);
+  if (verdict > Verdict::pass)
+    finding.frames = on_wire.surroundings ? std::vector{on_wire.frame} : cite(frames);
+  add(std::move(finding), figure.basis, verdict > Verdict::pass ? on_wire.surroundings : nullptr);
   entries_.back().figure = figure;
   entries_.back().judge_figure = std::move(judge_figure);
   return verdict;
 }
 
 Verdict Findings::hold_to_limit(const Requirement& rule, const std::string& name,
-                                const Figure& figure, const Limit& limit, const Frames& frames) {
+                                const Figure& figure, const Limit& limit, const Frames& frames,
+                                const WireCitation& on_wire) {
   measure(name, figure);
   const auto judge = [rule, name, unit = figure.unit, limit](const Estimate& value) {
     return judge_limit(rule, name, value, unit, limit);
   };
-  return add_figure(judge(figure.estimate), figure, frames,
+  return add_figure(judge(figure.estimate), figure, frames, on_wire,
                     [judge](const Estimate& value) { return judge(value).verdict; });
 }
 
 Verdict Findings::hold_to_window(const Requirement& rule, const std::string& what,
                                  const Figure& time, double least, double most,
                                  const Frames& frames) {
-  return add_figure(judge_timer(rule, what, time.estimate, least, most), time, frames,
+  return add_figure(judge_timer(rule, what, time.estimate, least, most), time, frames, {},
                     [=](const Estimate& value) { return value.within(least, most); });
 }
 
@@ -161,16 +162,18 @@ std::optional<Estimate> Findings::with_tester_share(const Figure& figure,
   return figure.allowing_for(lost_time);
 }
 
-void Findings::hold_against_tester(Entry& entry) {
-  auto& finding = entry.cited.finding;
-  if (entry.basis == Basis::certain || finding.verdict == Verdict::inconclusive) return;
+/// The frame that would have shown a breach, or an optional behaviour, may be among those that the
+/// tester lost.
+void Findings::doubt_pass(Entry& entry) const {
   const auto& losses = watch_.losses();
-  if (finding.verdict <= Verdict::pass) {
-    // The frame that would have shown a breach, or an optional behaviour, may be among those that
-    // the tester lost.
-    if (entry.basis == Basis::exchange && !losses.empty()) finding.leave_undecided(losses);
-    return;
-  }
+  if (entry.basis == Basis::exchange && !losses.empty())
+    entry.cited.finding.leave_undecided(losses);
+}
+
+void Findings::excuse_breach(Entry& entry) {
+  if (entry.basis == Basis::certain) return;
+  auto& finding = entry.cited.finding;
+  const auto& losses = watch_.losses();
   const auto& flaw = losses.empty() ? entry.lateness : losses;
   if (flaw.empty()) return;
   const auto bounds =
@@ -200,11 +203,14 @@ void Findings::record(const Measurement& measurement) {
   }
 }
 
-/// A case that has objected to nothing must have judged all that it lists. One that has objected,
-/// and has not judged them all, was cut short.
+bool Findings::is_listed(const std::string& requirement) const {
+  return listed_.empty() || std::ranges::count(listed_, requirement) != 0;
+}
+
+/// A case must judge all that it lists, unless it has failed or is undecided already. A warning is
+/// no such reason, since it leaves the run green.
 void Findings::require_listed_judged() {
-  if (!left_out_.empty()) return;
-  const bool has_objected = verdict() >= Verdict::warn;
+  const bool is_red_already = verdict() >= Verdict::inconclusive;
   for (const auto& id : listed_) {
     const auto is_about_it = [&](const Entry& entry) {
       return entry.cited.finding.requirement == id;
@@ -212,7 +218,9 @@ void Findings::require_listed_judged() {
     if (may_go_unjudged_.contains(id) || std::ranges::any_of(entries_, is_about_it)) continue;
     const auto* rule = find_requirement(id);
     if (rule == nullptr || rule->level == Level::may) continue;
-    if (has_objected) {
+    if (!left_out_.empty()) {
+      not_applicable(*rule, left_out_.front());
+    } else if (is_red_already) {
       context_.result.cut_short = true;
     } else {
       not_provoked(*rule, "the situation that it governs was never seen");
@@ -220,7 +228,7 @@ void Findings::require_listed_judged() {
   }
 }
 
-/// Returns every finding that objects, and the first few others of each listed requirement.
+/// Returns every finding that objects, and the first few others of each requirement.
 std::vector<CitedFinding> Findings::shown() const {
   std::map<std::string, Verdict> highest;
   for (const auto& entry : entries_) {
@@ -232,19 +240,25 @@ std::vector<CitedFinding> Findings::shown() const {
   for (const auto& entry : entries_) {
     const auto& finding = entry.cited.finding;
     const auto& id = finding.requirement;
-    const bool is_listed = listed_.empty() || std::ranges::count(listed_, id) != 0;
     const bool is_outranked = passes_shown == 1 && finding.verdict < highest[id];
-    if (finding.verdict > Verdict::pass ||
-        (is_listed && !is_outranked && ++count[id] <= passes_shown))
+    if (finding.verdict > Verdict::pass || (!is_outranked && ++count[id] <= passes_shown))
       kept.push_back(entry.cited);
   }
   return kept;
 }
 
-void Findings::conclude(bool ran_to_end) {
+void Findings::conclude(bool must_judge_all) {
   auto& result = context_.result;
-  if (ran_to_end) require_listed_judged();
-  for (auto& entry : entries_) hold_against_tester(entry);
+  if (must_judge_all) require_listed_judged();
+  std::erase_if(entries_, [&](const Entry& entry) {
+    const auto& finding = entry.cited.finding;
+    return finding.verdict <= Verdict::pass && !is_listed(finding.requirement);
+  });
+  for (auto& entry : entries_) {
+    const auto verdict = entry.cited.finding.verdict;
+    if (verdict <= Verdict::pass) doubt_pass(entry);
+    if (is_breach(verdict)) excuse_breach(entry);
+  }
   const auto doubt = std::ranges::find_if_not(doubts_, &std::string::empty);
   if (doubt != doubts_.end()) {
     for (auto& entry : entries_) {
@@ -256,8 +270,10 @@ void Findings::conclude(bool ran_to_end) {
   const auto findings = shown();
   publish(findings, FrameNumbers::of_evidence_file, result, context_.evidence);
   for (const auto& measurement : measurements_) record(measurement);
-  if (result.verdict == Verdict::skip && !left_out_.empty())
-    return result.conclude(Verdict::skip, left_out_.front());
+  if (result.verdict == Verdict::skip && !left_out_.empty()) {
+    result.conclude(Verdict::skip, left_out_.front());
+    return;
+  }
   for (const auto& why : left_out_) result.notes.push_back("A part was left out: " + why + ".");
 }
 

@@ -15,12 +15,25 @@ using Frames = std::vector<EvidenceFrame>;
 /// Ends a case, or one part of it, after a breach from which it cannot go on.
 struct Abandoned : std::exception {};
 
-/// A timer passes if it is proved to lie within this share of the ends of its window.
+/// The frame of a live exchange that a finding is about, with its neighbours for a ladder diagram.
+struct WireCitation {
+  std::size_t frame = 0;
+  std::shared_ptr<const Surroundings> surroundings;
+};
+
+/// The bounds of a timer that passes may begin before its window by this share of the least time.
 inline constexpr double timer_tolerance = 0.1;
 
 /// Collects the findings and figures of one attempt at a case. It enforces two rules for every
 /// case: a requirement passes only if its situation was seen to occur, and a breach stands only if
 /// no flaw of the tester can explain it.
+///
+///     basis      the tester lost a frame                   the tester was late
+///     exchange   a pass or a breach is left undecided      a breach is left undecided
+///     timing     a breach is left undecided                it stands
+///     certain    it stands                                 it stands
+///
+/// A breach of a figure's limit stands all the same, if it remains one with the tester's share.
 class Findings {
  public:
   /// `listed` holds the ids of the requirements that the case is about. Each must be judged, or
@@ -52,7 +65,8 @@ class Findings {
   void measure_aside(const std::string& name, const Figure& figure);
   /// Measures a figure and holds it to an operator's limit. Returns the verdict as it stands now.
   Verdict hold_to_limit(const Requirement& rule, const std::string& name, const Figure& figure,
-                        const Limit& limit, const Frames& frames = {});
+                        const Limit& limit, const Frames& frames = {},
+                        const WireCitation& on_wire = {});
   /// Holds a timer to the window, in seconds, that a specification or a configuration gives it.
   /// `what` names the timer in the finding. Returns the verdict as it stands now.
   Verdict hold_to_window(const Requirement& rule, const std::string& what, const Figure& time,
@@ -74,8 +88,8 @@ class Findings {
   /// Withdraws every pass, for a case that turned out to lack a capability. Breaches stand.
   void withdraw_passes();
   /// Holds all against the tester's budget and puts it into the case's result. The ports must have
-  /// been released. `ran_to_end` says that nothing cut the case short.
-  void conclude(bool ran_to_end);
+  /// been released. `must_judge_all` is false if the case has said why it ended early.
+  void conclude(bool must_judge_all);
 
  private:
   struct Entry {
@@ -94,9 +108,12 @@ class Findings {
 
   std::vector<std::size_t> cite(const Frames& frames) const;
   Verdict add_figure(Finding finding, const Figure& figure, const Frames& frames,
+                     const WireCitation& on_wire,
                      std::function<Verdict(const Estimate&)> judge_figure);
   std::optional<Estimate> with_tester_share(const Figure& figure, const std::string& lateness);
-  void hold_against_tester(Entry& entry);
+  void doubt_pass(Entry& entry) const;
+  void excuse_breach(Entry& entry);
+  bool is_listed(const std::string& requirement) const;
   void record(const Measurement& measurement);
   void require_listed_judged();
   std::vector<CitedFinding> shown() const;

@@ -56,6 +56,11 @@ PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& por
 
 PortGroup::~PortGroup() {
   for (const auto& member : members_) {
+    const bool is_stuck = member.stuck_since < attempt_.loop.now() - attempt_.watch.patience;
+    if (is_stuck && !member.outbox.empty()) {
+      attempt_.watch.note_dropped(
+          member.outbox.size(), "had frames that the port " + member.config->name + " never took");
+    }
     try {
       attempt_.watch.release(*member.config);
     } catch (const TesterError& error) {
@@ -158,7 +163,8 @@ void PortGroup::note_refusal(Member& member) const {
     const auto largest_frame = wire_bits(member.config->mtu + link_header_room + fcs_size);
     const auto lost = std::max(unused - largest_frame, 0.0);
     attempt_.watch.note_slow_sending(*member.config, from_seconds(lost / line_rate));
-    member.bits_since_refusal = std::min(lost - unused, largest_frame);
+    const auto taken_ahead = lost - unused;
+    member.bits_since_refusal = std::min(taken_ahead, largest_frame);
   }
   member.last_refusal = now;
 }
@@ -174,8 +180,12 @@ bool PortGroup::flush(Member& member) {
       note_sent(member, outbox.front());
       outbox.pop_front();
     }
-    if (taken != 0) continue;
+    if (taken != 0) {
+      member.stuck_since = never;
+      continue;
+    }
     if (member.port->link_up()) {
+      member.stuck_since = std::min(member.stuck_since, attempt_.loop.now());
       note_refusal(member);
       return false;
     }

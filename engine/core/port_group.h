@@ -64,6 +64,7 @@ class PortGroup {
     FrameLog* log = nullptr;
     EthernetHeader link;
     std::deque<Buffer> outbox;
+    Time stuck_since = never;  ///< From then on the port has taken nothing from the outbox.
     Time last_refusal = never;
     double bits_since_refusal = 0;
   };

@@ -43,8 +43,8 @@ void run_plan(const CasePlan& plan, const std::vector<std::string>& listed,
 
 }  // namespace
 
-void give_body(Case& test, const std::function<CasePlan(const Rig&)>& plan,
-               const std::function<void(Attempt&)>& script) {
+void set_run_and_rehearse(Case& test, const std::function<CasePlan(const Rig&)>& plan,
+                          const std::function<void(Attempt&)>& script) {
   test.run = [plan, script, listed = test.requirements](CaseContext& context) {
     run_plan(plan(context.rig), listed, script, context);
   };

@@ -33,8 +33,8 @@ struct CasePlan {
 
 /// Gives a case its `run` and `rehearse`. `plan` throws Unsupported if the testbed does not suit.
 /// `script` is one attempt.
-void give_body(Case& test, const std::function<CasePlan(const Rig&)>& plan,
-               const std::function<void(Attempt&)>& script);
+void set_run_and_rehearse(Case& test, const std::function<CasePlan(const Rig&)>& plan,
+                          const std::function<void(Attempt&)>& script);
 
 /// Runs `script`, and then `conclude` however the script ended, unless the run was interrupted.
 void run_then_conclude(const std::function<void()>& script, const std::function<void()>& conclude);
@@ -94,7 +94,7 @@ class Suite {
     const auto plan = [given](const Rig& rig) {
       return Fixture::plan(rig, given->settings, given->entry.needs);
     };
-    give_body(test, plan, [given](Attempt& attempt) {
+    set_run_and_rehearse(test, plan, [given](Attempt& attempt) {
       Fixture fixture(attempt, given->settings, given->entry.needs);
       fixture.warm_up();
       run_then_conclude([&] { given->entry.script(fixture); }, [&] { fixture.conclude(); });

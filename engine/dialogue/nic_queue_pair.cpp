@@ -62,6 +62,8 @@ void NicQueuePair::expect_memory(std::uint32_t offset, const Buffer& wanted,
 void NicQueuePair::add(Finding finding, Basis basis) {
   const auto frame = frame_in_question_ != 0 ? frame_in_question_ : session_.monitor.last_frame();
   if (finding.frames.empty()) finding.frames = {frame};
+  // A packet that the tester lost may have come earlier than the one that was timed.
+  if (finding.verdict == Verdict::pass && basis == Basis::timing) basis = Basis::exchange;
   session_.monitor.add(std::move(finding), ends_, basis);
 }
 

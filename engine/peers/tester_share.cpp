@@ -70,12 +70,4 @@ FaultPlayer make_fault_player(Attempt& attempt, double packet_interval, Duration
   return {attempt, std::max(packet_interval, shortest_packet_interval), timeout};
 }
 
-void confirm_hits(FaultPlayer& player, const TesterWatch& watch,
-                  const std::vector<PlayedFault>& lossy_faults) {
-  if (!watch.losses().empty()) return;
-  for (const auto& played : lossy_faults) {
-    if (played.was_used != false) player.confirm_hit(played);
-  }
-}
-
 }  // namespace wireproof

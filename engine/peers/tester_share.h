@@ -48,9 +48,5 @@ Figure percentage_figure(const Figure& part, const Figure& whole);
 /// Makes a player for faults under traffic of which a link that is in use carries a packet at least
 /// every `packet_interval` seconds.
 FaultPlayer make_fault_player(Attempt& attempt, double packet_interval, Duration timeout);
-/// Confirms the faults during which the transport lost a packet, unless the tester may have lost
-/// that packet or the counters put it elsewhere. The ports must have been released.
-void confirm_hits(FaultPlayer& player, const TesterWatch& watch,
-                  const std::vector<PlayedFault>& lossy_faults);
 
 }  // namespace wireproof

@@ -40,6 +40,7 @@ struct ProbeFlow : PacketLog {
   std::vector<ReceivedFrame> errors;  ///< These are the ICMP errors that quote its packets.
   /// This is the most packets that were sent after a pause had arrived and before it was read.
   std::size_t sent_into_pause = 0;
+  std::size_t sent_into_all_pauses = 0;  ///< This is their sum over all the pauses.
 
   /// Returns the IP packet with this sequence number.
   Buffer packet(std::uint32_t sequence) const;

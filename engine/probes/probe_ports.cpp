@@ -167,7 +167,9 @@ void ProbePorts::take_pause(std::size_t port, const Pause& pause, ReceivedFrame 
     ++state.stops;
     for (auto& flow : flows_) {
       if (flow.plan.obeys != priority || flow.from->name != config.name) continue;
-      flow.sent_into_pause = std::max(flow.sent_into_pause, sent_after(flow, received.earliest()));
+      const auto overrun = sent_after(flow, received.earliest());
+      flow.sent_into_pause = std::max(flow.sent_into_pause, overrun);
+      flow.sent_into_all_pauses += overrun;
     }
   }
   if (pauses_.size() < most_pause_frames) pauses_.push_back(std::move(received));

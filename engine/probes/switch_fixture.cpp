@@ -153,7 +153,7 @@ void SwitchFixture::expect_no_loss(const Requirement& rule, const ProbeFlow& flo
     return;
   }
   const auto overrun = flow.sent_into_pause * flow.frame_size;
-  if (overrun > bytes_allowed_after_pause) {
+  if (overrun > bytes_allowed_after_pause && flow.lost() <= flow.sent_into_all_pauses) {
     add_undecided(findings, rule, expected, observed,
                   fmt::format("the tester read a pause late, and had sent {} more by then",
                               format_quantity(static_cast<double>(overrun), "B")));
@@ -186,7 +186,8 @@ void restart_switch(SwitchFixture& test, const std::string& kind) {
   flow.stop();
   for (const auto* role : {"host1", "host2", "host3"}) test.attempt.rig.await_link(test.port(role));
   test.await_forwarding(timeout);
-  if (flow.shows_loss() || test.drain(flow).lost() != 0) player.confirm_hit(played);
+  if (!flow.shows_loss()) test.drain(flow);
+  player.confirm_hit(played, flow.lost());
 }
 
 }  // namespace wireproof

@@ -30,16 +30,15 @@ class ScriptFaults {
     PlayedFault played;
   };
 
-  const PlayedFault& play(const Fault& fault);
-  bool is_proved(const Entry& entry) const;
+  Entry& play(const Fault& fault);
+  void confirm_left(Entry& entry);
 
   Attempt& attempt_;
   ScriptPorts& ports_;
   SessionTimes times_;
   FaultPlayer player_;
   std::deque<Entry> entries_;
-  std::map<const LinkConfig*, PlayedFault> in_force_;
-  std::set<std::string> surveyed_;  ///< These are the labels of the faults.
+  std::map<const LinkConfig*, Entry*> in_force_;
 };
 
 }  // namespace wireproof

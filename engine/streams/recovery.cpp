@@ -11,7 +11,7 @@ constexpr double loss_resolution = 0.005;
 Recovery::Recovery(Loop& loop, Traffic& traffic, const Limits& limits)
     : loop_(loop),
       traffic_(traffic),
-      spotless_(limits.max_reordered == 0 && limits.max_loss == 0),
+      expects_no_anomaly_(limits.max_reordered == 0 && limits.max_loss == 0),
       usual_loss_(limits.max_loss) {}
 
 double Recovery::loss_during(Duration length) {
@@ -35,11 +35,11 @@ void Recovery::watch_steady(Duration length) {
   const auto before = traffic_.anomalies();
   // Impaired steady traffic is a finding of its own, and no sign of a fault.
   usual_loss_ = std::max(usual_loss_, 2 * loss_during(length));
-  spotless_ = spotless_ && traffic_.anomalies() == before;
+  expects_no_anomaly_ = expects_no_anomaly_ && traffic_.anomalies() == before;
 }
 
 bool Recovery::holds(Duration hold, Time deadline) {
-  if (!spotless_) {
+  if (!expects_no_anomaly_) {
     return loss_during(hold) <= usual_loss_ + loss_resolution && traffic_.await_all_flows(deadline);
   }
   const auto before = traffic_.anomalies();

@@ -22,7 +22,7 @@ class Recovery {
 
   Loop& loop_;
   Traffic& traffic_;
-  bool spotless_;  ///< any anomaly is a sign of the fault
+  bool expects_no_anomaly_;  ///< Any anomaly is then a sign of the fault.
   double usual_loss_;
 };
 

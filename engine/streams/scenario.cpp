@@ -156,7 +156,9 @@ void read_limits(const Node& written, const Node& root, const Settings& override
   if (const auto* section = written.find("limits")) {
     const LimitReader given(*section, scenario.settings);
     if (given.has("max-latency")) limits.max_latency = given.time("max-latency");
-    if (given.has("min-bandwidth")) limits.min_bandwidth = given.rate("min-bandwidth");
+    // A scenario that does not judge its loss must still deliver its traffic.
+    if (given.has("min-bandwidth") || (limits.max_loss >= 1 && !scenario.search))
+      limits.min_bandwidth = given.rate("min-bandwidth", default_limit::throughput);
   }
   if (scenario.search) {
     const LimitReader given(written["search"], scenario.settings);

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "checkers/streams/outage.h"
+#include <cmath>
+
 #include "engine/streams/step_actions.h"
 #include "harness/base/nearest.h"
 #include "harness/spec/fabric.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// A phase begins this long before its fault, so that the packets then in flight belong to it.
 constexpr Duration lead_in = 100ms;
+/// The loss in a fault is its own only beyond this many times the loss of steady traffic.
+constexpr double room_for_usual_loss = 2;
 
 }  // namespace
 
@@ -46,8 +49,15 @@ void Timeline::play() {
 }
 
 void Timeline::confirm_hits(const TrafficRecord& record) {
+  const auto steady = record.counts(steady_);
+  const auto usual_share =
+      static_cast<double>(steady.lost) / static_cast<double>(std::max(steady.sent, 1UL));
   for (const auto& [phase, played] : played_in_phase_) {
-    if (measure_outage(record, phase, true).flows_affected != 0) player_.confirm_hit(played);
+    const auto counts = record.counts({phase});
+    // A fabric that loses packets all the time, or in the sender's bursts, does so in a fault too.
+    const auto usual = room_for_usual_loss * usual_share * static_cast<double>(counts.sent);
+    const auto explained = static_cast<std::uint64_t>(std::ceil(usual)) + counts.catch_up;
+    player_.confirm_hit(played, counts.lost - std::min(counts.lost, explained));
   }
 }
 

@@ -114,7 +114,7 @@ void MrcRequester::take_sack(const MrcDatagram& sack, Time now) {
   // A late first transmission says nothing of what was sent before its resend.
   take_bitmap(
       sack, trigger != nullptr && trigger->resent == sack.retransmit ? trigger->sent : Time::min());
-  paths_.hear(sack.entropy, sack.mark, sack.answers_probe, now);
+  paths_.on_feedback(sack.entropy, sack.mark, sack.answers_probe, now);
 }
 
 void MrcRequester::give_up_on(Packet& packet) {
@@ -144,7 +144,7 @@ void MrcRequester::take_nack(const MrcDatagram& nack, Time now) {
     return;
   }
   if (nack.reason == NackReason::trimmed)
-    paths_.hear(nack.entropy, PathMark::skip_once, false, now);
+    paths_.on_feedback(nack.entropy, PathMark::skip_once, false, now);
   auto* packet = find(nack.nack_psn);
   if (packet == nullptr || !packet->in_flight || !use_retry(*packet)) return;
   packet->wait = timeout_;

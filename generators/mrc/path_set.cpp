@@ -67,7 +67,7 @@ void PathSet::suspect(std::size_t path, Time now) {
   probed_[path] = true;
 }
 
-void PathSet::hear(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now) {
+void PathSet::on_feedback(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now) {
   const auto found = by_entropy_.find(entropy);
   if (found == by_entropy_.end() || paths_[found->second].denied) return;
   const auto path = found->second;

@@ -14,7 +14,7 @@ class PathSet {
   /// The next path in turn on one of the `ready` planes. It takes `avoid` only if there is no
   /// other.
   std::optional<std::size_t> pick(unsigned ready, std::optional<std::size_t> avoid = {});
-  void hear(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now);
+  void on_feedback(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now);
   /// A packet on it was lost.
   void suspect(std::size_t path, Time now);
   /// The planes on which both ends have a port.

@@ -31,8 +31,8 @@ bool is_worse(const Magnitude& a, const Magnitude& b) {
 std::optional<Magnitude> worst_magnitude(const CaseResult& result, const std::string& requirement) {
   std::optional<Magnitude> worst;
   for (const auto& finding : result.findings) {
-    const bool is_breach = finding.verdict == Verdict::fail || finding.verdict == Verdict::warn;
-    if (finding.requirement != requirement || !is_breach || !finding.magnitude) continue;
+    if (finding.requirement != requirement || !is_breach(finding.verdict) || !finding.magnitude)
+      continue;
     if (!worst || is_worse(*finding.magnitude, *worst)) worst = finding.magnitude;
   }
   return worst;

@@ -11,9 +11,8 @@ namespace {
 
 /// Returns whether `finding` is the same breach as `old`, only larger.
 bool outgrows(const Finding& finding, const Finding& old) {
-  const bool is_breach = finding.verdict == Verdict::fail || finding.verdict == Verdict::warn;
-  return is_breach && finding.verdict == old.verdict && finding.magnitude && old.magnitude &&
-         is_worse(*finding.magnitude, *old.magnitude);
+  return is_breach(finding.verdict) && finding.verdict == old.verdict && finding.magnitude &&
+         old.magnitude && is_worse(*finding.magnitude, *old.magnitude);
 }
 
 bool is_news(const std::vector<Finding>& kept, const Finding& finding) {

@@ -18,6 +18,14 @@ constexpr bool is_judged(Verdict verdict) {
   return verdict == Verdict::pass || verdict == Verdict::warn || verdict == Verdict::fail;
 }
 
+constexpr bool is_breach(Verdict verdict) {
+  return verdict == Verdict::fail || verdict == Verdict::warn;
+}
+
+constexpr bool is_undecided(Verdict verdict) {
+  return verdict == Verdict::inconclusive || verdict == Verdict::error;
+}
+
 /// What a proven breach of this requirement draws.
 constexpr Verdict breach_of(const Requirement& requirement) {
   if (requirement.level == Level::may) return Verdict::skip;
@@ -42,13 +50,13 @@ struct Estimate {
   constexpr Verdict at_least(double limit) const {
     return Estimate{-value, -high, -low}.at_most(-limit);
   }
-  /// Holds the value to a window. It fails only if the whole range lies outside. It passes only if
-  /// the whole range lies inside, when each end of the window is moved out by `tolerance`, which is
-  /// a share of that end. So no uncertainty, however large, turns a bad value into a pass.
+  /// Holds the value to a window. It fails only if the whole range lies outside, and passes only if
+  /// the whole range lies inside. A sound timer runs out at the very start of its window, so the
+  /// range may begin before that by `tolerance`, which is a share of `least`.
   constexpr Verdict within(double least, double most, double tolerance = 0) const {
     if (high < least || low > most) return Verdict::fail;
     const bool is_early = least > 0 && low < least * (1 - tolerance);
-    const bool is_late = high > most * (1 + tolerance);
+    const bool is_late = high > most;
     return is_early || is_late ? Verdict::inconclusive : Verdict::pass;
   }
 };

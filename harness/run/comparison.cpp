@@ -13,12 +13,6 @@ namespace {
 
 using Kind = FigureChange::Kind;
 
-bool is_breach(Verdict verdict) { return verdict == Verdict::fail || verdict == Verdict::warn; }
-
-bool is_undecided(Verdict verdict) {
-  return verdict == Verdict::inconclusive || verdict == Verdict::error;
-}
-
 bool was_not_run(const CaseResult& result) {
   return result.verdict == Verdict::error && result.reason.starts_with(not_run);
 }

@@ -20,4 +20,8 @@ Recipes mrc_entropy_cases();
 // In these the tester is the wire between two NICs.
 Recipes mrc_pair_cases();
 
+// In these the tester plays every endpoint of a fabric with several planes.
+Recipes mrc_resilience_cases();
+Recipes mrc_sweep_cases();
+
 }  // namespace wireproof

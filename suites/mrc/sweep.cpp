@@ -7,7 +7,7 @@
 
 #include "engine/peers/planes/loop_prober.h"
 #include "harness/spec/planes.h"
-#include "suites/mrc/resilience/plane_cases.h"
+#include "suites/mrc/mrc_cases.h"
 
 namespace wireproof {
 namespace {

@@ -188,7 +188,7 @@ FaultPlayer& JobFixture::fault_player(double packet_interval) {
 }
 
 void JobFixture::conclude() {
-  if (player_) confirm_hits(*player_, attempt.watch, lossy_faults_);
+  for (const auto& played : lossy_faults_) player_->confirm_hit(played, 1);
   if (verified_results_ == 0 && wrong_result_.empty()) return;
   const auto all_right = fmt::format("all elements of {} results were right", verified_results_);
   findings.check(collectives::right_results, wrong_result_.empty(), "no wrong element",

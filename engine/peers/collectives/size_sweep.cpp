@@ -52,10 +52,10 @@ void report_sweep(JobFixture& test, const std::vector<JobTimes>& sweep,
 }
 
 /// Returns whether the steps of a ring are so long that the rate of the links decides its busbw.
-bool has_long_steps(const JobSpec& spec, const JobReport& report, BitRate line_rate) {
+bool has_long_steps(const JobSpec& spec, BitRate line_rate) {
   const auto bits = 8.0 * static_cast<double>(spec.size);
   const auto step_time = bits / static_cast<double>(spec.groups[0].size()) / line_rate.bps;
-  return step_time >= round_trips_in_long_step * round_trip_time(report);
+  return step_time >= round_trips_in_long_step * to_seconds(Duration(spec.base_rtt_ns));
 }
 
 /// Returns the limit that applies. The default suits only a job that can fill the links.
@@ -119,8 +119,7 @@ void sweep_sizes(JobFixture& test, Collective collective, Algorithm algorithm) {
   } else if (settings.warm_up == 0 && collective == Collective::broadcast) {
     handicap = "with no warm-up, the time to fill the chain counts";
   }
-  const bool can_fill_links =
-      handicap.empty() && spec.load >= 1 && has_long_steps(spec, report, line_rate);
+  const bool can_fill_links = handicap.empty() && spec.load >= 1 && has_long_steps(spec, line_rate);
   const auto limit =
       limit_in_force(is_dense ? settings.min_dense_busbw : settings.min_busbw, can_fill_links);
   const auto verdict = judge_busbw(test, sweep.back(), limit, line_rate, handicap);
@@ -160,7 +159,7 @@ void sweep_sizes_between_nics(JobFixture& test, Collective collective) {
   }
   const bool is_dense = collective == Collective::all_to_all;
   const bool can_fill_links =
-      handicap.empty() && settings.line_rate && has_long_steps(spec, report, *settings.line_rate);
+      handicap.empty() && settings.line_rate && has_long_steps(spec, *settings.line_rate);
   const auto limit =
       limit_in_force(is_dense ? settings.min_dense_busbw : settings.min_busbw, can_fill_links);
   judge_busbw(test, sweep.back(), limit, settings.line_rate, handicap);

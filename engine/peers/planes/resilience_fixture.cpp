@@ -197,7 +197,7 @@ void ResilienceFixture::judge_needless_resends() {
 void ResilienceFixture::conclude() {
   if (traffic) report_wrong_message();
   traffic.reset();
-  if (player_) confirm_hits(*player_, attempt.watch, lossy_faults_);
+  for (const auto& played : lossy_faults_) player_->confirm_hit(played, 1);
 }
 
 }  // namespace wireproof

@@ -130,7 +130,7 @@ std::vector<PortalsFabricFixture::Measurement> PortalsFabricFixture::measure(
 void PortalsFabricFixture::conclude() {
   const bool was_cut_short = traffic_.has_value();
   traffic_.reset();
-  if (player_) confirm_hits(*player_, attempt.watch, lossy_faults_);
+  for (const auto& played : lossy_faults_) player_->confirm_hit(played, 1);
   const auto& rule = portals::delivered_once;
   const std::string expected(rule.text);
   if (const auto& wrong = wrong_message_ ? wrong_message_ : log.wrong_message) {

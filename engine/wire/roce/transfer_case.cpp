@@ -87,6 +87,7 @@ class RocePair {
   void measure_goodput(const TransferRun& run);
   void judge(const TransferRun& run, const Requirement& rule, const char* name,
              const Figure& figure, const Limit& limit, TransferGroup group = TransferGroup::main);
+  bool recovers_by_naks() const;
   void judge_time(const TransferRun& run, const Requirement& rule, const char* name,
                   const std::optional<Estimate>& longest, const std::optional<Limit>& limit);
   void judge_pauses(const TransferRun& run, const Limit& limit);
@@ -151,16 +152,29 @@ void RocePair::run() {
 
 void RocePair::judge(const TransferRun& run, const Requirement& rule, const char* name,
                      const Figure& figure, const Limit& limit, TransferGroup group) {
-  attempt_.findings.measure(name, figure);
+  attempt_.findings.hold_to_limit(rule, name, figure, limit, {}, run.cite_slowest(group));
   has_main_figure_ = true;
-  run.add(judge_limit(rule, name, figure.estimate, figure.unit, limit), group, figure.basis);
+}
+
+/// Returns whether both NICs are declared to use plain go-back-N, in which a loss draws a NAK.
+bool RocePair::recovers_by_naks() const {
+  const auto is_plain = [](const NicSite& nic) {
+    return !nic.config.selective_repeat && !nic.config.adaptive_retransmission;
+  };
+  return is_plain(requester_) && is_plain(responder_);
 }
 
 void RocePair::judge_time(const TransferRun& run, const Requirement& rule, const char* name,
                           const std::optional<Estimate>& longest,
                           const std::optional<Limit>& limit) {
   if (!longest) {
-    if (limit) attempt_.findings.not_applicable(rule, fmt::format("no {} was seen", name));
+    if (!limit) return;
+    const auto why = fmt::format("no {} was seen", name);
+    if (limit->value && recovers_by_naks()) {
+      attempt_.findings.not_provoked(rule, why);
+    } else {
+      attempt_.findings.not_applicable(rule, why);
+    }
     return;
   }
   // The packet that shows a loss and the answer to it both cross the wire, which may delay each.
@@ -176,12 +190,9 @@ void RocePair::judge_pauses(const TransferRun& run, const Limit& limit) {
   const Figure count{.estimate = exactly(run.pause_frames()), .unit = "frames"};
   const bool sees_all = requester_.port.sees_pause && responder_.port.sees_pause;
   const bool would_pass = limit.value && count.estimate.value <= *limit.value;
-  if (would_pass && !sees_all) {
-    attempt_.findings.not_applicable(roce::no_pauses,
-                                     "the tester's ports do not declare sees-pause");
-  } else {
-    judge(run, roce::no_pauses, "pauses", count, limit);
-  }
+  if (would_pass && !sees_all)
+    throw Unsupported("the tester's ports do not declare sees-pause, so a pause could go unseen");
+  judge(run, roce::no_pauses, "pauses", count, limit);
 }
 
 void RocePair::measure_goodput(const TransferRun& run) {

@@ -224,10 +224,10 @@ Estimate TransferRun::duration(TransferGroup group) const {
   return {.value = seconds, .low = seconds, .high = seconds + to_seconds(budget_.longest_delay)};
 }
 
-void TransferRun::add(Finding finding, TransferGroup group, Basis basis) const {
+WireCitation TransferRun::cite_slowest(TransferGroup group) const {
   const auto* last = slowest(group);
-  if (last != nullptr) finding.frames = {last->last_frame};
-  nics_.monitor.add(std::move(finding), last != nullptr ? last->ends : Ends{}, basis);
+  if (last == nullptr) return {};
+  return {last->last_frame, nics_.monitor.roce().trail().around(last->last_frame, last->ends)};
 }
 
 }  // namespace wireproof

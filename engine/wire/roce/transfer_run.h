@@ -42,8 +42,8 @@ class TransferRun {
   LossTimes loss_times() const;
   /// Returns the seconds from the first request to the group's last response, or 0 if it had none.
   Estimate duration(TransferGroup group) const;
-  /// Adds a finding that cites the last packet of the group's connection that ended last.
-  void add(Finding finding, TransferGroup group, Basis basis) const;
+  /// Cites the last packet of the group's connection that ended last.
+  WireCitation cite_slowest(TransferGroup group) const;
 
  private:
   /// A connection, with what the wire has seen of it.

@@ -8,7 +8,7 @@
 #include "engine/peers/planes/resilience_fixture.h"
 #include "engine/peers/planes/roce_traffic.h"
 #include "harness/spec/planes.h"
-#include "suites/mrc/resilience/plane_cases.h"
+#include "suites/mrc/mrc_cases.h"
 
 namespace wireproof {
 namespace {
@@ -158,11 +158,11 @@ std::vector<Pairing> incast_pairings(const Hosts& hosts) {
 /// Returns Jain's index in percent. At best, the tester took `lost_share` of the time from just
 /// those senders that got the least.
 Figure fairness_of(const std::vector<double>& goodputs, double lost_share) {
-  auto at_best = goodputs;
-  const auto most = std::ranges::max(goodputs);
-  for (auto& goodput : at_best) goodput = std::min(goodput + 100 * lost_share, most);
-  const auto index = 100 * jain_index(goodputs);
-  const auto best_index = std::max(100 * jain_index(at_best), index);
+  // Among many senders, the index of them all would hardly show that one is starved.
+  const auto [least, most] = std::ranges::minmax(goodputs);
+  const auto least_at_best = std::min(least + 100 * lost_share, most);
+  const auto index = 100 * jain_index({least, most});
+  const auto best_index = std::max(100 * jain_index({least_at_best, most}), index);
   return timed_figure({.value = index, .low = index, .high = best_index}, "%");
 }
 

@@ -78,9 +78,9 @@ void judge_pacing(RoceDialogue& dialogue, RoceConnection& qp, const Marks& marks
   const auto count = qp.cnps().size();
   const auto surely_paced =
       static_cast<std::size_t>(static_cast<double>(most) * (1 + timer_tolerance));
-  const bool is_breach =
+  const bool is_broken =
       count < marks.well_apart || count > most_in(marks.span + marks.unseen_delay);
-  if (!is_breach && surely_paced >= marked_packets) {
+  if (!is_broken && surely_paced >= marked_packets) {
     dialogue.findings.not_provoked(
         roce::cnp_pacing,
         fmt::format("the tester took {} for {} marks, so a NIC with a gap of {} may answer each",
@@ -88,12 +88,12 @@ void judge_pacing(RoceDialogue& dialogue, RoceConnection& qp, const Marks& marks
     return;
   }
   Finding finding{.requirement = std::string(roce::cnp_pacing.id),
-                  .verdict = is_breach ? Verdict::fail : Verdict::pass,
+                  .verdict = is_broken ? Verdict::fail : Verdict::pass,
                   .expected = fmt::format("{} to {} CNPs, for a gap of {}", marks.well_apart, most,
                                           format_duration(gap)),
                   .observed = fmt::format("{} CNPs for {} marks in {}", count, marked_packets,
                                           format_duration(marks.span))};
-  if (!is_breach && count > surely_paced) finding.leave_undecided(limit_within_uncertainty);
+  if (!is_broken && count > surely_paced) finding.leave_undecided(limit_within_uncertainty);
   qp.add(std::move(finding));
 }
 

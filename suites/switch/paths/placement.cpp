@@ -110,7 +110,7 @@ void pins_follow_their_links(SwitchFixture& test) {
   const bool has_moved = flows.expect_recovery(takes_backup, "with its link down");
   player.confirm_left(fault);
   const auto& during_failure = flows.finish("when another link failed");
-  if (during_failure.lost() != 0) player.confirm_hit(fault);
+  player.confirm_hit(fault, during_failure.lost());
   if (!has_moved) return;
   test.findings.hold_to_limit(takes_backup, "outage",
                               timed_figure(longest_outage(during_failure), "s"),

@@ -138,27 +138,49 @@ void judge_trim_headers(SwitchFixture& test, const Overflow& overflow, const std
   test.findings.measure_aside("trim-size", certain_figure(exactly(trim.size), "B"));
 }
 
-void judge_trim(SwitchFixture& test, const FlowPlan& plan, const std::string& form) {
-  const auto overflow = overflow_queue(test, plan);
-  if (!has_trim(test, overflow, switching::trims)) return;
-  judge_trim_queue(test, overflow, form);
-  judge_trim_headers(test, overflow, form);
+/// A packet form, such as "IPv6", and a flow of that form.
+using Form = std::pair<std::string, FlowPlan>;
+
+/// Trimming is optional, so a switch that trims only some forms draws a warning.
+void judge_trims(SwitchFixture& test, const std::vector<Form>& forms) {
+  std::string trimmed_form;
+  std::string dropped_form;
+  for (const auto& [form, plan] : forms) {
+    const auto overflow = overflow_queue(test, plan);
+    if (!has_trim(test, overflow, switching::trims)) {
+      dropped_form = form;
+      continue;
+    }
+    trimmed_form = form;
+    judge_trim_queue(test, overflow, form);
+    judge_trim_headers(test, overflow, form);
+  }
+  if (trimmed_form.empty() || dropped_form.empty()) return;
+  test.findings.add(
+      {.requirement = std::string(switching::trims.id),
+       .verdict = Verdict::warn,
+       .expected = "trimmed copies in every form",
+       .observed = fmt::format("it trims in {}, and drops in {}", trimmed_form, dropped_form)});
 }
 
 void full_queue_trims(SwitchFixture& test) {
+  std::vector<Form> forms;
   for (const auto version : test.versions()) {
-    judge_trim(test, mrc_flow(test, "host3", test.settings.dscp.trimmable, version),
-               fmt::format("IPv{}", static_cast<unsigned>(version)));
+    forms.emplace_back(fmt::format("IPv{}", static_cast<unsigned>(version)),
+                       mrc_flow(test, "host3", test.settings.dscp.trimmable, version));
   }
+  judge_trims(test, forms);
 }
 
 void full_queue_trims_srv6(SwitchFixture& test) {
+  std::vector<Form> forms;
   for (const auto form : {SrhForm::reduced, SrhForm::full}) {
     auto plan = mrc_flow(test, "host3", test.settings.dscp.trimmable, IpVersion::v6);
     plan.packet =
         plan.packet.along(plan.packet.ip.source, {IpAddress::parse("fcbb:bb00:300::")}, form);
-    judge_trim(test, plan, form == SrhForm::full ? "SRv6 with an SRH" : "SRv6");
+    forms.emplace_back(form == SrhForm::full ? "SRv6 with an SRH" : "SRv6", plan);
   }
+  judge_trims(test, forms);
 }
 
 /// Most control packets must take less than a quarter of the time that data spends in the full
