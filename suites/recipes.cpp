@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "engine/python/script_case.h"
+#include "engine/streams/scenario_limits.h"
 #include "engine/streams/stream_case.h"
 #include "engine/wire/portals/script_recipe.h"
 #include "engine/wire/roce/transfer_case.h"
@@ -25,7 +26,8 @@ namespace wireproof {
 namespace {
 
 /// A scenario file describes either transfers between two NICs or streams through a fabric.
-Recipe scenario_recipe(const Node& document) {
+Recipe scenario_recipe(const Node& written) {
+  const auto document = with_limit_settings(written);
   const auto make = document.find("transfers") != nullptr ? transfer_case : stream_case;
   auto copy = document;
   return {.id = document.text_or("id", ""),

@@ -199,8 +199,11 @@ Finding judge_bandwidth(const std::string& name, const Estimate& figure,
   if (line_rate)
     finding.observed +=
         fmt::format(" ({} of the line rate)", format_quantity(100 * figure.value / line, "%"));
-  if (limit && limit->is_share && !line_rate)
+  if (limit && limit->is_share && !line_rate) {
+    finding.expected =
+        fmt::format("at least {} of the line rate", format_quantity(100 * limit->value, "%"));
     finding.leave_undecided("the limit is a share, and no line-rate is set");
+  }
   return finding;
 }
 

@@ -44,3 +44,29 @@ def test_the_manual_gives_every_default():
             assert (value == "") == (name in NO_DEFAULT), name
             cell = re.escape(f"`{value}`") if value else ""
             assert any(re.match(rf"\|[^|]*`{name}`[^|]*\| {cell}", row) for row in rows), name
+
+
+def test_a_fault_without_a_limit_of_its_own_takes_the_testbeds(run, scenario, without_limits):
+    case = scenario("timeline:\n  - {flap: uplink, for: 1s}")
+    slow = (case, "--defect", "early-restoration")
+    assert run(*slow, testbed="model-fabric").status == 1
+    assert run(*slow, testbed=without_limits("model-fabric")).status == 0
+    assert run(*slow, testbed="model-fabric", settings=["max-outage=1s"]).status == 0
+
+
+@pytest.mark.parametrize("name", [
+    "slow-failover", "slow-forwarding", "low-throughput", "link-not-reused", "high-latency",
+    "slow-link", "one-uplink", "slow-read-recovery", "warm-restart-not-hitless"])
+def test_a_gross_defect_fails_with_no_limit_set(run, without_limits, name):
+    [defect] = [each for each in listed("defects") if each["id"] == name]
+    [rule] = defect["requirements"]
+    cases = [case["id"] for case in listed("cases") if rule in case["requirements"]][:3]
+    done = run(*cases, "--defect", name, testbed=without_limits(defect["testbed"]))
+    assert (done.status, "fail" in done.verdicts(rule)) == (1, True)
+
+
+def test_the_limit_on_reordering_can_be_removed(run):
+    done = run("fabric/forwarding/ipv4", "fabric/ordering", "--defect", "reordering",
+               testbed="model-fabric", settings=["max-reordered="])
+    assert [case["verdict"] for case in done.cases] == ["pass", "skip"]
+    assert done.cases[1]["unset_limits"] == ["max-reordered"]

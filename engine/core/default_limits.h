@@ -7,12 +7,15 @@ namespace wireproof::default_limit {
 
 /// A queue pair with timeout 14 and 7 retries gives up after 8 timeouts of 67 ms.
 inline constexpr const char* outage = "530ms";
+/// This is for a change that is planned, and is meant to cost nothing.
 inline constexpr const char* restoration_outage = "200ms";
 inline constexpr const char* link_up_time = "20s";
 inline constexpr const char* throughput = "95% of offered";
 
 /// A transport needs the longest outage, and then its next retransmission.
-inline constexpr const char* transport_recovery = "1s";
+inline constexpr const char* transport_recovery = "700ms";
+/// A multipath transport leaves a dead path by itself, before a flap of 500 ms has ended.
+inline constexpr const char* leave_time = "400ms";
 /// A path returns once its link is up, and a probe has found it.
 inline constexpr const char* return_time = "25s";
 

@@ -70,15 +70,15 @@ std::optional<std::set<std::string>> read_hashed_fields(SettingsTable& table) {
 }
 
 SwitchSettings::Limits read_limits(SettingsTable& table) {
-  return {
-      .buffer = table.size_limit("min-buffer"),
-      .headroom = table.size_limit("min-headroom"),
-      .fairness = table.share_limit("min-fairness", default_limit::fairness),
-      .imbalance = table.share_limit("max-imbalance", default_limit::imbalance),
-      .polarisation = table.share_limit("max-polarisation", default_limit::imbalance),
-      .outage = table.time_limit("max-outage", default_limit::outage),
-      .churn_outage = table.time_limit("max-churn-outage", default_limit::outage),
-      .warm_restart_outage = table.time_limit("max-warm-restart-outage", default_limit::outage)};
+  return {.buffer = table.size_limit("min-buffer"),
+          .headroom = table.size_limit("min-headroom"),
+          .fairness = table.share_limit("min-fairness", default_limit::fairness),
+          .imbalance = table.share_limit("max-imbalance", default_limit::imbalance),
+          .polarisation = table.share_limit("max-polarisation", default_limit::imbalance),
+          .outage = table.time_limit("max-outage", default_limit::outage),
+          .churn_outage = table.time_limit("max-churn-outage", default_limit::restoration_outage),
+          .warm_restart_outage =
+              table.time_limit("max-warm-restart-outage", default_limit::restoration_outage)};
 }
 
 }  // namespace

@@ -155,6 +155,8 @@ void read_limits(const Node& written, const Node& root, const Settings& override
   limits.max_reordered = root["limits"]["max-reordered"].as(parse_share);
   if (const auto* section = written.find("limits")) {
     const LimitReader given(*section, scenario.settings);
+    limits.measures_order = given.is_removed("max-reordered");
+    if (limits.measures_order) limits.max_reordered = 1;
     if (given.has("max-latency")) limits.max_latency = given.time("max-latency");
     // A scenario that does not judge its loss must still deliver its traffic.
     if (given.has("min-bandwidth") || (limits.max_loss >= 1 && !scenario.search))
@@ -199,7 +201,7 @@ std::vector<Requirement> Scenario::requirements() const {
   std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
                true_counters.id};
   if (limits.max_loss < 1) ids.insert(no_loss.id);
-  if (limits.max_reordered < 1) ids.insert(in_order.id);
+  if (limits.max_reordered < 1 || limits.measures_order) ids.insert(in_order.id);
   if (limits.max_latency) ids.insert(latency.id);
   if (limits.min_bandwidth) ids.insert(bandwidth.id);
   if (search) ids.insert(throughput.id);

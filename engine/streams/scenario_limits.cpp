@@ -1,11 +1,59 @@
 #include "engine/streams/scenario_limits.h"
 
+#include <algorithm>
+#include <array>
+
+#include "engine/core/default_limits.h"
+
 namespace wireproof {
 namespace {
 
 constexpr std::string_view of_offered = " of offered";
 
+/// Says which setting stands in for the limit `key`, in a step that has the key `action`.
+struct LimitSetting {
+  const char* action;
+  const char* key;
+  const char* setting;
+  const char* usual;
+};
+
+constexpr auto limit_settings = std::to_array<LimitSetting>({
+    {"link-down", "max-outage", "max-outage", default_limit::outage},
+    {"flap", "max-outage", "max-outage", default_limit::outage},
+    {"black-hole", "max-outage", "max-black-hole-outage", default_limit::outage},
+    {"restart", "max-outage", "max-restart-outage", default_limit::outage},
+    {"upgrade", "max-outage", "max-restart-outage", default_limit::outage},
+    {"link-up", "max-outage", "max-restoration-outage", default_limit::restoration_outage},
+    {"link-up", "max-link-up-time", "max-link-up-time", default_limit::link_up_time},
+    {"flap", "max-link-up-time", "max-link-up-time", default_limit::link_up_time},
+});
+
+void add_if_absent(Node& map, const std::string& key, const std::string& text) {
+  if (map.find(key) != nullptr) return;
+  map.children.push_back(
+      {.kind = Node::Kind::scalar, .key = key, .text = text, .where = map.where});
+}
+
 }  // namespace
+
+Node with_limit_settings(Node document) {
+  const auto timeline = std::ranges::find(document.children, "timeline", &Node::key);
+  if (timeline == document.children.end()) return document;
+  Node settings{.kind = Node::Kind::map, .key = "settings", .where = document.where};
+  if (const auto* declared = document.find("settings")) settings = *declared;
+  if (settings.kind == Node::Kind::null) settings.kind = Node::Kind::map;
+  for (auto& step : timeline->children) {
+    for (const auto& [action, key, setting, usual] : limit_settings) {
+      if (step.find(action) == nullptr || step.find(key) != nullptr) continue;
+      add_if_absent(step, key, std::string("$") + setting);
+      add_if_absent(settings, setting, usual);
+    }
+  }
+  std::erase_if(document.children, [](const Node& child) { return child.key == "settings"; });
+  document.children.push_back(settings);
+  return document;
+}
 
 Node LimitReader::value_of(const char* key, const char* usual) const {
   const auto* given = map_.find(key);

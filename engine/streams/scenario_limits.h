@@ -5,6 +5,10 @@
 
 namespace wireproof {
 
+/// Gives each fault of a scenario file that has no limit of its own the setting that the built-in
+/// cases use for such a fault, so that the testbed and the command line can set it.
+Node with_limit_settings(Node document);
+
 /// Reads the limits in one map of a scenario file. It takes the map as it was written, because a
 /// setting without a value removes the key that uses it, and that must not bring the default back.
 class LimitReader {
@@ -13,6 +17,8 @@ class LimitReader {
       : map_(as_written), settings_(settings) {}
 
   bool has(const char* key) const { return map_.find(key) != nullptr; }
+  /// Returns whether the key stands for a setting that has no value.
+  bool is_removed(const char* key) const { return has(key) && value_of(key, "").text.empty(); }
   /// Each throws InputError. A `usual` of "" means that there is no default.
   Limit time(const char* key, const char* usual = "") const;
   RateLimit rate(const char* key, const char* usual = "") const;

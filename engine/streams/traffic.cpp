@@ -93,12 +93,12 @@ Traffic::Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, Tall
   // Switches resolve their neighbours and learn addresses on the first packets.
   loop_.sleep(start_delay + shortest_warm_up);
   await_all_flows(loop_.now() + longest_warm_up);
-  if (proves_rate) require_rate();
+  if (proves_rate) shortfall_ = find_shortfall();
   next_phase();
 }
 
 /// A sender that can keep its pace is on time at some moment, whatever stalls it has had.
-void Traffic::require_rate() {
+std::string Traffic::find_shortfall() {
   const auto lags = [&](const Stream& stream) {
     const auto now = loop_.now();
     const auto allowed =
@@ -110,12 +110,13 @@ void Traffic::require_rate() {
     if (loop_.ask_until([&] { return !lags(stream); }, longest_warm_up, 1ms)) continue;
     const auto reached = static_cast<double>(stream.sender.packets_sent()) *
                          stream.bound.plan.bits_per_packet() / to_seconds(loop_.now() - start_);
-    throw Inconclusive(
-        fmt::format("the tester cannot reach the rate on {}: it sent {} of {}. Give it more queues "
-                    "and CPUs, or lower the rate",
-                    stream.bound.from->name, format_quantity(reached, "b/s"),
-                    format_quantity(stream.bound.plan.rate().bps, "b/s")));
+    return fmt::format(
+        "the tester cannot reach the rate on {}: it sent {} of {}. Give it more queues "
+        "and CPUs, or lower the rate",
+        stream.bound.from->name, format_quantity(reached, "b/s"),
+        format_quantity(stream.bound.plan.rate().bps, "b/s"));
   }
+  return "";
 }
 
 void Traffic::add_queue(const PortConfig& port, std::size_t index) {
@@ -242,6 +243,7 @@ TrafficRecord Traffic::finish() {
   stop();
   TrafficRecord record{.clock_resolution = loop_.resolution(),
                        .read_payloads = attempt_.rig.testbed.tester.reads_payloads};
+  record.doubt = shortfall_;
   // A packet can wait in a slow port after it was stamped, and that is no latency of the device.
   const auto send_delay = attempt_.watch.budget().longest_delay;
   for (const auto& [bound, sender, tallies] : streams_) {

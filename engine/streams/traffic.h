@@ -20,6 +20,8 @@ class Traffic {
   Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, TallyRules rules,
           bool proves_rate = false);
 
+  /// With `proves_rate`, it says which stream missed its rate in the warm-up, or is empty.
+  const std::string& shortfall() const { return shortfall_; }
   /// Packets sent from here on belong to a new phase, whose number is returned.
   std::uint16_t next_phase();
   /// Returns whether a packet sent from now on arrives from every flow before the deadline.
@@ -55,8 +57,7 @@ class Traffic {
     std::unique_ptr<Pump> pump;
   };
 
-  /// Throws Inconclusive if the warm-up shows that a stream cannot be sent at its rate.
-  void require_rate();
+  std::string find_shortfall();
   void add_queue(const PortConfig& port, std::size_t index);
   void stop();
   void account_for_port(const PortConfig& port, TrafficRecord& record);
@@ -68,6 +69,7 @@ class Traffic {
   Duration delay_threshold_;
   Time start_;
   std::uint16_t phase_ = 0;
+  std::string shortfall_;
   std::set<std::string> restarted_;
   std::set<const PortConfig*> ports_;  ///< These send or receive a stream.
   std::deque<Stream> streams_;

@@ -67,8 +67,12 @@ std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& 
   std::iota(all.begin(), all.end(), 1);
   std::vector findings{judge_duplicates(traffic, steady, evidence),
                        judge_integrity(traffic, all, evidence)};
-  if (limits.max_reordered < 1) {
-    findings.push_back(judge_order(traffic, steady, limits.max_reordered, evidence));
+  if (limits.max_reordered >= 1 && !limits.measures_order) return findings;
+  auto& order = findings.emplace_back(judge_order(traffic, steady, limits.max_reordered, evidence));
+  order.limit_setting = "max-reordered";
+  if (limits.measures_order) {
+    order.verdict = Verdict::skip;
+    order.expected = no_limit;
   }
   return findings;
 }
@@ -98,6 +102,9 @@ void run_trial(const Scenario& scenario, Attempt& attempt) {
   note_method(scenario, streams, attempt.result);
 
   Traffic traffic(attempt, streams, {scenario.delay_threshold, scenario.phases()}, true);
+  // A slow sender can still show corruption or loss, but it cannot time an outage.
+  if (!traffic.shortfall().empty() && !scenario.timeline.empty())
+    throw Inconclusive(traffic.shortfall());
   Timeline timeline(scenario, attempt, traffic);
   const auto play = [&] {
     try {

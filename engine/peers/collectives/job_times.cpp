@@ -84,12 +84,16 @@ Figure JobTimes::percentile(double share) const {
                       "s");
 }
 
-double window_rate(const JobSpec& spec, const JobReport& report) {
+double round_trip_time(const JobReport& report) {
   double round_trip = to_seconds(1ns);
   for (const auto& [place, outcome] : report.ranks) {
     for (const auto& [peer, seconds] : outcome.quickest) round_trip = std::max(round_trip, seconds);
   }
-  return 8.0 * spec.window / round_trip;
+  return round_trip;
+}
+
+double window_rate(const JobSpec& spec, const JobReport& report) {
+  return 8.0 * spec.window / round_trip_time(report);
 }
 
 }  // namespace wireproof

@@ -41,5 +41,7 @@ class JobTimes {
 
 /// Returns the bits a second that the window allows on the path with the longest round trip.
 double window_rate(const JobSpec& spec, const JobReport& report);
+/// Returns the seconds that the quickest message took between the two ranks farthest apart.
+double round_trip_time(const JobReport& report);
 
 }  // namespace wireproof

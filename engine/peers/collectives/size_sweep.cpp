@@ -19,7 +19,8 @@ constexpr double near_window_rate = 0.8;
 /// It bounds the bandwidth of NICs whose line rate is not set.
 constexpr BitRate fastest_nic{3.2e12};
 /// The default limit on a ring applies if a step's data takes this many round trips to send.
-constexpr double round_trips_in_long_step = 4;
+/// A step also waits for half a round trip, so a sound fabric then reaches about 70%.
+constexpr double round_trips_in_long_step = 1.25;
 constexpr const char* window_too_small = "collective-window is too small for the round trip";
 
 void report_sweep(JobFixture& test, const std::vector<JobTimes>& sweep,
@@ -52,16 +53,19 @@ void report_sweep(JobFixture& test, const std::vector<JobTimes>& sweep,
 }
 
 /// Returns whether the steps of a ring are so long that the rate of the links decides its busbw.
-bool has_long_steps(const JobSpec& spec, BitRate line_rate) {
+bool has_long_steps(const JobSpec& spec, const JobReport& report, BitRate line_rate) {
   const auto bits = 8.0 * static_cast<double>(spec.size);
   const auto step_time = bits / static_cast<double>(spec.groups[0].size()) / line_rate.bps;
-  return step_time >= round_trips_in_long_step * to_seconds(Duration(spec.base_rtt_ns));
+  return step_time >= round_trips_in_long_step * round_trip_time(report);
 }
 
 /// Returns the limit that applies. The default suits only a job that can fill the links.
-BusbwLimit limit_in_force(const BusbwLimit& limit, bool can_fill_links) {
-  if (limit.is_default && !can_fill_links) return {.setting = limit.setting};
-  return limit;
+BusbwLimit limit_in_force(JobFixture& test, const BusbwLimit& limit, bool can_fill_links) {
+  if (!limit.is_default || can_fill_links) return limit;
+  test.attempt.note("The default of " + limit.setting +
+                    " does not apply, since this job cannot fill its links. Larger sizes, a full "
+                    "collective-load and a known line-rate let it do so.");
+  return {.setting = limit.setting};
 }
 
 /// `handicap` says how the job was set up so that it could not reach the limit, or is empty.
@@ -119,9 +123,10 @@ void sweep_sizes(JobFixture& test, Collective collective, Algorithm algorithm) {
   } else if (settings.warm_up == 0 && collective == Collective::broadcast) {
     handicap = "with no warm-up, the time to fill the chain counts";
   }
-  const bool can_fill_links = handicap.empty() && spec.load >= 1 && has_long_steps(spec, line_rate);
-  const auto limit =
-      limit_in_force(is_dense ? settings.min_dense_busbw : settings.min_busbw, can_fill_links);
+  const bool can_fill_links =
+      handicap.empty() && spec.load >= 1 && has_long_steps(spec, report, line_rate);
+  const auto limit = limit_in_force(test, is_dense ? settings.min_dense_busbw : settings.min_busbw,
+                                    can_fill_links);
   const auto verdict = judge_busbw(test, sweep.back(), limit, line_rate, handicap);
   const bool is_hindered = !is_dense && !keeps_pace && !window_limits;
   name_the_slowest(test, spec, report, is_hindered || verdict == Verdict::fail);
@@ -159,9 +164,9 @@ void sweep_sizes_between_nics(JobFixture& test, Collective collective) {
   }
   const bool is_dense = collective == Collective::all_to_all;
   const bool can_fill_links =
-      handicap.empty() && settings.line_rate && has_long_steps(spec, *settings.line_rate);
-  const auto limit =
-      limit_in_force(is_dense ? settings.min_dense_busbw : settings.min_busbw, can_fill_links);
+      handicap.empty() && settings.line_rate && has_long_steps(spec, report, *settings.line_rate);
+  const auto limit = limit_in_force(test, is_dense ? settings.min_dense_busbw : settings.min_busbw,
+                                    can_fill_links);
   judge_busbw(test, sweep.back(), limit, settings.line_rate, handicap);
   name_the_slowest(test, spec, report, false);
 }

@@ -37,7 +37,7 @@ PlaneSettings read_plane_settings(SettingsTable& table) {
       .probes_per_link = table.count("probes-per-link", "16", 1, 4096),
       .min_fault_goodput = table.share_limit("min-fault-goodput", default_limit::fault_goodput),
       .min_loss_goodput = table.share_limit("min-loss-goodput", default_limit::loss_goodput),
-      .max_leave_time = table.time_limit("max-leave-time", default_limit::outage),
+      .max_leave_time = table.time_limit("max-leave-time", default_limit::leave_time),
       .max_return_time = table.time_limit("max-return-time", default_limit::return_time),
       .max_needless_resends =
           table.share_limit("max-needless-resends", default_limit::needless_resends),

@@ -103,10 +103,12 @@ Figure PortalsFabricFixture::latency(std::size_t flow, double quantile) const {
 
 std::vector<PortalsFabricFixture::Measurement> PortalsFabricFixture::measure(
     const std::vector<PortalsLoad>& loads) {
+  // A stall in the warm-up can leave a queue in the tester's own port, which lasts under this load.
+  tester_in_latencies_.emplace(attempt);
   start(loads);
   for (auto& flow : log.flows) flow.latency = {};
   const auto before = log.flows;
-  const auto& tester = tester_in_latencies_.emplace(attempt);
+  const TesterShare tester(attempt);
   attempt.loop.sleep(settings.steady_time);
   const auto span = tester.elapsed();
   const auto cost = tester.cost();

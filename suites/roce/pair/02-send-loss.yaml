@@ -3,7 +3,7 @@ title: A packet in the middle of a SEND is lost
 settings:
   max-loss-to-nak: 10ms
   max-nak-to-resend: 10ms
-  max-loss-recovery: 1100ms
+  max-loss-recovery: 100ms
 transfers:
   - {verb: send, messages: 2}
 impairments:

@@ -1,7 +1,7 @@
 id: roce/pair/read-loss
 title: A READ response is lost
 settings:
-  max-loss-recovery: 1100ms
+  max-loss-recovery: 100ms
 transfers:
   - {verb: read, messages: 2}
 impairments:
