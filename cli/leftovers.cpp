@@ -10,6 +10,7 @@
 #include "cli/connect.h"
 #include "cli/results_folder.h"
 #include "harness/base/process.h"
+#include "harness/devices/entry_state.h"
 #include "harness/devices/identity.h"
 #include "harness/ports/dpdk_arguments.h"
 #include "harness/ports/saved_interface.h"
@@ -78,18 +79,6 @@ std::vector<JournalFile> other_journals(const Rig& rig) {
   return files;
 }
 
-/// Returns why the file may belong to this testbed's devices, or "" if it is another lab's.
-std::string doubt_about(const JournalFile& file, const Rig& rig) {
-  if (file.format == 1) {
-    return has_testbed_name(rig, file.path) ? "has format 1, which does not say for which lab" : "";
-  }
-  if (file.testbed_file != rig.testbed.file) return "";
-  const auto identities = identify_devices(rig.testbed);
-  const bool is_still_declared = std::ranges::any_of(
-      identities, [&](const auto& each) { return each.second.declaration == file.declaration; });
-  return is_still_declared ? "" : "was written when this testbed reached the device in another way";
-}
-
 std::string entries_text(const JournalFile& file) {
   std::vector<std::string> texts;
   texts.reserve(file.entries.size());
@@ -112,6 +101,76 @@ void require_abandoned(const JournalFile& file, const Testbed& testbed) {
   if (flock(lock.get(), LOCK_SH | LOCK_NB) != 0) {
     throw TesterError("another run holds the testbed: it writes " + file.path);
   }
+}
+
+bool is_abandoned(const JournalFile& file, const Testbed& testbed) {
+  try {
+    require_abandoned(file, testbed);
+    return true;
+  } catch (const TesterError&) {
+    return false;
+  }
+}
+
+/// Returns why the file may belong to this testbed's devices, or "" if it is another lab's.
+std::string doubt_about(const JournalFile& file, const Rig& rig) {
+  if (file.format == 1) {
+    return has_testbed_name(rig, file.path) ? "has format 1, which does not say for which lab" : "";
+  }
+  if (file.testbed_file != rig.testbed.file) return "";
+  const auto identities = identify_devices(rig.testbed);
+  const bool is_still_declared = std::ranges::any_of(
+      identities, [&](const auto& each) { return each.second.declaration == file.declaration; });
+  if (!is_still_declared) return "was written when this testbed reached the device in another way";
+  // A run that is alive has left nothing yet.
+  if (!is_dry_run(rig) && !is_abandoned(file, rig.testbed)) return "";
+  return "was written with this testbed, in another folder or with other values of the variables "
+         "that its scripts read";
+}
+
+std::string request_to_adopt(const JournalFile& file, const std::string& doubt) {
+  return fmt::format(
+      "an earlier run left {}, and its journal {}; with the testbed of that run's devices, use: "
+      "wireproof restore --adopt {}",
+      entries_text(file), doubt, shell_quote(file.path));
+}
+
+/// Records that one of the journals of this testbed's devices is this testbed file's.
+void sign_over(JournalFile file, const Rig& rig) {
+  file.testbed_file = rig.testbed.file;
+  if (!is_dry_run(rig)) write_journal_file(file);
+}
+
+/// Returns the journals of this testbed's devices, by the other testbed file that wrote them. Such
+/// a file may describe another lab, in the same words. One that is gone was renamed.
+std::map<std::string, std::vector<JournalFile>> journals_of_other_files(const Rig& rig) {
+  std::map<std::string, std::vector<JournalFile>> journals;
+  for (const auto& device : rig.testbed.devices) {
+    auto file = read_journal_file(rig.journal.path_of(device.name));
+    std::error_code unreadable;
+    const bool is_gone = !fs::exists(file.testbed_file, unreadable) && !unreadable;
+    if (file.entries.empty() || is_gone || same_file(file.testbed_file, rig.testbed.file)) continue;
+    for (auto& entry : file.entries) entry.device = device.name;
+    journals[file.testbed_file].push_back(file);
+  }
+  return journals;
+}
+
+/// A fault whose command may still act would show too late, so that command is waited for.
+bool devices_confirm(const std::vector<JournalFile>& files, Rig& rig) {
+  std::vector<JournalEntry> entries;
+  for (const auto& file : files) std::ranges::copy(file.entries, std::back_inserter(entries));
+  if (state_confirms(entries, rig.devices)) return true;
+  for (const auto& entry : entries) rig.devices.at(entry.device).await_earlier_command();
+  return state_confirms(entries, rig.devices);
+}
+
+/// Throws RestoreError, but a dry run only says what would stop a real one.
+void stop_for(const std::vector<std::string>& doubts, const Rig& rig) {
+  if (doubts.empty()) return;
+  const auto text = fmt::format("{}", fmt::join(doubts, "; "));
+  if (!is_dry_run(rig)) throw RestoreError(text);
+  say(printable("Unless it is adopted, this may stop a real run: " + text + "\n"));
 }
 
 /// A command of the run that wrote the journal may still act. Its receipt says so in format 2. In
@@ -161,6 +220,18 @@ void mention_namesakes(const Rig& rig) {
   }
 }
 
+/// Names each undo that nothing can confirm, and returns whether there is one.
+bool mention_unconfirmed(const std::vector<JournalEntry>& undone, const Rig& rig) {
+  bool found = false;
+  for (const auto& entry : undone) {
+    const auto why = why_undo_is_unconfirmed(entry, rig.devices.at(entry.device));
+    if (why.empty() || is_dry_run(rig)) continue;
+    say(printable(fmt::format("The undo of {} is not confirmed: {}\n", entry.text(), why)));
+    found = true;
+  }
+  return found;
+}
+
 std::string files_with_entries(const Journal& journal) {
   std::set<std::string> paths;
   for (const auto& entry : journal.entries()) paths.insert(journal.path_of(entry.device));
@@ -195,11 +266,7 @@ std::vector<std::string> journals_in_doubt(const Rig& rig) {
   std::vector<std::string> sentences;
   for (const auto& file : other_journals(rig)) {
     const auto doubt = doubt_about(file, rig);
-    if (doubt.empty()) continue;
-    sentences.push_back(
-        fmt::format("an earlier run left {}, and its journal {}; with the testbed of that run's "
-                    "devices, use: wireproof restore --adopt {}",
-                    entries_text(file), doubt, shell_quote(file.path)));
+    if (!doubt.empty()) sentences.push_back(request_to_adopt(file, doubt));
   }
   return sentences;
 }
@@ -207,7 +274,11 @@ std::vector<std::string> journals_in_doubt(const Rig& rig) {
 void adopt_journal(Rig& rig, const std::string& path) {
   if (!has_state(rig) || !fs::exists(path)) throw InputError("there is no journal at " + path);
   const auto file = read_journal_file(path);
-  if (file.entries.empty() || is_own(rig, path)) return;
+  if (file.entries.empty()) return;
+  if (is_own(rig, path)) {
+    sign_over(file, rig);
+    return;
+  }
   for (const auto& entry : file.entries) {
     if (!rig.devices.contains(entry.device)) {
       throw InputError(
@@ -222,12 +293,32 @@ void adopt_journal(Rig& rig, const std::string& path) {
   if (!is_dry_run(rig)) remove_file_durably(path);
 }
 
-bool restore_lab(Rig& rig) {
-  for (const auto& entry : rig.journal.entries()) {
+void claim_journals(Rig& rig) {
+  if (!has_state(rig)) return;
+  std::vector<std::string> doubts;
+  for (const auto& [writer, files] : journals_of_other_files(rig)) {
+    const bool is_confirmed = !is_dry_run(rig) && devices_confirm(files, rig);
+    const auto doubt = fmt::format(
+        "was written with {}, and nothing on the device shows that it is the same one", writer);
+    for (const auto& file : files) {
+      is_confirmed ? sign_over(file, rig) : doubts.push_back(request_to_adopt(file, doubt));
+    }
+  }
+  stop_for(doubts, rig);
+  for (const auto& file : other_journals(rig)) {
+    if (is_dry_run(rig) || file.format != 1 || !has_testbed_name(rig, file.path)) continue;
+    if (state_confirms(file.entries, rig.devices)) adopt_journal(rig, file.path);
+  }
+}
+
+Restored restore_lab(Rig& rig) {
+  if (!is_dry_run(rig)) claim_journals(rig);
+  const auto left = rig.journal.entries();
+  for (const auto& entry : left) {
     if (entry.change == "trial") continue;
     say(printable("Undoing " + entry.text() + ", which an earlier run left\n"));
   }
-  bool found = !rig.journal.entries().empty();
+  bool found = !left.empty();
   try {
     if (has_state(rig)) found = restore_ports(rig) || found;
   } catch (const TesterError& error) {
@@ -240,13 +331,11 @@ bool restore_lab(Rig& rig) {
     throw RestoreError(fmt::format("{}; if you put it right by hand, delete {}", error.what(),
                                    files_with_entries(rig.journal)));
   }
+  const bool is_in_doubt = mention_unconfirmed(left, rig);
   mention_namesakes(rig);
-  const auto doubts = journals_in_doubt(rig);
-  if (doubts.empty()) return found;
-  const auto text = fmt::format("{}", fmt::join(doubts, "; "));
-  if (!is_dry_run(rig)) throw RestoreError(text);
-  say(printable("Unless it is adopted, this stops a real run: " + text + "\n"));
-  return found;
+  stop_for(journals_in_doubt(rig), rig);
+  if (!found) return Restored::nothing;
+  return is_in_doubt ? Restored::unconfirmed : Restored::confirmed;
 }
 
 }  // namespace wireproof

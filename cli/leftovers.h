@@ -23,9 +23,15 @@ std::vector<std::string> journals_in_doubt(const Rig& rig);
 /// Moves the entries of the journal at `path` to the testbed's devices of the same names.
 void adopt_journal(Rig& rig, const std::string& path);
 
+/// Makes sure that the journal is this lab's, before anything is added to it or undone. One that
+/// another testbed file wrote, or that has format 1, is taken over if the devices' state confirms
+/// it. Throws RestoreError for one of another file that is not confirmed.
+void claim_journals(Rig& rig);
+
+enum class Restored { nothing, confirmed, unconfirmed };
+
 /// Waits for the commands that may still act, undoes what the journal holds, gives the tester's
-/// ports their settings back, and says so. Returns whether there was anything to do. Throws
-/// RestoreError.
-bool restore_lab(Rig& rig);
+/// ports their settings back, and says so. Throws RestoreError.
+Restored restore_lab(Rig& rig);
 
 }  // namespace wireproof

@@ -53,6 +53,7 @@ class PretendDriver final : public Driver {
 
   /// Nothing if the call is not a question.
   std::optional<std::string> answer_to(const Call& call) const {
+    if (call.command.starts_with("state-")) return "off";
     const std::map<std::string, std::string> answers{
         {"link-state", is_down(end(call)) ? "down" : "up"},
         {"black-hole-state", black_holes_.contains(call.interface()) ? "on" : "off"},

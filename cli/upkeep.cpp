@@ -5,6 +5,7 @@
 #include "cli/connect.h"
 #include "cli/results_folder.h"
 #include "harness/base/nearest.h"
+#include "harness/devices/entry_state.h"
 #include "harness/devices/firmware.h"
 #include "harness/run/inventory.h"
 #include "reports/text.h"
@@ -48,7 +49,7 @@ void begin_trial(Rig& rig, Device& device, const std::string& restart_kind) {
   auto trial = trial_of(device.config());
   if (std::ranges::count(rig.journal.entries(), trial) != 0) return;
   trial.before = device.tell("version");
-  trial.variables = {{"restart", restart_kind}};
+  trial.variables = {{"restart", restart_kind}, {noted_boot_id, boot_id_if_known(device)}};
   if (trial.before.empty()) throw TesterError(trial.device + ": 'version' printed nothing");
   rig.journal.add(trial);
 }
@@ -81,6 +82,9 @@ int keep_firmware(Rig& rig, const FirmwareArguments& arguments) {
 
 int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
   const auto& [testbed, action, name, image, version, restart, is_trial] = arguments;
+  if (version.find("***") != std::string::npos) {
+    throw InputError("--to holds ***, which stands for a masked secret; give the whole version");
+  }
   open_devices(rig, testbed);
   const auto& config = rig.testbed.device(name);
   auto& device = rig.devices.at(config.name);
@@ -89,7 +93,11 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
   if (action == "activate") device.require("upgrade", {"rollback"});
   if (action != "install") faults.require_restart(config, restart);
   // A rollback comes first, since what could not be undone may be the new firmware's doing.
-  if (action != "rollback") restore_lab(rig);
+  if (action == "rollback") {
+    claim_journals(rig);
+  } else {
+    restore_lab(rig);
+  }
   if (is_trial) {
     begin_trial(rig, device, restart);
     note_new_version(rig.journal, trial_of(config), version);
@@ -108,6 +116,8 @@ int change_firmware(Rig& rig, const FirmwareArguments& arguments) {
     restore_lab(rig);
   }
   const auto running = device.tell("version");
+  // The device may call the image something else, or have fallen back to another one.
+  if (is_trial && action != "rollback") note_new_version(rig.journal, trial_of(config), running);
   if (!testbed.dry_run) say(printable(fmt::format("{} runs {}\n", config.name, running)));
   return action == "install" || matches(running, version) ? 0 : 1;
 }
@@ -119,12 +129,16 @@ int restore_command(const TestbedArguments& arguments, const std::vector<std::st
   auto rig = load_rig(arguments);
   open_devices(rig, arguments);
   for (const auto& path : journals) adopt_journal(rig, path);
+  claim_journals(rig);
   fail_trials(rig.journal);
-  const bool was_clean = !restore_lab(rig);
+  const auto restored = restore_lab(rig);
   if (arguments.dry_run) {
     say("This was a dry run: nothing was sent.\n");
+  } else if (restored == Restored::nothing) {
+    say("Nothing to undo on the devices and ports of this testbed\n");
   } else {
-    say(was_clean ? "Nothing to undo on the devices and ports of this testbed\n" : "Restored\n");
+    say(restored == Restored::confirmed ? "Restored\n"
+                                        : "Undone, but not all of it is confirmed\n");
   }
   return 0;
 }

@@ -171,15 +171,67 @@ def test_an_image_on_trial_outlasts_runs_and_is_rolled_back_unless_it_is_kept(sw
     assert switch.state() == {**AS_FOUND, "running": version, "next": version}
 
 
-def test_a_switch_that_someone_has_upgraded_since_is_not_downgraded(switch):
-    switch.kill_during("activate", *ACTIVATE)
+@pytest.mark.parametrize("command", ["activate", "restart"])
+def test_a_switch_that_someone_has_upgraded_since_is_not_downgraded(switch, command):
+    switch.kill_during(command, *ACTIVATE)
     wait_for(switch.is_quiet)
     switch["running"] = switch["next"] = "3.0"
     done = switch("restore")
     assert done.returncode == 3 and "runs 3.0, which that run did not install" in done.stderr
-    assert switch["began"] == "activate"
+    assert "rollback" not in switch["began"]
     assert switch("firmware", "rollback", "sw", "--to", "1.0").returncode == 0
     assert "Nothing to undo" in restore(switch) and switch.state() == AS_FOUND
+
+
+def test_nor_is_one_that_tells_its_version_only_once_it_has_power(switch):
+    switch.kill_during("power-off", *ACTIVATE, "--restart", "power")
+    wait_for(switch.is_quiet)
+    switch["next"] = "3.0"
+    done = switch("restore")
+    assert done.returncode == 3 and "runs 3.0, which that run did not install" in done.stderr
+    assert (switch["power"], switch["running"]) == ("on", "3.0")
+
+
+def test_a_trial_is_rolled_back_whatever_the_device_calls_the_image(switch):
+    switch.device["commands"]["activate"] = "echo 2.0-build7 >next"
+    switch.write()
+    assert switch(*ACTIVATE, "--trial").returncode == 1
+    restore(switch)
+    assert switch.state() == AS_FOUND
+
+
+def test_restore_says_which_undo_it_cannot_confirm(switch):
+    switch.kill_during("activate", *ACTIVATE, delay=0.3)
+    output = restore(switch)
+    assert "upgrade on sw is not confirmed" in output and "Restored" not in output
+    switch.device["commands"]["next-version"] = "cat next"
+    switch["began"] = ""
+    switch.write()
+    switch.kill_during("activate", *ACTIVATE, delay=0.3)
+    assert restore(switch).endswith("left\nRestored\n")
+
+
+@pytest.mark.parametrize("scripts, status, words", [
+    ({}, 0, "no 'state' script"),
+    ({"state": "grep -q none pins && echo off || echo on"}, 0, "Restored"),
+    ({"state": "grep -q none pins && echo off || echo on", "undo": ":"}, 3, "still in place")])
+def test_the_removal_of_a_configuration_is_confirmed_by_its_state(switch, scripts, status, words):
+    switch.device["configurations"][0].update(scripts)
+    switch.kill_during("apply-pins", *pinning(switch), delay=0.5)
+    done = switch("restore")
+    assert done.returncode == status and words in done.stdout + done.stderr
+
+
+def test_without_a_receipt_an_undo_is_sent_and_a_new_change_is_not(switch):
+    switch.kill_during("link-down", *CHANGES["link-down"](switch), delay=0.3)
+    wait_for(switch.is_quiet)
+    [receipt] = Path(os.environ["WIREPROOF_STATE"]).glob("*.command")
+    Path(f"{receipt}.part/in-the-way").mkdir(parents=True)
+    done = switch("restore")
+    assert done.returncode == 0 and "'link-up' has no receipt" in done.stderr
+    done = switch(*ACTIVATE)
+    assert done.returncode == 3 and "not sent without a receipt" in done.stdout
+    assert "activate" not in switch["began"] and switch.state() == AS_FOUND
 
 
 def test_a_renamed_linux_router_gets_its_routes_back(scenario, tmp_path):
@@ -196,28 +248,38 @@ def test_a_renamed_linux_router_gets_its_routes_back(scenario, tmp_path):
         [ "$(routes)" = "$before" ]""", tmp_path)
 
 
+def through_ssh(lab, destination, *options):
+    """The stand-in for ssh contacts nothing, and runs a shell in the working folder."""
+    (lab.folder / "ssh").write_text("#!/bin/sh\nexec sh\n")
+    (lab.folder / "ssh").chmod(0o755)
+    lab.env["PATH"] = f"{lab.folder}:{lab.env['PATH']}"
+    del lab.device["shell"]
+    lab.device["ssh"] = f"{destination}-{os.getpid()}"
+    if options:
+        lab.device["ssh-options"] = options
+    lab.write()
+
+
 def twin_labs(tmp_path, told_apart_by):
-    root = {"path": None, "working folder": ".", "variable": "$SW", "host": "."}[told_apart_by]
+    root = {"path": None, "variable": "$SW"}.get(told_apart_by, ".")
     labs = [FileSwitch(tmp_path / "a", root),
             FileSwitch(tmp_path / "b", root, running="3.0", next="3.0")]
     for lab in labs:
         lab.env["SW"] = str(lab.folder)
-        if told_apart_by == "variable":
-            lab.file = labs[0].file
-        if told_apart_by == "host":
-            (lab.folder / "ssh").write_text("#!/bin/sh\nexec sh\n")
-            (lab.folder / "ssh").chmod(0o755)
-            lab.env["PATH"] = f"{lab.folder}:{lab.env['PATH']}"
-            del lab.device["shell"]
-            lab.device["ssh"] = f"admin@{lab.folder.name}-{os.getpid()}"
-            lab.write()
+        name = lab.folder.name
+        logins = {"host": [f"admin@{name}"], "bastion": [f"admin@{name}@bastion"],
+                  "ssh configuration": ["admin@leaf1", "-F", "ssh_config"],
+                  "nothing": ["admin@leaf1"]}
+        if told_apart_by in logins:
+            through_ssh(lab, *logins[told_apart_by])
     return labs
 
 
-@pytest.mark.parametrize("told_apart_by", ["path", "working folder", "variable", "host"])
+@pytest.mark.parametrize("told_apart_by", ["path", "working folder", "variable", "host", "bastion",
+                                           "ssh configuration"])
 def test_two_labs_with_one_name_leave_each_other_alone(tmp_path, told_apart_by):
     first, second = twin_labs(tmp_path, told_apart_by)
-    first["delay.activate"] = 2
+    first["delay.activate"] = 1.5
     with first.start(*ACTIVATE) as run:
         first.await_start("activate", run)
         assert "Nothing to undo" in restore(second)
@@ -227,6 +289,53 @@ def test_two_labs_with_one_name_leave_each_other_alone(tmp_path, told_apart_by):
     assert second("firmware", "activate", "sw", "--to", "4.0").returncode == 0
     assert "Undoing upgrade on sw" in restore(first)
     assert first.is_quiet() and first.state() == AS_FOUND
+
+
+def test_a_lab_that_is_reached_in_the_same_words_does_not_take_the_others_journal(tmp_path):
+    first, second = twin_labs(tmp_path, "nothing")
+    second["running"] = second["next"] = "2.0"
+    assert first(*ACTIVATE, "--trial").returncode == 0
+    for command in ["restore"], ["firmware", "rollback", "sw", "--to", "1.0"], ACTIVATE:
+        done = second(*command)
+        assert done.returncode == 3 and "restore --adopt" in done.stderr and second["began"] == ""
+    # The boot id shows another file of the first lab to be that lab's.
+    first.file = first.folder / "copy.yaml"
+    first.write()
+    restore(first)
+    assert first.state() == AS_FOUND
+
+
+def test_the_journal_of_another_file_is_adopted_if_the_device_cannot_confirm_it(switch):
+    assert switch(*ACTIVATE, "--trial").returncode == 0
+    switch["boot"], switch.file = "a later one", switch.folder / "copy.yaml"
+    switch.write()
+    [journal] = Path(os.environ["WIREPROOF_STATE"]).glob("*.journal")
+    assert f"--adopt {journal}" in switch("restore").stderr and switch["running"] == "2.0"
+    restore(switch, "--adopt", journal)
+    assert switch.state() == AS_FOUND
+
+
+def test_one_file_with_other_values_of_its_variables_asks_first(tmp_path):
+    first, second = twin_labs(tmp_path, "variable")
+    second.file = first.file
+    first["delay.activate"] = 1.5
+    with first.start(*ACTIVATE) as run:
+        first.await_start("activate", run)
+        assert "Nothing to undo" in restore(second)
+        run.kill()
+    assert os.path.exists(journal_to_adopt(second))
+    assert "Undoing upgrade on sw" in restore(first)
+    assert "Nothing to undo" in restore(second)
+
+
+def test_the_variables_of_a_session_make_no_other_device(switch, tmp_path):
+    switch.device["commands"]["version"] += ' 2>"$TMPDIR/errors"'
+    switch.write()
+    switch.env["TMPDIR"] = str(switch.folder)
+    assert switch(*ACTIVATE, "--trial").returncode == 0
+    switch.env["TMPDIR"] = str(tmp_path)
+    restore(switch)
+    assert switch.state() == AS_FOUND
 
 
 def test_two_testbeds_with_one_device_exclude_each_other(switch, tmp_path):
@@ -282,6 +391,22 @@ def test_a_journal_of_format_1_is_restored_only_where_it_is_adopted(tmp_path):
     assert "Undoing upgrade on sw" in restore(own, "--adopt", journal)
     assert own.state() == AS_FOUND
     assert "Nothing to undo" in restore(other) and other["began"] == ""
+
+
+@pytest.mark.parametrize("entries, sign", [
+    (json.loads((ROOT / "ci/tests/data/format-1.journal").read_text())["entries"],
+     {"next": "2.0", "boot": "7c0f4a52-3b1e-4f7d-9a60-2d5e8c1b9f34"}),
+    ([{"change": "link-down", "device": "sw", "interface": "eth1", "before": "up"}],
+     {"link": "down"})])
+def test_a_journal_of_format_1_needs_no_adopting_where_the_device_confirms_it(tmp_path, entries,
+                                                                              sign):
+    own, other = FileSwitch(tmp_path / "a", **sign), FileSwitch(tmp_path / "b")
+    journal = Path(os.environ["WIREPROOF_STATE"]) / "my-lab.journal"
+    journal.write_text(json.dumps({"format": 1, "entries": entries}))
+    os.utime(journal, (0, 0))
+    assert journal_to_adopt(other) == str(journal)
+    restore(own)
+    assert own.state() == AS_FOUND and not journal.exists()
 
 
 def test_a_journal_is_not_adopted_by_a_testbed_that_lacks_its_device(switch, tmp_path):

@@ -85,6 +85,7 @@ void add_commands(Scripts& scripts, const Node& holder) {
   for (const auto& piece : holder.items("configurations")) {
     scripts.commands["apply-" + piece["kind"].text] = piece["apply"].text;
     scripts.commands["undo-" + piece["kind"].text] = piece["undo"].text;
+    scripts.commands["state-" + piece["kind"].text] = piece.text_or("state", "");
   }
 }
 

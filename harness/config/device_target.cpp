@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <filesystem>
 
 namespace wireproof {
 namespace {
@@ -18,11 +19,32 @@ std::string in_lower_case(std::string text) {
   return text;
 }
 
-/// Returns the host, and those options of ssh that choose a host. The user, the keys and the
-/// options for speed are left out.
+/// A plain user is left out. A bastion or a console server takes the device from a login such as
+/// admin@leaf1@bastion or admin:7001@console, so such a login stays.
+std::string ssh_host(std::string destination) {
+  constexpr std::string_view scheme = "ssh://";
+  if (destination.starts_with(scheme)) destination.erase(0, scheme.size());
+  const auto host = destination.rfind('@') + 1;
+  const auto login = destination.substr(0, host);
+  const bool is_plain = login.find_first_of("@:%+#/,") + 1 == login.size();
+  return (is_plain ? "" : login) + in_lower_case(destination.substr(host));
+}
+
+/// One relative path names another file, and so other hosts, from each working folder.
+std::string with_whole_path(const std::string& option) {
+  namespace fs = std::filesystem;
+  constexpr std::string_view flag = "-F";
+  if (!option.starts_with(flag) || option == flag || option == "-Fnone") return option;
+  const auto path = fs::absolute(option.substr(flag.size()));
+  std::error_code unreadable;
+  const auto canonical = fs::weakly_canonical(path, unreadable);
+  return std::string(flag) + (unreadable ? path : canonical).string();
+}
+
+/// Returns the host, and those options of ssh that choose a host. The keys and the options for
+/// speed are left out.
 std::string ssh_target(const Node& device) {
-  const auto& destination = device["ssh"].text;
-  auto target = "ssh " + in_lower_case(destination.substr(destination.rfind('@') + 1));
+  auto target = "ssh " + ssh_host(device["ssh"].text);
   const auto words = device.texts("ssh-options");
   for (std::size_t i = 0; i < words.size(); ++i) {
     auto option = words[i];
@@ -32,7 +54,7 @@ std::string ssh_target(const Node& device) {
     const auto names_it = [&](const char* name) { return in_lower_case(option).starts_with(name); };
     if (std::ranges::any_of(std::array{"-p", "-J", "-F"}, starts_it) ||
         std::ranges::any_of(std::array{"-oport", "-ohostname", "-oproxy"}, names_it)) {
-      target += " " + option;
+      target += " " + with_whole_path(option);
     }
   }
   return target;

@@ -12,7 +12,7 @@
 namespace wireproof {
 namespace {
 
-/// These commands change nothing.
+/// These commands change nothing, and neither does the `state` script of a configuration.
 constexpr std::array questions{"link-state",   "link-counters", "link-packets", "black-hole-state",
                                "power-state",  "boot-id",       "ready",        "version",
                                "next-version", "model"};
@@ -77,7 +77,8 @@ std::string Device::run(const Call& call) {
   auto& driver = driver_for(call);
   auto sent = call;
   sent.timeout = call.command == "install" ? config_.install_timeout : config_.command_timeout;
-  const bool changes = std::ranges::count(questions, call.command) == 0;
+  const bool changes =
+      std::ranges::count(questions, call.command) == 0 && !call.command.starts_with("state-");
   if (changes) {
     await_earlier_command();
     // A device may go on with a command for a while after its timeout has ended the connection.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/devices/entry_state.h"
 #include "harness/devices/fault_injector.h"
 
 namespace wireproof {
@@ -24,6 +25,16 @@ std::string boot_id(Device& device) {
   auto id = device.run({"boot-id"});
   if (id.empty()) throw TesterError(device.config().name + ": 'boot-id' printed nothing");
   return id;
+}
+
+/// An image on trial outlasts restarts, and its entry must go on showing whose it is.
+void note_boot_in_trial(Journal& journal, Device& device) {
+  const JournalEntry sought{.change = "trial", .device = device.config().name};
+  const auto found = std::ranges::find(journal.entries(), sought);
+  if (found == journal.entries().end()) return;
+  auto trial = *found;
+  trial.variables[noted_boot_id] = boot_id_if_known(device);
+  journal.add(trial);
 }
 
 [[noreturn]] void not_back(const DeviceConfig& device) {
@@ -167,6 +178,7 @@ FaultInjector::Restart FaultInjector::restart(const DeviceConfig& config, const 
   times.back.sent = loop_.now();
   settle(entry, [&] { await_links(device, entry.links); });
   times.back.confirmed = loop_.now();
+  note_boot_in_trial(journal_, device);
   return times;
 }
 

@@ -82,6 +82,12 @@ void FaultInjector::confirm_undone(const JournalEntry& entry) {
   } else if (entry.change == "upgrade") {
     confirm_version(device, "version", entry.before);
     confirm_version(device, "next-version", entry.before);
+  } else if (entry.change == "rollback") {
+    confirm_version(device, "next-version", device.tell("version"));
+  } else if (entry.change == "configuration") {
+    if (device.ask({"state-" + entry.before, {}, entry.variables}, "on", "off") == true) {
+      throw TesterError("it is still in place after its 'undo' script");
+    }
   } else if (entry.change == "restart" || entry.change == "power-off") {
     await_links(device, entry.links);
     if (entry.change == "power-off" && device.ask({"power-state"}, "on", "off") == false) {
@@ -96,21 +102,36 @@ void FaultInjector::restore() {
     given_up_.push_back(entry);
     problems.push_back(fmt::format("{} is not undone: {}", entry.text(), why));
   };
-  const auto left = journal_.entries();
-  for (const auto& entry : left) {
-    if (entry.change != "upgrade") continue;
+  // Returns whether the device told its version.
+  const auto vet_rollback = [&](const JournalEntry& upgrade) {
     try {
-      const auto objection = objection_to_rollback(devices_.at(entry.device), entry, journal_);
-      if (!objection.empty()) note_problem(entry, objection);
+      const auto objection = objection_to_rollback(devices_.at(upgrade.device), upgrade);
+      if (!objection.empty()) note_problem(upgrade, objection);
+      return true;
     } catch (const TesterError&) {
-      continue;  // An image that broke the device may still be rolled back.
+      return false;
     }
+  };
+  const auto undo_the_rest = [&] {
+    try {
+      undo_all();
+    } catch (const RestoreError& error) {
+      problems.emplace_back(error.what());
+    }
+  };
+  const auto left = journal_.entries();
+  // A device that is restarting, or has no power, is asked again once that is undone.
+  std::vector<JournalEntry> postponed;
+  for (const auto& entry : left) {
+    if (entry.change == "upgrade" && !vet_rollback(entry)) postponed.push_back(entry);
   }
-  try {
-    undo_all();
-  } catch (const RestoreError& error) {
-    problems.emplace_back(error.what());
+  given_up_.insert(given_up_.end(), postponed.begin(), postponed.end());
+  undo_the_rest();
+  for (const auto& entry : postponed) {
+    std::erase(given_up_, entry);
+    vet_rollback(entry);  // An image that broke the device may still be rolled back.
   }
+  undo_the_rest();
   for (auto& [name, device] : devices_) {
     try {
       device.await_earlier_command();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/base/nearest.h"
+#include "harness/devices/entry_state.h"
 #include "harness/devices/fault_injector.h"
 
 namespace wireproof {
@@ -21,19 +22,12 @@ void note_new_version(Journal& journal, const JournalEntry& upgrade, const std::
   journal.add(entry);
 }
 
-std::string objection_to_rollback(Device& device, const JournalEntry& upgrade,
-                                  const Journal& journal) {
-  // The run's own restart may end in any version, since a device can fall back to another image.
-  const auto restarts_it = [&](const JournalEntry& entry) {
-    return entry.device == upgrade.device &&
-           (entry.change == "restart" || entry.change == "power-off");
-  };
-  if (std::ranges::any_of(journal.entries(), restarts_it)) return "";
+std::string objection_to_rollback(Device& device, const JournalEntry& upgrade) {
   const auto running = device.tell("version");
   bool lists_versions = false;  // An entry of format 1 lists none.
   for (const auto& [name, version] : upgrade.variables) {
     if (!name.starts_with(new_version)) continue;
-    if (matches(running, version)) return "";
+    if (running == version || matches(running, version)) return "";
     lists_versions = true;
   }
   if (!lists_versions || running == upgrade.before) return "";
@@ -49,10 +43,11 @@ void FaultInjector::require_upgrade(const DeviceConfig& device) const {
 
 /// After several upgrades, the version to go back to is the first.
 JournalEntry FaultInjector::note_upgrade(Device& device, const std::string& restart_kind) {
-  JournalEntry entry{.change = "upgrade",
-                     .device = device.config().name,
-                     .before = device.tell("version"),
-                     .variables = {{"restart", restart_kind}}};
+  JournalEntry entry{
+      .change = "upgrade",
+      .device = device.config().name,
+      .before = device.tell("version"),
+      .variables = {{"restart", restart_kind}, {noted_boot_id, boot_id_if_known(device)}}};
   if (entry.before.empty()) throw TesterError(entry.device + ": 'version' printed nothing");
   if (std::ranges::count(journal_.entries(), entry) == 0) journal_.add(entry);
   return entry;

@@ -13,7 +13,6 @@ void note_new_version(Journal& journal, const JournalEntry& upgrade, const std::
 
 /// Returns why the upgrade that an earlier run left must not be rolled back, or "" if it may be.
 /// Someone else has changed a device that runs a version of which the entry knows nothing.
-std::string objection_to_rollback(Device& device, const JournalEntry& upgrade,
-                                  const Journal& journal);
+std::string objection_to_rollback(Device& device, const JournalEntry& upgrade);
 
 }  // namespace wireproof

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 
@@ -13,6 +14,9 @@ namespace wireproof {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// These describe a login session, and differ between two jobs on one lab.
+constexpr std::array session_variables{"TMPDIR", "HOME", "PWD", "PATH", "USER", "SSH_AUTH_SOCK"};
 
 /// A device without commands of its own is known by whatever else acts on it.
 DeviceTarget target_of(const DeviceConfig& device, const Testbed& testbed) {
@@ -38,6 +42,7 @@ DeviceTarget target_of(const DeviceConfig& device, const Testbed& testbed) {
 std::map<std::string, std::string> environment_of(const DeviceConfig& device,
                                                   const DeviceTarget& target) {
   auto names = variables_in(target.local_text);
+  for (const auto* name : session_variables) names.erase(name);
   for (const auto& [name, source] : device.scripts.secrets) {
     names.erase(name);
     names.erase(source.variable);

@@ -6,10 +6,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <optional>
 
 #include "harness/base/errors.h"
+#include "harness/base/secrets.h"
 
 namespace wireproof {
 namespace {
@@ -39,6 +41,12 @@ std::int64_t wall_clock() {
   return std::chrono::duration_cast<Milliseconds>(now).count();
 }
 
+/// A restart and a power cut are not among these, since a rollback needs one.
+bool is_never_part_of_an_undo(const std::string& command) {
+  constexpr std::array commands{"link-down", "black-hole-on", "install", "activate"};
+  return std::ranges::count(commands, command) != 0 || command.starts_with("apply-");
+}
+
 bool is_locked(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
@@ -66,13 +74,20 @@ int PendingCommand::begin(const std::string& command, Time now, Duration longest
   const auto line = fmt::format("{} {} {}\n", command, wall_clock(),
                                 std::chrono::ceil<Milliseconds>(longest).count());
   try {
-    constexpr int flags = O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC;
-    receipt_ = std::make_unique<Descriptor>(open(path_.c_str(), flags, 0666), "open " + path_);
-    check_call(flock(receipt_->get(), LOCK_EX | LOCK_NB), "lock " + path_);
-    check_call(write(receipt_->get(), line.data(), line.size()), "write " + path_);
+    write_file_durably(path_, line);
+    constexpr int flags = O_WRONLY | O_APPEND | O_CLOEXEC;
+    receipt_ = std::make_unique<Descriptor>(open(path_.c_str(), flags), "open " + path_);
+    check_call(flock(receipt_->get(), LOCK_EX), "lock " + path_);
     return receipt_->get();
-  } catch (const TesterError&) {
+  } catch (const TesterError& error) {
     receipt_.reset();
+    if (is_never_part_of_an_undo(command)) {
+      end();
+      throw TesterError(
+          fmt::format("'{}' is not sent without a receipt: {}", command, error.what()));
+    }
+    fmt::print(stderr, "'{}' has no receipt, so after a kill 'restore' cannot wait for it: {}\n",
+               command, without_secrets(error.what()));
     return -1;
   }
 }

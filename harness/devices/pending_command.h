@@ -24,8 +24,8 @@ class PendingCommand {
   /// Names the receipt file, and takes over the command that an earlier run left in it.
   void keep_in(std::string path, Time now);
 
-  /// Returns the descriptor of the receipt, or -1 if there is none. A full disk is no error, since
-  /// it must not prevent an undo.
+  /// Returns the descriptor of the synced receipt, or -1 if there is none. If it cannot be written,
+  /// this throws TesterError, but only warns for a command that may be part of an undo.
   int begin(const std::string& command, Time now, Duration longest);
   /// Records that the command can no longer act.
   void end();
