@@ -30,12 +30,14 @@ qualify() {
 qualify --dry-run >/dev/null # a mistake in a file, or a VERSION that GATE excludes, must not cost an upgrade
 wireproof restore
 wireproof doctor
-previous=$(wireproof firmware version "$DEVICE")
+previous=$(wireproof firmware version "$DEVICE") # a secret in it is masked, so it is never sent back
 
+# The journal knows the version to return to. A fault that the new image would not let go of gets a
+# second try on the old one.
 roll_back() {
   status=$?
   trap '' INT TERM HUP
-  [ $status = 0 ] || wireproof firmware rollback "$DEVICE" --to "$previous" || status=3
+  [ $status = 0 ] || wireproof restore || wireproof restore || status=3
   exit $status
 }
 trap roll_back EXIT

@@ -4,13 +4,14 @@ import base64
 import html
 import json
 import shlex
+import subprocess
 import zipfile
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 from xml.etree import ElementTree
 
 import pytest
-from conftest import wireproof
+from conftest import ROOT, WIREPROOF, wireproof
 from file_switch import AS_FOUND, FileSwitch
 
 SECRETS = ['Zq9"s3cret', "Zq9\\ts3cret", "Zq9'<&> /s3cret", "Zq9é😀\\\\s3cret%41"]
@@ -140,3 +141,38 @@ def test_a_password_that_is_a_word_of_the_reports_spoils_none(tmp_path, password
     switch.device["commands"]["version"] = 'echo "refused $PW for admin"; exit 2'
     switch.write()
     assert "refused *** for admin" in switch("firmware", "version", "sw").stderr
+
+
+@pytest.mark.parametrize("password", ["Tr0ub", "hunter", "123"])
+@pytest.mark.parametrize("line", ["Bad password $PW", "Bad password $PW from 192.0.2.1",
+                                  "$PW is wrong", "admin/$PW"])
+def test_a_short_secret_is_masked_in_a_complaint_that_poses_as_a_version(tmp_path, password, line):
+    if (password, line) == ("123", "admin/$PW"):
+        line = "admin $PW"  # A short number is masked only as a word of its own.
+    switch = switch_with(tmp_path, password)
+    switch.device["commands"].update(version=f'echo "{line}"', model=f'echo "{line}"')
+    switch.write()
+    shown = line.replace("$PW", "***")
+    assert switch("firmware", "version", "sw").stdout == shown + "\n"
+    if password == "Tr0ub" and line.endswith("password $PW"):
+        done = run_case(switch, "t.require('SITE-1', False, 'x', 'x')")
+        assert done.returncode == 1 and b"Tr0ub" not in all_output(done, switch.folder / "out")
+
+
+def test_the_pipeline_returns_to_a_version_that_is_shown_masked(tmp_path):
+    version = "acme-os7-5.9"
+    switch = switch_with(tmp_path, "acme-os7", running=version, next=version)
+    assert switch("firmware", "version", "sw").stdout == "***-5.9\n"
+    assert switch("firmware", "rollback", "sw", "--to", "***-5.9").returncode == 2
+    (switch.folder / "gate.yaml").write_text("evidence: software")
+    (switch.folder / "case.py").write_text("def run(t):\n    t.require('SITE-1', False, '', '')\n")
+    # This lab has no cable for doctor to find.
+    (switch.folder / "wireproof").write_text(
+        f'#!/bin/sh\n[ "$1" = doctor ] || exec {WIREPROOF} "$@"\n')
+    (switch.folder / "wireproof").chmod(0o755)
+    done = subprocess.run(["sh", ROOT / "ci/pipelines/qualify.sh"], cwd=switch.folder, text=True,
+                          capture_output=True, env={
+        **switch.env, "PATH": f"{switch.folder}:{switch.env['PATH']}", "TESTBED": "lab.yaml",
+        "GATE": "gate.yaml", "DEVICE": "sw", "IMAGE": "new", "VERSION": "6.0", "SUITES": "case.py"})
+    assert done.returncode == 1 and "sw runs 6.0" in done.stdout, done.stdout + done.stderr
+    assert (switch["running"], switch["next"]) == (version, version)

@@ -43,7 +43,7 @@ using Range = std::pair<std::size_t, std::size_t>;
 struct Registry {
   std::mutex mutex;
   std::map<std::string, Secret> secrets;
-  std::set<std::string> visible;
+  std::set<std::string> identifiers;  ///< what devices gave as their version or model
 };
 
 Registry& registry() {
@@ -142,21 +142,44 @@ bool follows_label(const std::string& text, std::size_t start) {
   return is_secret_name(name.substr(name.find_last_of(" \n") + 1));
 }
 
-bool is_inside_identifier(const std::string& text, const Range& found) {
-  return std::ranges::any_of(registry().visible, [&](const std::string& identifier) {
-    const auto at = text.rfind(identifier, found.first);
-    return at != npos && at + identifier.size() >= found.second &&
-           identifier.size() > found.second - found.first;
-  });
+/// Returns whether the line holds a number such as 5.9.
+bool has_version_number(const std::string& line) {
+  const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
+  for (auto dot = line.find('.', 1); dot != npos; dot = line.find('.', dot + 1)) {
+    if (is_digit(line[dot - 1]) && is_digit(line[dot + 1])) return true;
+  }
+  return false;
+}
+
+/// Where a find lies, with respect to what devices gave as their version or model.
+enum class Place {
+  elsewhere,
+  product,    ///< It is the first word of a version, as in "cumulus 5.9".
+  complaint,  ///< It is in a line that may be anything, such as "Bad password Tr0ub".
+};
+
+Place place_of(const std::string& text, const Range& found) {
+  auto place = Place::elsewhere;
+  for (const auto& line : registry().identifiers) {
+    const auto at = text.rfind(line, found.first);
+    if (at == npos || at + line.size() < found.second) continue;
+    const bool is_login = line.find_first_of("=:@/\"'") != npos;
+    if (!is_login && line.find_first_of(" \t") == npos) continue;
+    if (is_login || at != found.first || !has_version_number(line)) return Place::complaint;
+    place = Place::product;
+  }
+  return place;
 }
 
 bool must_mask(Kind kind, Author author, const std::string& text, const Range& found) {
   if (kind == Kind::distinct) return true;
+  const auto place = place_of(text, found);
+  if (place == Place::complaint) author = Author::device;
   if (author == Author::device && kind != Kind::common) return true;
   if (kind == Kind::fragment || continues_name(text, found.second, +1)) return false;
   if (follows_label(text, found.first)) return true;
   if (continues_name(text, found.first - 1, -1)) return false;
-  return author == Author::device || (kind == Kind::word && !is_inside_identifier(text, found));
+  return author == Author::device || (kind == Kind::word && place != Place::product);
 }
 
 void find_spelled(const std::string& text, Author author, std::vector<Range>& ranges) {
@@ -281,10 +304,9 @@ bool hide_if_secret(const std::string& name, const std::string& value) {
 }
 
 void keep_visible(const std::string& identifier) {
-  // With one of these signs the text is more likely a login or a complaint than a version.
-  if (identifier.empty() || identifier.find_first_of("=:@\"'") != npos) return;
+  if (identifier.empty()) return;
   const std::scoped_lock lock(registry().mutex);
-  registry().visible.insert(identifier);
+  registry().identifiers.insert(identifier);
 }
 
 std::string without_secrets(std::string text) { return masked(std::move(text), Author::program); }

@@ -19,7 +19,7 @@ std::string read_secret(const SecretSource& source);
 bool hide_if_secret(const std::string& name, const std::string& value);
 
 /// Declares a version or a model, which gates and scripts act on. A secret that is an ordinary word
-/// is not masked inside it, so the password "cumulus" leaves "cumulus 5.9" alone.
+/// is not masked at the start of a version, as in "cumulus 5.9". It is in "Bad password cumulus".
 void keep_visible(const std::string& identifier);
 
 /// Masks text that is about to leave the program. Nothing that the program acts on passes through
