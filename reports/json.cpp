@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/base/errors.h"
-#include "harness/results/case_outcome.h"
 
 namespace wireproof {
 
@@ -143,12 +142,24 @@ void refuse_deep_nesting(std::string_view text) {
   }
 }
 
-/// Format 1 stores 0 for a total that was not measured, and does not say that a case was cut short.
-/// Its verdicts stay as they were given.
+/// Returns whether a transport's checker saw the case's frames, and so counted its NAKs.
+bool counted_naks(const CaseResult& result) {
+  const auto is_of_transport = [](const Finding& finding) {
+    const auto& id = finding.requirement;
+    return is_judged(finding.verdict) &&
+           (id.starts_with("ROCE-RSP-") || id.starts_with("ROCE-REQ-") || id.starts_with("MRC-"));
+  };
+  return result.metrics.contains("naks") || std::ranges::any_of(result.findings, is_of_transport);
+}
+
+/// Format 1 stores 0 also for a total that was not measured. What counts one of the two totals
+/// counts the other too. The verdicts stay as they were given.
 void migrate_from_format_1(RunResult& run) {
-  for (auto* count : {&run.totals.retransmitted, &run.totals.naks})
-    count->is_measured = count->value != 0;
-  for (auto& result : run.cases) result.cut_short = has_stopping_failure(result);
+  auto& totals = run.totals;
+  const bool were_measured = totals.retransmitted.value != 0 || totals.naks.value != 0 ||
+                             std::ranges::any_of(run.cases, counted_naks);
+  totals.retransmitted.is_measured = were_measured;
+  totals.naks.is_measured = were_measured;
 }
 
 }  // namespace

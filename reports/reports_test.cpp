@@ -50,5 +50,17 @@ TEST(Reports, AFileThatIsNoResultIsRefused) {
 
 TEST(Printable, KeepsWhatIsValid) { EXPECT_EQ(printable("5 µs\t✓\r\n"), "5 µs\t✓\n"); }
 
+TEST(Json, Format1KeepsATotalOfZeroThatWasMeasured) {
+  const auto has_naks = [](const std::string& resent, const std::string& metrics) {
+    const auto text = R"({"format": 1, "evidence": "model", "cases": [{"metrics": {)" + metrics +
+                      R"(}}], "totals": {"frames": 9, "naks": 0, "retransmitted": )" + resent +
+                      "}}";
+    return decode_json(text, "r.json").totals.naks.is_measured;
+  };
+  EXPECT_FALSE(has_naks("0", ""));
+  EXPECT_TRUE(has_naks("48", ""));
+  EXPECT_TRUE(has_naks("0", R"("naks": {"value": 0, "unit": "", "uncertainty": 0})"));
+}
+
 }  // namespace
 }  // namespace wireproof

@@ -196,8 +196,8 @@ def test_a_token_in_an_image_url_reaches_no_report(run):
 
 
 def test_a_gate_can_forbid_a_warning(run, gate):
-    strict = gate({"no-warnings": ["ROCE-PFC-*"]})
-    assert run("switch/pfc/lossless", *strict, testbed="model-switch").status == 0
-    done = run("switch/pfc/lossless", *strict, "--defect", "leaks-when-paused",
-               testbed="model-switch")
+    strict = gate({"no-warnings": ["FAB-CNT-*"]})
+    assert run("fabric/forwarding/ipv4", *strict, testbed="model-fabric").status == 0
+    done = run("fabric/forwarding/ipv4", *strict, "--defect", "undercounting",
+               testbed="model-fabric")
     assert (done.status, done.checks) == (1, {"gate/no-warnings": "fail"})

@@ -82,7 +82,43 @@ def test_a_waiver_without_a_ceiling_covers_nothing_that_the_baseline_met(run, ga
     assert done.status == 1 and "needs a ceiling" in done.output
 
 
+def test_nor_does_it_cover_a_case_that_the_baseline_lacks(run, compare, gate):
+    lossy = run(FORWARDING, *LOSSY, testbed="model-fabric").results
+    baseline = {**one_case(), "evidence": "model"}
+    lossy["cases"] += baseline["cases"]
+    status, text = compare(baseline, lossy, *gate(waiver(requirement="FAB-FWD-01")))
+    assert status == 1 and "needs a ceiling" in text
+    assert compare(baseline, lossy, *gate(waiver(requirement="FAB-FWD-01", ceiling="1%")))[0] == 0
+
+
+def test_an_old_failure_does_not_hide_what_is_no_longer_decided(compare):
+    def failing(other, **more):
+        results = one_case("fail")
+        results["cases"][0]["findings"].append({"requirement": "FAB-FWD-02", "verdict": other})
+        results["cases"][0].update(more)
+        return results
+
+    status, text = compare(failing("pass"), failing("inconclusive"))
+    assert status == 3 and "FAB-FWD-02: it is no longer decided" in text
+    assert compare(failing("pass"), failing("pass", concluded="error"))[0] == 3
+    assert "no longer judged" in compare(failing("pass"), failing("skip"))[1]
+    assert compare(failing("inconclusive"), failing("inconclusive"))[0] == 0
+
+
+@pytest.mark.parametrize("old, new, words", [
+    ((0.1, 0.02), (0.22, 0.02), "its value is worse"),
+    ((0.1, 0.002), (0.1, 0.15), "more than twice the other's"),
+    ((0.1, 0.3), (0.1, 0.3), "could hide its doubling")])
+def test_the_message_says_why_a_figure_is_too_uncertain(compare, old, new, words):
+    runs = [one_case(value=value, uncertainty=uncertainty) for value, uncertainty in (old, new)]
+    assert words in compare(*runs)[1]
+
+
 @pytest.mark.parametrize("old, new, status", [
+    ({"value": 0}, {"value": 0, "uncertainty": 0.001}, 0),
+    ({"value": 0}, {"value": 0, "uncertainty": 0.05}, 3),
+    ({"value": 0}, {"value": 0.003, "uncertainty": 0.001}, 1),
+    ({"value": 5e-6}, {"value": 5e-6, "uncertainty": 0.001}, 3),
     ({"value": 0.007, "uncertainty": 0.002}, {"value": 0.3, "uncertainty": 0.4}, 3),
     ({"value": 0.007, "uncertainty": 0.002}, {"value": 0.007, "uncertainty": 0.4}, 3),
     ({"value": 0.3, "uncertainty": 0.4}, {"value": 0.3, "uncertainty": 0.002}, 3),

@@ -8,16 +8,23 @@ namespace {
 
 struct JudgedMetric {
   std::string_view requirement;
-  const char* metric;
+  const char* metric;  ///< It gives the size of a breach.
   Worse worse = Worse::higher;
+  const char* family = metric;  ///< The names of all the requirement's figures start with this.
 };
 
 constexpr std::array judged_metrics{
-    JudgedMetric{"FAB-FWD-01", "lost"},        JudgedMetric{"FAB-FWD-02", "duplicated"},
-    JudgedMetric{"FAB-FWD-03", "corrupted"},   JudgedMetric{"FAB-ORD-01", "reordered"},
-    JudgedMetric{"FAB-FAIL-02", "outage"},     JudgedMetric{"FAB-FAIL-03", "restoration"},
-    JudgedMetric{"FAB-FAIL-04", "outage"},     JudgedMetric{"FAB-LINK-03", "link-up-time"},
-    JudgedMetric{"FAB-LAT-01", "latency-p99"}, JudgedMetric{"FAB-BW-01", "bandwidth", Worse::lower},
+    JudgedMetric{"FAB-FWD-01", "lost"},
+    JudgedMetric{"FAB-FWD-02", "duplicated"},
+    JudgedMetric{"FAB-FWD-03", "corrupted"},
+    JudgedMetric{"FAB-ORD-01", "reordered"},
+    JudgedMetric{"FAB-FAIL-02", "outage"},
+    JudgedMetric{"FAB-FAIL-03", "restoration"},
+    JudgedMetric{"FAB-FAIL-04", "outage"},
+    JudgedMetric{"FAB-LINK-03", "link-up-time"},
+    JudgedMetric{"FAB-LAT-01", "latency-p99", Worse::higher, "latency"},
+    JudgedMetric{"FAB-BW-01", "bandwidth", Worse::lower},
+    JudgedMetric{"FAB-BW-02", "throughput", Worse::lower},
 };
 
 }  // namespace
@@ -36,6 +43,11 @@ std::optional<Magnitude> worst_magnitude(const CaseResult& result, const std::st
     if (!worst || is_worse(*finding.magnitude, *worst)) worst = finding.magnitude;
   }
   return worst;
+}
+
+bool is_figure_of(const std::string& requirement, const std::string& metric) {
+  const auto* judged = std::ranges::find(judged_metrics, requirement, &JudgedMetric::requirement);
+  return judged != judged_metrics.end() && metric.starts_with(judged->family);
 }
 
 std::optional<Magnitude> magnitude_from_metrics(const CaseResult& result,

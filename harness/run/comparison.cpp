@@ -22,18 +22,16 @@ bool has_outcome(const CaseResult& result) {
   return is_judged(result.verdict) || result.is_measured_only();
 }
 
+/// Results of format 1 do not record this.
+bool was_cut_short(const CaseResult& result) {
+  return result.cut_short || has_stopping_failure(result);
+}
+
 /// Returns whether the limit on this figure is one whose failure is waived.
 bool is_waived(const std::string& metric, const CaseResult& result) {
-  // A waiver of these requirements covers every figure whose name starts so.
-  static const std::map<std::string, std::string> families{{"FAB-FAIL-02", "outage"},
-                                                           {"FAB-FAIL-03", "restoration"},
-                                                           {"FAB-FAIL-04", "outage"},
-                                                           {"FAB-LAT-01", "latency"},
-                                                           {"FAB-BW-02", "throughput"}};
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
     if (finding.waiver.empty()) return false;
-    const auto family = families.find(finding.requirement);
-    if (family != families.end() && metric.starts_with(family->second)) return true;
+    if (is_figure_of(finding.requirement, metric)) return true;
     const auto size =
         finding.magnitude ? finding.magnitude : magnitude_from_metrics(result, finding.requirement);
     return size && size->name == metric;
@@ -112,8 +110,12 @@ class Comparison {
       // A case that is only measured has nothing but the baseline to guard it.
       add(now.id, now.is_measured_only() ? Verdict::inconclusive : Verdict::warn,
           "the baseline did not decide it");
-    } else if (has_outcome(before) && !before.cut_short && is_cut_short_by_waived_failure(now)) {
+    } else if (has_outcome(before) && !was_cut_short(before) &&
+               is_cut_short_by_waived_failure(now)) {
       add(now.id, Verdict::fail, "lost: a waived failure now cuts it short");
+    } else if (is_undecided(now.concluded) && !is_undecided(before.concluded)) {
+      // A failure outranks the case's own doubt, and must not hide it here.
+      add(now.id, now.concluded, "it is now partly undecided: " + now.reason);
     }
     std::set<std::string> ids;
     for (const auto* result : {&before, &now}) {
@@ -139,7 +141,10 @@ class Comparison {
       }
     } else if (is == Verdict::pass && is_breach(was)) {
       add(place, Verdict::pass, "fixed");
-    } else if (is == Verdict::skip && is_judged(was) && now.verdict <= Verdict::warn) {
+    } else if (is_undecided(is) && is_judged(was) && !is_undecided(now.standing())) {
+      add(place, is, "it is no longer decided: " + worst_finding(now, id).observed);
+    } else if (is == Verdict::skip && is_judged(was) &&
+               (now.verdict <= Verdict::warn || now.verdict == before.verdict)) {
       add(place, Verdict::warn, "it is no longer judged");
     }
   }

@@ -48,18 +48,51 @@ Badness badness_of(const Metric& figure, Worse worse) {
           .uncertainty = figure.uncertainty};
 }
 
-/// Returns whether a regression could hide in the uncertainties, although none is proved.
-bool may_hide_regression(const Badness& old, const Badness& now, double allowed, bool of_time) {
-  const auto step = of_time ? std::min(old.may_be_worse, now.may_be_worse) : 0;
-  const auto rounding = step <= coarsest_time_step ? step * (1 + 1e-6) : 0;
-  if (now.mean > old.worst_round + allowed + rounding) return true;
-  // A figure that is much better than before can afford to be less certain.
-  const auto room = allowed + std::max(old.worst_round - now.mean, 0.0);
-  const bool one_is_coarser = now.may_be_worse > 2 * old.uncertainty + room ||
-                              old.may_be_better > 2 * now.uncertainty + room;
-  const auto size = std::abs(old.mean);
-  const auto most_hidden = of_time ? std::max(size, 2 * coarsest_time_step) : size / 2;
-  return one_is_coarser || now.may_be_worse + old.may_be_better > most_hidden + room;
+/// Two figures between which no regression is proved. These are the three tests of docs/gate.md,
+/// by which one could still hide in the uncertainties.
+struct FigurePair {
+  Badness old;
+  Badness now;
+  double allowed = 0;
+  bool of_time = false;
+
+  /// A figure that is much better than before can afford to be less certain.
+  double room() const { return allowed + std::max(old.worst_round - now.mean, 0.0); }
+
+  bool value_is_worse() const {
+    const auto step = of_time ? std::min(old.may_be_worse, now.may_be_worse) : 0;
+    const auto rounding = step <= coarsest_time_step ? step * (1 + 1e-6) : 0;
+    return now.mean > old.worst_round + allowed + rounding;
+  }
+  bool one_is_coarser() const {
+    return now.may_be_worse > 2 * old.uncertainty + room() ||
+           old.may_be_better > 2 * now.uncertainty + room();
+  }
+  bool large_move_could_hide() const {
+    const auto size = std::abs(old.mean);
+    const auto most_hidden = of_time ? std::max(size, 2 * coarsest_time_step) : size / 2;
+    return now.may_be_worse + old.may_be_better > most_hidden + room();
+  }
+};
+
+/// A time of exactly 0 says that nothing was seen, and older results store no resolution with it.
+/// It is taken to have that of the `other` figure, if that is fine enough to be one.
+Badness with_resolution(Badness time, const Badness& other) {
+  const bool is_bare_zero = time.worst_round == 0 && time.uncertainty == 0;
+  if (is_bare_zero && other.uncertainty <= coarsest_time_step)
+    time.may_be_worse = time.uncertainty = other.uncertainty;
+  return time;
+}
+
+/// Returns why a regression could hide in the uncertainties, or "" if none could.
+std::string why_too_uncertain(const Badness& old, const Badness& now, double allowed,
+                              bool of_time) {
+  const FigurePair figures{of_time ? with_resolution(old, now) : old, now, allowed, of_time};
+  if (figures.value_is_worse()) return "its value is worse by more than that";
+  if (figures.one_is_coarser()) return "one run's uncertainty is more than twice the other's";
+  if (!figures.large_move_could_hide()) return "";
+  return of_time ? "the uncertainties could hide its doubling"
+                 : "the uncertainties could hide half of it";
 }
 
 const Finding* finding_on_metric(const CaseResult& result, const std::string& name) {
@@ -162,11 +195,11 @@ FigureChange FigureComparison::compare(const Magnitude& old, const Metric& now,
   const bool worse_is_rise = old.worse == Worse::higher;
   const auto ceiling = was.worst_round + was.may_be_worse + allowed + is.may_be_better;
   if (is.mean > ceiling) return {Kind::worse, describe(worse_is_rise, " beyond the uncertainty")};
-  if (may_hide_regression(was, is, allowed, is_time(now))) {
-    return {
-        Kind::too_uncertain,
-        fmt::format("{} was {} and is {}, which is too uncertain to tell a change of {}", old.name,
-                    old.figure.text(), now.text(), format_quantity(allowed, now.unit))};
+  if (const auto why = why_too_uncertain(was, is, allowed, is_time(now)); !why.empty()) {
+    return {Kind::too_uncertain,
+            fmt::format("{} was {} and is {}, which is too uncertain to tell a change of {}: {}",
+                        old.name, old.figure.text(), now.text(), format_quantity(allowed, now.unit),
+                        why)};
   }
   if (is.worst_round > ceiling)
     return {Kind::worse_in_some_rounds, describe(worse_is_rise, " beyond the uncertainty")};

@@ -121,16 +121,15 @@ class Waiving {
     const auto size =
         finding.magnitude ? finding.magnitude : magnitude_from_metrics(result, finding.requirement);
     if (waiver.ceiling) return hold_to_ceiling(size, *waiver.ceiling);
+    if (!figures_) return {};
     const auto earlier = earlier_.find(result.id);
-    if (earlier == earlier_.end()) return {};
-    const auto& before = *earlier->second;
-    const auto was = before.verdict_on(finding.requirement);
-    if (was == Verdict::pass && size) {
-      return {Verdict::fail, fmt::format("{} is {}. The baseline met the requirement, so the "
+    if (earlier == earlier_.end() || !is_breach(earlier->second->verdict_on(finding.requirement))) {
+      if (!size) return {};
+      return {Verdict::fail, fmt::format("{} is {}. The baseline did not have this breach, so the "
                                          "waiver needs a ceiling",
                                          size->name, size->figure.text())};
     }
-    if (was == Verdict::pass || !is_judged(was)) return {};
+    const auto& before = *earlier->second;
     const auto change = figures_->of_breach(finding.requirement, before, result);
     if (change.kind == FigureChange::Kind::worse) return {Verdict::fail, change.text};
     const bool is_unknown = change.kind == FigureChange::Kind::too_uncertain;
@@ -148,6 +147,8 @@ std::vector<RunCheck> apply_waivers(const Gate& gate, const std::string& today,
                                     const RunResult* baseline, RunResult& run) {
   for (auto& result : run.cases) {
     for (auto& finding : result.findings) finding.waiver.clear();
+    // Results of format 1 do not record this, and keep their verdict until a gate is applied again.
+    result.cut_short = result.cut_short || has_stopping_failure(result);
   }
   Waiving waiving(gate, baseline, run);
   std::vector<RunCheck> checks;
