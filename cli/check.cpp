@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <optional>
 
 #include "cli/check/file_checks.h"
 #include "cli/commands.h"
@@ -154,13 +155,17 @@ class FileJudge {
 int check_command(const CheckArguments& arguments) {
   const Gating gating(arguments.gate);
   FileJudge judge(arguments);
+  // A named folder is taken first, so that no other command puts its results there meanwhile. A new
+  // one is made only once there is something to put in it.
+  std::optional<ResultsFolder> held;
+  if (!arguments.gate.out.empty()) held.emplace(arguments.gate.out);
   const auto inputs = read_inputs(arguments);
   require_limits_used(limits_given(arguments.settings), inputs);
   for (const auto& input : inputs) judge.judge(input);
   auto& run = judge.run;
   if (judge.unreadable.size() == run.cases.size()) throw InputError(judge.unreadable.front());
 
-  const ResultsFolder folder(arguments.gate.out);
+  const auto& folder = held ? *held : held.emplace("");
   remove_reports(folder.path());
   for (std::size_t i = 0; i < judge.evidence.size(); ++i) {
     try {
@@ -170,6 +175,7 @@ int check_command(const CheckArguments& arguments) {
     }
   }
   gating.judge(run);
+  std::ranges::move(check_named_files(run), std::back_inserter(run.checks));
   return folder.finish(run);
 }
 

@@ -1,11 +1,12 @@
 #include "cli/request_checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 
 #include "harness/results/case_outcome.h"
+#include "harness/run/comparison.h"
 
 namespace wireproof {
 namespace {
@@ -81,6 +82,47 @@ void check_roles(const Testbed& testbed, const RunResult& run, std::vector<RunCh
   }
 }
 
+/// These limits can be used and leave no finding with their name, so their requirement shows it.
+const std::map<std::string, std::string> requirement_of_unnamed_limit{
+    {"max-congested-window", "MRC-CC-02"},
+    {"max-reordered", "FAB-ORD-01"},
+    {"min-last-hop-share", "MRC-EV-03"},
+    {"min-recovered-share", "MRC-EV-03"},
+};
+
+bool has_used_limit(const Case& test, const CaseResult& result, const std::string& limit) {
+  if (std::ranges::count(result.findings, limit, &Finding::limit_setting) != 0) return true;
+  // A user's file may give any of its settings a name that starts like a limit's.
+  if (test.suite != test.id) return !was_skipped(result);
+  const auto unnamed = requirement_of_unnamed_limit.find(limit);
+  if (unnamed == requirement_of_unnamed_limit.end()) return false;
+  // A limit of 100% allows any order, which then draws no finding.
+  const bool is_listed = std::ranges::count(test.requirements, unnamed->second) != 0;
+  return is_listed ? result.verdict_on(unnamed->second) != Verdict::skip : !was_skipped(result);
+}
+
+bool is_limit_used(const std::string& limit, const Selection& selection, const RunResult& run) {
+  const auto& users = selection.users_of_setting.at(limit);
+  const auto results = cases_by_id(run);
+  return std::ranges::any_of(selection.cases, [&](const Case& test) {
+    return users.contains(test.id) && has_used_limit(test, *results.at(test.id), limit);
+  });
+}
+
+/// Without this, the run gives exit status 3 by itself.
+bool has_judged_something(const RunResult& run) {
+  return std::ranges::any_of(run.cases, is_judged, &CaseResult::standing);
+}
+
+/// The case's standing must be `skip`.
+RunCheck named_and_not_judged(const CaseResult& result) {
+  auto why =
+      fmt::format("was {}: set {}", measured_not_judged, fmt::join(result.unset_limits, " and "));
+  if (was_skipped(result)) why = "was skipped: " + result.summary();
+  if (is_cut_short_by_waived_failure(result)) why = "a waived failure cut it short";
+  return {"run/named/" + result.id, Verdict::inconclusive, "it was named in full, and " + why};
+}
+
 }  // namespace
 
 std::vector<Node> limits_given(const std::vector<std::string>& assignments,
@@ -88,7 +130,9 @@ std::vector<Node> limits_given(const std::vector<std::string>& assignments,
   std::vector<Node> limits;
   const auto settings = Settings::from_options(assignments);
   for (const auto& [name, value] : settings.values()) {
-    const bool is_limit = name.starts_with("min-") || name.starts_with("max-");
+    // max-burst bounds what the tester sends, and judges nothing.
+    const bool is_limit =
+        (name.starts_with("min-") || name.starts_with("max-")) && name != "max-burst";
     if (is_limit && value.kind != Node::Kind::null && !testbed_settings.contains(name))
       limits.push_back(value);
   }
@@ -105,24 +149,33 @@ void require_limits_used(const std::vector<Node>& limits, const Selection& selec
 std::vector<RunCheck> check_request(const Selection& selection, const std::vector<Node>& limits,
                                     const Testbed& testbed, const RunResult& run) {
   std::vector<RunCheck> checks;
-  std::set<std::string> skipped;
+  const bool may_pass = has_judged_something(run);
   for (const auto& result : run.cases) {
-    if (was_skipped(result)) skipped.insert(result.id);
-    if (!selection.named_in_full.contains(result.id)) continue;
-    if (was_skipped(result)) {
-      checks.push_back({"run/named/" + result.id, Verdict::inconclusive,
-                        "it was named in full, and was skipped: " + result.reason});
-    } else if (is_cut_short_by_waived_failure(result)) {
-      checks.push_back({"run/named/" + result.id, Verdict::inconclusive,
-                        "it was named in full, and a waived failure cut it short"});
-    }
+    if (!selection.named_in_full.contains(result.id) || result.standing() != Verdict::skip)
+      continue;
+    if (may_pass || !result.is_measured_only()) checks.push_back(named_and_not_judged(result));
   }
   for (const auto& limit : limits) {
-    if (!std::ranges::includes(skipped, selection.users_of_setting.at(limit.key))) continue;
-    checks.push_back({"run/limit/" + limit.key, Verdict::inconclusive,
-                      "every case that uses this limit was skipped"});
+    if (is_limit_used(limit.key, selection, run)) continue;
+    checks.push_back(
+        {"run/limit/" + limit.key, Verdict::inconclusive, "no case held a figure to this limit"});
   }
   check_roles(testbed, run, checks);
+  return checks;
+}
+
+std::vector<RunCheck> check_named_files(const RunResult& run) {
+  std::vector<RunCheck> checks;
+  if (!has_judged_something(run)) return checks;
+  // A log gives a case for each benchmark in it.
+  std::set<std::string> accounted_for;
+  for (const auto& result : run.cases) {
+    if (result.standing() != Verdict::skip) accounted_for.insert(result.capture_file);
+  }
+  for (const auto& result : run.cases) {
+    if (accounted_for.insert(result.capture_file).second)
+      checks.push_back(named_and_not_judged(result));
+  }
   return checks;
 }
 

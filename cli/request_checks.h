@@ -12,8 +12,12 @@ std::vector<Node> limits_given(const std::vector<std::string>& assignments,
 void require_limits_used(const std::vector<Node>& limits, const Selection& selection);
 
 /// Returns an `inconclusive` check for each thing that was asked for and not done: a case that was
-/// named in full and skipped, a limit whose cases were all skipped, and a role that is misspelt.
+/// named in full and not judged, a limit that no figure was held to, and a role that is misspelt.
 std::vector<RunCheck> check_request(const Selection& selection, const std::vector<Node>& limits,
                                     const Testbed& testbed, const RunResult& run);
+
+/// Returns an `inconclusive` check for each file of `check` in which nothing was judged, if the
+/// other files would let that pass.
+std::vector<RunCheck> check_named_files(const RunResult& run);
 
 }  // namespace wireproof

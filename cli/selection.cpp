@@ -16,13 +16,18 @@ bool names(std::string suite, const std::string& id) {
 }
 
 /// The built-in cases of a suite all take the same settings, but each of these limits is used only
-/// by those that list one of its requirements.
+/// by those that list one of its requirements. This lets a needless limit be refused before the
+/// run. One that is not listed here is caught after it, by `check_request`.
 const std::map<std::string, std::vector<std::string>> requirements_of_limit{
     {"max-added-time", {"COL-05"}},
+    {"max-bad-path-share", {"MRC-EV-04", "MRC-EV-05", "MRC-EV-08"}},
     {"max-churn-outage", {"SRV6-OPS-01"}},
+    {"max-congested-share", {"MRC-EV-03"}},
+    {"max-congested-window", {"MRC-CC-02"}},
     {"max-imbalance", {"SW-ECMP-01", "SW-ECMP-03"}},
     {"max-leave-time", {"PLN-03"}},
-    {"max-outage", {"FAB-FAIL-02", "FAB-FAIL-03", "FAB-FAIL-04", "SRV6-OPS-01", "SW-PIN-02"}},
+    {"max-needless-resends", {"MRC-RTX-04", "PLN-05"}},
+    {"max-outage", {"FAB-FAIL-02", "FAB-FAIL-03", "FAB-FAIL-04", "SW-PIN-02"}},
     {"max-polarisation", {"SW-ECMP-03"}},
     {"max-portals-recovery", {"PFB-03"}},
     {"max-return-time", {"PLN-04"}},
@@ -36,9 +41,11 @@ const std::map<std::string, std::vector<std::string>> requirements_of_limit{
     {"min-fairness", {"SW-FAIR-01", "PLN-06"}},
     {"min-fault-goodput", {"PLN-02"}},
     {"min-headroom", {"SW-BUF-02"}},
+    {"min-last-hop-share", {"MRC-EV-03"}},
     {"min-loss-goodput", {"PLN-02"}},
     {"min-message-share", {"PFB-04"}},
     {"min-mix-share", {"PFB-06"}},
+    {"min-recovered-share", {"MRC-EV-03"}},
     {"min-shared-busbw", {"COL-04"}},
 };
 

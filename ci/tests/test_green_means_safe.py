@@ -6,6 +6,7 @@ import pytest
 from conftest import ROOT, wireproof
 from junitparser import JUnitXml, Skipped
 from test_check_logs import NCCL
+from test_gate import waiver
 
 FAILOVER = "fabric/link-failover"
 CAPTURE = ROOT / "ci/tests/data/write-loss.pcap"
@@ -28,9 +29,11 @@ def test_a_case_without_its_limit_is_measured_and_not_judged_in_every_report(run
 
 
 def test_a_measured_case_is_no_pass_beside_others_or_in_any_round(run):
+    assert run("convergence", testbed="model-fabric", settings=["max-outage="]).status == 0
     done = run(FAILOVER, "fabric/ordering", "--repeat", 2, testbed="model-fabric",
                settings=["max-outage="])
-    assert done.status == 0 and "1 pass, 1 measured, not judged" in done.output
+    assert (done.status, done.checks) == (3, {f"run/named/{FAILOVER}": "inconclusive"})
+    assert "1 pass, 1 measured, not judged" in done.output
     assert (done.case["verdict"], done.case["rounds"]) == ("skip", {"measured": 2})
     alone = run(FAILOVER, "--repeat", 2, testbed="model-fabric", settings=["max-outage="])
     assert (alone.status, alone.case["metrics"]["outage"]["samples"]) == (3, 2)
@@ -61,6 +64,14 @@ def test_a_benchmark_log_without_its_limit_is_not_judged(check, tmp_path):
     assert check(tmp_path / "nccl.log", "--set", "min-busbw=20GB/s").status == 0
 
 
+def test_a_file_that_was_not_judged_is_not_carried_by_one_that_passed(check, tmp_path):
+    (tmp_path / "nccl.log").write_text(NCCL)
+    (tmp_path / "empty.pcap").write_bytes(CAPTURE.read_bytes()[:24])
+    for name, case in ("nccl.log", "log/all_reduce"), ("empty.pcap", "capture/empty.pcap"):
+        done = check(CAPTURE, tmp_path / name)
+        assert (done.status, done.checks) == (3, {f"run/named/{case}": "inconclusive"})
+
+
 def test_a_case_that_was_named_in_full_must_not_be_skipped(run):
     assert run("fabric/ordering", "roce/pair", testbed="model-fabric").status == 0
     done = run("fabric/ordering", "roce/pair/write-loss", testbed="model-fabric")
@@ -82,6 +93,7 @@ def test_a_misspelt_role_is_not_taken_for_one_that_is_absent(run, tmp_path, role
     ("check", CAPTURE, "--set", "min-busbw=90%"),
     ("run", "fabric/ordering", "--testbed", "model-fabric", "--set", "min-busbw=90%"),
     ("run", "fabric/ordering", "--testbed", "model-fabric", "--set", "max-outage=1s"),
+    ("run", "mrc/responder/write", "--testbed", "model-mrc", "--set", "max-bad-path-share=1%"),
     ("run", "switch/ecn/incast", "--testbed", "model-switch", "--set", "min-buffer=1MiB")])
 def test_a_limit_that_nothing_uses_is_refused(tmp_path, command):
     done = wireproof(*command, cwd=tmp_path)
@@ -91,6 +103,17 @@ def test_a_limit_that_nothing_uses_is_refused(tmp_path, command):
 def test_a_limit_whose_cases_were_all_skipped_is_not_green(run):
     done = run("fabric/ordering", "roce/pair", testbed="model-fabric", settings=["min-goodput=90%"])
     assert (done.status, done.checks) == (3, {"run/limit/min-goodput": "inconclusive"})
+
+
+@pytest.mark.parametrize("case, testbed, limit, is_used", [
+    ("srv6/route-changes", "model-switch", "max-warm-restart-outage=1s", False),
+    ("srv6/route-changes", "model-switch", "max-churn-outage=1s", True),
+    ("mrc/requester/congested-path", "model-mrc", "min-recovered-share=50%", True),
+    ("fabric/ordering", "model-fabric", "max-reordered=1%", True)])
+def test_a_limit_must_have_judged_a_figure(run, case, testbed, limit, is_used):
+    done = run(case, testbed=testbed, settings=[limit])
+    unused = {"run/limit/" + limit.split("=")[0]: "inconclusive"}
+    assert (done.status, done.checks) == ((0, {}) if is_used else (3, unused))
 
 
 @pytest.mark.parametrize("setting", ["rate=40mb/s", "rate=400gb/s", "rate=40mbps", "rate=5MB/S",
@@ -123,3 +146,16 @@ def test_results_of_format_1_open_whole(tmp_path):
     for case in stored["cases"]:
         assert all(f"{f['verdict']} {f['requirement']}" in page for f in case["findings"])
         assert all(f"\n{name} = " in page for name in case["metrics"])
+
+
+def test_results_of_format_1_keep_their_verdict_until_a_gate_is_applied_again(tmp_path, gate):
+    path = ROOT / "ci/tests/data/format-1-waived.json"
+    done = wireproof("report", path, "--out", tmp_path)
+    assert "WARN: 1 fail (1 waived)" in done.stdout
+    assert "vendor case 7" in (tmp_path / "junit.xml").read_text()
+    assert "in 2 rounds" in (tmp_path / "junit.xml").read_text()
+    assert 'wireproof_exit_status{testbed="model-fabric"} 0' in (
+        tmp_path / "metrics.prom").read_text()
+    waivers = [*waiver(requirement="FAB-FAIL-01")["waivers"], *waiver()["waivers"]]
+    done = wireproof("compare", path, path, *gate({"waivers": waivers}))
+    assert done.returncode == 0 and "gate/cut-short" in done.stdout

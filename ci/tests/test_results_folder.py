@@ -61,6 +61,27 @@ def test_bad_input_leaves_no_older_result(green, command):
     assert reports(green) == {}
 
 
+def test_check_holds_its_folder_while_it_judges(tmp_path):
+    out = tmp_path / "out"
+    with subprocess.Popen([WIREPROOF, "check", "-", "--out", out], stdin=subprocess.PIPE,
+                          stdout=subprocess.DEVNULL) as first:
+        # With a pipe of one page, this write returns only once the capture is being read.
+        fcntl.fcntl(first.stdin, fcntl.F_SETPIPE_SZ, 4096)
+        first.stdin.write(CAPTURE.read_bytes())
+        first.stdin.flush()
+        second = wireproof(*RUN, "--out", out)
+    assert second.returncode == 2 and "another run is writing" in second.stderr
+    assert first.returncode == 0
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_a_report_from_a_link_keeps_the_results_that_it_names(green, tmp_path, link):
+    before = reports(green)
+    link(green / "results.json", tmp_path / "latest.json")
+    assert wireproof("report", tmp_path / "latest.json", "--out", green).returncode == 0
+    assert reports(green)["results.json"] == before["results.json"]
+
+
 def test_a_baseline_and_a_dry_run_keep_the_folder(green):
     before = reports(green)
     for option in "--baseline", "--basline":
