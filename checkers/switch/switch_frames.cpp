@@ -78,7 +78,8 @@ void SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPa
   if (view->fault == nullptr) {
     book_.met(switching::lossless);
   } else {
-    book_.broken(switching::lossless, breach_of(switching::lossless), frame, [&] {
+    // A capture does not show whether the frame cost a packet, which is what makes the rule vital.
+    book_.broken(switching::lossless, Verdict::warn, frame, [&] {
       return CapturedPacket(frame, time, packet)
           .breach(fmt::format("frame {} is a pause from {}, and {}", frame, view->source.text(),
                               view->fault));

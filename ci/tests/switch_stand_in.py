@@ -15,6 +15,8 @@ program, line = Path(sys.argv[0]).name, " ".join(sys.argv[1:])
 up = state["enabled"] and not state["tripped"]
 # The far end of the one interface, Eth1, is a veth of the lab.
 PACKETS = int(re.search(r"host1: *\d+ +(\d+)", Path("/proc/net/dev").read_text() + "host1: 0 0")[1])
+if not state["enabled"]:
+    PACKETS = state.get("packets", PACKETS)
 
 
 def save(**changes):
@@ -24,7 +26,8 @@ def save(**changes):
 
 
 def enable(on):
-    save(enabled=on, tripped=state["tripped"] or (on and state["trips"] and not state["enabled"]))
+    save(enabled=on, packets=PACKETS,
+         tripped=state["tripped"] or (on and state["trips"] and not state["enabled"]))
 
 
 def reboot(kind):

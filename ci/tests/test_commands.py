@@ -49,8 +49,10 @@ def test_junit_has_each_verdict_as_ci_systems_read_it(run, scenario):
                scenario(stream=TOO_LARGE), "--defect", "slow-failover",
                testbed="model-fabric", settings=["min-bandwidth=100%"])
     [suite] = JUnitXml.fromfile(str(done.folder / "junit.xml"))
-    assert [[type(r) for r in case.result] for case in suite] == [[], [Failure], [Error], [Skipped]]
-    assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (4, 1, 1, 1)
+    # The last entry is the check that objects to the skipped case, which was named in full.
+    assert [[type(r) for r in case.result] for case in suite] == [
+        [], [Failure], [Error], [Skipped], [Error]]
+    assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (5, 1, 2, 1)
     assert "FAB-FAIL-02" in list(suite)[1].result[0].message
     assert done.status == 1
 

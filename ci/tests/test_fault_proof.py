@@ -47,7 +47,7 @@ def test_frames_that_the_tester_dropped_excuse_no_more_than_their_number(run, sc
     sound = run(case, testbed="model-fabric", settings=stall)
     assert (sound.status, sound.verdicts("FAB-FWD-01")) == (3, {"inconclusive"})
     slow = run(case, "--defect", "slow-forwarding", testbed="model-fabric", settings=stall)
-    assert "had no room for" in slow.output
+    assert "had no room for" in sound.output
     assert (slow.status, slow.verdicts("FAB-FWD-01")) == (1, {"fail"})
 
 

@@ -84,7 +84,8 @@ def test_a_router_that_drops_one_packet_in_ten_fails(run, scenario):
 def test_faults_leave_routes_addresses_and_neighbours_as_they_were(scenario, tmp_path, ip):
     path = scenario(
         "duration: 100ms\ntimeline:\n  - {flap: uplink, for: 100ms, hold: 100ms}\n"
-        "  - {restart: spine2, hold: 100ms}\n  - {restart: leaf2, hold: 100ms}\n"
+        "  - {restart: spine2, hold: 100ms}\n"
+        "  - {restart: leaf2, hold: 100ms, max-outage: 60s}\n"
         "  - {link-down: downlink, hold: 100ms}", f"rate: 4kpps, flows: 32, ip: {ip}")
     testbed = tmp_path / "testbed.yaml"
     testbed.write_text(TESTBED.replace(

@@ -117,7 +117,7 @@ def test_a_nic_defect_draws_the_worst_verdict_of_its_level(run, defect):
     assert_caught(run(*cases, "--defect", defect["id"], testbed="model-roce"), rule)
 
 
-@pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "10ms"), (3, "2s")])
+@pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "10ms"), (3, "500ms")])
 def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_time):
     assert_all_listed_pass(run("srv6", "switch", "--seed", seed, testbed="model-switch",
                                settings=[f"model.command-time={command_time}"]))

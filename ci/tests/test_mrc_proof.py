@@ -43,9 +43,13 @@ def test_a_timestamp_error_blames_no_correct_nic(run, model_with, error):
     assert {case["verdict"] for case in done.cases} <= {"pass", "inconclusive"}
 
 
-@pytest.mark.parametrize("window", ["1000", "75000"])
-def test_packets_are_overtaken_even_if_the_nic_asks_for_a_sack_on_each(run, model_with, window):
-    testbed = model_with("max-window", "75000", window)
+def test_a_nic_whose_packets_cannot_be_overtaken_does_not_pass(run, model_with):
+    done = run("mrc/requester/reordering", testbed=model_with("max-window", "75000", "1000"))
+    assert done.verdicts("MRC-RTX-04") == {"inconclusive"} and "were overtaken" in done.output
+
+
+def test_a_pass_on_reordering_says_how_many_packets_were_overtaken(run):
+    testbed = "model-mrc"
     [finding] = run("mrc/requester/reordering", testbed=testbed).case["findings"]
     assert finding["verdict"] == "pass"
     assert finding["observed"].endswith("32 of the 256 packets were overtaken")
@@ -85,7 +89,6 @@ def test_each_pass_on_the_timer_shows_its_own_evidence(run):
 
 
 @pytest.mark.parametrize("pair", [("mrc-immediates-reversed", "mrc-completions-reversed"),
-                                  ("mrc-resends-on-each-sack", "mrc-no-reorder-window"),
                                   ("mrc-waits-for-timeout", "mrc-goes-back-n"),
                                   ("mrc-never-skips", "mrc-fixed-window"),
                                   ("mrc-backs-off-after-nack", "mrc-nacks-are-free")], ids="/".join)
@@ -109,10 +112,17 @@ def test_a_flaw_of_the_tester_excuses_only_what_it_could_have_caused(run, defect
     assert "fail" in done.verdicts(rule)
 
 
-@pytest.mark.parametrize("rule, setting", [("MRC-EV-03", "max-congested-share=1%"),
-                                           ("MRC-CC-02", "max-congested-window=1%")])
-def test_the_limits_that_the_specification_leaves_open_are_settings(run, rule, setting):
-    assert "warn" in run(*cases_for(rule), testbed="model-mrc", settings=[setting]).verdicts(rule)
+def test_a_nic_that_resends_on_each_sack_can_still_bear_reordering(run):
+    done = run(*cases_for("MRC-RTX-03", "MRC-RTX-04"), "--defect", "mrc-resends-on-each-sack",
+               testbed="model-mrc")
+    assert (done.verdicts("MRC-RTX-03"), done.verdicts("MRC-RTX-04")) == ({"fail"}, {"pass"})
+
+
+@pytest.mark.parametrize("rule, setting, verdict", [
+    ("MRC-EV-03", "max-congested-share=1%", "warn"),
+    ("MRC-CC-02", "max-congested-window=1%", "fail")])
+def test_the_limits_that_the_specification_leaves_open_are_settings(run, rule, setting, verdict):
+    assert verdict in run(*cases_for(rule), testbed="model-mrc", settings=[setting]).verdicts(rule)
 
 
 def test_such_a_limit_cannot_be_unset(tmp_path):

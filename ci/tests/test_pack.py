@@ -75,4 +75,4 @@ def test_a_live_finding_cites_its_frame_among_those_that_led_to_it(run):
     [[number]] = tshark(done.folder / done.case["evidence_file"], "frame.number",
                         where='frame.comment contains "fail UB-HDR-01"')
     assert [int(number)] == finding["frames"] and int(number) > 1
-    assert finding["observed"].startswith(f"frame {number} ")
+    assert "has an unknown opcode" in finding["observed"]

@@ -96,7 +96,9 @@ def test_a_tester_starved_of_cpu_is_no_regression_of_busbw(run, tmp_path):
 
 @pytest.mark.parametrize("protocol", ["roce", "mrc", "portals"])
 def test_collectives_in_which_nothing_arrives_point_at_the_cabling(run, protocol):
-    done = run(*SWEEPS, "--defect", "link-drops-silently", testbed="model-cluster", settings=[
+    # The link still works one way, which would be enough for a broadcast's data to arrive.
+    cases = [RING, "collectives/all-to-all"]
+    done = run(*cases, "--defect", "link-drops-silently", testbed="model-cluster", settings=[
         f"collective-protocol={protocol}", "lab.leaves=2", "lab.spines=1", "sizes=64",
         "lab.endpoints-per-leaf=1", "model.bad-link=leaf1-spine1", "iterations=5"])
     assert verdicts(done) == {"inconclusive"} and done.verdicts("COL-01") == set()

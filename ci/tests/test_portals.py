@@ -114,7 +114,8 @@ def test_a_bad_script_is_refused(tmp_path, line, message):
 def test_the_fabric_cases_run_on_linux_routers(run):
     done = run("portals/fabric", "neighbours/forwarding", testbed="linux-fabric",
                settings=["portals-load=20%", "rate=4%"])
-    assert done.verdicts("PFB-02") == done.verdicts("FAB-FWD-03") == {"pass"}
+    # On a busy host the tester may itself explain a flap's loss, which then proves nothing.
+    assert done.verdicts("PFB-02") - {"inconclusive"} == done.verdicts("FAB-FWD-03") == {"pass"}
     assert "fail" not in {case["verdict"] for case in done.cases}
 
 

@@ -18,6 +18,8 @@ DEPARTURES = {
 }
 WITHOUT_CAPABILITY = {"roce/responder/cnp", "roce/responder/cnp-pacing", "roce/pair/migreq",
                       "roce/requester/cnp-reaction", "roce/pair/bystander-of-marks"}
+WITHOUT_LIMIT = {"roce/pair/goodput-under-loss", "roce/pair/bystander-of-read-loss",
+                 "roce/pair/bystander-of-rnr"}
 
 
 def test_it_finds_the_departures_and_passes_the_rest(run):
@@ -26,7 +28,7 @@ def test_it_finds_the_departures_and_passes_the_rest(run):
             for case in done.cases for finding in case["findings"]
             if finding["verdict"] not in ("pass", "skip")} == DEPARTURES
     assert {case["id"] for case in done.cases
-            if case["verdict"] not in ("pass", "fail")} == WITHOUT_CAPABILITY
+            if case["verdict"] not in ("pass", "fail")} == WITHOUT_CAPABILITY | WITHOUT_LIMIT
     assert "Linux 6.12" in done.case["notes"][0]
     assert done.status == 1
 
@@ -67,5 +69,6 @@ def test_a_kernel_is_installed_tested_and_rolled_back(tmp_path):
 
 def test_collectives_run_between_the_guests(run):
     done = run("collectives/nics", testbed="soft-roce")
-    assert [case["verdict"] for case in done.cases] == ["pass"] * 5
+    assert done.verdicts("COL-01") == done.verdicts("COL-02") == {"pass"}
+    assert [len(case["unset_limits"]) for case in done.cases] == [1] * 5
     assert all(case["metrics"]["busbw"]["value"] > 0 for case in done.cases)

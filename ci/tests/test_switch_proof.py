@@ -46,7 +46,7 @@ def test_no_delay_of_the_tester_excuses_a_wrong_packet(run, case, defect, rule, 
     "switch/ecn/buffer-depth", "switch/ecn/incast", "switch/ecn/bystanders", "switch/pfc/headroom",
     "switch/trim/overflow"])
 def test_a_flood_that_is_too_slow_to_fill_a_queue_decides_nothing(run, case):
-    done = run(case, testbed="model-switch", settings=["model.sender-speed=5%", "min-buffer=1KiB"])
+    done = run(case, testbed="model-switch", settings=["model.sender-speed=5%"])
     assert done.case["verdict"] == "inconclusive"
     assert "cannot fill a queue that drains at 100 Mb/s" in done.case["reason"]
 

@@ -76,7 +76,7 @@ def test_an_mrc_pass_shows_its_own_evidence(run, case, rule, evidence):
 
 
 def test_nics_that_do_not_work_together_pass_nothing(run):
-    done = run("mrc/pair/loss", "--defect", "mrc-immediates-reversed", testbed="model-mrc")
+    done = run("mrc/pair/loss", "--defect", "mrc-bad-icrc", testbed="model-mrc")
     assert "even with nothing impaired" in done.case["reason"]
     assert "pass" not in {finding["verdict"] for finding in done.case["findings"]}
 

@@ -106,13 +106,14 @@ PlayedFault FaultPlayer::apply(const Fault& fault, const Steps& steps) {
   return played;
 }
 
-void FaultPlayer::confirm_left(PlayedFault& played, Duration within) {
-  if (played.fault.kind != LinkFault::down || played.was_used != true) return;
+bool FaultPlayer::confirm_left(PlayedFault& played, Duration within) {
+  if (played.fault.kind != LinkFault::down || played.was_used != true) return true;
   const auto is_still_used = link_use_.is_used_now(*played.fault.link, within);
-  if (!is_still_used) return;
+  if (!is_still_used) return false;
   const auto* forwarding =
       "no packet was lost, and the link's counters still rose while it was down";
   set_doubt(played, *is_still_used ? forwarding : "");
+  return true;
 }
 
 void FaultPlayer::repair(PlayedFault& played) {
@@ -130,9 +131,10 @@ PlayedFault FaultPlayer::play(const Fault& fault, Duration length, const Steps& 
   auto played = apply(fault, steps);
   // The commands that apply and repair take about as long to act, so the fault lasts as asked.
   const auto end = played.applied.sent + length;
-  confirm_left(played, length);
+  const bool counters_had_time = confirm_left(played, length);
   run_if_given(steps.during_fault);
   attempt_.loop.sleep_until(end);
+  if (!counters_had_time && steps.is_hitless && steps.is_hitless()) confirm_left(played);
   run_if_given(steps.before_repair);
   repair(played);
   return played;

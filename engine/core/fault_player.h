@@ -34,6 +34,9 @@ class FaultPlayer {
     std::function<void()> before_fault;
     std::function<void()> during_fault;  ///< A restart has no such step.
     std::function<void()> before_repair;
+    /// It returns whether the traffic has so far got around the fault with no loss. A flap that is
+    /// too short for the counters then lasts until they can show that the traffic left the link.
+    std::function<bool()> is_hitless;
   };
 
   /// Returns whether the counters show test traffic on the fault's target, waiting up to the
@@ -51,8 +54,8 @@ class FaultPlayer {
   /// Applies a link's fault and leaves it in force. Call `confirm_left` once the traffic is steady.
   PlayedFault apply(const Fault& fault, const Steps& steps = {});
   /// Reads from the counters whether the traffic has left a link that is down, if they can
-  /// show that within the time given.
-  void confirm_left(PlayedFault& played, Duration within = Duration::max());
+  /// show that within the time given. Returns false if they would need longer.
+  bool confirm_left(PlayedFault& played, Duration within = Duration::max());
   /// Repairs a link's fault.
   void repair(PlayedFault& played);
 

@@ -116,7 +116,14 @@ PlayedFault Timeline::change_fabric(const Step& step, FaultEvent& event) {
     if (step.upgrade) attempt_.faults.stage_upgrade(*fault.device, step.image, step.version);
   };
   if (step.lasts()) return player_.apply(fault, {.before_fault = before_fault});
-  auto played = player_.play(fault, step.length, {.before_fault = before_fault});
+  const auto anomalies_before = traffic_.anomalies();
+  const auto is_hitless = [&] {
+    // A flow that loses every packet shows no anomaly until it is forwarded again.
+    const auto deadline = attempt_.loop.now() + from_seconds(2 * traffic_.longest_flow_interval());
+    return traffic_.anomalies() == anomalies_before && traffic_.await_all_flows(deadline);
+  };
+  auto played =
+      player_.play(fault, step.length, {.before_fault = before_fault, .is_hitless = is_hitless});
   if (fault.is_restart()) judge_restart(step, *fault.device);
   return played;
 }

@@ -5,12 +5,18 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <chrono>
 #include <filesystem>
+#include <thread>
 
 #include "harness/base/errors.h"
 
 namespace wireproof {
 namespace {
+
+/// A child of a run that was just killed keeps that run's locks until it has started its program.
+constexpr unsigned most_tries = 20;
+constexpr std::chrono::milliseconds time_between_tries{50};
 
 int open_lock_file(const std::filesystem::path& folder) {
   constexpr mode_t for_all_users = 0666;
@@ -29,9 +35,12 @@ TestbedLock::TestbedLock(const std::string& state_folder,
                          const std::map<std::string, std::string>& parts)
     : file_(open_lock_file(state_folder), "open the lock in " + state_folder) {
   for (const auto& [id, words] : parts) {
-    if (take(id)) continue;
-    if (errno != EAGAIN && errno != EACCES && errno != EADDRINUSE) check_call(-1, "lock " + words);
-    throw TesterError("another run holds the testbed: it uses " + words);
+    for (unsigned tries = 1; !take(id); ++tries) {
+      if (errno != EAGAIN && errno != EACCES && errno != EADDRINUSE)
+        check_call(-1, "lock " + words);
+      if (tries == most_tries) throw TesterError("another run holds the testbed: it uses " + words);
+      std::this_thread::sleep_for(time_between_tries);
+    }
   }
 }
 

@@ -102,9 +102,10 @@ void outlast_fault(JobFixture& test) {
   job.collect_flaws();
   const TesterShare tester(test.attempt);
   const auto resent_before = job.progress().resent;
-  const auto played = player.play(fault, settings.flap_length);
+  const auto is_hitless = [&] { return job.progress().resent == resent_before; };
+  const auto played = player.play(fault, settings.flap_length, {.is_hitless = is_hitless});
   test.await(job, spec, job.progress().iterations + iterations_after_repair);
-  const bool has_resent = job.progress().resent > resent_before;
+  const bool has_resent = !is_hitless();
   const auto disturbed = test.times(spec, test.finish(job, spec));
   if (has_resent && !tester.may_have_caused_timeouts()) test.note_hit(played);
 

@@ -69,7 +69,9 @@ PlayedFault ResilienceFixture::play(
   attempt.progress(fault.label());
   const TesterShare tester(attempt);
   const auto losses_before = count_losses();
-  auto played = player_.value().play(fault, length, steps);
+  auto all_steps = steps;
+  all_steps.is_hitless = [&] { return count_losses() == losses_before; };
+  auto played = player_.value().play(fault, length, all_steps);
   wait_for_recovery(played);
   if (count_losses() > losses_before && !tester.may_have_caused_timeouts())
     lossy_faults_.push_back(played);

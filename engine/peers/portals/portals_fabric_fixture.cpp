@@ -55,6 +55,7 @@ PortalsLoad PortalsFabricFixture::puts(double share) const {
 
 void PortalsFabricFixture::start(const std::vector<PortalsLoad>& loads) {
   traffic_.emplace(attempt, loads, log);
+  // A stall in the warm-up counts too, since it can leave a lasting queue in the tester's own port.
   tester_in_latencies_.emplace(attempt);
   const auto has_delivered = [](const PortalsLog::Flow& flow) { return flow.completed != 0; };
   const auto all_deliver = [&] { return std::ranges::all_of(log.flows, has_delivered); };
@@ -73,10 +74,10 @@ void PortalsFabricFixture::play_faults() {
     attempt.progress(fault.label());
     const TesterShare tester(attempt);
     const auto resent_before = traffic_.value().resent();
-    const auto played = player_->play(fault, settings.flap_length);
+    const auto is_hitless = [&] { return traffic_->resent() == resent_before; };
+    const auto played = player_->play(fault, settings.flap_length, {.is_hitless = is_hitless});
     attempt.loop.sleep(settings.steady_time / 2);
-    if (traffic_->resent() > resent_before && !tester.may_have_caused_timeouts())
-      lossy_faults_.push_back(played);
+    if (!is_hitless() && !tester.may_have_caused_timeouts()) lossy_faults_.push_back(played);
   }
 }
 
@@ -103,8 +104,6 @@ Figure PortalsFabricFixture::latency(std::size_t flow, double quantile) const {
 
 std::vector<PortalsFabricFixture::Measurement> PortalsFabricFixture::measure(
     const std::vector<PortalsLoad>& loads) {
-  // A stall in the warm-up can leave a queue in the tester's own port, which lasts under this load.
-  tester_in_latencies_.emplace(attempt);
   start(loads);
   for (auto& flow : log.flows) flow.latency = {};
   const auto before = log.flows;

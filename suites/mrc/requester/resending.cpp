@@ -29,8 +29,8 @@ void loss_is_resent_early(MrcDialogue& dialogue) {
   qp.hold_to_window(mrc::resends_early,
                     "with a timeout of " + format_duration(qp.timeout()) +
                         ", the time from a lost packet to its resend",
-                    qp.gap(qp.await_packet(lost_index), *resend), 0, to_seconds(qp.before_timeout()),
-                    "loss-to-resend");
+                    qp.gap(qp.await_packet(lost_index), *resend), 0,
+                    to_seconds(qp.before_timeout()), "loss-to-resend");
   qp.insist_done(mrc::resend_is_marked);
 }
 
@@ -71,7 +71,8 @@ void hole_is_resent_once(MrcDialogue& dialogue) {
   }
 
   const auto resends = early_resends(qp);
-  if (resends.low <= 1 && (resends.low == 0 || later_sacks < 2)) {
+  const bool was_provoked = resends.low > 1 || (resends.low == 1 && later_sacks >= 2);
+  if (!was_provoked) {
     dialogue.need_punctual_tester();
     dialogue.findings.not_provoked(rule, "the SACKs drew no resend well before the timeout");
     return;
@@ -143,7 +144,8 @@ void reordering_is_borne(MrcDialogue& dialogue) {
   const auto share = exactly(100.0 * static_cast<double>(resends) / static_cast<double>(sent));
   auto finding =
       judge_limit(rule, "needless resends", share, "%", dialogue.settings.max_needless_resends);
-  const auto stimulus = fmt::format("{} of the {} packets were overtaken", reordering.count(), sent);
+  const auto stimulus =
+      fmt::format("{} of the {} packets were overtaken", reordering.count(), sent);
   finding.observed += ", when " + stimulus;
   if (finding.verdict == Verdict::pass && reordering.count() < fewest_reorderings) {
     dialogue.findings.not_provoked(rule, "only " + stimulus);
@@ -198,23 +200,23 @@ void sacked_packets_stay_sent(MrcDialogue& dialogue) {
 Recipes mrc_resending_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/requester/loss",
-.title = "A loss that SACKs show is resent early, as it was",
-.requirements = {resend_is_marked, resends_early},
-.script = loss_is_resent_early},
-{.id = "mrc/requester/lasting-hole",
-.title = "The same hole draws one resend",
-.requirements = {resends_once},
-.script = hole_is_resent_once},
-{.id = "mrc/requester/reordering",
-.title = "Slight reordering draws few resends",
-.requirements = {bears_reordering},
-.script = reordering_is_borne},
-{.id = "mrc/requester/selective",
-.title = "What was SACKed is not resent",
-.requirements = {spares_sacked},
-.script = sacked_packets_stay_sent},
-});
+      {.id = "mrc/requester/loss",
+       .title = "A loss that SACKs show is resent early, as it was",
+       .requirements = {resend_is_marked, resends_early},
+       .script = loss_is_resent_early},
+      {.id = "mrc/requester/lasting-hole",
+       .title = "The same hole draws one resend",
+       .requirements = {resends_once},
+       .script = hole_is_resent_once},
+      {.id = "mrc/requester/reordering",
+       .title = "Slight reordering draws few resends",
+       .requirements = {bears_reordering},
+       .script = reordering_is_borne},
+      {.id = "mrc/requester/selective",
+       .title = "What was SACKed is not resent",
+       .requirements = {spares_sacked},
+       .script = sacked_packets_stay_sent},
+  });
 }
 
 }  // namespace wireproof
