@@ -9,7 +9,6 @@ import pytest
 from conftest import ROOT, WIREPROOF, Run, listed, wireproof
 
 RING = "collectives/all-reduce/ring"
-SWEEPS = [RING, "collectives/all-to-all", "collectives/broadcast"]
 CASES = listed("cases")
 DEFECTS = {defect["id"]: defect for defect in listed("defects")}
 

@@ -17,7 +17,8 @@ DEPARTURES = {
     ("roce/requester/no-credit", "ROCE-REQ-16", "silence for 200 ms"),
 }
 WITHOUT_CAPABILITY = {"roce/responder/cnp", "roce/responder/cnp-pacing", "roce/pair/migreq",
-                      "roce/requester/cnp-reaction", "roce/pair/bystander-of-marks"}
+                      "roce/requester/cnp-reaction", "roce/pair/bystander-of-marks",
+                      "roce/pair/uncongested"}
 WITHOUT_LIMIT = {"roce/pair/goodput-under-loss", "roce/pair/bystander-of-read-loss",
                  "roce/pair/bystander-of-rnr"}
 
