@@ -55,6 +55,11 @@ Finding judge_outage(const FaultEvent& event, const Outage& outage) {
   finding.observed = fmt::format(
       "{}: an outage of {}{}, on {} of {} flows", event.label, event.recovered ? "" : "at least ",
       metric(outage.worst, "s").text(), outage.flows_affected, outage.flows);
+  if (!event.recovered) {
+    // The outage had not ended, so it has no upper bound that a waiver's ceiling could cover.
+    const Estimate endless{outage.worst.value, outage.worst.low, INFINITY};
+    finding.magnitude.value().figure.margins = metric(endless, "s").margins;
+  }
   if (!event.max_outage.value) return finding;
   finding.expected = "an outage of " + finding.expected;
   const bool nothing_moved =

@@ -52,7 +52,8 @@ def test_frames_that_the_tester_dropped_excuse_no_more_than_their_number(run, sc
 
 
 def test_loss_that_goes_on_all_the_time_does_not_prove_a_fault(run, scenario):
-    case = scenario("limits: {max-loss: 1%}\ntimeline:\n  - {link-down: spine1-spine2, hold: 500ms}",
+    case = scenario("limits: {max-loss: 1%}\n"
+                    "timeline:\n  - {link-down: spine1-spine2, hold: 500ms}",
                     stream="rate: 10%, flows: 16")
     done = run(case, "--defect", "silent-loss", testbed="model-fabric")
     assert done.status == 3 and "no test traffic went that way" in done.output

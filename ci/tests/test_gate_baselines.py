@@ -188,3 +188,12 @@ def test_qualify_installs_no_version_that_the_gate_excludes(gate, tmp_path):
 def test_no_warnings_needs_the_requirement_exercised(run, gate, pattern):
     done = run("fabric/ordering", *gate({"no-warnings": [pattern]}), testbed="model-fabric")
     assert (done.status, done.checks) == (1, {"gate/no-warnings": "fail"})
+
+
+def test_no_ceiling_covers_an_outage_that_had_not_ended(run, gate):
+    terms = {"model": "*", "reason": "known", "expires": "2099-01-01"}
+    waivers = [{"requirement": "FAB-FAIL-01", **terms},
+               {"requirement": "FAB-FAIL-02", "ceiling": "1h", **terms}]
+    done = run("fabric/link-failover", "fabric/ordering", "--defect", "no-failover",
+               *gate({"waivers": waivers}), testbed="model-fabric")
+    assert done.checks["gate/waiver/2/FAB-FAIL-02"] == "inconclusive"

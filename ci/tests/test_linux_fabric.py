@@ -23,8 +23,8 @@ def test_the_main_job_passes(run):
 
 
 def test_a_black_hole_is_measured_within_the_recorded_times(run, scenario):
-    done = run(scenario("timeline:\n  - {black-hole: uplink, for: 700ms, max-outage: 1min, hold: 100ms}"),
-               testbed="linux-fabric")
+    step = "{black-hole: uplink, for: 700ms, max-outage: 1min, hold: 100ms}"
+    done = run(scenario(f"timeline:\n  - {step}"), testbed="linux-fabric")
     [fault] = done.case["faults"]
     shortest = fault["undone"]["sent"] - fault["applied"]["confirmed"]
     longest = fault["undone"]["confirmed"] - fault["applied"]["sent"]

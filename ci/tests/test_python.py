@@ -17,7 +17,8 @@ def written(folder, name, text):
 
 
 def test_a_script_fails_a_defect_as_a_built_in_case_does(run):
-    done = run(ROOT / "suites/roce/responder/overlapping_writes.py", "--defect", "executes-duplicates",
+    script = ROOT / "suites/roce/responder/overlapping_writes.py"
+    done = run(script, "--defect", "executes-duplicates",
                testbed="model-roce")
     assert done.case["id"] == "script/overlapping_writes"
     assert done.verdicts("ROCE-RSP-06") == {"fail"}

@@ -428,3 +428,15 @@ def test_tester_ports_get_their_settings_back(scenario, tmp_path, ending):
         until grep -q site/test log; do kill -0 $run; sleep 0.05; done
         {ending}
         settings; [ "$(settings)" = "$before" ]""", tmp_path)
+
+
+def test_an_activation_that_acts_after_its_answer_is_waited_for(tmp_path):
+    switch = FileSwitch(tmp_path / "lab")
+    switch.device["commands"]["next-version"] = f'cat "{switch.folder}/next"'
+    switch.device["commands"]["activate"] = (
+        f'cd "{switch.folder}"; echo activate >>began; sleep 1\n'
+        'setsid sh -c "sleep 2; echo $version >next; echo activate >>ended" >/dev/null 2>&1 &')
+    switch.write()
+    switch.kill_during("activate", "firmware", "activate", "sw", "--to", "2.0")
+    restore(switch)
+    assert switch.is_quiet() and switch.state() == AS_FOUND

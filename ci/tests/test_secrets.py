@@ -176,3 +176,12 @@ def test_the_pipeline_returns_to_a_version_that_is_shown_masked(tmp_path):
         "GATE": "gate.yaml", "DEVICE": "sw", "IMAGE": "new", "VERSION": "6.0", "SUITES": "case.py"})
     assert done.returncode == 1 and "sw runs 6.0" in done.stdout, done.stdout + done.stderr
     assert (switch["running"], switch["next"]) == (version, version)
+
+
+def test_a_password_in_a_login_or_a_shell_is_masked(tmp_path):
+    switch = FileSwitch(tmp_path / "lab")
+    switch.device["shell"] = ["env", "SSHPASS=Zq9s3cret", "sh"]
+    switch.write()
+    done = switch("firmware", "install", "sw", "--to", "2.0", "--dry-run",
+                  "--image", "bob:Xy7s3cret@images.example:/a.bin")
+    assert "***" in done.stdout and "s3cret" not in done.stdout + done.stderr, done.stderr

@@ -38,7 +38,8 @@ def run_on_model(tmp_path_factory):
 
 def test_every_case_is_in_the_matrix():
     prefixes = tuple(suite + "/" for _, suite in SUITES)
-    assert [case["id"] for case in listed("cases") if not f"{case['id']}/".startswith(prefixes)] == []
+    paths = [case["id"] + "/" for case in listed("cases")]
+    assert [path for path in paths if not path.startswith(prefixes)] == []
 
 
 @pytest.mark.parametrize("flaw", FLAWS)

@@ -18,8 +18,8 @@ namespace {
 
 constexpr std::string_view mask = "***";
 constexpr auto npos = std::string::npos;
-constexpr std::array secret_names{"passw",   "secret",  "token", "community",
-                                  "api-key", "api_key", "apikey"};
+constexpr std::array secret_names{"passw",     "sshpass", "secret",  "token",
+                                  "community", "api-key", "api_key", "apikey"};
 
 /// A secret that also occurs in the program's own words cannot be masked everywhere. That would
 /// spoil the report, and the gaps would give the secret away.
@@ -250,9 +250,11 @@ std::string masked(std::string text, Author author) {
 /// A device may print a URL's password or token without the rest of the URL.
 void hide_parts_of_url(const std::string& value) {
   const auto scheme = value.find("://");
-  if (scheme == npos) return;
-  const auto url = value.substr(scheme + std::string_view("://").size());
+  const auto url = scheme == npos ? value : value.substr(scheme + std::string_view("://").size());
   const auto login_end = url.rfind('@');
+  // Without a scheme, only the form USER:PASSWORD@HOST holds a secret.
+  const bool has_password = login_end != npos && url.find(':') < login_end;
+  if (scheme == npos && (!has_password || url.find_first_of(" \t\n") != npos)) return;
   const auto hide_both = [](const std::string& part) {
     hide(part);
     hide(percent_decoded(part));

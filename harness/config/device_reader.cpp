@@ -1,11 +1,16 @@
 #include "harness/config/device_reader.h"
 
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "harness/base/nearest.h"
+#include "harness/base/secrets.h"
 #include "harness/config/device_target.h"
 #include "harness/config/schema.h"
 #include "harness/config/yaml.h"
@@ -13,10 +18,28 @@
 namespace wireproof {
 namespace {
 
+/// Reads the words of a command, and hides a password that stands among them.
+std::vector<std::string> read_command(const Node& node, const char* key) {
+  auto words = node.texts(key);
+  std::string before_last;
+  std::string last;
+  for (const auto& word : words) {
+    const auto sign = word.find('=');
+    // An option such as PasswordAuthentication=no holds no secret, so only variables count.
+    const auto name = word.substr(0, sign);
+    const auto is_lower_case = [](unsigned char letter) { return std::islower(letter) != 0; };
+    if (sign != std::string::npos && std::ranges::none_of(name, is_lower_case))
+      hide_if_secret(name, word.substr(sign + 1));
+    if (before_last.ends_with("sshpass") && last == "-p") hide_if_secret("password", word);
+    before_last = std::exchange(last, word);
+  }
+  return words;
+}
+
 NicConfig read_nic(const Node& node) {
   const auto capabilities = node.texts("capabilities");
   const auto has = [&](const char* name) { return std::ranges::count(capabilities, name) != 0; };
-  NicConfig nic{.agent = node.texts("agent"),
+  NicConfig nic{.agent = read_command(node, "agent"),
                 .serial = node.text_or("serial", ""),
                 .baud = node["baud"].number(),
                 .device = node.text_or("device", ""),
@@ -43,7 +66,7 @@ NicConfig read_nic(const Node& node) {
 }
 
 PortalsConfig read_portals(const Node& node) {
-  PortalsConfig portals{node.texts("agent"), node.maybe("portails4", Prefix::parse)};
+  PortalsConfig portals{read_command(node, "agent"), node.maybe("portails4", Prefix::parse)};
   if (portals.portails4 && portals.portails4->address.version() != IpVersion::v4)
     node["portails4"].refuse("must be IPv4");
   return portals;
@@ -126,7 +149,7 @@ std::map<std::string, SecretSource> DeviceReader::secrets(const Node& node) cons
 }
 
 Scripts DeviceReader::scripts(const Node& node) {
-  Scripts scripts{.shell = node.texts("shell"),
+  Scripts scripts{.shell = read_command(node, "shell"),
                   .variables = {{"address", node.text_or("address", node["name"].text)}},
                   .secrets = secrets(node)};
   std::vector<std::string> remote{"sh"};
@@ -135,7 +158,7 @@ Scripts DeviceReader::scripts(const Node& node) {
     const auto& base = profile(*name);
     add_commands(scripts, base);
     scripts.prelude = base.text_or("prelude", "");
-    if (base.find("shell") != nullptr) remote = base.texts("shell");
+    if (base.find("shell") != nullptr) remote = read_command(base, "shell");
     is_local = base["local"].text == "true";
   }
   add_commands(scripts, node);
@@ -150,7 +173,7 @@ Scripts DeviceReader::scripts(const Node& node) {
 
 Scripts DeviceReader::hook(const Node& node, const std::string& off, const std::string& on,
                            const std::string& state) const {
-  Scripts scripts{.shell = node.texts("shell"),
+  Scripts scripts{.shell = read_command(node, "shell"),
                   .commands = {{off, node["off"].text}, {on, node["on"].text}},
                   .secrets = secrets(node)};
   if (const auto* script = node.find("state")) scripts.commands[state] = script->text;

@@ -57,6 +57,7 @@ void FaultInjector::replay(const JournalEntry& entry) {
   } else if (entry.change == "upgrade") {
     const auto kind = entry.variables.find("restart");
     const bool is_cold = device.has("restart") || kind == entry.variables.end();
+    await_activation(device, loop_, entry);
     return_to(device, entry.before, is_cold ? "cold" : kind->second);
   } else if (entry.change == "rollback") {
     device.await_earlier_command();

@@ -13,6 +13,15 @@ namespace {
 
 /// An entry's variables whose names start with this hold the new versions.
 constexpr const char* new_version = "new-version-";
+/// An entry has this variable once the command that activates an image may have been sent.
+constexpr const char* activating = "activating";
+constexpr Duration next_version_poll = 200ms;
+
+void note_activation(Journal& journal, const JournalEntry& upgrade) {
+  auto entry = *std::ranges::find(journal.entries(), upgrade);
+  entry.variables[activating] = "yes";
+  journal.add(entry);
+}
 
 }  // namespace
 
@@ -34,6 +43,16 @@ std::string objection_to_rollback(Device& device, const JournalEntry& upgrade) {
   return fmt::format(
       "{} runs {}, which that run did not install; 'firmware rollback' returns to {}",
       upgrade.device, running, upgrade.before);
+}
+
+void await_activation(Device& device, Loop& loop, const JournalEntry& upgrade) {
+  if (!upgrade.variables.contains(activating) || !device.has("next-version")) return;
+  device.await_earlier_command();
+  const auto has_shown = [&] {
+    return device.tell("version") != upgrade.before ||
+           !matches(device.tell("next-version"), upgrade.before);
+  };
+  loop.ask_until(has_shown, device.config().command_timeout, next_version_poll);
 }
 
 void FaultInjector::require_upgrade(const DeviceConfig& device) const {
@@ -72,6 +91,7 @@ void FaultInjector::activate(const DeviceConfig& config, const std::string& vers
   auto& device = devices_.at(config.name);
   const auto entry = note_upgrade(device, kind);
   note_new_version(journal_, entry, version);
+  note_activation(journal_, entry);
   device.run({"activate", {}, {{"version", version}}});
   restart(config, kind);
   journal_.remove(entry);
@@ -83,11 +103,12 @@ void FaultInjector::stage_upgrade(const DeviceConfig& config, const std::string&
   if (const auto running = device.tell("version"); matches(running, version)) {
     throw Inconclusive(fmt::format("{} runs {} already", config.name, running));
   }
-  note_new_version(journal_, note_upgrade(device, "cold"), version);
+  const auto entry = note_upgrade(device, "cold");
+  note_new_version(journal_, entry, version);
   try {
-    for (const auto* command : {"install", "activate"}) {
-      device.run({command, {}, {{"image", image}, {"version", version}}});
-    }
+    device.run({"install", {}, {{"image", image}, {"version", version}}});
+    note_activation(journal_, entry);
+    device.run({"activate", {}, {{"image", image}, {"version", version}}});
   } catch (const Declined& error) {
     device.absent("upgrade", error.what());
   }

@@ -15,4 +15,8 @@ void note_new_version(Journal& journal, const JournalEntry& upgrade, const std::
 /// Someone else has changed a device that runs a version of which the entry knows nothing.
 std::string objection_to_rollback(Device& device, const JournalEntry& upgrade);
 
+/// A device may accept an activation, and act on it later. This waits for that, up to the command
+/// timeout, so that it cannot come after the rollback.
+void await_activation(Device& device, Loop& loop, const JournalEntry& upgrade);
+
 }  // namespace wireproof

@@ -30,7 +30,8 @@ std::size_t place_in_profile(MrcToRequester& qp, const ReceivedMrc& packet) {
   const auto found = std::ranges::find_if(
       declared, [&](const Entropy& value) { return is_declared_as(value, packet); });
   if (found != declared.end() && !found->denied) return found - declared.begin();
-  const auto taken = fmt::format("{} took the source port {}", describe(packet), packet.source_port);
+  const auto taken =
+      fmt::format("{} took the source port {}", describe(packet), packet.source_port);
   if (found == declared.end())
     qp.abandon_at(packet, mrc::rotates, "a value of the declared profile", taken);
   qp.abandon_at(packet, mrc::spares_denied, "no data on a denied value", taken);
@@ -303,35 +304,35 @@ void plane_with_a_dead_port_is_left(MrcDialogue& dialogue) {
 Recipes mrc_entropy_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/requester/rotation",
-.title = "Data rotates over the profile's entropy values",
-.requirements = {rotates, spares_denied},
-.script = data_rotates_over_the_profile},
-{.id = "mrc/requester/lockstep",
-.title = "Queue pairs do not rotate in lockstep",
-.requirements = {rotates_apart},
-.script = queue_pairs_rotate_apart},
-{.id = "mrc/requester/congested-path",
-.title = "A congested path is skipped for a time",
-.requirements = {skips_congested},
-.script = congested_path_is_skipped},
-{.id = "mrc/requester/bad-path",
-.title = "A path that the responder calls bad is left",
-.requirements = {leaves_bad_path},
-.script = bad_path_is_left},
-{.id = "mrc/requester/other-plane",
-.title = "Feedback on another plane counts for the value that it names",
-.requirements = {credits_by_field},
-.script = feedback_counts_for_its_value},
-{.id = "mrc/requester/dead-path",
-.title = "A dead path is left, probed, and taken back",
-.requirements = {leaves_dead_path, probes_dead_path},
-.script = dead_path_is_left_and_probed},
-{.id = "mrc/requester/port-status",
-.title = "A plane on which the peer's port is down is left",
-.requirements = {follows_port_status},
-.script = plane_with_a_dead_port_is_left},
-});
+      {.id = "mrc/requester/rotation",
+       .title = "Data rotates over the profile's entropy values",
+       .requirements = {rotates, spares_denied},
+       .script = data_rotates_over_the_profile},
+      {.id = "mrc/requester/lockstep",
+       .title = "Queue pairs do not rotate in lockstep",
+       .requirements = {rotates_apart},
+       .script = queue_pairs_rotate_apart},
+      {.id = "mrc/requester/congested-path",
+       .title = "A congested path is skipped for a time",
+       .requirements = {skips_congested},
+       .script = congested_path_is_skipped},
+      {.id = "mrc/requester/bad-path",
+       .title = "A path that the responder calls bad is left",
+       .requirements = {leaves_bad_path},
+       .script = bad_path_is_left},
+      {.id = "mrc/requester/other-plane",
+       .title = "Feedback on another plane counts for the value that it names",
+       .requirements = {credits_by_field},
+       .script = feedback_counts_for_its_value},
+      {.id = "mrc/requester/dead-path",
+       .title = "A dead path is left, probed, and taken back",
+       .requirements = {leaves_dead_path, probes_dead_path},
+       .script = dead_path_is_left_and_probed},
+      {.id = "mrc/requester/port-status",
+       .title = "A plane on which the peer's port is down is left",
+       .requirements = {follows_port_status},
+       .script = plane_with_a_dead_port_is_left},
+  });
 }
 
 }  // namespace wireproof

@@ -57,9 +57,10 @@ void expect_back_off(MrcToRequester& qp) {
     gaps.push_back(qp.gap(*copies[i - 1], *copies[i]).estimate);
     texts.push_back(estimate_text(gaps.back(), "s"));
   }
-  qp.add_timed(mrc::backs_off, judge_back_off(qp, gaps),
-               fmt::format("{} transmissions, with gaps that are flat and then double", copies.size()),
-               fmt::format("{} transmissions, with gaps of {}", copies.size(), fmt::join(texts, ", ")));
+  qp.add_timed(
+      mrc::backs_off, judge_back_off(qp, gaps),
+      fmt::format("{} transmissions, with gaps that are flat and then double", copies.size()),
+      fmt::format("{} transmissions, with gaps of {}", copies.size(), fmt::join(texts, ", ")));
 }
 
 /// The NIC must have sent its only packet exactly once for each retry, and once before them.
@@ -158,7 +159,8 @@ void expect_resend_on_nack(MrcDialogue& dialogue, NackReason reason) {
   const bool is_trim = reason == NackReason::trimmed || reason == NackReason::trimmed_last_hop;
   if (finding.verdict == Verdict::fail && !is_trim) finding.verdict = Verdict::warn;
   qp.add(finding);
-  if (resend != nullptr && finding.verdict == Verdict::pass) expect_another_path(qp, first, *resend);
+  if (resend != nullptr && finding.verdict == Verdict::pass)
+    expect_another_path(qp, first, *resend);
 }
 
 void nack_draws_a_resend(MrcDialogue& dialogue) {
@@ -212,7 +214,8 @@ void nack_undoes_the_back_off(MrcDialogue& dialogue) {
   const auto nack_to_resend = gap_after(nacked_transmission);
   if (nack_to_resend.at_most(to_seconds(qp.before_timeout())) != Verdict::pass) {
     dialogue.findings.not_provoked(rule, "the timer may have caused the resend that came " +
-                                             estimate_text(nack_to_resend, "s") + " after the NACK");
+                                             estimate_text(nack_to_resend, "s") +
+                                             " after the NACK");
     return;
   }
   const auto first_timeout = gap_after(1);
@@ -227,27 +230,27 @@ void nack_undoes_the_back_off(MrcDialogue& dialogue) {
 Recipes mrc_retry_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/requester/silence",
-.title = "In silence it waits, backs off, and gives up",
-.requirements = {waits_for_timeout, backs_off},
-.script = silence_uses_up_the_retries},
-{.id = "mrc/requester/endless-retries",
-.title = "With endless retries it outlasts a long silence",
-.requirements = {retries_for_ever},
-.script = endless_retries_never_end},
-{.id = "mrc/requester/nacks",
-.title = "Each retriable NACK draws a resend on another path",
-.requirements = {nack_draws_resend, resends_elsewhere},
-.script = nack_draws_a_resend},
-{.id = "mrc/requester/nack-retries",
-.title = "NACKs use up the retries",
-.requirements = {nacks_use_retries},
-.script = nacks_use_up_the_retries},
-{.id = "mrc/requester/nack-timer",
-.title = "After a NACK the timeout starts over",
-.requirements = {nack_resets_timer},
-.script = nack_undoes_the_back_off},
-});
+      {.id = "mrc/requester/silence",
+       .title = "In silence it waits, backs off, and gives up",
+       .requirements = {waits_for_timeout, backs_off},
+       .script = silence_uses_up_the_retries},
+      {.id = "mrc/requester/endless-retries",
+       .title = "With endless retries it outlasts a long silence",
+       .requirements = {retries_for_ever},
+       .script = endless_retries_never_end},
+      {.id = "mrc/requester/nacks",
+       .title = "Each retriable NACK draws a resend on another path",
+       .requirements = {nack_draws_resend, resends_elsewhere},
+       .script = nack_draws_a_resend},
+      {.id = "mrc/requester/nack-retries",
+       .title = "NACKs use up the retries",
+       .requirements = {nacks_use_retries},
+       .script = nacks_use_up_the_retries},
+      {.id = "mrc/requester/nack-timer",
+       .title = "After a NACK the timeout starts over",
+       .requirements = {nack_resets_timer},
+       .script = nack_undoes_the_back_off},
+  });
 }
 
 }  // namespace wireproof

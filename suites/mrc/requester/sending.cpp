@@ -52,10 +52,11 @@ void expect_rqmsn_steps(MrcDialogue& dialogue) {
     return static_cast<std::uint16_t>(one + 1) != next;
   };
   const bool steps = std::ranges::adjacent_find(numbers, skips) == numbers.end();
-  qp.require(mrc::meth_in_each, numbers.size() == 3 && steps,
-             "an rqmsn that steps once for each of 3 WriteIMMs",
-             fmt::format("{} WriteIMMs, with the rqmsn {}", numbers.size(), fmt::join(numbers, ", ")),
-             Basis::certain);
+  qp.require(
+      mrc::meth_in_each, numbers.size() == 3 && steps,
+      "an rqmsn that steps once for each of 3 WriteIMMs",
+      fmt::format("{} WriteIMMs, with the rqmsn {}", numbers.size(), fmt::join(numbers, ", ")),
+      Basis::certain);
 }
 
 void messages_are_cut_into_packets(MrcDialogue& dialogue) {
@@ -212,8 +213,9 @@ void fatal_answers_end_the_connection(MrcDialogue& dialogue) {
     });
   }
   dialogue.part("NACK 0x19", [&] {
-    expect_fatal(dialogue, mrc::fatal_nack, Status::remote_operation,
-                 [](auto& qp, auto& packet) { qp.send_nack(packet, NackReason::unexpected_event); });
+    expect_fatal(dialogue, mrc::fatal_nack, Status::remote_operation, [](auto& qp, auto& packet) {
+      qp.send_nack(packet, NackReason::unexpected_event);
+    });
   });
 }
 
@@ -222,41 +224,41 @@ void fatal_answers_end_the_connection(MrcDialogue& dialogue) {
 Recipes mrc_sending_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/requester/write",
-.title = "Messages are cut into well-formed packets",
-.requirements = {full_packets, reth_in_each, meth_in_each, asks_when_idle, valid_icrc, no_udp_checksum,
-            one_port, known_packets, classes},
-.script = messages_are_cut_into_packets},
-{.id = "mrc/requester/srv6",
-.title = "With an SRv6 profile, a packet has at most one SRH",
-.requirements = {one_srh},
-.script = srv6_has_one_srh,
-.needs = {.srv6 = true}},
-{.id = "mrc/requester/completion-order",
-.title = "Work requests complete in the order of posting",
-.requirements = {completes_in_order},
-.script = completions_keep_their_order},
-{.id = "mrc/requester/sack-is-no-ack",
-.title = "Only a Transport ACK completes",
-.requirements = {waits_for_ack},
-.script = only_an_ack_completes},
-{.id = "mrc/requester/psn-wrap",
-.title = "A loss where the PSN wraps is made good",
-.requirements = {wraps},
-.script = loss_at_the_wrap_is_made_good},
-{.id = "mrc/requester/reserved-bits",
-.title = "Reserved bits in feedback are ignored",
-.requirements = {ignores_reserved},
-.script = reserved_bits_are_ignored},
-{.id = "mrc/requester/probe-answer",
-.title = "The PSN in the BTH of a probe's answer acknowledges nothing",
-.requirements = {ignores_probe_psn},
-.script = probe_answer_acknowledges_nothing},
-{.id = "mrc/requester/fatal-answers",
-.title = "A NAK or an UNEXP_EVENT ends the connection",
-.requirements = {obeys_naks, fatal_nack},
-.script = fatal_answers_end_the_connection},
-});
+      {.id = "mrc/requester/write",
+       .title = "Messages are cut into well-formed packets",
+       .requirements = {full_packets, reth_in_each, meth_in_each, asks_when_idle, valid_icrc,
+                        no_udp_checksum, one_port, known_packets, classes},
+       .script = messages_are_cut_into_packets},
+      {.id = "mrc/requester/srv6",
+       .title = "With an SRv6 profile, a packet has at most one SRH",
+       .requirements = {one_srh},
+       .script = srv6_has_one_srh,
+       .needs = {.srv6 = true}},
+      {.id = "mrc/requester/completion-order",
+       .title = "Work requests complete in the order of posting",
+       .requirements = {completes_in_order},
+       .script = completions_keep_their_order},
+      {.id = "mrc/requester/sack-is-no-ack",
+       .title = "Only a Transport ACK completes",
+       .requirements = {waits_for_ack},
+       .script = only_an_ack_completes},
+      {.id = "mrc/requester/psn-wrap",
+       .title = "A loss where the PSN wraps is made good",
+       .requirements = {wraps},
+       .script = loss_at_the_wrap_is_made_good},
+      {.id = "mrc/requester/reserved-bits",
+       .title = "Reserved bits in feedback are ignored",
+       .requirements = {ignores_reserved},
+       .script = reserved_bits_are_ignored},
+      {.id = "mrc/requester/probe-answer",
+       .title = "The PSN in the BTH of a probe's answer acknowledges nothing",
+       .requirements = {ignores_probe_psn},
+       .script = probe_answer_acknowledges_nothing},
+      {.id = "mrc/requester/fatal-answers",
+       .title = "A NAK or an UNEXP_EVENT ends the connection",
+       .requirements = {obeys_naks, fatal_nack},
+       .script = fatal_answers_end_the_connection},
+  });
 }
 
 }  // namespace wireproof

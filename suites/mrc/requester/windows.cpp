@@ -42,7 +42,8 @@ void expect_within(MrcToRequester& qp, const Requirement& rule, std::int64_t rea
                    std::int64_t window) {
   if (reach < window) {
     qp.dialogue.findings.not_applicable(
-        rule, fmt::format("{}, so the window of {} is not what stops it", reach_text(reach), window));
+        rule,
+        fmt::format("{}, so the window of {} is not what stops it", reach_text(reach), window));
     return;
   }
   // The last PSN that is allowed is disputed (D7).
@@ -96,7 +97,8 @@ void flight_is_bounded(MrcDialogue& dialogue) {
 
   const auto& first = qp.tester.data.front();
   const auto most = *max_window + nominal_size(first.udp_length.value());
-  dialogue.need(qp.memory_size() > most, "whose max-window is below the 512 KiB that the case posts");
+  dialogue.need(qp.memory_size() > most,
+                "whose max-window is below the 512 KiB that the case posts");
   Estimate bytes;
   for (const auto& packet : qp.tester.data) {
     const auto is_early = qp.gap(first, packet).estimate.at_most(to_seconds(qp.before_timeout()));
@@ -138,7 +140,8 @@ void window_follows_congestion(MrcDialogue& dialogue) {
   const auto share = 100 * static_cast<double>(shrunk) / static_cast<double>(open);
   const auto expected = fmt::format("at most {} of the window after marks with delay ({})",
                                     format_quantity(limit.value.value(), "%"), limit.setting);
-  gauge.qp.require(leading_up_to(rule), share <= limit.value, expected, window_change(open, shrunk));
+  gauge.qp.require(leading_up_to(rule), share <= limit.value, expected,
+                   window_change(open, shrunk));
 
   gauge.marks_ce = false;
   gauge.run_freely(recovery_packets);
@@ -175,31 +178,31 @@ void window_follows_the_penalty(MrcDialogue& dialogue) {
 Recipes mrc_window_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/requester/psn-window",
-.title = "Nothing is sent beyond the PSN window",
-.requirements = {keeps_window},
-.script = psn_window_stops_it},
-{.id = "mrc/requester/static-mpr",
-.title = "Without dynamic MPR a SACK does not change the window",
-.requirements = {ignores_static_mpr},
-.script = static_window_stays},
-{.id = "mrc/requester/dynamic-mpr",
-.title = "With dynamic MPR the window shrinks as it is told",
-.requirements = {follows_mpr},
-.script = dynamic_window_shrinks},
-{.id = "mrc/requester/no-feedback",
-.title = "Without feedback it sends one congestion window",
-.requirements = {bounds_flight},
-.script = flight_is_bounded},
-{.id = "mrc/requester/congestion",
-.title = "The window shrinks in congestion, and grows after it",
-.requirements = {adapts_window},
-.script = window_follows_congestion},
-{.id = "mrc/requester/penalty",
-.title = "The window follows the responder's flow control",
-.requirements = {obeys_penalty},
-.script = window_follows_the_penalty},
-});
+      {.id = "mrc/requester/psn-window",
+       .title = "Nothing is sent beyond the PSN window",
+       .requirements = {keeps_window},
+       .script = psn_window_stops_it},
+      {.id = "mrc/requester/static-mpr",
+       .title = "Without dynamic MPR a SACK does not change the window",
+       .requirements = {ignores_static_mpr},
+       .script = static_window_stays},
+      {.id = "mrc/requester/dynamic-mpr",
+       .title = "With dynamic MPR the window shrinks as it is told",
+       .requirements = {follows_mpr},
+       .script = dynamic_window_shrinks},
+      {.id = "mrc/requester/no-feedback",
+       .title = "Without feedback it sends one congestion window",
+       .requirements = {bounds_flight},
+       .script = flight_is_bounded},
+      {.id = "mrc/requester/congestion",
+       .title = "The window shrinks in congestion, and grows after it",
+       .requirements = {adapts_window},
+       .script = window_follows_congestion},
+      {.id = "mrc/requester/penalty",
+       .title = "The window follows the responder's flow control",
+       .requirements = {obeys_penalty},
+       .script = window_follows_the_penalty},
+  });
 }
 
 }  // namespace wireproof

@@ -163,7 +163,8 @@ void expect_endpoint_response(MrcDialogue& dialogue, const Requirement& rule, En
   const auto expected = text(endpoint_qp, id, op);
   const auto* answer = replies.last(MrcOpcode::endpoint_response);
   if (answer == nullptr) qp.abandon(rule, expected, replies.text());
-  const auto observed = text(answer->qp, static_cast<std::uint16_t>(answer->psn.value()), answer->op);
+  const auto observed =
+      text(answer->qp, static_cast<std::uint16_t>(answer->psn.value()), answer->op);
   qp.require_in(*answer, rule, observed == expected, expected, observed);
 }
 
@@ -181,31 +182,31 @@ void endpoint_operations_are_answered(MrcDialogue& dialogue) {
 Recipes mrc_control_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/responder/trim-is-no-arrival",
-.title = "A trimmed packet is neither placed nor acknowledged",
-.requirements = {trim_is_no_arrival},
-.script = trim_is_not_received},
-{.id = "mrc/responder/trim-nack",
-.title = "A trim draws a NACK that echoes it",
-.requirements = {nacks_trims, nack_states_length},
-.script = trim_draws_a_nack},
-{.id = "mrc/responder/last-hop-trim",
-.title = "A trim at the last hop draws a NACK of its own",
-.requirements = {nacks_last_hop},
-.script = last_hop_trim_draws_its_own},
-{.id = "mrc/responder/probes",
-.title = "A probe is answered, and changes nothing",
-.requirements = {answers_probes, ignores_probe_psn},
-.script = probe_is_answered},
-{.id = "mrc/responder/reserved-bits",
-.title = "Reserved bits in a probe are ignored",
-.requirements = {ignores_reserved},
-.script = reserved_bits_are_ignored},
-{.id = "mrc/responder/endpoint-operations",
-.title = "EV probes and port status updates are answered",
-.requirements = {answers_ev_probes, answers_port_status},
-.script = endpoint_operations_are_answered},
-});
+      {.id = "mrc/responder/trim-is-no-arrival",
+       .title = "A trimmed packet is neither placed nor acknowledged",
+       .requirements = {trim_is_no_arrival},
+       .script = trim_is_not_received},
+      {.id = "mrc/responder/trim-nack",
+       .title = "A trim draws a NACK that echoes it",
+       .requirements = {nacks_trims, nack_states_length},
+       .script = trim_draws_a_nack},
+      {.id = "mrc/responder/last-hop-trim",
+       .title = "A trim at the last hop draws a NACK of its own",
+       .requirements = {nacks_last_hop},
+       .script = last_hop_trim_draws_its_own},
+      {.id = "mrc/responder/probes",
+       .title = "A probe is answered, and changes nothing",
+       .requirements = {answers_probes, ignores_probe_psn},
+       .script = probe_is_answered},
+      {.id = "mrc/responder/reserved-bits",
+       .title = "Reserved bits in a probe are ignored",
+       .requirements = {ignores_reserved},
+       .script = reserved_bits_are_ignored},
+      {.id = "mrc/responder/endpoint-operations",
+       .title = "EV probes and port status updates are answered",
+       .requirements = {answers_ev_probes, answers_port_status},
+       .script = endpoint_operations_are_answered},
+  });
 }
 
 }  // namespace wireproof

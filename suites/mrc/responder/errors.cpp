@@ -84,8 +84,9 @@ void sizes_are_checked(MrcDialogue& dialogue) {
     packet = qp.message(0, 2, 0).front();
     packet.payload.resize(qp.settings.pmtu - word);
   });
-  expect_length_error(dialogue, "an Only above the PMTU",
-                      [](auto& packet, auto& qp) { packet = qp.write(0, qp.settings.pmtu + word); });
+  expect_length_error(dialogue, "an Only above the PMTU", [](auto& packet, auto& qp) {
+    packet = qp.write(0, qp.settings.pmtu + word);
+  });
   expect_length_error(dialogue, "an Only that is longer than its message",
                       [](auto& packet, auto&) { packet.reth.length -= word; });
 }
@@ -173,35 +174,35 @@ void exhaustion_draws_nacks(MrcDialogue& dialogue) {
 Recipes mrc_error_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/responder/strangers",
-.title = "A damaged or foreign packet is dropped",
-.requirements = {drops_strangers},
-.script = strangers_are_dropped},
-{.id = "mrc/responder/access",
-.title = "A wrong key or address draws a NAK, and touches nothing",
-.requirements = {guards_memory},
-.script = memory_is_guarded},
-{.id = "mrc/responder/sizes",
-.title = "A payload of the wrong size draws a NAK",
-.requirements = {checks_sizes},
-.script = sizes_are_checked},
-{.id = "mrc/responder/opcodes",
-.title = "An opcode that MRC lacks draws a NAK",
-.requirements = {checks_opcodes},
-.script = opcodes_are_checked},
-{.id = "mrc/responder/no-receive",
-.title = "A WriteIMM without a receive draws a NAK, and never RNR",
-.requirements = {no_receive},
-.script = immediate_needs_a_receive},
-{.id = "mrc/responder/immediate-slots",
-.title = "One WriteIMM too many draws a NAK",
-.requirements = {too_many_immediates},
-.script = immediates_need_slots},
-{.id = "mrc/responder/exhaustion",
-.title = "A packet for which there is no room draws a NACK",
-.requirements = {nacks_exhaustion},
-.script = exhaustion_draws_nacks},
-});
+      {.id = "mrc/responder/strangers",
+       .title = "A damaged or foreign packet is dropped",
+       .requirements = {drops_strangers},
+       .script = strangers_are_dropped},
+      {.id = "mrc/responder/access",
+       .title = "A wrong key or address draws a NAK, and touches nothing",
+       .requirements = {guards_memory},
+       .script = memory_is_guarded},
+      {.id = "mrc/responder/sizes",
+       .title = "A payload of the wrong size draws a NAK",
+       .requirements = {checks_sizes},
+       .script = sizes_are_checked},
+      {.id = "mrc/responder/opcodes",
+       .title = "An opcode that MRC lacks draws a NAK",
+       .requirements = {checks_opcodes},
+       .script = opcodes_are_checked},
+      {.id = "mrc/responder/no-receive",
+       .title = "A WriteIMM without a receive draws a NAK, and never RNR",
+       .requirements = {no_receive},
+       .script = immediate_needs_a_receive},
+      {.id = "mrc/responder/immediate-slots",
+       .title = "One WriteIMM too many draws a NAK",
+       .requirements = {too_many_immediates},
+       .script = immediates_need_slots},
+      {.id = "mrc/responder/exhaustion",
+       .title = "A packet for which there is no room draws a NACK",
+       .requirements = {nacks_exhaustion},
+       .script = exhaustion_draws_nacks},
+  });
 }
 
 }  // namespace wireproof

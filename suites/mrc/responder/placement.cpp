@@ -162,7 +162,8 @@ void immediates_wait_their_turn(MrcDialogue& dialogue) {
   MrcToResponder qp(dialogue);
   qp.post_receives(spare_receives);
   // Each is acknowledged before the next is sent, so no plane can put them back in order.
-  for (const auto number : std::to_array<std::uint16_t>({2, 1, 0})) qp.prepare({qp.write_immediate(number + 1, number)});
+  for (const auto number : std::to_array<std::uint16_t>({2, 1, 0}))
+    qp.prepare({qp.write_immediate(number + 1, number)});
   const auto early = qp.completions().size();
   qp.require(mrc::holds_immediate, early == 0, "no completion while a packet is missing",
              fmt::format("{} completions while the NIC held 3 WriteIMMs behind a hole", early),
@@ -192,36 +193,37 @@ void window_has_an_edge(MrcDialogue& dialogue) {
 Recipes mrc_placement_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/responder/write",
-.title = "A WRITE is placed, and answered with well-formed packets",
-.requirements = {acknowledges, plain_syndrome, sacks_requests, names_trigger, names_queue_pairs,
-            valid_icrc, no_udp_checksum, one_port, known_packets, clean_control, classes},
-.script = write_is_acknowledged},
-{.id = "mrc/responder/encapsulations",
-.title = "A request is taken with or without its outer header",
-.requirements = {takes_every_form},
-.script = every_form_is_taken},
-{.id = "mrc/responder/out-of-order",
-.title = "Shuffled messages are placed",
-.requirements = {places_out_of_order},
-.script = any_order_is_placed},
-{.id = "mrc/responder/duplicates",
-.title = "A duplicate is acknowledged, and not executed",
-.requirements = {takes_duplicates},
-.script = duplicates_are_not_executed},
-{.id = "mrc/responder/psn-wrap",
-.title = "A loss where the PSN wraps is made good",
-.requirements = {wraps},
-.script = loss_at_the_wrap_is_made_good},
-{.id = "mrc/responder/immediates",
-.title = "WriteIMMs complete in order, once all before them is in",
-.requirements = {holds_immediate, orders_immediates},
-.script = immediates_wait_their_turn},
-{.id = "mrc/responder/window-edge",
-.title = "The window's last PSN is taken, and the next is not",
-.requirements = {guards_window},
-.script = window_has_an_edge},
-});
+      {.id = "mrc/responder/write",
+       .title = "A WRITE is placed, and answered with well-formed packets",
+       .requirements = {acknowledges, plain_syndrome, sacks_requests, names_trigger,
+                        names_queue_pairs, valid_icrc, no_udp_checksum, one_port, known_packets,
+                        clean_control, classes},
+       .script = write_is_acknowledged},
+      {.id = "mrc/responder/encapsulations",
+       .title = "A request is taken with or without its outer header",
+       .requirements = {takes_every_form},
+       .script = every_form_is_taken},
+      {.id = "mrc/responder/out-of-order",
+       .title = "Shuffled messages are placed",
+       .requirements = {places_out_of_order},
+       .script = any_order_is_placed},
+      {.id = "mrc/responder/duplicates",
+       .title = "A duplicate is acknowledged, and not executed",
+       .requirements = {takes_duplicates},
+       .script = duplicates_are_not_executed},
+      {.id = "mrc/responder/psn-wrap",
+       .title = "A loss where the PSN wraps is made good",
+       .requirements = {wraps},
+       .script = loss_at_the_wrap_is_made_good},
+      {.id = "mrc/responder/immediates",
+       .title = "WriteIMMs complete in order, once all before them is in",
+       .requirements = {holds_immediate, orders_immediates},
+       .script = immediates_wait_their_turn},
+      {.id = "mrc/responder/window-edge",
+       .title = "The window's last PSN is taken, and the next is not",
+       .requirements = {guards_window},
+       .script = window_has_an_edge},
+  });
 }
 
 }  // namespace wireproof

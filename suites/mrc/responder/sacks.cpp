@@ -44,7 +44,8 @@ void resend_draws_a_sack(MrcDialogue& dialogue) {
 void stream_draws_sacks(MrcDialogue& dialogue) {
   MrcToResponder qp(dialogue);
   // The message's last packet is kept back, since the end of a message may draw a SACK too.
-  auto packets = qp.message(0, std::min(stream_packets + 1, qp.memory_size() / qp.settings.pmtu), 0);
+  auto packets =
+      qp.message(0, std::min(stream_packets + 1, qp.memory_size() / qp.settings.pmtu), 0);
   packets.pop_back();
   const auto replies = qp.offer(packets);
   const std::size_t sacks = std::ranges::count(replies, MrcOpcode::sack, &MrcHeaders::opcode);
@@ -57,7 +58,8 @@ void stream_draws_sacks(MrcDialogue& dialogue) {
   }
   if (due == 0 && sacks == 0) {
     dialogue.findings.not_applicable(
-        mrc::sacks_streams, observed + ", and the testbed declares no sack-threshold that they pass");
+        mrc::sacks_streams,
+        observed + ", and the testbed declares no sack-threshold that they pass");
     return;
   }
   // One SACK may be missing, since the specification does not say where the count starts.
@@ -132,8 +134,8 @@ void sacks_tell_the_truth(MrcDialogue& dialogue) {
   };
   MrcToResponder qp(dialogue);
   const Write beyond_first_bitmap{.index = 70, .size = qp.settings.pmtu};
-  const std::vector<Write> writes{{2, 46},  {0, 40}, {5, 55}, {6, 58}, {63, 61}, beyond_first_bitmap,
-                                  {1, 43},  {4, 52}, {3, 49}};
+  const std::vector<Write> writes{{2, 46}, {0, 40}, {5, 55}, {6, 58}, {63, 61}, beyond_first_bitmap,
+                                  {1, 43}, {4, 52}, {3, 49}};
   ReceiveState state;
   for (const auto& [index, size] : writes) {
     const auto packet = qp.write(index, size);
@@ -226,7 +228,8 @@ void window_is_stated(MrcDialogue& dialogue) {
   dialogue.part("with dynamic MPR", [&] {
     dialogue.need(dialogue.offers("dynamic-mpr"), "that declares dynamic-mpr");
     MrcToResponder qp(dialogue, {.settings = {.dynamic_mpr = true}});
-    for (const auto& sack : {qp.sack_for(qp.write(0)), qp.sack_for(qp.write(2)), qp.probe_state()}) {
+    for (const auto& sack :
+         {qp.sack_for(qp.write(0)), qp.sack_for(qp.write(2)), qp.probe_state()}) {
       qp.require_in(sack, mrc::states_window, sack.mpr != 0, "an mpr in every SACK",
                     fmt::format("an mpr of {}", sack.mpr));
     }
@@ -255,47 +258,47 @@ void no_penalty_is_asked(MrcDialogue& dialogue) {
 Recipes mrc_sack_cases() {
   using namespace mrc;
   return MrcSuite::of({
-{.id = "mrc/responder/sack-on-mark",
-.title = "A CE mark draws a SACK that says so",
-.requirements = {sacks_marks},
-.script = mark_draws_a_sack},
-{.id = "mrc/responder/sack-on-resend",
-.title = "A resend draws a SACK that says so",
-.requirements = {sacks_resends},
-.script = resend_draws_a_sack},
-{.id = "mrc/responder/sack-on-bytes",
-.title = "A stream draws SACKs unasked",
-.requirements = {sacks_streams},
-.script = stream_draws_sacks},
-{.id = "mrc/responder/sack-on-filled-hole",
-.title = "AR is honoured again once all before it is in",
-.requirements = {sacks_filled_hole},
-.script = filled_hole_draws_a_sack},
-{.id = "mrc/responder/sack-contents",
-.title = "cack, the bitmap and the counts follow what has arrived",
-.requirements = {cack_stops_at_hole, true_bitmap, counts_out_of_order, counts_bytes},
-.script = sacks_tell_the_truth},
-{.id = "mrc/responder/entropy",
-.title = "A SACK echoes the entropy of its trigger",
-.requirements = {echoes_entropy},
-.script = entropy_is_echoed},
-{.id = "mrc/responder/timestamp",
-.title = "A SACK echoes a timestamp",
-.requirements = {echoes_timestamp},
-.script = timestamp_is_echoed},
-{.id = "mrc/responder/service-time",
-.title = "A SACK reports the service time",
-.requirements = {reports_service_time},
-.script = service_time_is_reported},
-{.id = "mrc/responder/mpr",
-.title = "A SACK states the window where that is dynamic",
-.requirements = {states_window},
-.script = window_is_stated},
-{.id = "mrc/responder/no-flow-control",
-.title = "Without flow control, no penalty is asked",
-.requirements = {no_penalty},
-.script = no_penalty_is_asked},
-});
+      {.id = "mrc/responder/sack-on-mark",
+       .title = "A CE mark draws a SACK that says so",
+       .requirements = {sacks_marks},
+       .script = mark_draws_a_sack},
+      {.id = "mrc/responder/sack-on-resend",
+       .title = "A resend draws a SACK that says so",
+       .requirements = {sacks_resends},
+       .script = resend_draws_a_sack},
+      {.id = "mrc/responder/sack-on-bytes",
+       .title = "A stream draws SACKs unasked",
+       .requirements = {sacks_streams},
+       .script = stream_draws_sacks},
+      {.id = "mrc/responder/sack-on-filled-hole",
+       .title = "AR is honoured again once all before it is in",
+       .requirements = {sacks_filled_hole},
+       .script = filled_hole_draws_a_sack},
+      {.id = "mrc/responder/sack-contents",
+       .title = "cack, the bitmap and the counts follow what has arrived",
+       .requirements = {cack_stops_at_hole, true_bitmap, counts_out_of_order, counts_bytes},
+       .script = sacks_tell_the_truth},
+      {.id = "mrc/responder/entropy",
+       .title = "A SACK echoes the entropy of its trigger",
+       .requirements = {echoes_entropy},
+       .script = entropy_is_echoed},
+      {.id = "mrc/responder/timestamp",
+       .title = "A SACK echoes a timestamp",
+       .requirements = {echoes_timestamp},
+       .script = timestamp_is_echoed},
+      {.id = "mrc/responder/service-time",
+       .title = "A SACK reports the service time",
+       .requirements = {reports_service_time},
+       .script = service_time_is_reported},
+      {.id = "mrc/responder/mpr",
+       .title = "A SACK states the window where that is dynamic",
+       .requirements = {states_window},
+       .script = window_is_stated},
+      {.id = "mrc/responder/no-flow-control",
+       .title = "Without flow control, no penalty is asked",
+       .requirements = {no_penalty},
+       .script = no_penalty_is_asked},
+  });
 }
 
 }  // namespace wireproof
