@@ -1,13 +1,11 @@
 #include "harness/config/device_reader.h"
 
-#include <algorithm>
-#include <cctype>
-#include <utility>
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
+#include <utility>
 
 #include "harness/base/nearest.h"
 #include "harness/base/secrets.h"
