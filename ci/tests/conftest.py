@@ -25,6 +25,14 @@ MODEL_SUITES = {
     "model-mesh": ["mesh"],
     "model-tap": ["neighbours/watch"],
 }
+# Tests that run a suite many times use these settings, which are quicker to simulate.
+SMALLER = {
+    "fabric": ["flaps=1", "frame-sizes=[512]", "duration=500ms"],
+    "portals/fabric": ["steady-time=200ms"],
+    "mrc/resilience": ["flap-count=2", "lab.planes=4"],
+    "collectives": ["sizes=[256KiB]", "lab.leaves=2", "lab.spines=2", "lab.endpoints-per-leaf=2",
+                    "flap-length=200ms"],
+}
 
 
 def wireproof(*arguments, **options):

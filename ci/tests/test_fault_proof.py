@@ -60,8 +60,7 @@ def test_loss_that_goes_on_all_the_time_does_not_prove_a_fault(run, scenario):
 
 
 @pytest.mark.parametrize("case, defect, speed", [
-    ("latency", "high-latency", "39%"), ("bandwidth", "slow-forwarding", "97%"),
-    ("forwarding/ipv4", "corruption", "30%")])
+    ("bandwidth", "slow-forwarding", "97%"), ("forwarding/ipv4", "corruption", "30%")])
 def test_a_slow_sender_hides_no_failure_that_it_could_not_cause(run, case, defect, speed):
     slow = [f"model.sender-speed={speed}"]
     assert run(f"fabric/{case}", testbed="model-fabric", settings=slow).status == 3

@@ -42,7 +42,7 @@ def test_every_requirement_has_a_case_and_a_defect():
 def test_the_correct_fabric_passes_all_that_each_case_lists(run, command_time):
     assert_all_listed_pass(
         run("fabric", "convergence", "upgrade", testbed="model-fabric",
-            settings=[f"model.command-time={command_time}", *IMAGE]))
+            settings=[f"model.command-time={command_time}", "flaps=2", *IMAGE]))
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

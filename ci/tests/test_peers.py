@@ -107,7 +107,7 @@ def test_collectives_in_which_nothing_arrives_point_at_the_cabling(run, protocol
 def test_a_fault_on_a_link_that_no_portals_traffic_uses_is_no_pass(run, tmp_path):
     testbed = edited_testbed(tmp_path, "model-switch", ("up1, roles: [uplink],", "up1,"),
                              ("name: across,", "name: across, roles: [uplink],"))
-    done = run("portals/fabric/flaps", testbed=testbed)
+    done = run("portals/fabric/flaps", testbed=testbed, settings=["portals-load=20%"])
     assert done.status == 3 and "no test traffic went that way" in done.output
     assert done.verdicts("PFB-02") == done.verdicts("PFB-03") == {"inconclusive"}
 

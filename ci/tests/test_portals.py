@@ -123,7 +123,8 @@ def test_a_fault_beside_the_traffics_path_proves_nothing(run, tmp_path):
     far = (ROOT / "fixtures" / "testbeds" / "model-switch.yaml").read_text()
     near = far.replace("name: far-host", "name: host4").replace("name: host2", "name: far-host")
     (tmp_path / "near.yaml").write_text(near)
-    done = run("portals/fabric/flaps", "portals/fabric/restart", testbed=tmp_path / "near.yaml")
+    done = run("portals/fabric/flaps", "portals/fabric/restart", testbed=tmp_path / "near.yaml",
+               settings=["portals-load=20%"])
     assert [case["verdict"] for case in done.cases] == ["inconclusive"] * 2
     assert done.status != 0 and "no test traffic went that way" in done.output
 

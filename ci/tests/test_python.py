@@ -200,6 +200,9 @@ def run(t):
                           stdout=subprocess.PIPE, text=True) as child:
         try:
             wait_for((tmp_path / "stuck").exists)
+            # Python misses a signal that comes just before it begins to sleep.
+            with open(f"/proc/{child.pid}/stat") as stat:
+                wait_for(lambda: stat.seek(0) == 0 and ") S " in stat.read())
             child.terminate()
             assert "interrupted" in child.communicate(timeout=120)[0] and child.returncode == 3
         finally:

@@ -3,9 +3,9 @@
 from conftest import ROOT
 
 
-def test_a_sender_that_is_too_slow_is_found_before_the_trial(run):
+def test_a_sender_that_is_too_slow_is_named_as_the_reason(run):
     done = run("fabric/bandwidth", testbed="model-fabric", settings=["model.sender-speed=50%"])
-    assert done.case["verdict"] == "inconclusive" and not done.verdicts("FAB-BW-01")
+    assert (done.case["verdict"], done.verdicts("FAB-BW-01")) == ("inconclusive", {"inconclusive"})
     assert "cannot reach the rate on host1" in done.case["reason"]
 
 

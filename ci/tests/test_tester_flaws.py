@@ -7,19 +7,11 @@ import functools
 import json
 
 import pytest
-from conftest import MODEL_SUITES, UPGRADE_IMAGE, Run, listed, wireproof
+from conftest import MODEL_SUITES, SMALLER, UPGRADE_IMAGE, Run, listed, wireproof
 
 FLAWS = ["model.sender-speed=99%", "model.sender-speed=50%", "model.sender-speed=1%",
          "model.receiver-stall=1ms", "model.receiver-stall=300ms", "model.receiver-stall=950ms",
          "model.hides-pauses=true"]
-# A flawed tester takes long to simulate, so these suites run at a smaller size.
-SMALLER = {
-    "fabric": ["flaps=2", "frame-sizes=[512]"],
-    "portals/fabric": ["steady-time=300ms"],
-    "mrc/resilience": ["flap-count=2", "lab.planes=4"],
-    "collectives": ["sizes=[256KiB]", "lab.leaves=2", "lab.spines=2", "lab.endpoints-per-leaf=2",
-                    "flap-length=200ms"],
-}
 SUITES = [(testbed, suite) for testbed, suites in MODEL_SUITES.items() for suite in suites]
 
 

@@ -18,7 +18,7 @@ constexpr double shortest_packet_interval = 0.0025;
 TesterBudget TesterShare::cost() const {
   auto budget = flaws();
   const auto lost_frames = static_cast<std::int64_t>(budget.lost_frames);
-  budget.lost_time = cost_of_lost_time * budget.lost_time +
+  budget.lost_time = cost_of_lost_time * std::max(budget.lost_time, budget.longest_delay) +
                      lost_frames * watch_.cost_of_lost_frame.value_or(elapsed());
   return budget;
 }
