@@ -18,8 +18,8 @@ Histogram::Range Histogram::quantile(double share) const {
   for (std::size_t i = 0; i < buckets_.size(); ++i) {
     below += buckets_[i];
     if (static_cast<double>(below) < rank) continue;
-    const auto shift = std::max<std::size_t>(i >> bits, 1) - 1;
-    const auto first = i - (shift << bits);
+    const auto shift = std::max<std::size_t>(i >> bits_, 1) - 1;
+    const auto first = i - (shift << bits_);
     return {Duration(first << shift), Duration(((first + 1) << shift) - 1)};
   }
   return {};

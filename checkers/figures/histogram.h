@@ -12,11 +12,16 @@ namespace wireproof {
 /// Durations in fixed memory, each to better than 1%.
 class Histogram {
  public:
+  /// A coarse one takes a quarter of the memory, and is good to 3%.
+  explicit Histogram(bool is_coarse) : bits_(is_coarse ? coarse_bits : fine_bits) {}
+  Histogram() = default;
+
   void add(Duration duration) {
     const auto ns = static_cast<std::uint64_t>(std::max<std::int64_t>(duration.count(), 0));
-    const auto shift = std::max<std::size_t>(std::bit_width(ns), bits + 1) - (bits + 1);
-    ++buckets_[(shift << bits) + (ns >> shift)];
+    const auto shift = std::max<std::size_t>(std::bit_width(ns), bits_ + 1) - (bits_ + 1);
+    ++buckets_[(shift << bits_) + (ns >> shift)];
   }
+  /// `other` must be as coarse as this.
   void merge(const Histogram& other);
 
   std::uint64_t count() const;
@@ -29,8 +34,10 @@ class Histogram {
   Range quantile(double share) const;
 
  private:
-  static constexpr std::size_t bits = 7;
-  std::vector<std::uint64_t> buckets_ = std::vector<std::uint64_t>((64 - bits) << bits);
+  static constexpr std::size_t fine_bits = 7;
+  static constexpr std::size_t coarse_bits = 5;
+  std::size_t bits_ = fine_bits;
+  std::vector<std::uint64_t> buckets_ = std::vector<std::uint64_t>((64 - bits_) << bits_);
 };
 
 }  // namespace wireproof

@@ -30,7 +30,7 @@ void complete(EvidenceFrame& frame, const StreamPlan& plan) {
                       udp_header_size + plan.format.transport_size();
   if (!link || frame.bytes.size() == frame.length || frame.bytes.size() < offset) return;
   const auto tag = decode_tag(Bytes(frame.bytes).subspan(offset), frame.time);
-  if (!tag || frame.length != link->header.size() + plan.format.ip_size()) return;
+  if (!tag || frame.length != link->header.size() + plan.format_of(*tag).ip_size()) return;
   const auto whole = encode_stream_frame(plan, *tag);
   append(frame.bytes, Bytes(whole).last(frame.length - frame.bytes.size()));
 }
@@ -61,7 +61,7 @@ std::optional<Tag> first_missing(const StreamRecord& stream, std::uint16_t phase
     if (stream.lost(phase, flow) == 0 || tally.reordered != 0 || spans_phases) continue;
     const auto sequence = tally.gaps != 0 ? tally.first_gap : start + tally.arrived;
     if (first && first->sequence <= sequence) continue;
-    const auto index = static_cast<double>(sequence * stream.plan.flows + flow);
+    const auto index = static_cast<double>(sequence * stream.plan.flows + flow) + stream.plan.turn;
     first = Tag{stream.plan.id, static_cast<std::uint16_t>(flow), phase, sequence,
                 stream.plan.start + from_seconds(index / stream.plan.packets_per_second)};
   }

@@ -22,7 +22,7 @@ bool has_its_headers(const StreamFormat& format, const UdpDatagram& datagram,
 
 const char* find_damage(const StreamPlan& plan, const IpPacket& packet, const UdpDatagram& datagram,
                         const Tag& tag) {
-  const auto& format = plan.format;
+  const auto format = plan.format_of(tag);
   if (packet.bytes.size() != format.ip_size() || packet.missing != 0 ||
       packet.payload.size() != format.ip_size() - ip_header_size(format.ip) ||
       datagram.length != packet.payload.size()) {

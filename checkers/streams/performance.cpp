@@ -17,7 +17,10 @@ double sender_wait(const StreamRecord& stream, const SentPhase& phase) {
   // What is sent together leaves one by one: a burst, and whatever a stall has held up.
   const auto& plan = stream.plan;
   const auto ahead = plan.burst - 1 + to_seconds(phase.lateness) * plan.packets_per_second;
-  return to_seconds(phase.hand_over) + ahead * plan.bits_per_packet() / stream.line_rate.bps;
+  // In a mix, a small frame can also follow the largest before that one has left.
+  const auto bits = ahead * plan.sharers * plan.bits_per_packet() +
+                    (plan.sizes.varies() ? wire_bits(plan.format.frame_size()) : 0);
+  return to_seconds(phase.hand_over) + bits / stream.line_rate.bps;
 }
 
 Estimate latency_of(const StreamRecord& stream, const Phases& phases, double share) {
@@ -65,8 +68,7 @@ Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord&
   const auto offered = plan.rate().bps;
   Limit floor{.setting = limit.setting, .is_floor = true};
   if (limit.rate) {
-    const auto packets = limit.packets_per_second(plan.packets_per_second, stream.line_rate,
-                                                  plan.format.frame_size());
+    const auto packets = limit.packets_per_second(stream.line_rate, plan);
     floor.value = packets * plan.bits_per_packet() * (1 - rounding_error);
   }
   const auto rate = rate_with_tester_share(traffic, stream, phases);

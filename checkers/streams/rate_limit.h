@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkers/figures/limits.h"
-#include "harness/base/units.h"
+#include "harness/results/stream_log.h"
 
 namespace wireproof {
 
@@ -13,9 +13,12 @@ struct RateLimit {
   bool is_of_offered = false;
 
   /// Returns the packets per second that it asks of a stream. It must have a rate.
-  double packets_per_second(double offered, BitRate line_rate, std::size_t frame_size) const {
-    if (is_of_offered) return rate.value().value * offered;
-    return rate.value().packets_per_second(line_rate, frame_size);
+  double packets_per_second(BitRate line_rate, const StreamPlan& plan) const {
+    if (is_of_offered) return rate.value().value * plan.packets_per_second;
+    const auto largest = plan.format.frame_size();
+    const auto packets = rate.value().packets_per_second(line_rate, largest) * plan.share_of_limit;
+    if (rate.value().unit == Rate::Unit::packets) return packets;
+    return packets * wire_bits(largest) / plan.bits_per_packet();
   }
 };
 

@@ -19,7 +19,9 @@ bool has_intact(const FlowTally& tally) { return tally.arrived > tally.corrupted
 
 ReceiveLog::ReceiveLog(const StreamPlan& plan)
     : phases(plan.phases, ReceivedPhase{std::vector<FlowTally>(plan.flows)}),
-      delivered(plan.start) {}
+      latency_at_most(plan.thrift > 1),
+      latency_at_least(plan.thrift > 1),
+      delivered(plan.start, plan.thrift) {}
 
 void ReceiveLog::merge(const ReceiveLog& other) {
   for (std::size_t i = 0; i < phases.size(); ++i) {

@@ -19,9 +19,10 @@ enum class Arrival {
 /// Remembers which of the latest sequence numbers of each flow have arrived.
 class SequenceWindows {
  public:
-  /// 2 MiB in all, and from 256 to a million numbers for each flow.
-  explicit SequenceWindows(std::size_t flows)
-      : width_(std::clamp<std::size_t>(std::bit_floor((1U << 24) / flows), 1U << 8, 1U << 20)),
+  /// 2 MiB in all, divided by `thrift`, and from 256 to a million numbers for each flow.
+  explicit SequenceWindows(std::size_t flows, std::size_t thrift = 1)
+      : width_(std::clamp<std::size_t>(std::bit_floor((1U << 24) / thrift / flows), 1U << 8,
+                                       1U << 20)),
         next_(flows),
         words_(flows * width_ / 64) {}
 

@@ -23,7 +23,7 @@ bool has_addresses_of(const IpPacket& packet, const StreamPlan& plan) {
 
 void StreamReceiver::expect(StreamTally& tally) {
   auto& stream = streams_.emplace_back(Stream{&tally});
-  if (StreamPatch::suits(tally.plan().format))
+  if (StreamPatch::suits(tally.plan()))
     stream.matcher = std::make_unique<StreamMatcher>(tally.plan(), tally.reads_payloads());
 }
 

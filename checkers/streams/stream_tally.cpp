@@ -15,7 +15,7 @@ StreamTally::StreamTally(const StreamPlan& plan, TallyRules rules)
     : plan_(plan),
       rules_(std::move(rules)),
       log_(plan),
-      windows_(plan.flows),
+      windows_(plan.flows, plan.thrift),
       anomaly_log_(plan.format.frame_size()),
       answered_(plan.flows, never) {}
 
@@ -79,7 +79,7 @@ void StreamTally::add_delivery(const RxFrame& frame, const Tag& tag) {
   phase.first_arrival = std::min(phase.first_arrival, frame.time);
   phase.last_arrival = frame.time;
   phase.longest_delay = std::max(phase.longest_delay, frame.time - tag.sent);
-  log_.delivered.add(frame.time, plan_.bits_per_packet());
+  log_.delivered.add(frame.time, plan_.bits_of(tag));
   if (rules_.steady[tag.phase]) {
     const bool is_stamped = frame.stamp != Time();
     log_.latency_at_most.add((is_stamped ? frame.stamp + frame.stamp_error : frame.time) -

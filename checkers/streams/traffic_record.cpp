@@ -47,7 +47,7 @@ std::uint64_t TrafficRecord::shared_excuse(const Phases& phases) const {
 std::uint64_t TrafficRecord::excusable_loss(const StreamRecord& stream,
                                             const Phases& phases) const {
   const auto lost = stream.counts(phases).lost;
-  if (!stream.excuse.empty()) return lost;
+  if (lost == 0 || !stream.excuse.empty()) return lost;
   const auto dropped = dropped_at.contains(stream.to) ? dropped_at.at(stream.to) : 0;
   return std::min(lost, dropped + shared_excuse(phases));
 }

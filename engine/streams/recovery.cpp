@@ -22,7 +22,7 @@ double Recovery::loss_during(Duration length) {
       if (now.missing < lowest.missing) lowest = now;
       return false;
     };
-    loop_.run_for(sample, length / 2);
+    traffic_.watch_until(sample, loop_.now() + length / 2);
     return lowest.missing;
   };
   const auto start = traffic_.progress().packets;
@@ -45,7 +45,8 @@ bool Recovery::holds(Duration hold, Time deadline) {
   const auto before = traffic_.anomalies();
   const auto impaired = [&] { return traffic_.anomalies() != before; };
   // A loss shows only when a later packet of its flow arrives.
-  return !loop_.run_for(impaired, hold) && traffic_.await_all_flows(deadline) && !impaired();
+  return !traffic_.watch_until(impaired, loop_.now() + hold) &&
+         traffic_.await_all_flows(deadline) && !impaired();
 }
 
 bool Recovery::await(Duration timeout, Duration hold) {

@@ -7,6 +7,7 @@
 #include "checkers/transports.h"
 #include "engine/core/default_limits.h"
 #include "engine/streams/scenario_limits.h"
+#include "engine/streams/stream_pairs.h"
 #include "engine/streams/template_reader.h"
 #include "harness/base/nearest.h"
 #include "harness/config/schema.h"
@@ -20,7 +21,8 @@ constexpr std::size_t srh_fixed_size = 8;
 constexpr std::size_t segment_size = 16;
 constexpr std::size_t smallest_frame = 64;
 constexpr std::size_t most_phases = 60'000;
-constexpr std::size_t most_tallies = 1'000'000;
+/// The simple IMIX has IP packets of 40, 576 and 1500 bytes, in the ratio 7 : 4 : 1.
+constexpr std::array<std::size_t, 12> imix{64, 64, 64, 64, 64, 64, 64, 594, 594, 594, 594, 1518};
 
 std::size_t size_within(const Node& node, std::size_t least, std::size_t most) {
   const auto size = node.as(parse_size);
@@ -30,6 +32,34 @@ std::size_t size_within(const Node& node, std::size_t least, std::size_t most) {
 
 std::size_t read_frame_size(const Node& node) {
   return size_within(node, smallest_frame, largest_payload);
+}
+
+SizeRange read_size_range(const Node& node, std::size_t dots) {
+  auto least = node;
+  auto most = node;
+  least.text = node.text.substr(0, dots);
+  most.text = node.text.substr(dots + 2);
+  const SizeRange range{read_frame_size(least), read_frame_size(most)};
+  if (range.most < range.least) node.refuse("a range starts with its smaller size");
+  return range;
+}
+
+void read_frame_sizes(const std::vector<Node>& sizes, StreamSpec& stream) {
+  const auto& first = sizes.front();
+  const auto dots = first.text.find("..");
+  if (sizes.size() > 1) {
+    for (const auto& size : sizes) stream.size_mix.push_back(read_frame_size(size));
+  } else if (first.text == "imix") {
+    stream.size_mix.assign(imix.begin(), imix.end());
+  } else if (first.text == "all") {
+    stream.size_range = {.least = smallest_frame};
+  } else if (dots != std::string::npos) {
+    stream.size_range = read_size_range(first, dots);
+  } else {
+    stream.frame_size = read_frame_size(first);
+  }
+  if (stream.size_range) stream.frame_size = smallest_frame;
+  if (!stream.size_mix.empty()) stream.frame_size = std::ranges::max(stream.size_mix);
 }
 
 Duration positive_duration(const Node& node) {
@@ -55,7 +85,7 @@ StreamSpec read_stream(const Node& node) {
     format.payload_size =
         size_within(*size, tag_size, format.has_bth() ? largest_pmtu : largest_payload);
   }
-  if (const auto* size = node.find("frame-size")) stream.frame_size = read_frame_size(*size);
+  if (const auto* sizes = node.find("frame-size")) read_frame_sizes(sizes->children, stream);
   stream.flows = node["flows"].number();
   stream.burst = node["burst"].number();
   stream.dscp = node["dscp"].number<std::uint8_t>();
@@ -226,8 +256,9 @@ void require_names(const Scenario& scenario, const Testbed& testbed) {
   try {
     for (const auto& stream : scenario.streams) {
       where = stream.where;
-      testbed.port(stream.from);
-      testbed.port(stream.to);
+      for (const auto& name : {stream.from, stream.to}) {
+        if (!means_every_port(name, testbed)) testbed.port(name);
+      }
     }
     for (const auto& step : scenario.timeline) {
       where = step.where;
@@ -260,6 +291,10 @@ Scenario read_scenario(Node document, const Settings& overrides) {
   }
   scenario.timeline = read_timeline(root.items("timeline"));
   if (const auto* search = root.find("search")) scenario.search = read_search(*search);
+  for (const auto& stream : scenario.streams) {
+    if (scenario.search && (stream.size_range || !stream.size_mix.empty()))
+      throw InputError(stream.where + ": a search sets the frame size, so it takes no mix");
+  }
   read_limits(written, root, overrides, scenario);
   require_bounded(scenario, root);
   return scenario;

@@ -13,6 +13,12 @@ namespace wireproof {
 
 // The fields are described in harness/config/yang/wireproof-scenario.yang.
 
+/// Every frame size between two bounds.
+struct SizeRange {
+  std::size_t least = 0;
+  std::optional<std::size_t> most;  ///< Without it, the ports' MTU is the bound.
+};
+
 struct StreamSpec {
   std::string where;
   std::string from;
@@ -28,6 +34,12 @@ struct StreamSpec {
   std::vector<IpAddress> segments;
   SrhForm srh = SrhForm::reduced;
   std::shared_ptr<const StreamTemplate> pattern;  ///< The format points into it.
+  /// With one of these, `frame_size` is a size that the ports must take in any case.
+  std::vector<std::size_t> size_mix;
+  std::optional<SizeRange> size_range;
+  /// For a pair that `all` stands for, these are as in StreamPlan. The pairs share the rate.
+  std::optional<std::uint32_t> sharers;
+  double turn = 0;
 };
 
 struct Step {

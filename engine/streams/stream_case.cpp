@@ -2,6 +2,7 @@
 
 #include "engine/probes/features.h"
 #include "engine/streams/step_actions.h"
+#include "engine/streams/stream_pairs.h"
 #include "engine/streams/throughput_search.h"
 #include "engine/streams/trial.h"
 #include "harness/spec/fabric.h"
@@ -63,18 +64,35 @@ class StreamFixture {
   const Scenario& scenario_;
 };
 
+Case case_of(const Scenario& scenario, const SwitchSettings& values) {
+  const Suite<StreamFixture>::Entry entry{.id = scenario.id,
+                                          .title = scenario.title,
+                                          .requirements = scenario.requirements(),
+                                          .script = &StreamFixture::run,
+                                          .needs = values};
+  return Suite<StreamFixture>::make_case(entry, scenario, scenario.settings);
+}
+
+/// Returns the scenario with the ports that `all` stands for on this testbed.
+Scenario on_testbed(Scenario scenario, const Testbed& testbed) {
+  scenario.streams = streams_of_pairs(scenario, testbed);
+  return scenario;
+}
+
 }  // namespace
 
 Case stream_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
   const auto scenario = read_scenario(document, overrides);
   if (testbed != nullptr) require_names(scenario, *testbed);
-  const Suite<StreamFixture>::Entry entry{
-      .id = scenario.id,
-      .title = scenario.title,
-      .requirements = scenario.requirements(),
-      .script = &StreamFixture::run,
-      .needs = read_switch_settings(scenario.needs.empty() ? Settings() : overrides)};
-  return Suite<StreamFixture>::make_case(entry, scenario, scenario.settings);
+  const auto values = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
+  auto test = case_of(scenario, values);
+  test.run = [scenario, values](CaseContext& context) {
+    case_of(on_testbed(scenario, context.rig.testbed), values).run(context);
+  };
+  test.rehearse = [scenario, values](CaseContext& context) {
+    case_of(on_testbed(scenario, context.rig.testbed), values).rehearse(context);
+  };
+  return test;
 }
 
 }  // namespace wireproof

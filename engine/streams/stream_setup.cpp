@@ -2,8 +2,49 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <set>
+
+#include "engine/streams/stream_sizes.h"
+
 namespace wireproof {
 namespace {
+
+/// A trial with more streams than this shares out the memory that this many would take.
+constexpr std::size_t streams_in_full_detail = 64;
+
+/// Waits for each port's link and asks for each next hop once, however many streams use them.
+class Neighbours {
+ public:
+  explicit Neighbours(const Rig& rig) : rig_(rig) {}
+
+  void await_link(const PortConfig& port) {
+    if (linked_.insert(&port).second) rig_.await_link(port);
+  }
+
+  Mac next_hop(const PortConfig& from, const IpAddress& destination) {
+    const auto& own = from.ip.at(destination.version());
+    const bool is_direct = own.address.contains(destination) || !own.gateway;
+    const std::pair key(&from, (is_direct ? destination : *own.gateway).text());
+    if (!hops_.contains(key)) hops_.emplace(key, rig_.next_hop(from, destination));
+    return hops_.at(key);
+  }
+
+ private:
+  const Rig& rig_;
+  std::set<const PortConfig*> linked_;
+  std::map<std::pair<const PortConfig*, std::string>, Mac> hops_;
+};
+
+/// The pairs that `all` stands for share the rate of the slower of their ports.
+void share_port(const StreamSpec& spec, BitRate own, BitRate far, StreamPlan& plan) {
+  plan.sharers = spec.sharers.value();
+  plan.turn = spec.turn;
+  plan.share_of_limit = 1.0 / plan.sharers;
+  if (spec.rate.unit == Rate::Unit::share && far.bps > 0 && far < own)
+    plan.share_of_limit *= far.bps / own.bps;
+  plan.packets_per_second *= plan.share_of_limit;
+}
 
 StreamFormat format_on(const StreamSpec& spec, const PortConfig& port) {
   auto format = spec.format;
@@ -11,11 +52,11 @@ StreamFormat format_on(const StreamSpec& spec, const PortConfig& port) {
   return spec.frame_size ? format.with_frame_size(*spec.frame_size) : format;
 }
 
-BoundStream bind(const StreamSpec& spec, const Rig& rig) {
+BoundStream bind(const StreamSpec& spec, const Rig& rig, Neighbours& neighbours) {
   const auto& from = rig.testbed.port(spec.from);
   const auto& to = rig.testbed.port(spec.to);
-  rig.await_link(from);
-  rig.await_link(to);
+  neighbours.await_link(from);
+  neighbours.await_link(to);
   const auto line_rate = rig.line_rate(from);
   StreamPlan plan{.format = format_on(spec, from), .flows = spec.flows, .burst = spec.burst};
   plan.ip = {.source = from.ip.at(plan.format.ip).address.address,
@@ -27,10 +68,11 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig) {
                               encode_ip(plan.ip, {}));
     plan.tunnel->payload.clear();
   }
-  plan.link = {rig.next_hop(from, plan.tunnel ? spec.segments.front() : plan.ip.destination),
+  plan.link = {neighbours.next_hop(from, plan.tunnel ? spec.segments.front() : plan.ip.destination),
                rig.port(from).mac()};
   if (from.vlan) plan.link.vlan = Vlan{*from.vlan, spec.priority};
   plan.packets_per_second = spec.rate.packets_per_second(line_rate, plan.format.frame_size());
+  if (spec.sharers) share_port(spec, line_rate, rig.port(to).speed(), plan);
   if (plan.packets_per_second < 1) {
     throw InputError(spec.where + ": the rate is below one packet a second");
   }
@@ -69,8 +111,15 @@ std::vector<BoundStream> bind_streams(const std::vector<StreamSpec>& streams, co
   require_ports(streams, rig.testbed);
   std::vector<BoundStream> bound;
   std::map<const PortConfig*, double> load;
-  for (const auto& spec : streams) {
-    const auto& stream = bound.emplace_back(bind(spec, rig));
+  Neighbours neighbours(rig);
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    auto stream = bind(streams[i], rig, neighbours);
+    stream.spec = i;
+    std::ranges::copy(with_its_sizes(stream, streams[i]), std::back_inserter(bound));
+  }
+  const auto thrift = std::bit_ceil((bound.size() - 1) / streams_in_full_detail + 1);
+  for (auto& stream : bound) {
+    stream.plan.thrift = static_cast<std::uint32_t>(thrift);
     const auto bps = load[stream.from] += stream.plan.rate().bps;
     if (bps > stream.line_rate.bps * (1 + 1e-9)) {
       throw Inconclusive(fmt::format("the port {} cannot send {}: its line rate is {}",

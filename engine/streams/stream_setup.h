@@ -10,7 +10,8 @@ struct BoundStream {
   const PortConfig* from = nullptr;
   const PortConfig* to = nullptr;
   BitRate line_rate;
-  StreamPlan plan;  ///< still without an id, a seed, phases and a start
+  StreamPlan plan;       ///< still without an id, a seed, phases and a start
+  std::size_t spec = 0;  ///< It is the place of its StreamSpec in the list that was bound.
 };
 
 /// Throws Unsupported if the port lacks the address or the MTU for such packets.

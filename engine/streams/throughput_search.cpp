@@ -36,10 +36,9 @@ class SizeSearch {
   std::optional<double> load_for(const RateLimit& limit) const {
     if (!limit.rate) return std::nullopt;
     double load = 0;
-    for (const auto& [from, to, line_rate, plan] : streams_) {
-      const auto offered = plan.packets_per_second;
-      const auto needed = limit.packets_per_second(offered, line_rate, plan.format.frame_size());
-      load = std::max(load, needed / offered);
+    for (const auto& stream : streams_) {
+      const auto needed = limit.packets_per_second(stream.line_rate, stream.plan);
+      load = std::max(load, needed / stream.plan.packets_per_second);
     }
     return std::abs(load - 1) < rounding_error ? 1 : load;
   }

@@ -26,8 +26,8 @@ Timeline::Timeline(const Scenario& scenario, Attempt& attempt, Traffic& traffic)
   }
 }
 
-void Timeline::play() {
-  run_steady(1, scenario_.duration);
+void Timeline::play(Duration steady_length) {
+  run_steady(1, steady_length);
   for (std::size_t index = 0; index < scenario_.timeline.size(); ++index) {
     const auto& step = scenario_.timeline[index];
     if (!step.fault) {

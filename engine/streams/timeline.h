@@ -12,7 +12,7 @@ class Timeline {
 
   /// Stops after a fault from which the flows do not recover. If it throws, what went before can
   /// still be judged.
-  void play();
+  void play(Duration steady_length);
   /// Tells the fault player which faults cost a packet, once the traffic has been counted.
   void confirm_hits(const TrafficRecord& record);
 

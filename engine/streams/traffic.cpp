@@ -10,6 +10,9 @@ constexpr Duration shortest_warm_up = 50ms;
 constexpr Duration longest_warm_up = 2s;
 constexpr Duration longest_tester_stall = 60s;
 constexpr Duration wait_for_duplicates = 20ms;
+/// With more streams than this, what reads them all is asked once in this long for each stream.
+constexpr std::size_t few_streams = 16;
+constexpr Duration watch_period_per_stream = 2us;
 
 void add_doubt(TrafficRecord& record, const std::string& doubt) {
   record.doubt += record.doubt.empty() ? doubt : ", and " + doubt;
@@ -147,6 +150,12 @@ std::uint16_t Traffic::next_phase() {
   return phase_;
 }
 
+bool Traffic::watch_until(const std::function<bool()>& condition, Time deadline) const {
+  if (streams_.size() <= few_streams) return loop_.run_until(condition, deadline);
+  const auto period = watch_period_per_stream * std::ssize(streams_);
+  return loop_.ask_until(condition, deadline - loop_.now(), period);
+}
+
 bool Traffic::await_all_flows(Time deadline) {
   const auto now = loop_.now();
   for (auto& stream : streams_) {
@@ -155,7 +164,7 @@ bool Traffic::await_all_flows(Time deadline) {
   const auto complete = [](const Stream& stream) {
     return sum(stream, &StreamTally::flows_present) >= stream.bound.plan.flows;
   };
-  return loop_.run_until([&] { return std::ranges::all_of(streams_, complete); }, deadline);
+  return watch_until([&] { return std::ranges::all_of(streams_, complete); }, deadline);
 }
 
 std::uint64_t Traffic::anomalies() const {
@@ -200,10 +209,10 @@ void Traffic::stop() {
   for (auto& stream : streams_) stream.sender.halt();
   loop_.run_for(all([](const Stream& stream) { return stream.sender.halted(); }),
                 longest_tester_stall);
-  loop_.run_for(all([](const Stream& stream) {
-                  return sum(stream, &StreamTally::arrived) >= stream.sender.packets_sent();
-                }),
-                delay_threshold_);
+  watch_until(all([](const Stream& stream) {
+                return sum(stream, &StreamTally::arrived) >= stream.sender.packets_sent();
+              }),
+              loop_.now() + delay_threshold_);
   loop_.sleep(wait_for_duplicates);
   running_.reset();
 }

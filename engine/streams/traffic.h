@@ -24,6 +24,9 @@ class Traffic {
   std::uint16_t next_phase();
   /// Returns whether a packet sent from now on arrives from every flow before the deadline.
   bool await_all_flows(Time deadline);
+  /// Waits as `Loop::run_until` does, for a condition that reads every stream. With many streams
+  /// it is asked less often.
+  bool watch_until(const std::function<bool()>& condition, Time deadline) const;
   /// Returns a count that rises whenever a packet shows a loss, or is late, reordered, duplicated
   /// or corrupted.
   std::uint64_t anomalies() const;

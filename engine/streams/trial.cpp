@@ -7,6 +7,7 @@
 #include "checkers/streams/delivery.h"
 #include "checkers/streams/performance.h"
 #include "engine/core/suite.h"
+#include "engine/streams/stream_sizes.h"
 #include "engine/streams/timeline.h"
 
 namespace wireproof {
@@ -14,12 +15,14 @@ namespace {
 
 /// RFC 6413 asks for a recovery to be sustained for this long.
 constexpr Duration standard_hold = 5s;
+/// The notes describe this many streams.
+constexpr std::size_t streams_described = 64;
 
 std::string describe(const BoundStream& stream) {
   const auto& plan = stream.plan;
-  return fmt::format("{} to {}: {} over IPv{}, {} flows, {}-byte frames, {} ({}){}",
-                     stream.from->name, stream.to->name, plan.format.protocol->name,
-                     static_cast<unsigned>(plan.format.ip), plan.flows, plan.format.frame_size(),
+  return fmt::format("{} to {}: {} over IPv{}, {} flows, {}, {} ({}){}", stream.from->name,
+                     stream.to->name, plan.format.protocol->name,
+                     static_cast<unsigned>(plan.format.ip), plan.flows, describe_sizes(plan),
                      format_quantity(plan.rate().bps, "b/s"),
                      format_quantity(plan.packets_per_second, "packets/s"),
                      plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "") +
@@ -81,7 +84,11 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
         "Shortened: a trial lasts {}, where {} asks for {}.", format_duration(scenario.duration),
         scenario.full_method->name, format_duration(scenario.full_method->duration)));
   }
-  for (const auto& stream : streams) result.notes.push_back(describe(stream) + ".");
+  const auto described = streams.size() > streams_described ? 1 : streams.size();
+  for (const auto& stream : std::span(streams).first(described))
+    result.notes.push_back(describe(stream) + ".");
+  if (described < streams.size())
+    result.notes.push_back(fmt::format("That is the first of {} streams.", streams.size()));
   result.notes.push_back(fmt::format("A packet later than {} counts as lost.",
                                      format_duration(scenario.delay_threshold)));
   auto hold = standard_hold;
@@ -101,7 +108,7 @@ void run_trial(const Scenario& scenario, Attempt& attempt) {
   Timeline timeline(scenario, attempt, traffic);
   const auto play = [&] {
     try {
-      timeline.play();
+      timeline.play(std::max(scenario.duration, time_to_cover(streams)));
     } catch (const Unsupported& declined) {
       // A case that has already changed the fabric was not skipped.
       if (timeline.events().empty()) throw;

@@ -5,7 +5,8 @@
 namespace wireproof {
 namespace {
 
-/// A run this much longer than the asked burst is one that any switch must absorb.
+/// A run this much longer than the asked burst is one that any switch must absorb. Streams that
+/// take turns at a port stall together, so they share it.
 constexpr std::uint64_t harmless_backlog = 2 * burst_size;
 
 }  // namespace
@@ -15,11 +16,11 @@ StreamLane::StreamLane(const StreamPlan& plan, std::uint32_t lane, std::uint32_t
       lane_(lane),
       lanes_(lanes),
       flows_((plan.flows - lane + lanes - 1) / lanes),
-      pacer_(plan.start + from_seconds(lane * (plan.burst / plan.packets_per_second)),
+      pacer_(plan.start + from_seconds((lane + plan.turn) * (plan.burst / plan.packets_per_second)),
              plan.packets_per_second * flows_ / plan.flows, plan.burst),
       writer_(plan),
       phases_(plan.phases),
-      offered_(plan.start) {
+      offered_(plan.start, plan.thrift) {
   phases_[0].first = 0;
 }
 
@@ -47,7 +48,7 @@ void StreamLane::enter_requested_phase() {
 void StreamLane::note_backlog(std::uint64_t backlog) {
   if (backlog <= plan_.burst) {
     peak_backlog_ = 0;
-  } else if (backlog > std::max(peak_backlog_, plan_.burst + harmless_backlog)) {
+  } else if (backlog > std::max(peak_backlog_, plan_.burst + harmless_backlog / plan_.sharers)) {
     phases_[phase_].catch_up += backlog - peak_backlog_;
     peak_backlog_ = backlog;
   }
@@ -73,8 +74,19 @@ void StreamLane::sent(std::size_t count, Time now) {
   if (count == 0) return;
   if (phase_ != 0) pacing_.add(now - pacer_.time_of(next_), stamped_);
   phase.hand_over = std::max(phase.hand_over, now - stamped_);
-  offered_.add(stamped_, static_cast<double>(count) * plan_.bits_per_packet());
+  offered_.add(stamped_, bits_of_next(count));
   next_.store(next_ + count, std::memory_order_release);
+}
+
+double StreamLane::bits_of_next(std::size_t count) const {
+  if (!plan_.sizes.varies()) return static_cast<double>(count) * plan_.bits_per_packet();
+  const std::uint64_t first = next_;
+  double bits = 0;
+  for (auto packet = first; packet < first + count; ++packet) {
+    const auto flow = static_cast<std::uint16_t>(lane_ + packet % flows_ * lanes_);
+    bits += plan_.bits_of({.flow = flow, .sequence = packet / flows_});
+  }
+  return bits;
 }
 
 std::uint64_t StreamLane::share_of(std::uint64_t packets, std::uint32_t index) const {

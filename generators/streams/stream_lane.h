@@ -45,6 +45,7 @@ class StreamLane final : public FrameSource {
 
   void enter_requested_phase();
   void note_backlog(std::uint64_t backlog);
+  double bits_of_next(std::size_t count) const;
   /// How many of the first `packets` belong to the lane's `index`th flow.
   std::uint64_t share_of(std::uint64_t packets, std::uint32_t index) const;
 

@@ -45,7 +45,7 @@ SendLog StreamSender::log() const {
   const std::vector<std::uint64_t> zeros(plan_.flows);
   SendLog log{.phases = std::vector(plan_.phases, SentPhase{zeros, zeros}),
               .queues = static_cast<std::uint32_t>(lanes_.size()),
-              .offered = RateSeries(plan_.start)};
+              .offered = RateSeries(plan_.start, plan_.thrift)};
   for (const auto& lane : lanes_) lane->add_to(log);
   return log;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "generators/streams/stream_sender.h"
 #include "harness/base/test_property.h"
@@ -41,6 +42,10 @@ RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
     plan.tunnel->payload.clear();
     plan.format.outer_size = 40;
   }
+  if (any_bool()) {
+    const auto largest = plan.format.payload_size;
+    plan.sizes = SizeCycle(plan.format, {any_in(tag_size, largest), largest, tag_size});
+  }
   StreamWriter writer(plan);
   std::vector buffers(2, Buffer(plan.format.frame_size(), 0xee));
   std::array<std::uint64_t, 2> marks{};
@@ -50,9 +55,8 @@ RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
     std::array slots{TxSlot{buffers[0], 0, marks.data()}, TxSlot{buffers[1], 0, &marks[1]}};
     writer.write(slots, tag, 3);
     for (const auto& slot : slots) {
-      RC_ASSERT(slot.size + fcs_size == plan.format.frame_size());
-      RC_ASSERT(Buffer(slot.buffer.begin(), slot.buffer.end() - fcs_size) ==
-                encode_stream_frame(plan, tag));
+      RC_ASSERT(slot.size + fcs_size == plan.format_of(tag).frame_size());
+      RC_ASSERT(std::ranges::equal(slot.buffer.first(slot.size), encode_stream_frame(plan, tag)));
       tag.flow += 3;
     }
   }
@@ -77,6 +81,22 @@ RC_GTEST_PROP(StreamWriter, VariesATemplatesFieldsAndNothingElse, ()) {
   RC_ASSERT(sent.value_at(field.first_bit, field.bits) ==
             (field.per_flow ? tag.flow : tag.sequence) % field.count);
   RC_ASSERT(sent.value_at(field.first_bit - 8, 8) == before);
+}
+
+RC_GTEST_PROP(SizeCycle, AnyRunOfPacketsAndEachFlowHaveEverySize, ()) {
+  const auto length = any_in(2UL, 24UL);
+  const auto flows = any_in(1U, 32U);
+  const SizeCycle cycle({}, std::vector(length, tag_size));
+  std::set<std::size_t> in_a_run;
+  const auto first = any_in(0UL, 10'000UL);
+  for (auto packet = first; packet <= first + length; ++packet)
+    in_a_run.insert(
+        cycle.place_of(flows, static_cast<std::uint16_t>(packet % flows), packet / flows));
+  RC_ASSERT(in_a_run.size() == length);
+  std::set<std::size_t> in_a_flow;
+  for (std::uint64_t sequence = 0; sequence < length * length; ++sequence)
+    in_a_flow.insert(cycle.place_of(flows, 0, sequence));
+  RC_ASSERT(in_a_flow.size() == length);
 }
 
 RC_GTEST_PROP(Pacer, APacketIsDueAtItsTimeAndNotBefore, ()) {

@@ -15,6 +15,24 @@ void store_flow_label(MutableBytes packet, std::uint32_t label) {
   store<3>(packet, 1, (packet[1] & 0xf0U) << 16 | label);
 }
 
+/// Sets the length of an IPv4 (RFC 791 §3.1) or IPv6 (RFC 8200 §3) packet.
+void store_ip_length(MutableBytes packet, IpVersion version) {
+  constexpr std::size_t total_length_offset = 2;
+  constexpr std::size_t payload_length_offset = 4;
+  const auto header_size = ip_header_size(version);
+  if (version == IpVersion::v6) {
+    store<2>(packet, payload_length_offset, packet.size() - header_size);
+    return;
+  }
+  store<2>(packet, total_length_offset, packet.size());
+  set_ipv4_checksum(packet.first(header_size));
+}
+
+Buffer largest_frame_of(StreamPlan plan) {
+  plan.sizes = {};
+  return encode_stream_frame(plan, {});
+}
+
 }  // namespace
 
 StreamWriter::StreamWriter(const StreamPlan& plan)
@@ -25,8 +43,12 @@ StreamWriter::StreamWriter(const StreamPlan& plan)
       tag_(udp_ + udp_header_size + format_.transport_size()),
       ip_size_(format_.ip_size()),
       mark_(new_mark()),
-      sample_(encode_stream_frame(plan, {})) {
-  if (StreamPatch::suits(format_)) {
+      sample_(largest_frame_of(plan)) {
+  if (plan.sizes.varies()) {
+    mixed_plan_ = plan;
+    return;
+  }
+  if (StreamPatch::suits(plan)) {
     patch_.emplace(plan);
     return;
   }
@@ -72,10 +94,45 @@ void StreamWriter::write_by_codec(TxSlot& slot, const Tag& tag) const {
            udp_checksum(ones_sum(varying, std::uint64_t{fixed_sum_} + flow.source_port)));
 }
 
+void StreamWriter::write_resized(TxSlot& slot, const Tag& tag) const {
+  constexpr std::size_t udp_length_offset = 4;
+  const auto& plan = mixed_plan_.value();
+  const auto format = plan.format_of(tag);
+  const auto flow = flow_identity(seed_, tag.flow);
+  // The fill of a shorter payload is the start of the largest one's.
+  slot.hold(Bytes(sample_).first(ip_ + format.ip_size()));
+  const auto frame = slot.buffer.first(slot.size);
+  if (format.outer_size != 0) {
+    const auto outer = frame.subspan(ip_ - format.outer_size);
+    store_flow_label(outer, flow.flow_label);
+    store_ip_length(outer, IpVersion::v6);
+  }
+  const auto packet = frame.subspan(ip_);
+  if (format.ip == IpVersion::v6) store_flow_label(packet, flow.flow_label);
+  store_ip_length(packet, format.ip);
+  const auto datagram = packet.subspan(udp_);
+  store<2>(datagram, 0, flow.source_port);
+  store<2>(datagram, udp_length_offset, datagram.size());
+  store<2>(datagram, udp_checksum_offset, 0);
+  format.protocol->write(datagram.subspan(udp_header_size, format.transport_size()),
+                         stream_numbers(flow, tag, format.payload_size));
+  encode_tag(tag, packet.subspan(tag_));
+  if (format.has_bth()) {
+    std::ranges::fill(packet.subspan(tag_ + format.payload_size), 0);
+    store_icrc(packet, compute_icrc(packet));
+  } else {
+    store<2>(datagram, udp_checksum_offset, udp_checksum(transport_sum(plan.ip, datagram)));
+  }
+}
+
 void StreamWriter::write(std::span<TxSlot> slots, Tag tag, std::uint32_t stride) {
   if (!patch_) {
     for (auto& slot : slots) {
-      write_by_codec(slot, tag);
+      if (mixed_plan_) {
+        write_resized(slot, tag);
+      } else {
+        write_by_codec(slot, tag);
+      }
       tag.flow = static_cast<std::uint16_t>(tag.flow + stride);
     }
     return;

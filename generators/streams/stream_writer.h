@@ -6,7 +6,8 @@
 namespace wireproof {
 
 /// Writes what `encode_stream_frame` gives, by patching the fields that change in a prepared
-/// frame. The payload is neither read nor, in a buffer that held it before, written.
+/// frame. The payload is neither read nor, in a buffer that held it before, written. Only where
+/// the sizes vary is each frame copied and summed in full.
 class StreamWriter {
  public:
   explicit StreamWriter(const StreamPlan& plan);
@@ -18,7 +19,9 @@ class StreamWriter {
   /// Returns the frame from its IP header on.
   MutableBytes prepare(TxSlot& slot, std::uint32_t flow_label) const;
   void write_by_codec(TxSlot& slot, const Tag& tag) const;
+  void write_resized(TxSlot& slot, const Tag& tag) const;
 
+  std::optional<StreamPlan> mixed_plan_;  ///< It is set if the sizes vary.
   std::uint32_t seed_;
   StreamFormat format_;
   std::size_t ip_;   ///< in the frame

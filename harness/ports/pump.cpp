@@ -9,14 +9,46 @@ constexpr Duration link_check_period = 1ms;
 constexpr int receive_bursts = 4;
 constexpr int final_bursts = 4096;
 
+/// Up to this many sources are asked in every poll. A port of a mesh has one for each other port.
+constexpr std::size_t few_sources = 4;
+/// Among many, a source with nothing due is asked this often, so that it hears of a halt.
+constexpr Duration visit_period = 10ms;
+
 }  // namespace
 
 Pump::Pump(Parts parts)
     : parts_(std::move(parts)),
       queue_(parts_.port.queue(parts_.queue)),
-      reader_(queue_, parts_.neighbour, parts_.log) {}
+      reader_(queue_, parts_.neighbour, parts_.log),
+      due_(parts_.sources.size(), Time::min()) {}
 
 Time Pump::poll() {
+  const auto next = parts_.sources.size() <= few_sources ? send_from_each() : send_from_those_due();
+  for (int i = 0; i < receive_bursts; ++i) {
+    if (!receive()) return next;
+  }
+  return Time::min();
+}
+
+Time Pump::send_from_those_due() {
+  const auto now = parts_.clock.now();
+  if (now < earliest_due_) return earliest_due_;
+  const bool visits_all = now >= next_visit_;
+  if (visits_all) next_visit_ = now + visit_period;
+  earliest_due_ = next_visit_;
+  auto index = first_source_++ % due_.size();
+  for (std::size_t left = due_.size(); left != 0; --left) {
+    if (visits_all || due_[index] <= now) {
+      send(*parts_.sources[index]);
+      due_[index] = parts_.sources[index]->next_due();
+    }
+    earliest_due_ = std::min(earliest_due_, due_[index]);
+    if (++index == due_.size()) index = 0;
+  }
+  return earliest_due_;
+}
+
+Time Pump::send_from_each() {
   auto next = never;
   const auto count = parts_.sources.size();
   for (std::size_t i = 0; i < count; ++i) {
@@ -25,10 +57,7 @@ Time Pump::poll() {
     next = std::min(next, source.next_due());
   }
   ++first_source_;  // takes turns at a ring that is nearly full
-  for (int i = 0; i < receive_bursts; ++i) {
-    if (!receive()) return next;
-  }
-  return Time::min();
+  return next;
 }
 
 void Pump::end() {

@@ -31,6 +31,9 @@ class Pump final : public Task {
   bool lost_link() const { return lost_link_; }
 
  private:
+  /// Each returns when a source is due next.
+  Time send_from_each();
+  Time send_from_those_due();
   void send(FrameSource& source);
   bool receive();
   bool blocked_by_link(Time now);
@@ -39,6 +42,10 @@ class Pump final : public Task {
   PortQueue& queue_;
   QueueReader reader_;
   std::size_t first_source_ = 0;
+  // With many sources, each is left alone until it is due, or all are visited.
+  std::vector<Time> due_;
+  Time earliest_due_ = Time::min();
+  Time next_visit_ = Time::min();
   Time next_link_check_ = never;  ///< set while the port takes nothing
   bool link_down_ = false;
   bool lost_link_ = false;

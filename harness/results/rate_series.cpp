@@ -3,8 +3,15 @@
 #include <algorithm>
 
 namespace wireproof {
+namespace {
 
-RateSeries::RateSeries(Time origin) : origin_(origin), bins_(16384) {}
+constexpr std::size_t most_bins = 16384;
+constexpr std::size_t fewest_bins = 512;
+
+}  // namespace
+
+RateSeries::RateSeries(Time origin, std::size_t thrift)
+    : origin_(origin), bins_(std::max(most_bins / thrift, fewest_bins)) {}
 
 void RateSeries::halve() {
   const auto half = bins_.size() / 2;
@@ -14,9 +21,10 @@ void RateSeries::halve() {
 }
 
 void RateSeries::merge(RateSeries other) {
+  if (bins_.size() < other.bins_.size()) bins_.resize(other.bins_.size());
   while (shift_ < other.shift_) halve();
   while (other.shift_ < shift_) other.halve();
-  for (std::size_t i = 0; i < bins_.size(); ++i) bins_[i] += other.bins_[i];
+  for (std::size_t i = 0; i < other.bins_.size(); ++i) bins_[i] += other.bins_[i];
 }
 
 double RateSeries::rate(Time from, Time to) const {

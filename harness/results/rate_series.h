@@ -10,7 +10,8 @@ namespace wireproof {
 /// Bits against time, in fixed memory: when the bins run out, each pair becomes one.
 class RateSeries {
  public:
-  explicit RateSeries(Time origin);
+  /// It takes `thrift` times less memory, which must be a power of two, and is that much coarser.
+  explicit RateSeries(Time origin, std::size_t thrift = 1);
 
   void add(Time time, double bits) {
     if (time < origin_) return;

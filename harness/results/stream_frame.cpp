@@ -45,7 +45,7 @@ Buffer encode_packet(const StreamPlan& plan, const Tag& tag, Bytes payload) {
 Buffer encode_stream_frame(const StreamPlan& plan, const Tag& tag) {
   Buffer payload(tag_size);
   encode_tag(tag, payload);
-  append(payload, payload_fill(plan.format.payload_size));
+  append(payload, payload_fill(plan.format_of(tag).payload_size));
   auto packet = encode_packet(plan, tag, payload);
   if (!plan.tunnel) return encode_ethernet(plan.link, ether_type(plan.format.ip), packet);
   auto outer = *plan.tunnel;

@@ -6,15 +6,15 @@
 #include "harness/base/units.h"
 #include "harness/results/rate_series.h"
 #include "harness/wire/srv6/srv6.h"
-#include "harness/wire/streams/stream_format.h"
+#include "harness/wire/streams/size_cycle.h"
 
 namespace wireproof {
 
 /// What a stream is, for those who send it and those who judge it.
 struct StreamPlan {
   std::uint16_t id = 0;  ///< in each tag, so that an earlier stream's stragglers are told apart
-  StreamFormat format;
-  EthernetHeader link;  ///< as sent
+  StreamFormat format;   ///< with the largest payload, if the sizes vary
+  EthernetHeader link;   ///< as sent
   IpHeader ip;
   std::optional<SegmentPacket> tunnel;  ///< with no payload
   std::uint32_t flows = 1;              ///< served in turn
@@ -23,9 +23,30 @@ struct StreamPlan {
   std::uint32_t seed = 0;  ///< draws the source ports and first PSNs
   std::uint16_t phases = 1;
   Time start;
+  SizeCycle sizes;
+  /// This many streams, as those of a mesh, take turns at its port. This one sends `turn` of a
+  /// packet interval after the start.
+  std::uint32_t sharers = 1;
+  double turn = 0;
+  /// Where a scenario's stream is sent as several, this one has this share of a floor on its rate.
+  double share_of_limit = 1;
+  /// The stream's series and windows get this many times less memory, in a trial of many streams.
+  std::uint32_t thrift = 1;
 
+  /// Returns the format of the packet with this tag's flow and sequence number.
+  StreamFormat format_of(const Tag& tag) const {
+    auto own = format;
+    if (sizes.varies())
+      own.payload_size = sizes.payloads()[sizes.place_of(flows, tag.flow, tag.sequence)];
+    return own;
+  }
+  double mean_frame_size() const {
+    return sizes.varies() ? sizes.mean_frame_size() : static_cast<double>(format.frame_size());
+  }
   BitRate rate() const { return {packets_per_second * bits_per_packet()}; }
-  double bits_per_packet() const { return wire_bits(format.frame_size()); }
+  /// It is the mean, if the sizes vary.
+  double bits_per_packet() const { return wire_bits(0) + 8 * mean_frame_size(); }
+  double bits_of(const Tag& tag) const { return wire_bits(format_of(tag).frame_size()); }
   /// Seconds between two packets of one flow.
   double flow_interval() const { return flows / packets_per_second; }
 };

@@ -29,8 +29,9 @@ class StreamPatch {
     std::uint16_t check = 0;
   };
 
-  static bool suits(const StreamFormat& format) {
-    return format.protocol == &roce_streams || format.protocol == &mrc_streams;
+  static bool suits(const StreamPlan& plan) {
+    const auto* protocol = plan.format.protocol;
+    return !plan.sizes.varies() && (protocol == &roce_streams || protocol == &mrc_streams);
   }
   explicit StreamPatch(const StreamPlan& plan);
 
