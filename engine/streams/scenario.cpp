@@ -80,7 +80,8 @@ StreamSpec read_stream(const Node& node) {
   StreamSpec stream{node.where, node["from"].text, node["to"].text, node["rate"].as(parse_rate)};
   auto& format = stream.format;
   format.protocol = read_protocol(node["protocol"]);
-  format.ip = node["ip"].text == "ipv4" ? IpVersion::v4 : IpVersion::v6;
+  format.ip = node.text_or("ip", "ipv4") == "ipv4" ? IpVersion::v4 : IpVersion::v6;
+  stream.names_ip = node.find("ip") != nullptr || node.find("template") != nullptr;
   if (const auto* size = node.find("payload")) {
     format.payload_size =
         size_within(*size, tag_size, format.has_bth() ? largest_pmtu : largest_payload);

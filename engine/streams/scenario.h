@@ -24,7 +24,8 @@ struct StreamSpec {
   std::string from;
   std::string to;
   Rate rate;
-  StreamFormat format;  ///< The port adds its own VLAN tag.
+  StreamFormat format;    ///< The port adds its own VLAN tag.
+  bool names_ip = false;  ///< If it does not, the ports decide the version of IP.
   std::optional<std::size_t> frame_size;
   std::uint32_t flows = 1;
   std::uint32_t burst = 1;

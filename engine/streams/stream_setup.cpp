@@ -46,9 +46,14 @@ void share_port(const StreamSpec& spec, BitRate own, BitRate far, StreamPlan& pl
   plan.packets_per_second *= plan.share_of_limit;
 }
 
-StreamFormat format_on(const StreamSpec& spec, const PortConfig& port) {
+StreamFormat format_on(const StreamSpec& spec, const PortConfig& from, const PortConfig& to) {
   auto format = spec.format;
-  format.tagged = port.vlan.has_value();
+  const auto both_have = [&](IpVersion version) {
+    return from.ip.contains(version) && to.ip.contains(version);
+  };
+  if (!spec.names_ip && !both_have(IpVersion::v4) && both_have(IpVersion::v6))
+    format.ip = IpVersion::v6;
+  format.tagged = from.vlan.has_value();
   return spec.frame_size ? format.with_frame_size(*spec.frame_size) : format;
 }
 
@@ -58,7 +63,7 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig, Neighbours& neighbours)
   neighbours.await_link(from);
   neighbours.await_link(to);
   const auto line_rate = rig.line_rate(from);
-  StreamPlan plan{.format = format_on(spec, from), .flows = spec.flows, .burst = spec.burst};
+  StreamPlan plan{.format = format_on(spec, from, to), .flows = spec.flows, .burst = spec.burst};
   plan.ip = {.source = from.ip.at(plan.format.ip).address.address,
              .destination = to.ip.at(plan.format.ip).address.address,
              .dscp = spec.dscp,
@@ -98,7 +103,7 @@ void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbe
     const auto& from = testbed.port(spec.from);
     const auto& to = testbed.port(spec.to);
     if (&from == &to) throw InputError(spec.where + ": 'from' and 'to' are the same port");
-    const auto format = format_on(spec, from);
+    const auto format = format_on(spec, from, to);
     if (format.has_bth() && format.payload_size > largest_pmtu) {
       throw InputError(spec.where + ": the frame size needs a RoCE payload above 4096 bytes");
     }

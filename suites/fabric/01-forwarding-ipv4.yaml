@@ -10,7 +10,7 @@ duration: $duration
 delay-threshold: $delay-threshold
 # Plain UDP has the sizes that RoCE cannot make. The case lasts until each size has been sent.
 streams:
-  - {from: host1, to: host2, rate: $rate, flows: $flows, frame-size: all}
-  - {from: host2, to: host1, rate: $rate, flows: $flows, frame-size: all}
+  - {from: host1, to: host2, ip: ipv4, rate: $rate, flows: $flows, frame-size: all}
+  - {from: host2, to: host1, ip: ipv4, rate: $rate, flows: $flows, frame-size: all}
 limits:
   max-reordered: $max-reordered
