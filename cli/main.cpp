@@ -223,7 +223,8 @@ void add_init(CLI::App& app, Action& action) {
   init->option_defaults()->always_capture_default();
   init->add_option("FILE", given->first, "It must not exist yet; - for standard output");
   init->add_option("--for", given->second, "The kind of lab")
-      ->check(CLI::IsMember({"first-fabric", "sonic-rack", "one-switch", "nic-pair", "mrc-nic"}));
+      ->check(CLI::IsMember({"first-fabric", "sonic-rack", "one-switch", "routed-switch",
+                             "bridged-switch", "nic-pair", "mrc-nic"}));
   on(init, action, [given] { return init_command(given->first, given->second); });
 }
 
