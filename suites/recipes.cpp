@@ -69,6 +69,8 @@ Recipes switch_suite() {
                  placement_cases()});
 }
 
+Recipes bridging_suite() { return joined({vlan_cases(), lag_cases()}); }
+
 Recipes mrc_suite() {
   return joined({mrc_placement_cases(), mrc_error_cases(), mrc_sack_cases(), mrc_control_cases(),
                  mrc_sending_cases(), mrc_resending_cases(), mrc_retry_cases(), mrc_window_cases(),
@@ -88,8 +90,9 @@ Recipes collectives_suite() {
 }  // namespace
 
 Recipes built_in_recipes() {
-  return joined({fabric_suites(), roce_suite(), srv6_suite(), switch_suite(), mrc_suite(),
-                 portals_suite(), neighbours_suite(), collectives_suite(), mesh_cases()});
+  return joined({fabric_suites(), roce_suite(), srv6_suite(), switch_suite(), bridging_suite(),
+                 mrc_suite(), portals_suite(), neighbours_suite(), collectives_suite(),
+                 mesh_cases()});
 }
 
 Recipe recipe_in_file(const std::string& path) {

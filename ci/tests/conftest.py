@@ -18,6 +18,7 @@ MODEL_SUITES = {
     "model-fabric": ["fabric", "convergence", "upgrade"],
     "model-roce": ["roce/responder", "roce/requester", "roce/pair"],
     "model-switch": ["srv6", "switch", "portals/fabric", "neighbours/forwarding"],
+    "model-bridge": ["switch/lag", "switch/vlan"],
     "model-mrc": ["mrc/responder", "mrc/requester", "mrc/pair"],
     "model-planes": ["mrc/resilience", "mrc/sweep"],
     "model-portals": ["portals/semantics", "portals/wire"],

@@ -8,6 +8,7 @@ from conftest import listed
 LEVELS = {rule["id"]: "MUST" if rule["vital"] else rule["level"] for rule in listed("requirements")}
 CASES = listed("cases")
 DEFECTS = listed("defects")
+BRIDGING = ("switch/lag", "switch/vlan")
 IMAGE = ["image=new", "image-version=2.0"]
 
 
@@ -118,7 +119,9 @@ def test_a_nic_defect_draws_the_worst_verdict_of_its_level(run, defect):
 
 @pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "10ms"), (3, "2s")])
 def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_time):
-    assert_all_listed_pass(run("srv6", "switch", "--seed", seed, testbed="model-switch",
+    cases = [case["id"] for case in CASES
+             if case["id"].startswith("switch/") and not case["id"].startswith(BRIDGING)]
+    assert_all_listed_pass(run("srv6", *cases, "--seed", seed, testbed="model-switch",
                                settings=[f"model.command-time={command_time}"]))
 
 
@@ -129,6 +132,19 @@ def test_a_switch_defect_draws_the_worst_verdict_of_its_level(run, defect):
              if rule in case["requirements"]
              and case["id"].startswith(("srv6/", "switch/", "portals/"))]
     assert_caught(run(*cases, "--defect", defect["id"], testbed="model-switch"), rule)
+
+
+@pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "200ms")])
+def test_the_correct_bridge_passes_all_that_each_case_lists(run, seed, command_time):
+    assert_all_listed_pass(run(*BRIDGING, "--seed", seed, testbed="model-bridge",
+                               settings=[f"model.command-time={command_time}"]))
+
+
+@defects_of("model-bridge")
+def test_a_bridge_defect_draws_the_worst_verdict_of_its_level(run, defect):
+    [rule] = defect["requirements"]
+    case = next(case["id"] for case in CASES if rule in case["requirements"])
+    assert_caught(run(case, "--defect", defect["id"], testbed="model-bridge"), rule)
 
 
 @pytest.mark.parametrize("command_time", ["10ms", "2s"])

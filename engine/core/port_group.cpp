@@ -1,5 +1,7 @@
 #include "engine/core/port_group.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/wire/ip/ip.h"
@@ -71,7 +73,41 @@ void PortGroup::resolve(const IpAddress& destination) {
       throw Unsupported("the port " + config.name + " has no address to reach " +
                         destination.text());
     member.link.destination = attempt_.rig.next_hop(config, destination);
+    member.has_next_hop = true;
   }
+}
+
+void PortGroup::resolve_paths(IpVersion version, const std::vector<IpAddress>& peers) {
+  for (auto& member : members_) {
+    const auto& config = *member.config;
+    if (!config.ip.contains(version)) {
+      throw Unsupported(fmt::format("the port {} has no IPv{} address", config.name,
+                                    static_cast<unsigned>(version)));
+    }
+    if (config.is_routed(version)) {
+      if (!member.has_next_hop)
+        member.link.destination = attempt_.rig.next_hop(config, beyond_any_subnet(version));
+      member.has_next_hop = true;
+      continue;
+    }
+    for (const auto& peer : peers) {
+      const auto own = config.ip.find(peer.version());
+      if (own == config.ip.end() || !own->second.address.contains(peer)) continue;
+      if (own->second.address.address == peer || member.bridged_peers.contains(peer)) continue;
+      auto link = member.link;
+      link.destination = attempt_.rig.next_hop(config, peer);
+      member.bridged_peers[peer] = link;
+    }
+  }
+}
+
+const EthernetHeader& PortGroup::link_to(std::size_t port, const IpAddress& destination) const {
+  const auto& member = members_.at(port);
+  if (member.has_next_hop) return member.link;
+  const auto peer = member.bridged_peers.find(destination);
+  if (peer != member.bridged_peers.end()) return peer->second;
+  throw Unsupported(fmt::format("it needs routing, and the port {} has no gateway to reach {}",
+                                member.config->name, destination.text()));
 }
 
 bool PortGroup::read(const Receiver& take) {

@@ -36,6 +36,12 @@ class PortGroup {
   void resolve(const IpAddress& destination);
   /// Returns the Ethernet header for frames that the port sends to the resolved destination.
   const EthernetHeader& link(std::size_t port) const { return members_.at(port).link; }
+  /// Finds the gateway of each port that has one, and on each that has none, those of the `peers`
+  /// that are in its subnet. It reads the ports and throws as `resolve` does.
+  void resolve_paths(IpVersion version, const std::vector<IpAddress>& peers);
+  /// Returns the Ethernet header for a destination, after either of those. Throws Unsupported if
+  /// the port has no way there.
+  const EthernetHeader& link_to(std::size_t port, const IpAddress& destination) const;
 
   /// Hands one burst from each queue to `take`. Returns whether more frames may be waiting.
   bool read(const Receiver& take);
@@ -63,6 +69,8 @@ class PortGroup {
     std::vector<QueueReader> readers;
     FrameLog* log = nullptr;
     EthernetHeader link;
+    bool has_next_hop = false;  ///< If so, `link` leads to every destination.
+    std::map<IpAddress, EthernetHeader> bridged_peers;
     std::deque<Buffer> outbox;
     Time last_refusal = never;
     double bits_since_refusal = 0;

@@ -261,6 +261,17 @@ const std::map<std::string, std::function<void(Planner&)>> feature_plans{
     {"pinned-paths", &Planner::pins},
     {"structured-paths", &Planner::structured}};
 
+/// Throws Unsupported for a feature that only a router can have, if the switch bridges host1.
+void require_routing(const std::string& feature, const Testbed& testbed) {
+  const bool is_routing = feature.starts_with("srv6-") || feature.ends_with("-paths") ||
+                          feature == "second-tier" || feature == "route-changes";
+  if (!is_routing) return;
+  const auto& port = testbed.port("host1");
+  if (port.is_routed(IpVersion::v4) || port.is_routed(IpVersion::v6)) return;
+  throw Unsupported(fmt::format("{} needs routing, and the port {} is bridged: it has no gateway",
+                                feature, port.name));
+}
+
 }  // namespace
 
 std::vector<Configuration> configuration_for(const std::vector<std::string>& features,
@@ -268,6 +279,7 @@ std::vector<Configuration> configuration_for(const std::vector<std::string>& fea
                                              const SwitchSettings& settings) {
   std::vector<Configuration> pieces;
   for (const auto& feature : features) {
+    require_routing(feature, testbed);
     Planner planner(feature, testbed, settings, pieces);
     feature_plans.at(feature)(planner);
   }

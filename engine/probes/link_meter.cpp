@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "checkers/figures/statistics.h"
 #include "engine/probes/counter_rise.h"
 
 namespace wireproof {
@@ -91,6 +92,31 @@ FlowPlan far_flow(const SwitchFixture& test, std::uint16_t source_port,
   plan.packet.payload_size = small_payload;
   plan.packet.source_port = source_port;
   return plan;
+}
+
+std::uint16_t entropy_port(std::uint32_t index) {
+  const auto port = layout::first_entropy_port + index % entropy_values;
+  return static_cast<std::uint16_t>(port < layout::first_pinned_port ? port : port + pinned_ports);
+}
+
+FlowPlan many_flows(SwitchFixture& test, std::uint32_t flows, std::uint32_t packets_each) {
+  auto plan = far_flow(test, 0);
+  plan.count = flows * packets_each;
+  plan.vary = [flows, first = test.attempt.random() % entropy_values](TestPacket& packet,
+                                                                      std::uint32_t sequence) {
+    packet.source_port = entropy_port(static_cast<std::uint32_t>(first + sequence % flows));
+  };
+  return plan;
+}
+
+Figure imbalance(const std::vector<double>& loads) {
+  const auto total = std::accumulate(loads.begin(), loads.end(), 0.0);
+  const auto share = share_of(static_cast<std::size_t>(std::ranges::max(loads)),
+                              static_cast<std::size_t>(total), verdict_confidence);
+  const auto excess = [&](double of) {
+    return std::max(100 * (of * static_cast<double>(loads.size()) - 1), 0.0);
+  };
+  return timed_figure({excess(share.value), excess(share.low), excess(share.high)}, "%");
 }
 
 }  // namespace wireproof

@@ -43,4 +43,17 @@ class LinkMeter {
 FlowPlan far_flow(const SwitchFixture& test, std::uint16_t source_port,
                   std::optional<IpVersion> version = {});
 
+/// This many source ports are kept for pinned flows.
+inline constexpr std::uint32_t pinned_ports = 0x100;
+/// RoCE has this many other source ports.
+inline constexpr std::uint32_t entropy_values = 0x10000 - layout::first_entropy_port - pinned_ports;
+
+/// Returns one of those source ports.
+std::uint16_t entropy_port(std::uint32_t index);
+/// Returns the plan for flows to far-host that are served in turn, from a random source port on.
+FlowPlan many_flows(SwitchFixture& test, std::uint32_t flows, std::uint32_t packets_each);
+/// Returns by how many percent the busiest link exceeds the mean. Each packet is a flow, and so a
+/// sample.
+Figure imbalance(const std::vector<double>& loads);
+
 }  // namespace wireproof

@@ -37,7 +37,11 @@ ProbePorts::ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& p
       group_(attempt, ports, PortGroup::Role::own_hosts),
       pause_states_(ports.size()) {
   append<4>(signature_, attempt.random() | signature_bit);
-  group_.resolve(beyond_any_subnet(version));
+  std::vector<IpAddress> peers;
+  for (const auto* port : ports) {
+    for (const auto& entry : port->ip) peers.push_back(entry.second.address.address);
+  }
+  group_.resolve_paths(version, peers);
   attended_ = loop_.attend(*this);
 }
 
@@ -52,7 +56,9 @@ ProbeFlow& ProbePorts::start(FlowPlan plan) {
   ProbeFlow flow;
   flow.from = &attempt_.rig.testbed.port(plan.from);
   flow.plan = std::move(plan);
-  flow.link = group_.link(number_of(*flow.from));
+  const auto& packet = flow.plan.packet;
+  const auto& outermost = packet.tunnel ? packet.tunnel->ip : packet.ip;
+  flow.link = group_.link_to(number_of(*flow.from), outermost.destination);
   flow.marker = signature_;
   append<2>(flow.marker, flows_.size());
   if (const auto size = flow.packet(0).size(); size > flow.from->mtu) {

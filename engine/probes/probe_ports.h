@@ -21,11 +21,12 @@ struct PauseStorm {
 /// keep each packet that comes back.
 class ProbePorts final : public Task {
  public:
-  /// Waits for these ports' links, and finds their gateways over this version of IP. Throws
-  /// Inconclusive.
+  /// Waits for these ports' links, and finds their gateways over this version of IP. Ports without
+  /// one find each other. Throws Inconclusive.
   ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& ports, IpVersion version);
 
-  /// Starts a flow, which lives as long as these ports. Throws Unsupported if it exceeds the MTU.
+  /// Starts a flow, which lives as long as these ports. Throws Unsupported if it exceeds the MTU,
+  /// or needs a gateway that its port lacks.
   ProbeFlow& start(FlowPlan plan);
   /// Sends a pause frame, and returns when the port took it.
   Time send_pause(const PortConfig& port, const Pause& pause);

@@ -77,6 +77,8 @@ SwitchSettings::Limits read_limits(SettingsTable& table) {
       .imbalance = table.share_limit("max-imbalance", default_limit::imbalance),
       .polarisation = table.share_limit("max-polarisation", default_limit::imbalance),
       .outage = table.time_limit("max-outage", default_limit::outage),
+      .restoration_outage =
+          table.time_limit("max-restoration-outage", default_limit::restoration_outage),
       .churn_outage = table.time_limit("max-churn-outage", default_limit::outage),
       .warm_restart_outage = table.time_limit("max-warm-restart-outage", default_limit::outage)};
 }

@@ -43,6 +43,7 @@ struct SwitchSettings {
     Limit imbalance;
     Limit polarisation;
     Limit outage;
+    Limit restoration_outage;
     Limit churn_outage;
     Limit warm_restart_outage;
   };

@@ -36,6 +36,12 @@ struct PortConfig : Named {
   bool sees_pause = false;
   std::map<IpVersion, Addressing> ip;
   std::string host;  ///< the tester host that has it; empty if there is only one
+
+  /// Returns whether it has a way to other subnets. Without one it reaches only its own, by
+  /// bridges.
+  bool is_routed(IpVersion version) const {
+    return next_hop_mac || (ip.contains(version) && ip.at(version).gateway);
+  }
 };
 
 struct LinkEnd {
@@ -48,6 +54,21 @@ struct LinkConfig : Named {
   std::vector<LinkEnd> ends;  ///< one or two; faults are applied at the first
   std::optional<Scripts> hook;
   std::optional<BitRate> speed;  ///< in a model; without it, the link never blocks
+};
+
+struct VlanConfig {
+  std::uint16_t id = 0;
+  std::set<std::string> tagged;  ///< These and the untagged ones are names of tester ports.
+  std::set<std::string> untagged;
+
+  bool has(const std::string& port) const {
+    return tagged.contains(port) || untagged.contains(port);
+  }
+};
+
+struct LagConfig {
+  std::string name;
+  std::vector<std::string> members;  ///< These are names of links.
 };
 
 /// The switches and links of one plane of a regular fabric.
@@ -83,6 +104,8 @@ struct Testbed {
   std::vector<DeviceConfig> devices;
   std::vector<LinkConfig> links;
   std::vector<LinkConfig> cables;  ///< from each switch's interface to an endpoint's port
+  std::vector<VlanConfig> vlans;
+  std::vector<LagConfig> lags;
   IpAddress usid_block;
   Settings settings;                   ///< for the cases, and for the file itself
   std::set<std::string> own_settings;  ///< those that the file itself uses

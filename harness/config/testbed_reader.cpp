@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/base/nearest.h"
+#include "harness/config/bridging.h"
 #include "harness/config/device_reader.h"
 #include "harness/config/schema.h"
 #include "harness/config/testbed.h"
@@ -181,6 +182,8 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
     if (!port.endpoint.empty() && !port.interface.empty())
       testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
   }
+  read_vlans(root.items("vlans"), testbed);
+  read_lags(root.items("lags"), testbed);
   const auto block = root["usid-block"].as(Prefix::parse);
   if (block.address.version() != IpVersion::v6 || block.length != usid_block_bits)
     root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "harness/spec/bridging.h"
 #include "harness/spec/collectives.h"
 #include "harness/spec/fabric.h"
 #include "harness/spec/mrc.h"
@@ -25,6 +26,7 @@ std::span<const Specification> specifications() {
   static constexpr std::array all{Specification{"Fabric", fabric::all},
                                   Specification{"RoCEv2", roce::all},
                                   Specification{"Switching", switching::all},
+                                  Specification{"VLANs and LAGs", bridging::all},
                                   Specification{"SRv6", srv6::all},
                                   Specification{"MRC 1.0", mrc::all},
                                   Specification{"Multi-plane resilience", planes::all},

@@ -4,6 +4,8 @@
 
 namespace wireproof {
 
+Recipes vlan_cases();
+Recipes lag_cases();
 Recipes ecn_marking_cases();
 Recipes ecn_buffer_cases();
 Recipes pfc_pause_cases();

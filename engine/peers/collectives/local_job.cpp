@@ -14,16 +14,26 @@ constexpr std::uint32_t qp_ranges = 1000;
 constexpr std::uint32_t golden_ratio_hash = 2654435761U;
 
 IpVersion common_version(const std::vector<PlayedHost>& ranks, const JobSpec& spec) {
+  // A rank without a gateway finds its peers by ARP, for which they must be on this tester host.
+  const auto is_on_bridge = [&](const PlayedHost& rank, IpVersion version) {
+    const auto& port = *rank.ports.front();
+    const auto is_neighbour = [&](const PlayedHost& other) {
+      const auto& ip = other.ports.front()->ip;
+      return ip.contains(version) &&
+             port.ip.at(version).address.contains(ip.at(version).address.address);
+    };
+    return rank.ports.size() == 1 && port.host.empty() && std::ranges::all_of(ranks, is_neighbour);
+  };
   for (const auto version : {IpVersion::v4, IpVersion::v6}) {
     const auto has_it = [&](const PlayedHost& rank) {
       const auto& port = *rank.ports.front();
-      return port.ip.contains(version) && (port.ip.at(version).gateway || port.next_hop_mac);
+      return port.ip.contains(version) && (port.is_routed(version) || is_on_bridge(rank, version));
     };
     if (std::ranges::all_of(ranks, has_it)) return version;
     if (spec.hollow || spec.protocol == RankProtocol::portals)
-      throw Unsupported("it needs an IPv4 address and a gateway on every port");
+      throw Unsupported("it needs an IPv4 address on every port, with a gateway or in one subnet");
   }
-  throw Unsupported("it needs an address and a gateway on every port, all of one IP version");
+  throw Unsupported("it needs one IP version on every port, with a gateway or in one subnet");
 }
 
 std::uint16_t source_port_for(const JobSpec& spec, const std::vector<PlayedHost>& ranks,
@@ -104,7 +114,6 @@ void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
   if (!attempt_.rig.ports.contains(ports.front()->name)) return;
   if (spec_.protocol != RankProtocol::mrc) ports.resize(1);
   const auto host = pool_->add(ports, spec_.load);
-  pool_->ports(host).resolve(beyond_any_subnet(version_));
   endpoints_[place] = std::make_unique<RankEndpoint>();
   auto& endpoint = *endpoints_[place];
   endpoint.group = &group;
@@ -116,6 +125,9 @@ void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
   const auto address_of = [&](std::uint32_t rank) {
     return ranks_.at(rank).ports.front()->ip.at(version_).address.address;
   };
+  std::vector<IpAddress> peers;
+  for (const auto peer : peers_in(plan)) peers.push_back(address_of(group[peer]));
+  pool_->ports(host).resolve_paths(version_, peers);
   const auto first_qp = (1 + spec_.serial % qp_ranges) * most_ranks;
   std::vector<RankLink> links;
   for (const auto peer : peers_in(plan)) {

@@ -31,7 +31,9 @@ class RoceRankPeer final : public RankPeer {
   QpHandle connect(const Route& route) override {
     peer_.create(route.qp, {.memory = route.memory});
     peer_.connect(route.qp, route.remote_qp,
-                  {.link = ports_.link(0), .ip = route.ip, .source_port = route.source_port},
+                  {.link = ports_.link_to(0, route.ip.destination),
+                   .ip = route.ip,
+                   .source_port = route.source_port},
                   {.pmtu = spec_.hollow ? hollow_payload_size : spec_.pmtu,
                    .timeout = timeout_exponent(Duration(spec_.timeout_ns), transport_timeout),
                    .retry_count = UINT32_MAX,
@@ -130,7 +132,8 @@ class MrcRankPeer final : public RankPeer {
     const auto& packet = departure->packet;
     if (packet.is_data() && packet.retransmit) ++resent_;
     return Outgoing{.plane = packet.plane,
-                    .frame = encode_mrc_frame(ports_.link(packet.plane), packet)};
+                    .frame = encode_mrc_frame(
+                        ports_.link_to(packet.plane, packet.outer().destination), packet)};
   }
 
  private:
@@ -202,7 +205,8 @@ class PortalsRankPeer final : public RankPeer {
       if (!payload) return false;
       const UdpHeader udp{.source_port = port_, .destination_port = port_};
       const auto packet = encode_udp_packet(end.ip, udp, *payload);
-      outgoing = Outgoing{.frame = encode_ethernet(ports_.link(0), EtherType::ipv4, packet)};
+      outgoing = Outgoing{
+          .frame = encode_ethernet(ports_.link_to(0, end.ip.destination), EtherType::ipv4, packet)};
       return true;
     });
     return outgoing;

@@ -36,6 +36,10 @@ HostIndex BulkTraffic::add_host(const PlayedHost* host) {
   if (known != hosts_.end()) return known - hosts_.begin();
   if (!host->ports.front()->ip.contains(version_))
     throw Unsupported("the endpoints share no IP version");
+  for (const auto* port : host->ports) {
+    if (!port->is_routed(version_))
+      throw Unsupported("it needs routing, and the port " + port->name + " has no gateway");
+  }
   const auto index = pool_.add(host->ports, settings_.load);
   pool_.ports(index).resolve(beyond_any_subnet(version_));
   hosts_.push_back(host);

@@ -38,7 +38,7 @@ class LoopProber::ProbeEndpoint final : public Endpoint {
   void ask_for_gateway() {
     const auto& ip = port_.ip.at(IpVersion::v6);
     if (!ip.gateway)
-      throw InputError(fmt::format("{}: port {} needs a gateway", port_.where, port_.name));
+      throw Unsupported("it needs routing, and the port " + port_.name + " has no gateway");
     neighbour_messages_.push_back(neighbour_.request(ip.address.address, *ip.gateway));
     prober_.pool_.wake(host_);
   }

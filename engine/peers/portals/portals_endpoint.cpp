@@ -203,7 +203,7 @@ std::optional<Endpoint::Outgoing> PortalsEndpoint::next_of_class(bool is_urgent,
 Endpoint::Outgoing PortalsEndpoint::encode(const PortalsLoad& load, const IpAddress& destination,
                                            const UdpHeader& udp, Bytes payload) const {
   const IpHeader ip{.source = address_, .destination = destination, .dscp = load.dscp};
-  return {.frame = encode_ethernet(ports_.link(0), EtherType::ipv4,
+  return {.frame = encode_ethernet(ports_.link_to(0, destination), EtherType::ipv4,
                                    encode_udp_packet(ip, udp, payload))};
 }
 

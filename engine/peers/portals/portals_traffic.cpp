@@ -46,12 +46,20 @@ PortalsTraffic::PortalsTraffic(Attempt& attempt, const std::vector<PortalsLoad>&
 }
 
 PortalsEndpoint& PortalsTraffic::endpoint_at(const PortConfig& port, const PortConfig& remote) {
-  if (endpoints_.contains(&port)) return endpoints_.at(&port);
-  const auto host = pool_.add({&port}, 1);
-  pool_.ports(host).resolve(ipv4_address_of(remote));
-  auto& endpoint = endpoints_.try_emplace(&port, attempt_, pool_.ports(host), log_).first->second;
-  pool_.attach(host, endpoint);
-  return endpoint;
+  const auto destination = ipv4_address_of(remote);
+  const bool is_routed = port.is_routed(IpVersion::v4);
+  if (!hosts_.contains(&port)) {
+    const auto host = pool_.add({&port}, 1);
+    hosts_[&port] = host;
+    if (is_routed) pool_.ports(host).resolve(destination);
+    pool_.attach(host,
+                 endpoints_.try_emplace(&port, attempt_, pool_.ports(host), log_).first->second);
+  }
+  auto& ports = pool_.ports(hosts_.at(&port));
+  if (!is_routed) ports.resolve_paths(IpVersion::v4, {destination});
+  // This throws if the port has no way there.
+  ports.link_to(0, destination);
+  return endpoints_.at(&port);
 }
 
 std::uint64_t PortalsTraffic::resent() const {

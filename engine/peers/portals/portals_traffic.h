@@ -22,6 +22,7 @@ class PortalsTraffic {
   Attempt& attempt_;
   PortalsLog& log_;
   std::map<const PortConfig*, PortalsEndpoint> endpoints_;
+  std::map<const PortConfig*, HostIndex> hosts_;
   HostPool pool_;
 };
 

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "checkers/figures/statistics.h"
 #include "engine/probes/link_meter.h"
@@ -13,43 +12,11 @@
 namespace wireproof {
 namespace {
 
-/// This many source ports are kept for pinned flows.
-constexpr std::uint32_t pinned_ports = 0x100;
-/// RoCE has this many other source ports.
-constexpr std::uint32_t entropy_values = 0x10000 - layout::first_entropy_port - pinned_ports;
 constexpr std::uint32_t packets_per_field = 512;
 constexpr std::uint32_t packets_per_large_flow = 256;
 constexpr std::uint32_t packets_per_small_flow = 8;
 /// A link that sends fewer packets than this may have sent only those of its own protocols.
 constexpr double fewest_packets_in_use = 64;
-
-std::uint16_t entropy_port(std::uint32_t index) {
-  const auto port = layout::first_entropy_port + index % entropy_values;
-  return static_cast<std::uint16_t>(port < layout::first_pinned_port ? port : port + pinned_ports);
-}
-
-/// Returns the plan for flows that are served in turn, from a random source port on.
-FlowPlan many_flows(SwitchFixture& test, std::uint32_t flows, std::uint32_t packets_each) {
-  auto plan = far_flow(test, 0);
-  plan.count = flows * packets_each;
-  plan.vary = [flows, first = test.attempt.random() % entropy_values](TestPacket& packet,
-                                                                      std::uint32_t sequence) {
-    packet.source_port = entropy_port(static_cast<std::uint32_t>(first + sequence % flows));
-  };
-  return plan;
-}
-
-/// Returns by how many percent the busiest link exceeds the mean. Each packet is a flow, and so a
-/// sample.
-Figure imbalance(const std::vector<double>& loads) {
-  const auto total = std::accumulate(loads.begin(), loads.end(), 0.0);
-  const auto share = share_of(static_cast<std::size_t>(std::ranges::max(loads)),
-                              static_cast<std::size_t>(total), verdict_confidence);
-  const auto excess = [&](double of) {
-    return std::max(100 * (of * static_cast<double>(loads.size()) - 1), 0.0);
-  };
-  return timed_figure({excess(share.value), excess(share.low), excess(share.high)}, "%");
-}
 
 void record_spread(SwitchFixture& test, const LinkMeter& meter, const std::string& name,
                    const std::string& title, const std::vector<double>& loads) {
