@@ -17,7 +17,7 @@ StreamLane::StreamLane(const StreamPlan& plan, std::uint32_t lane, std::uint32_t
       lanes_(lanes),
       flows_((plan.flows - lane + lanes - 1) / lanes),
       pacer_(plan.start + from_seconds((lane + plan.turn) * (plan.burst / plan.packets_per_second)),
-             plan.packets_per_second * flows_ / plan.flows, plan.burst),
+             plan.packets_per_second * flows_ / plan.flows, plan.burst, plan.duty),
       writer_(plan),
       phases_(plan.phases),
       offered_(plan.start, plan.thrift) {

@@ -107,6 +107,20 @@ RC_GTEST_PROP(Pacer, APacketIsDueAtItsTimeAndNotBefore, ()) {
   RC_ASSERT(pacer.due_by(pacer.time_of(index) - 2ns) <= index);
 }
 
+RC_GTEST_PROP(Pacer, ADutyCycleSendsItsBurstsAtTheRateAndNothingInItsRests, ()) {
+  const Duration gap(any_in(2, 100'000));
+  const auto length = any_in(1L, 200L);
+  const DutyCycle duty{.on = length * gap, .off = Duration(any_in(1, 10'000'000))};
+  const Pacer pacer(Time(1s), 1 / to_seconds(gap), 1, duty);
+  const auto cycle = any_in(0L, 50L);
+  const auto place = any_in(0L, length - 1);
+  const auto index = static_cast<std::uint64_t>(cycle * length + place);
+  const auto began = Time(1s) + cycle * (duty.on + duty.off);
+  RC_ASSERT(pacer.time_of(index) == began + place * gap);
+  RC_ASSERT(pacer.due_by(pacer.time_of(index)) == index + 1);
+  RC_ASSERT(pacer.due_by(began + duty.on + duty.off - 1ns) == index - place + length);
+}
+
 RC_GTEST_PROP(StreamSender, LogsExactlyWhatEachFlowSentInEachPhase, ()) {
   auto plan = test_plan(any_in(1U, 9U));
   plan.burst = any_in(1U, 5U);

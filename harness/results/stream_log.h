@@ -10,6 +10,12 @@
 
 namespace wireproof {
 
+/// A stream with an `off` time sends at its rate for `on`, rests for `off`, and begins again.
+struct DutyCycle {
+  Duration on{};
+  Duration off{};
+};
+
 /// What a stream is, for those who send it and those who judge it.
 struct StreamPlan {
   std::uint16_t id = 0;  ///< in each tag, so that an earlier stream's stragglers are told apart
@@ -32,6 +38,7 @@ struct StreamPlan {
   double share_of_limit = 1;
   /// The stream's series and windows get this many times less memory, in a trial of many streams.
   std::uint32_t thrift = 1;
+  DutyCycle duty;
 
   /// Returns the format of the packet with this tag's flow and sequence number.
   StreamFormat format_of(const Tag& tag) const {
