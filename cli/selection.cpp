@@ -20,6 +20,8 @@ bool names(std::string suite, const std::string& id) {
 const std::map<std::string, std::vector<std::string>> requirements_of_limit{
     {"max-added-time", {"COL-05"}},
     {"max-churn-outage", {"SRV6-OPS-01"}},
+    {"max-control-latency", {"SW-QOS-05"}},
+    {"max-frame-loss", {"SW-BURST-01"}},
     {"max-imbalance", {"SW-ECMP-01", "SW-ECMP-03", "SW-LAG-01"}},
     {"max-leave-time", {"PLN-03"}},
     {"max-outage",
@@ -30,8 +32,11 @@ const std::map<std::string, std::vector<std::string>> requirements_of_limit{
     {"max-restoration-outage", {"FAB-FAIL-03", "SW-LAG-04"}},
     {"max-return-time", {"PLN-04"}},
     {"max-rewind", {"ROCE-REQ-06"}},
+    {"max-share-error", {"SW-QOS-03"}},
     {"max-small-latency", {"PFB-05"}},
+    {"max-strict-leak", {"SW-QOS-02"}},
     {"max-warm-restart-outage", {"SRV6-OPS-01", "SW-LAG-06"}},
+    {"min-back-to-back", {"SW-BURST-02"}},
     {"min-buffer", {"SW-BUF-01"}},
     {"min-busbw", {"COL-03"}},
     {"min-bystander-goodput", {"NIC-RATE-02", "PLN-06"}},
@@ -39,9 +44,12 @@ const std::map<std::string, std::vector<std::string>> requirements_of_limit{
     {"min-fairness", {"SW-FAIR-01", "PLN-06"}},
     {"min-fault-goodput", {"PLN-02"}},
     {"min-headroom", {"SW-BUF-02"}},
+    {"min-idle-share", {"SW-QOS-04"}},
     {"min-loss-goodput", {"PLN-02"}},
     {"min-message-share", {"PFB-04"}},
+    {"min-microburst", {"SW-BURST-03"}},
     {"min-mix-share", {"PFB-06"}},
+    {"min-sender-share", {"SW-BURST-05"}},
     {"min-shared-busbw", {"COL-04"}},
 };
 

@@ -71,6 +71,10 @@ Recipes switch_suite() {
 
 Recipes bridging_suite() { return joined({vlan_cases(), lag_cases()}); }
 
+Recipes queueing_suites() {
+  return joined({qos_map_cases(), qos_scheduling_cases(), burst_load_cases(), burst_size_cases()});
+}
+
 Recipes mrc_suite() {
   return joined({mrc_placement_cases(), mrc_error_cases(), mrc_sack_cases(), mrc_control_cases(),
                  mrc_sending_cases(), mrc_resending_cases(), mrc_retry_cases(), mrc_window_cases(),
@@ -91,8 +95,8 @@ Recipes collectives_suite() {
 
 Recipes built_in_recipes() {
   return joined({fabric_suites(), roce_suite(), srv6_suite(), switch_suite(), bridging_suite(),
-                 mrc_suite(), portals_suite(), neighbours_suite(), collectives_suite(),
-                 mesh_cases()});
+                 queueing_suites(), mrc_suite(), portals_suite(), neighbours_suite(),
+                 collectives_suite(), mesh_cases()});
 }
 
 Recipe recipe_in_file(const std::string& path) {

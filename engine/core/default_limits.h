@@ -25,6 +25,19 @@ inline constexpr const char* loss_goodput = "60%";
 inline constexpr const char* needless_resends = "5%";
 inline constexpr const char* message_share = "95%";
 inline constexpr const char* mix_share = "90%";
+/// A strict class may leave the others a small guarantee against starvation.
+inline constexpr const char* strict_leak = "2%";
+inline constexpr const char* share_error = "10%";
+inline constexpr const char* idle_share = "90%";
+inline constexpr const char* control_latency = "1ms";
+/// This is the counterpart of `throughput`.
+inline constexpr const char* frame_loss = "5%";
+/// A NIC sends a message at its line rate, and collectives send messages of this size.
+inline constexpr const char* back_to_back = "1MiB";
+/// Two NICs each send a message of 64 KiB to a third.
+inline constexpr const char* microburst = "128KiB";
+/// The lesser of two senders gets this much of an equal share at the limit of `fairness`.
+inline constexpr const char* sender_share = "50%";
 /// A ring gets 50% of the line rate when two of its flows share a link.
 inline constexpr const char* ring_busbw = "60%";
 /// Two jobs that share every link keep 50% each.

@@ -11,6 +11,7 @@
 #include "harness/spec/neighbours.h"
 #include "harness/spec/planes.h"
 #include "harness/spec/portals.h"
+#include "harness/spec/queueing.h"
 #include "harness/spec/roce.h"
 #include "harness/spec/srv6.h"
 #include "harness/spec/switching.h"
@@ -27,6 +28,7 @@ std::span<const Specification> specifications() {
                                   Specification{"RoCEv2", roce::all},
                                   Specification{"Switching", switching::all},
                                   Specification{"VLANs and LAGs", bridging::all},
+                                  Specification{"Scheduling and bursts", queueing::all},
                                   Specification{"SRv6", srv6::all},
                                   Specification{"MRC 1.0", mrc::all},
                                   Specification{"Multi-plane resilience", planes::all},
