@@ -17,6 +17,8 @@
 #include "harness/devices/redfish_driver.h"
 #include "harness/devices/shell_driver.h"
 #include "harness/ports/dpdk.h"
+#include "harness/ports/dpdk_arguments.h"
+#include "harness/ports/packet_socket.h"
 #include "harness/ports/saved_interface.h"
 
 namespace wireproof {
@@ -121,10 +123,16 @@ void connect_ports(Rig& rig) {
     if (!port.dpdk.empty()) continue;
     throw InputError(port.where + ": 'dpdk' is missing: give a PCI address or a virtual device");
   }
-  start_dpdk(testbed.ports, testbed.tester.eal);
+  const auto bypasses_dpdk = [&](const PortConfig& port) {
+    return has_own_socket(port, testbed.ports);
+  };
+  auto of_dpdk = testbed.ports;
+  std::erase_if(of_dpdk, bypasses_dpdk);
+  if (!of_dpdk.empty()) start_dpdk(of_dpdk, testbed.tester.eal);
   for (const auto& port : testbed.ports) {
     const auto folder = interface_behind(port.dpdk) ? state_folder(testbed) : "";
-    rig.ports[port.name] = open_dpdk_port(port, *rig.loop, folder);
+    const auto open = bypasses_dpdk(port) ? open_packet_socket : open_dpdk_port;
+    rig.ports[port.name] = open(port, *rig.loop, folder);
   }
 }
 

@@ -219,6 +219,12 @@ class DpdkPort final : public Port {
 }  // namespace
 
 void start_dpdk(const std::vector<PortConfig>& ports, const std::vector<std::string>& eal) {
+  if (ports.size() > RTE_MAX_ETHPORTS) {
+    throw TesterError(fmt::format(
+        "{} ports need DPDK, and this one was built for {}: build DPDK with 'meson setup "
+        "-Dmax_ethports={}', and wireproof against it",
+        ports.size(), RTE_MAX_ETHPORTS, ports.size()));
+  }
   const auto cpus = allowed_cpus();
   static const auto arguments = eal_arguments(ports, eal, cpus.front());  // DPDK keeps pointers
   static auto argv = argument_pointers(arguments);

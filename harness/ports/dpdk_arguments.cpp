@@ -7,6 +7,21 @@
 namespace wireproof {
 namespace {
 
+/// The rings of this many af_packet ports can still be made to fit what an ordinary user may lock.
+constexpr std::size_t most_ports_with_locked_rings = 8;
+constexpr std::size_t small_page = 4096;
+/// A buffer in a pool has this much besides its frame: the mbuf, its headroom, and the pool's
+/// header.
+constexpr std::size_t buffer_overhead = 512;
+/// The pools hold this many buffers for each queue: twice the rings, to cover caches and spares.
+constexpr std::size_t buffers_of_a_queue = 2UL * (rx_ring_size + tx_ring_size);
+
+/// Without huge pages, DPDK rounds each buffer up to whole small pages.
+std::size_t memory_in_small_pages(const PortConfig& port) {
+  const auto pages = (buffer_size(port) + buffer_overhead + small_page - 1) / small_page;
+  return port.queues * pages * small_page * buffers_of_a_queue;
+}
+
 std::optional<std::string> argument(const std::string& device, const std::string& key) {
   const auto found = device.find("," + key + "=");
   if (found == std::string::npos) return std::nullopt;
@@ -48,13 +63,18 @@ std::string device_arguments(const PortConfig& port) {
   return device;
 }
 
+bool has_own_socket(const PortConfig& port, const std::vector<PortConfig>& all) {
+  return all.size() > most_ports_with_locked_rings && port.queues == 1 &&
+         port.dpdk.starts_with("net_af_packet") && kernel_interface_of(port.dpdk);
+}
+
 std::size_t buffer_size(const PortConfig& port) {
   // af_packet wants room for a whole ring frame; Intel NICs round down to 1 KiB.
   return (af_packet_frame_size(port) + 1023) / 1024 * 1024;
 }
 
 std::size_t memory_for(const PortConfig& port) {
-  return port.queues * (buffer_size(port) + 512) * 2 * (rx_ring_size + tx_ring_size);
+  return port.queues * (buffer_size(port) + buffer_overhead) * buffers_of_a_queue;
 }
 
 std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
@@ -64,7 +84,7 @@ std::vector<std::string> eal_arguments(const std::vector<PortConfig>& ports,
   std::size_t bytes = 0;
   for (const auto& port : ports) {
     if (is_pci(port.dpdk)) arguments.insert(arguments.end(), {"-a", port.dpdk});
-    bytes += memory_for(port);
+    bytes += memory_in_small_pages(port);
   }
   if (std::ranges::any_of(ports, is_pci, &PortConfig::dpdk)) {
     arguments.emplace_back("--in-memory");

@@ -21,6 +21,10 @@ std::optional<std::string> kernel_interface_of(const std::string& device);
 /// with its defaults a large frame is counted as sent and never arrives.
 std::string device_arguments(const PortConfig& port);
 
+/// Returns whether a port among `all` is opened with a packet socket of its own. DPDK has room for
+/// few ports and locks their rings in memory, so a large testbed keeps its af_packet ports from it.
+bool has_own_socket(const PortConfig& port, const std::vector<PortConfig>& all);
+
 /// The bytes that one packet buffer of this port must hold.
 std::size_t buffer_size(const PortConfig& port);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <utility>
 
 #include "harness/ports/dpdk_arguments.h"
 
@@ -78,6 +79,8 @@ class HostChecks {
     const auto subject = "port " + port.name;
     check(if_nametoindex(interface.c_str()) != 0, subject, interface + " exists",
           "this host has no interface " + interface, "correct 'iface'; ip link lists them");
+    // This is the same for every port, and the kernel is slow to close such a socket.
+    if (std::exchange(tried_packet_socket_, true)) return;
     const int raw = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
     close(raw);
     check(raw >= 0, subject, "packet sockets are allowed", "this user may not open packet sockets",
@@ -173,6 +176,7 @@ class HostChecks {
 
   const Testbed& testbed_;
   fs::path root_;
+  bool tried_packet_socket_ = false;
   Verdict severity_ = Verdict::error;
   std::map<int, std::size_t> memory_;  ///< needed on each NUMA node; -1 for any
   std::vector<Diagnosis> found_;

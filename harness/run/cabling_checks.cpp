@@ -8,11 +8,37 @@ namespace {
 
 /// Enough to stand out from the routing protocols in a counter.
 constexpr std::uint64_t probes = 200;
+constexpr std::uint64_t probes_that_may_go_uncounted = probes / 10;
+/// Ports are traced together. In each round a port sends one to this many times `probes`, by a
+/// digit of its number, so the counts at a far end spell out whose cable it is.
+constexpr std::size_t digit_values = 8;
 /// No bridge forwards to this address (IEEE 802.1Q), so the probes stay on one cable.
 constexpr Mac nearest_bridge{{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e}};
 constexpr auto experimental_type = static_cast<EtherType>(0x88b5);
 constexpr std::uint16_t discard_port = 9;
 constexpr Duration longest_wait = 5s;
+
+using Ports = std::vector<const PortConfig*>;
+
+/// Returns how many times `probes` the port with this number sends in the round for this digit.
+std::uint64_t multiple_for(std::size_t number, std::size_t digit_weight) {
+  return number / digit_weight % digit_values + 1;
+}
+
+struct Received {
+  std::uint64_t packets = 0;
+  std::uint64_t drops = 0;
+};
+
+/// Returns whether an interface counted that many times `probes`. A device counts a probe as a
+/// packet, as a drop, or as both. If only one port sent, any count that is high enough will do.
+bool counted_probes(const Received& before, const Received& after, std::uint64_t multiple,
+                    bool is_only_sender) {
+  const auto packets = after.packets - std::min(before.packets, after.packets);
+  const auto drops = after.drops - std::min(before.drops, after.drops);
+  if (is_only_sender) return packets + drops + probes_that_may_go_uncounted >= probes;
+  return (std::max(packets, drops) + probes_that_may_go_uncounted) / probes == multiple;
+}
 
 Buffer signature(const std::string& purpose) {
   const auto text = "wireproof probe " + purpose + ".";
@@ -27,15 +53,27 @@ class Prober {
     }
   }
 
+  /// Finds the far ends of the ports' cables. Throws TesterError if counters cannot be read.
+  void trace_cables(Ports ports) {
+    const auto is_traced = [&](const PortConfig* port) {
+      const auto& ends = far_ends_[port];
+      return can_see(*port) ? std::ranges::count(ends, declared_end(*port)) != 0 : !ends.empty();
+    };
+    find_far_ends(ports);
+    std::erase_if(ports, is_traced);
+    if (ports.empty()) return;
+    rig_.loop->sleep(1s);  // a link that has just come up may pass nothing yet
+    find_far_ends(ports);
+    // Other traffic on an interface spoils the digits, but a port by itself needs none.
+    for (const auto* port : ports) {
+      if (ports.size() > 1 && can_see(*port) && far_ends_[port].empty()) find_far_ends({port});
+    }
+  }
+
   Diagnosis check_cable(const PortConfig& port) {
     const auto subject = "port " + port.name;
-    auto ends = find_far_ends(port);
-    if (ends.empty()) {
-      rig_.loop->sleep(1s);  // a link that has just come up may pass nothing yet
-      ends = find_far_ends(port);
-    }
-    const auto declared = port.cabled_to + (port.interface.empty() ? "" : " " + port.interface);
-    const bool can_see = interfaces_.contains(port.cabled_to) && !port.interface.empty();
+    const auto& ends = far_ends_[&port];
+    const auto declared = declared_end(port);
     if (std::ranges::count(ends, declared) != 0) {
       return {Verdict::pass, subject, "its cable ends at " + declared};
     }
@@ -47,7 +85,7 @@ class Prober {
               fmt::format("its cable ends at {}, not at {}", ends.front(), declared),
               "move the cable, or correct 'cabled-to' and 'interface' at " + port.where};
     }
-    if (can_see) {
+    if (can_see(port)) {
       return {Verdict::error, subject, "its probes were not counted on " + declared,
               "trace the cable, and correct 'cabled-to' and 'interface' at " + port.where};
     }
@@ -65,11 +103,17 @@ class Prober {
       const auto frame = encode_ethernet(
           {rig_.next_hop(from, ip.destination), rig_.port(from).mac(), rig_.neighbour(from).vlan},
           ether_type(version), encode_udp_packet(ip, {discard_port, discard_port}, mark));
-      std::set<std::string> reached;
+      bool reached = false;
+      const auto watch = [&](const PortConfig& port, const RxFrame& heard) {
+        reached = reached || (&port == &to && !from_first(heard.bytes, mark).empty());
+      };
+      const auto has_arrived = [&] {
+        rig_.serve(watch);
+        return reached;
+      };
       const auto arrives = [&] {
         rig_.port(from).queue(0).send(frame);
-        listen(mark, 100ms, reached);
-        return reached.contains(to.name);
+        return rig_.loop->run_for(has_arrived, 100ms);
       };
       if (rig_.loop->ask_until(arrives, longest_wait, 0s)) {
         return Diagnosis{Verdict::pass, subject, "a probe got through"};
@@ -81,51 +125,84 @@ class Prober {
   }
 
  private:
-  /// Adds the tester ports that hear a frame with `mark`.
-  void listen(const Buffer& mark, Duration time, std::set<std::string>& ports) {
-    const auto watch = [&](const PortConfig& port, const RxFrame& frame) {
-      if (!from_first(frame.bytes, mark).empty()) ports.insert(port.name);
-    };
-    rig_.loop->run_for([&] { return rig_.serve(watch), false; }, time);
+  static std::string declared_end(const PortConfig& port) {
+    return port.cabled_to + (port.interface.empty() ? "" : " " + port.interface);
+  }
+  bool can_see(const PortConfig& port) const {
+    return interfaces_.contains(port.cabled_to) && !port.interface.empty();
   }
 
-  std::map<std::string, std::uint64_t> received_counts() {
+  std::map<std::string, Received> received_counts() {
     Duration age{};
     for (const auto& entry : interfaces_)
       age = std::max(age, rig_.testbed.device(entry.first).counter_age);
     rig_.loop->sleep(age * 3 / 2);
-    std::map<std::string, std::uint64_t> counts;
+    std::map<std::string, Received> counts;
     for (const auto& [name, interfaces] : interfaces_) {
       for (auto [interface, counters] : rig_.devices.at(name).link_counters(interfaces)) {
-        counts[fmt::format("{} {}", name, interface)] =
-            counters["rx-packets"] + counters["rx-drops"];
+        counts[fmt::format("{} {}", name, interface)] = {counters["rx-packets"],
+                                                         counters["rx-drops"]};
       }
     }
     return counts;
   }
 
-  /// The interfaces that count the port's probes, and the tester ports that hear them.
-  std::vector<std::string> find_far_ends(const PortConfig& port) {
+  /// Sends one round of probes, and adds to `heard` the tester ports that hear each port's.
+  void send_probes(const Ports& ports, std::size_t digit_weight,
+                   std::map<const PortConfig*, std::set<std::string>>& heard) {
+    std::vector<Buffer> marks;
+    std::vector<Buffer> frames;
+    for (const auto* port : ports) {
+      marks.push_back(signature(port->name));
+      frames.push_back(encode_ethernet({nearest_bridge, rig_.port(*port).mac()}, experimental_type,
+                                       marks.back()));
+    }
+    const auto watch = [&](const PortConfig& listener, const RxFrame& frame) {
+      for (std::size_t i = 0; i < ports.size(); ++i) {
+        if (!from_first(frame.bytes, marks[i]).empty()) heard[ports[i]].insert(listener.name);
+      }
+    };
+    const auto serve = [&] {
+      rig_.serve(watch);
+      return false;
+    };
+    for (std::uint64_t tick = 0; tick < probes; ++tick) {
+      for (std::size_t i = 0; i < ports.size(); ++i) {
+        for (auto left = multiple_for(i, digit_weight); left != 0; --left)
+          rig_.port(*ports[i]).queue(0).send(frames[i]);
+      }
+      rig_.loop->run_for(serve, 1ms);
+    }
+    rig_.loop->run_for(serve, 100ms);
+  }
+
+  /// Finds the interfaces that count each port's probes, and the tester ports that hear them.
+  void find_far_ends(const Ports& ports) {
     auto before = received_counts();
-    const auto mark = signature(port.name);
-    const auto frame =
-        encode_ethernet({nearest_bridge, rig_.port(port).mac()}, experimental_type, mark);
-    std::set<std::string> heard;
-    for (std::uint64_t i = 0; i < probes; ++i) {
-      rig_.port(port).queue(0).send(frame);
-      listen(mark, 1ms, heard);
+    for (const auto* port : ports) {
+      far_ends_[port].clear();
+      for (const auto& entry : before) far_ends_[port].push_back(entry.first);
     }
-    listen(mark, 100ms, heard);
-    std::vector<std::string> ends;
-    for (const auto& [end, count] : received_counts()) {
-      if (count >= before[end] + probes * 9 / 10) ends.push_back(end);
+    std::map<const PortConfig*, std::set<std::string>> heard;
+    for (std::size_t weight = 1; weight == 1 || weight < ports.size(); weight *= digit_values) {
+      send_probes(ports, weight, heard);
+      auto after = received_counts();
+      for (std::size_t i = 0; i < ports.size(); ++i) {
+        std::erase_if(far_ends_[ports[i]], [&](const std::string& end) {
+          return !counted_probes(before[end], after[end], multiple_for(i, weight),
+                                 ports.size() == 1);
+        });
+      }
+      before = std::move(after);
     }
-    for (const auto& name : heard) ends.push_back("the tester port " + name);
-    return ends;
+    for (const auto& [port, listeners] : heard) {
+      for (const auto& name : listeners) far_ends_[port].push_back("the tester port " + name);
+    }
   }
 
   Rig& rig_;
   std::map<std::string, std::vector<std::string>> interfaces_;
+  std::map<const PortConfig*, std::vector<std::string>> far_ends_;
 };
 
 /// The address that should answer at the far end: the gateway, or else a NIC.
@@ -168,7 +245,17 @@ void check_cabling(Rig& rig, const std::set<std::string>& silent, const Diagnose
   };
   rig.loop->ask_until(all_up, rig.testbed.tester.link_timeout, 10ms);
   Prober prober(rig, silent);
-  std::vector<const PortConfig*> switched;
+  Ports linked;
+  for (const auto& port : rig.testbed.ports) {
+    if (rig.port(port).link_up()) linked.push_back(&port);
+  }
+  try {
+    prober.trace_cables(linked);
+  } catch (const TesterError& error) {
+    report({Verdict::error, "counters", error.what(), "check the interfaces' names"});
+    return;
+  }
+  Ports switched;
   for (const auto& port : rig.testbed.ports) {
     const bool faces_nic = !port.cabled_to.empty() && rig.testbed.device(port.cabled_to).nic;
     if (check_port(rig, prober, port, report) && !faces_nic) switched.push_back(&port);
