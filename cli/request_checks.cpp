@@ -1,6 +1,6 @@
 #include "cli/request_checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -124,6 +124,17 @@ std::vector<RunCheck> check_request(const Selection& selection, const std::vecto
   }
   check_roles(testbed, run, checks);
   return checks;
+}
+
+std::optional<RunCheck> check_ports_used(const Rig& rig) {
+  std::vector<std::string> unused;
+  for (const auto& port : rig.testbed.ports) {
+    if (!rig.used_ports.contains(port.name)) unused.push_back(port.name);
+  }
+  if (unused.empty()) return std::nullopt;
+  return RunCheck{unused_ports_check, Verdict::skip,
+                  fmt::format("no case used {} of the {} declared ports: {}", unused.size(),
+                              rig.testbed.ports.size(), fmt::join(unused, ", "))};
 }
 
 }  // namespace wireproof

@@ -16,4 +16,8 @@ void require_limits_used(const std::vector<Node>& limits, const Selection& selec
 std::vector<RunCheck> check_request(const Selection& selection, const std::vector<Node>& limits,
                                     const Testbed& testbed, const RunResult& run);
 
+/// Returns a check that names the declared ports which no case used, if there are any. It has no
+/// say in the run's verdict.
+std::optional<RunCheck> check_ports_used(const Rig& rig);
+
 }  // namespace wireproof

@@ -130,6 +130,7 @@ int run_command(const RunArguments& arguments) {
   gating.judge(run);
   std::ranges::move(check_request(selection, limits, rig.testbed, run),
                     std::back_inserter(run.checks));
+  if (const auto unused = check_ports_used(rig)) run.checks.push_back(*unused);
   reporter.publish();
   return folder.finish(run);
 }

@@ -62,7 +62,7 @@ std::string verdict_label(const CaseResult& result) {
 std::vector<RunCheck> notable_checks(std::vector<RunCheck> checks) {
   std::erase_if(checks, [](const RunCheck& check) {
     const bool of_waiver = check.id.starts_with("gate/waiver/");
-    return check.verdict == Verdict::skip ||
+    return (check.verdict == Verdict::skip && check.id != unused_ports_check) ||
            (check.verdict == Verdict::pass && check.id.starts_with("gate/") && !of_waiver);
   });
   std::ranges::stable_sort(checks, std::greater(), &RunCheck::verdict);

@@ -130,7 +130,7 @@ std::vector<Finding> judge_faults(const TrafficRecord& traffic,
   std::map<std::pair<std::size_t, std::string>, Candidate> worst;
   const RatePlotter plotter(traffic);
   for (const auto& event : events) {
-    const auto outage = measure_outage(traffic, event.phase, reordering_allowed);
+    const auto outage = measure_outage(traffic, event.phase, reordering_allowed, event.cut_off);
     result.faults.push_back(record_fault(traffic, event, outage, plotter));
     const std::string name = outage_name(event);
     keep_highest(result.metrics, name, outage.worst);

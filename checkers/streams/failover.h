@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "checkers/figures/limits.h"
-#include "checkers/streams/traffic_record.h"
+#include "checkers/streams/outage.h"
 #include "harness/devices/change.h"
 #include "harness/results/results.h"
 
@@ -31,6 +31,7 @@ struct FaultEvent {
   Limit max_outage;
   Limit max_link_up_time;
   Duration recovery_timeout{};
+  TimesDown cut_off;
 };
 
 /// Adds a record and figures for each fault to the result, and returns the findings of each step's

@@ -25,9 +25,21 @@ std::uint64_t dropped_by_tester(const TrafficRecord& traffic, const StreamRecord
   return traffic.unsent + (dropped == traffic.dropped_at.end() ? 0 : dropped->second);
 }
 
+/// Returns what is left of a flow's outage without the time that one of its ports had no link.
+Estimate beyond_time_down(const Estimate& outage, const StreamRecord& stream,
+                          const TimesDown& cut_off) {
+  Estimate down;
+  for (const auto& port : {stream.from, stream.to}) {
+    if (cut_off.contains(port)) down = highest(down, cut_off.at(port));
+  }
+  return {std::max(outage.value - down.value, 0.0), std::max(outage.low - down.high, 0.0),
+          std::max(outage.high - down.low, 0.0)};
+}
+
 }  // namespace
 
-Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed) {
+Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed,
+                      const TimesDown& cut_off) {
   Outage outage;
   std::vector<Estimate> affected;
   for (const auto& stream : traffic.streams) {
@@ -42,10 +54,10 @@ Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool re
       // A phase has at most two changes, each with a period of loss of its own.
       const auto error = tally.gaps > 1 ? 2 * step : step;
       const auto by_tester = static_cast<double>(dropped_by_tester(traffic, stream)) * interval;
-      const Estimate estimate{value, std::max(value - error - by_tester, 0.0),
-                              value + error + unseen};
+      const Estimate whole{value, std::max(value - error - by_tester, 0.0), value + error + unseen};
+      const auto estimate = beyond_time_down(whole, stream, cut_off);
       if (impaired != 0) affected.push_back(estimate);
-      if (value > outage.worst.value) outage.worst_stream = &stream;
+      if (estimate.value > outage.worst.value) outage.worst_stream = &stream;
       outage.worst = highest(outage.worst, estimate);
     }
     outage.flows += stream.plan.flows;

@@ -15,8 +15,13 @@ struct Outage {
   const StreamRecord* worst_stream = nullptr;  ///< null if no flow was affected
 };
 
+/// For each tester port whose cable was flapped, this holds the seconds that it had no link.
+using TimesDown = std::map<std::string, Estimate>;
+
 /// A packet is impaired if lost, late, corrupted, duplicated or, unless the operator allows
-/// reordering, reordered.
-Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed);
+/// reordering, reordered. No device can help the time for which a flow's own port was `cut_off`,
+/// so that is left out.
+Outage measure_outage(const TrafficRecord& traffic, std::uint16_t phase, bool reordering_allowed,
+                      const TimesDown& cut_off = {});
 
 }  // namespace wireproof

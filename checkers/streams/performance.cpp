@@ -52,16 +52,6 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }
 
-/// Returns the delivered rate, with the packets that the tester may have lost in its upper bound.
-Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
-                                const Phases& phases) {
-  auto rate = delivered_rate(stream, phases);
-  const auto sent = static_cast<double>(std::max(stream.counts(phases).sent, 1UL));
-  const auto excusable = static_cast<double>(traffic.excusable_loss(stream, phases));
-  rate.high += stream.plan.rate().bps * excusable / sent;
-  return rate;
-}
-
 Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
                                const Phases& phases, const RateLimit& limit) {
   const auto& plan = stream.plan;
@@ -132,6 +122,15 @@ Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
   }
   if (seconds == 0) return {};
   return {bits.value / seconds, bits.low / seconds, bits.high / seconds};
+}
+
+Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
+                                const Phases& phases) {
+  auto rate = delivered_rate(stream, phases);
+  const auto sent = static_cast<double>(std::max(stream.counts(phases).sent, 1UL));
+  const auto excusable = static_cast<double>(traffic.excusable_loss(stream, phases));
+  rate.high += stream.plan.rate().bps * excusable / sent;
+  return rate;
 }
 
 Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, const RateLimit& limit,

@@ -15,6 +15,9 @@ Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const 
 
 /// Returns the bits per second on the wire of the packets that arrived intact.
 Estimate delivered_rate(const StreamRecord& stream, const Phases& phases);
+/// Returns the delivered rate, with the packets that the tester may have lost in its upper bound.
+Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
+                                const Phases& phases);
 Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, const RateLimit& limit,
                         Evidence& evidence);
 

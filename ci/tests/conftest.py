@@ -70,7 +70,9 @@ class Run:
         self.results = json.loads((folder / "results.json").read_text())
         self.cases = self.results["cases"]
         self.case = self.cases[0]
-        self.checks = {check["id"]: check["verdict"] for check in self.results["checks"]}
+        checks = {check["id"]: check for check in self.results["checks"]}
+        self.unused_ports = checks.pop("run/unused-ports", {}).get("text")
+        self.checks = {name: check["verdict"] for name, check in checks.items()}
 
     def verdicts(self, requirement):
         findings = [finding for case in self.cases for finding in case["findings"]]

@@ -85,18 +85,33 @@ PlayedFault FaultPlayer::restart(const Fault& fault, const Steps& steps) {
   return played;
 }
 
-PlayedFault FaultPlayer::apply(const Fault& fault, const Steps& steps) {
-  auto played = begin(fault, steps);
-  played.applied = attempt_.faults.apply(fault.kind, *fault.link);
-  link_use_.paths_changed(attempt_.loop.now());
-  if (fault.kind == LinkFault::black_hole) {
-    set_doubt(played, "the black hole swallowed no packet");
-  } else if (played.was_used == true) {
-    set_doubt(played, "no packet was lost, and no counter shows that the traffic left the link");
-  } else {
-    set_doubt(played, doubt_of_use(played.was_used));
+std::vector<PlayedFault> FaultPlayer::apply_together(const std::vector<Fault>& faults,
+                                                     const Steps& steps) {
+  std::vector<PlayedFault> all;
+  std::vector<FaultInjector::LinkChange> changes;
+  for (const auto& fault : faults) {
+    all.push_back(begin(fault, {}));
+    changes.push_back({fault.kind, fault.link});
   }
-  return played;
+  run_if_given(steps.before_fault);
+  const auto times = attempt_.faults.apply_together(changes);
+  link_use_.paths_changed(attempt_.loop.now());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    auto& played = all[i];
+    played.applied = times[i];
+    if (played.fault.kind == LinkFault::black_hole) {
+      set_doubt(played, "the black hole swallowed no packet");
+    } else if (played.was_used == true) {
+      set_doubt(played, "no packet was lost, and no counter shows that the traffic left the link");
+    } else {
+      set_doubt(played, doubt_of_use(played.was_used));
+    }
+  }
+  return all;
+}
+
+PlayedFault FaultPlayer::apply(const Fault& fault, const Steps& steps) {
+  return apply_together({fault}, steps).front();
 }
 
 void FaultPlayer::confirm_left(PlayedFault& played, Duration within) {

@@ -50,6 +50,8 @@ class FaultPlayer {
   PlayedFault play(const Fault& fault, Duration length, const Steps& steps = {});
   /// Applies a link's fault and leaves it in force. Call `confirm_left` once the traffic is steady.
   PlayedFault apply(const Fault& fault, const Steps& steps = {});
+  /// Applies faults on several links as `apply` does, with nothing between their commands.
+  std::vector<PlayedFault> apply_together(const std::vector<Fault>& faults, const Steps& steps);
   /// Reads from the counters whether the traffic has left a link that is down, if they can
   /// show that within the time given.
   void confirm_left(PlayedFault& played, Duration within = Duration::max());

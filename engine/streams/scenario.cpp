@@ -7,6 +7,8 @@
 #include "checkers/transports.h"
 #include "engine/core/default_limits.h"
 #include "engine/streams/scenario_limits.h"
+#include "engine/streams/scenario_steps.h"
+#include "engine/streams/step_actions.h"
 #include "engine/streams/stream_pairs.h"
 #include "engine/streams/template_reader.h"
 #include "harness/base/nearest.h"
@@ -62,12 +64,6 @@ void read_frame_sizes(const std::vector<Node>& sizes, StreamSpec& stream) {
   if (!stream.size_mix.empty()) stream.frame_size = std::ranges::max(stream.size_mix);
 }
 
-Duration positive_duration(const Node& node) {
-  const auto duration = node.as(parse_duration);
-  if (duration <= 0s) node.refuse("must be above zero");
-  return duration;
-}
-
 const StreamProtocol* read_protocol(const Node& node) {
   std::vector<std::string> names;
   for (const auto* protocol : stream_protocols()) {
@@ -87,6 +83,7 @@ StreamSpec read_stream(const Node& node) {
         size_within(*size, tag_size, format.has_bth() ? largest_pmtu : largest_payload);
   }
   if (const auto* sizes = node.find("frame-size")) read_frame_sizes(sizes->children, stream);
+  stream.name = node.text_or("name", "");
   stream.flows = node["flows"].number();
   stream.burst = node["burst"].number();
   stream.dscp = node["dscp"].number<std::uint8_t>();
@@ -125,50 +122,6 @@ void refuse_what_templates_decide(const Node& document) {
   }
 }
 
-Step read_step(const Node& node) {
-  if (const auto* wait = node.find("wait")) return {.length = positive_duration(*wait)};
-  Step step{.where = node.where};
-  for (const auto& [key, kind] : {std::pair{"link-down", FaultKind::link_down},
-                                  {"link-up", FaultKind::link_up},
-                                  {"flap", FaultKind::flap},
-                                  {"black-hole", FaultKind::black_hole},
-                                  {"restart", FaultKind::restart},
-                                  {"upgrade", FaultKind::restart}}) {
-    if (const auto* target = node.find(key)) {
-      step.fault = kind;
-      step.target = target->text;
-    }
-  }
-  if (const auto* length = node.find("for")) step.length = positive_duration(*length);
-  if (const auto* hold = node.find("hold")) step.hold = positive_duration(*hold);
-  if (const auto* count = node.find("count")) step.count = count->number<std::uint16_t>();
-  step.silent = step.fault == FaultKind::black_hole;
-  if (step.silent && step.length == 0s) step.fault = FaultKind::link_down;
-  step.kind = node.text_or("kind", step.kind);
-  step.upgrade = node.find("upgrade") != nullptr;
-  step.image = node.text_or("image", "");
-  step.version = node.text_or("version", "");
-  return step;
-}
-
-std::vector<Step> read_timeline(const std::vector<Node>& nodes) {
-  std::vector<Step> steps;
-  std::map<std::string, bool> down;  // The value says whether the link is down silently.
-  for (const auto& node : nodes) {
-    auto& step = steps.emplace_back(read_step(node));
-    if (step.fault == FaultKind::link_up) {
-      const auto lifted = down.extract(step.target);
-      if (!lifted) node.refuse("no earlier step takes this link down");
-      step.silent = lifted.mapped();
-    } else if (step.fault != FaultKind::restart && down.contains(step.target)) {
-      node.refuse("an earlier step leaves this link down");
-    } else if (step.fault == FaultKind::link_down) {
-      down[step.target] = step.silent;
-    }
-  }
-  return steps;
-}
-
 Search read_search(const Node& node) {
   Search search{.resolution = node["resolution"].as(parse_share)};
   if (search.resolution < 1e-5) node["resolution"].refuse("must be at least 0.001%");
@@ -178,17 +131,48 @@ Search read_search(const Node& node) {
   return search;
 }
 
+/// Reads the floor and the ceiling that a map of limits has, as it was written.
+void read_figure_limits(const Node& written, const Settings& settings, Limits& limits) {
+  const LimitReader given(written, settings);
+  if (given.has("max-latency")) limits.max_latency = given.time("max-latency");
+  if (given.has("min-bandwidth")) limits.min_bandwidth = given.rate("min-bandwidth");
+}
+
+/// A stream's own limits take the place of the scenario's, key by key.
+void read_stream_limits(const Node& written, const Node& root, Scenario& scenario) {
+  const bool has_own_streams = written.items("streams").size() == scenario.streams.size();
+  for (std::size_t i = 0; i < scenario.streams.size(); ++i) {
+    const auto* own = root.items("streams")[i].find("limits");
+    if (own == nullptr) continue;
+    if (scenario.search) own->refuse("a search has the same limits for all its streams");
+    auto limits = scenario.limits;
+    limits.max_loss = own->maybe("max-loss", parse_share).value_or(limits.max_loss);
+    limits.max_reordered = own->maybe("max-reordered", parse_share).value_or(limits.max_reordered);
+    const auto* given = has_own_streams ? written.items("streams")[i].find("limits") : nullptr;
+    const bool is_map = given != nullptr && given->kind == Node::Kind::map;
+    read_figure_limits(is_map ? *given : *own, scenario.settings, limits);
+    scenario.streams[i].limits = std::make_shared<const Limits>(limits);
+  }
+}
+
+void require_distinct_names(const std::vector<Node>& streams) {
+  std::set<std::string> taken;
+  for (const auto& stream : streams) {
+    const auto* name = stream.find("name");
+    if (name != nullptr && !taken.insert(name->text).second)
+      name->refuse("'" + name->text + "' is already taken");
+  }
+}
+
 /// `written` is the document before its settings were applied, and `root` the one after.
 void read_limits(const Node& written, const Node& root, const Settings& overrides,
                  Scenario& scenario) {
   auto& limits = scenario.limits;
   limits.max_loss = root["limits"].maybe("max-loss", parse_share).value_or(0);
   limits.max_reordered = root["limits"]["max-reordered"].as(parse_share);
-  if (const auto* section = written.find("limits")) {
-    const LimitReader given(*section, scenario.settings);
-    if (given.has("max-latency")) limits.max_latency = given.time("max-latency");
-    if (given.has("min-bandwidth")) limits.min_bandwidth = given.rate("min-bandwidth");
-  }
+  if (const auto* section = written.find("limits"))
+    read_figure_limits(*section, scenario.settings, limits);
+  read_stream_limits(written, root, scenario);
   if (scenario.search) {
     const LimitReader given(written["search"], scenario.settings);
     scenario.search->min_throughput = given.rate("min-throughput", default_limit::throughput);
@@ -223,22 +207,36 @@ void require_bounded(const Scenario& scenario, const Node& root) {
 
 }  // namespace
 
+Limits Scenario::loosest_limits() const {
+  Limits loosest;
+  for (const auto& stream : streams) {
+    loosest.max_loss = std::max(loosest.max_loss, limits_of(stream).max_loss);
+    loosest.max_reordered = std::max(loosest.max_reordered, limits_of(stream).max_reordered);
+  }
+  return loosest;
+}
+
 std::vector<Requirement> Scenario::requirements() const {
   using namespace fabric;
   std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
                true_counters.id};
-  if (limits.max_loss < 1) ids.insert(no_loss.id);
-  if (limits.max_reordered < 1) ids.insert(in_order.id);
-  if (limits.max_latency) ids.insert(latency.id);
-  if (limits.min_bandwidth) ids.insert(bandwidth.id);
+  for (const auto& stream : streams) {
+    const auto& own = limits_of(stream);
+    if (own.max_loss < 1) ids.insert(no_loss.id);
+    if (own.max_reordered < 1) ids.insert(in_order.id);
+    if (own.max_latency) ids.insert(latency.id);
+    if (own.min_bandwidth) ids.insert(bandwidth.id);
+  }
   if (search) ids.insert(throughput.id);
   for (const auto& step : timeline) {
-    if (step.fault) ids.insert({recovers.id, outage_rule(*step.fault).id});
-    if (step.fault && step.fault != FaultKind::link_down) ids.insert(link_reused.id);
-    const bool raises = step.fault == FaultKind::link_up || step.fault == FaultKind::flap;
-    if (raises && !step.silent) ids.insert(link_up_time.id);
-    if (step.fault == FaultKind::restart) ids.insert(capability.id);
-    if (step.upgrade) ids.insert(upgrades.id);
+    for (const auto& each : step.faults()) {
+      ids.insert({recovers.id, outage_rule(each.fault.value()).id});
+      if (!each.lasts()) ids.insert(link_reused.id);
+      const bool raises = each.fault == FaultKind::link_up || each.fault == FaultKind::flap;
+      if (raises && !each.silent) ids.insert(link_up_time.id);
+      if (each.fault == FaultKind::restart) ids.insert(capability.id);
+      if (each.upgrade) ids.insert(upgrades.id);
+    }
   }
   std::vector<Requirement> rules;
   rules.reserve(ids.size());
@@ -262,9 +260,10 @@ void require_names(const Scenario& scenario, const Testbed& testbed) {
       }
     }
     for (const auto& step : scenario.timeline) {
-      where = step.where;
-      if (step.fault == FaultKind::restart) testbed.device(step.target);
-      if (step.fault && step.fault != FaultKind::restart) testbed.link(step.target);
+      for (const auto& fault : step.faults()) {
+        where = fault.where;
+        fault_of(fault, testbed);
+      }
     }
   } catch (const Unsupported& error) {
     throw InputError(where + ": " + error.what());
@@ -281,6 +280,7 @@ Scenario read_scenario(Node document, const Settings& overrides) {
   scenario.id = root["id"].text;
   scenario.title = root.text_or("title", "");
   for (const auto& node : root.items("streams")) scenario.streams.push_back(read_stream(node));
+  require_distinct_names(root.items("streams"));
   scenario.needs = root.texts("needs");
   scenario.duration = positive_duration(root["duration"]);
   scenario.delay_threshold = positive_duration(root["delay-threshold"]);

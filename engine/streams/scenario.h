@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,14 @@
 namespace wireproof {
 
 // The fields are described in harness/config/yang/wireproof-scenario.yang.
+
+struct Limits {
+  double max_loss = 0;
+  double max_reordered = 0;
+  // A figure is judged only if its limit is here. The limit itself may still have no value.
+  std::optional<Limit> max_latency;
+  std::optional<RateLimit> min_bandwidth;
+};
 
 /// Every frame size between two bounds.
 struct SizeRange {
@@ -41,10 +50,19 @@ struct StreamSpec {
   /// For a pair that `all` stands for, these are as in StreamPlan. The pairs share the rate.
   std::optional<std::uint32_t> sharers;
   double turn = 0;
+  std::string name;                      ///< If it is not empty, the stream has figures of its own.
+  std::shared_ptr<const Limits> limits;  ///< It is null if the scenario's limits hold.
+};
+
+/// How a `random` step draws its faults.
+struct Draw {
+  std::uint32_t at_once = 1;
+  std::optional<std::uint32_t> seed;  ///< Without it, the run's seed decides.
 };
 
 struct Step {
-  std::optional<FaultKind> fault;  ///< It is empty for a wait.
+  /// It is empty for a wait. In a step with parts, it is that of the first.
+  std::optional<FaultKind> fault;
   std::string where;
   std::string target;
   Duration length{};  ///< A wait, a flap or a black hole lasts this long.
@@ -58,7 +76,15 @@ struct Step {
   bool upgrade = false;
   std::string image;
   std::string version;
+  /// These faults start together or, with `draw`, are those to choose from.
+  std::vector<Step> parts;
+  std::optional<Draw> draw;
+  Duration length_spread{};  ///< A fault that is drawn lasts up to this much longer than `length`.
 
+  /// Returns its parts, or else the step itself. A wait has no fault.
+  std::span<const Step> faults() const {
+    return parts.empty() ? std::span(this, fault ? 1 : 0) : std::span(parts);
+  }
   /// Returns whether its fault stays in force after it.
   bool lasts() const { return fault == FaultKind::link_down; }
 };
@@ -67,14 +93,6 @@ struct Search {
   std::vector<std::size_t> frame_sizes;
   double resolution = 0;
   RateLimit min_throughput;
-};
-
-struct Limits {
-  double max_loss = 0;
-  double max_reordered = 0;
-  // A figure is judged only if its limit is here. The limit itself may still have no value.
-  std::optional<Limit> max_latency;
-  std::optional<RateLimit> min_bandwidth;
 };
 
 struct FullMethod {
@@ -98,6 +116,11 @@ struct Scenario {
   std::optional<Search> search;
   Limits limits;
 
+  const Limits& limits_of(const StreamSpec& stream) const {
+    return stream.limits ? *stream.limits : limits;
+  }
+  /// Returns the most loss and reordering that any stream is allowed.
+  Limits loosest_limits() const;
   /// Returns the requirements that it judges, in the order of their ids.
   std::vector<Requirement> requirements() const;
   /// Returns for each phase of its traffic whether it is steady. The first is the warm-up.

@@ -5,8 +5,8 @@
 
 namespace wireproof {
 
-/// Returns the fault that a step applies or lifts. Throws Unsupported if the testbed lacks its
-/// target.
+/// Returns the fault that a step without parts applies or lifts. Throws Unsupported if the testbed
+/// lacks its target.
 Fault fault_of(const Step& step, const Testbed& testbed);
 
 /// Returns the step's name for reports, such as "leaf1-spine1 down for 1 s".

@@ -1,6 +1,7 @@
 #include "engine/streams/stream_case.h"
 
 #include "engine/probes/features.h"
+#include "engine/streams/scenario_steps.h"
 #include "engine/streams/step_actions.h"
 #include "engine/streams/stream_pairs.h"
 #include "engine/streams/throughput_search.h"
@@ -87,7 +88,12 @@ Case stream_case(const Node& document, const Settings& overrides, const Testbed*
   const auto values = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
   auto test = case_of(scenario, values);
   test.run = [scenario, values](CaseContext& context) {
-    case_of(on_testbed(scenario, context.rig.testbed), values).run(context);
+    auto drawn = on_testbed(scenario, context.rig.testbed);
+    // Every attempt has the same faults, and the case is about those that were drawn.
+    drawn.timeline = with_faults_drawn(scenario.timeline, context.random);
+    const auto settled = case_of(drawn, values);
+    context.result.requirements = settled.requirements;
+    settled.run(context);
   };
   test.rehearse = [scenario, values](CaseContext& context) {
     case_of(on_testbed(scenario, context.rig.testbed), values).rehearse(context);

@@ -24,9 +24,11 @@ class Neighbours {
 
   Mac next_hop(const PortConfig& from, const IpAddress& destination) {
     const auto& own = from.ip.at(destination.version());
-    const bool is_direct = own.address.contains(destination) || !own.gateway;
-    const std::pair key(&from, (is_direct ? destination : *own.gateway).text());
-    if (!hops_.contains(key)) hops_.emplace(key, rig_.next_hop(from, destination));
+    // The endpoints of a fabric send all to their gateway, even what is for their own subnet.
+    const bool is_near = own.address.contains(destination) && from.endpoint.empty();
+    const auto hop = is_near ? destination : own.gateway.value_or(destination);
+    const std::pair key(&from, hop.text());
+    if (!hops_.contains(key)) hops_.emplace(key, rig_.next_hop(from, hop));
     return hops_.at(key);
   }
 

@@ -13,6 +13,25 @@ namespace {
 /// A phase begins this long before its fault, so that the packets then in flight belong to it.
 constexpr Duration lead_in = 100ms;
 
+/// Returns the port whose cable this link is, or null.
+const PortConfig* port_on(const LinkConfig* link, const Testbed& testbed) {
+  const auto is_it = [&](const LinkConfig& cable) { return &cable == link; };
+  return std::ranges::any_of(testbed.cables, is_it) ? &testbed.port(link->name) : nullptr;
+}
+
+/// Returns for how many seconds a link that was flapped could carry nothing.
+Estimate time_down(const PlayedFault& played) {
+  const auto& undone = played.undone.value();
+  const auto least =
+      to_seconds(undone.sent - played.applied.confirmed) + played.link_up_time.value().low;
+  const auto most = to_seconds(undone.confirmed - played.applied.sent);
+  return {(least + most) / 2, least, most};
+}
+
+Change spanning(const Change& a, const Change& b) {
+  return {std::min(a.sent, b.sent), std::max(a.confirmed, b.confirmed)};
+}
+
 }  // namespace
 
 Timeline::Timeline(const Scenario& scenario, Attempt& attempt, Traffic& traffic)
@@ -20,7 +39,7 @@ Timeline::Timeline(const Scenario& scenario, Attempt& attempt, Traffic& traffic)
       attempt_(attempt),
       traffic_(traffic),
       player_(attempt, traffic.longest_flow_interval(), scenario.recovery_timeout),
-      recovery_(attempt.loop, traffic, scenario.limits) {
+      recovery_(attempt.loop, traffic, scenario.loosest_limits()) {
   for (const auto& device : attempt.rig.testbed.devices) {
     if (traffic.enters_or_leaves_at(device.name)) player_.assume_used(device.name);
   }
@@ -64,27 +83,63 @@ FaultEvent Timeline::run_fault(const Step& step, FaultEvent event) {
 
   const auto anomalies_before = traffic_.anomalies();
   auto played = change_fabric(step, event);
-  const auto& fault = played.fault;
-  const bool is_repair = step.fault == FaultKind::link_up;
-  event.applied = is_repair ? played.undone.value() : played.applied;
-  if (!is_repair) event.undone = played.undone;
-  event.link_up_time = played.link_up_time;
+  const auto steps = step.faults();
+  note_times(played, event);
+  for (std::size_t i = 0; i < steps.size(); ++i) note_reuse(steps[i], played[i], event);
 
-  const bool is_at_edge = fault.is_restart() && traffic_.enters_or_leaves_at(fault.device->name);
-  if (!step.lasts() && !is_at_edge && played.was_used == true)
-    event.used_again = player_.is_used(fault);
   // No other path leads around the switch that a port is cabled to, so no default limit is fair.
-  const bool stops_forwarding = step.kind == "cold" || step.kind == "power" || step.kind == "fast";
-  if (is_at_edge && stops_forwarding && step.has_default_outage) event.max_outage.value.reset();
+  const auto& first = played.front().fault;
+  const bool is_at_edge = first.is_restart() && traffic_.enters_or_leaves_at(first.device->name);
+  if (is_at_edge && first.restart_kind != "warm" && step.has_default_outage)
+    event.max_outage.value.reset();
 
   event.recovered = recovery_.await(scenario_.recovery_timeout, step.hold);
   event.ended = attempt_.loop.now();
-  if (step.lasts()) {
-    if (traffic_.anomalies() == anomalies_before) player_.confirm_left(played);
-    in_force_[fault.link] = played;
+  const bool lost_nothing = traffic_.anomalies() == anomalies_before;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].lasts()) {
+      if (lost_nothing) player_.confirm_left(played[i]);
+      in_force_[played[i].fault.link] = played[i];
+    }
+    // Among several faults a loss can be another's doing, so each needs its counters as well.
+    const bool may_have_hit = steps.size() == 1 || played[i].was_used == true;
+    if (step.fault != FaultKind::link_up && may_have_hit)
+      played_in_phase_.emplace(event.phase, played[i]);
   }
-  if (!is_repair) played_in_phase_[event.phase] = played;
   return event;
+}
+
+void Timeline::note_times(const std::vector<PlayedFault>& played, FaultEvent& event) {
+  if (event.kind == FaultKind::link_up) {
+    event.applied = played.front().undone.value();
+    event.link_up_time = played.front().link_up_time;
+    return;
+  }
+  event.applied = played.front().applied;
+  for (const auto& each : played) {
+    event.applied = spanning(event.applied, each.applied);
+    if (each.undone) event.undone = spanning(event.undone.value_or(*each.undone), *each.undone);
+    if (each.link_up_time)
+      event.link_up_time = highest(event.link_up_time.value_or(Estimate{}), *each.link_up_time);
+    if (const auto* port = port_on(each.fault.link, attempt_.rig.testbed)) {
+      event.cut_off[port->name] = time_down(each);
+      attempt_.note(
+          fmt::format("{}: the outage of the flows of {} leaves out the {} without a link.",
+                      event.label, port->name, metric(time_down(each), "s").text()));
+    }
+  }
+  if (played.size() == 1) return;
+  const auto spread = played.back().applied.sent - played.front().applied.sent;
+  attempt_.note(fmt::format("{}: the last command was sent {} after the first.", event.label,
+                            format_duration(spread)));
+}
+
+/// Every target that was repaired must carry traffic again, if it did before.
+void Timeline::note_reuse(const Step& step, const PlayedFault& played, FaultEvent& event) {
+  const auto& fault = played.fault;
+  const bool is_at_edge = fault.is_restart() && traffic_.enters_or_leaves_at(fault.device->name);
+  if (step.lasts() || is_at_edge || played.was_used != true || event.used_again == false) return;
+  event.used_again = player_.is_used(fault);
 }
 
 void Timeline::begin_phase(FaultEvent& event) {
@@ -92,22 +147,46 @@ void Timeline::begin_phase(FaultEvent& event) {
   attempt_.loop.sleep(lead_in);
 }
 
-PlayedFault Timeline::change_fabric(const Step& step, FaultEvent& event) {
-  const auto fault = fault_of(step, attempt_.rig.testbed);
-  if (step.fault == FaultKind::link_up) {
+std::vector<PlayedFault> Timeline::change_fabric(const Step& step, FaultEvent& event) {
+  const auto& first = step.faults().front();
+  const auto fault = fault_of(first, attempt_.rig.testbed);
+  if (first.fault == FaultKind::link_up) {
     auto played = in_force_.at(fault.link);
     begin_phase(event);
     player_.repair(played);
-    return played;
+    return {played};
   }
+  if (!fault.is_restart()) return change_links(step.faults(), event);
   const auto before_fault = [&] {
     begin_phase(event);
-    if (fault.is_restart()) traffic_.expect_restart(fault.device->name);
-    if (step.upgrade) attempt_.faults.stage_upgrade(*fault.device, step.image, step.version);
+    traffic_.expect_restart(fault.device->name);
+    if (first.upgrade) attempt_.faults.stage_upgrade(*fault.device, first.image, first.version);
   };
-  if (step.lasts()) return player_.apply(fault, {.before_fault = before_fault});
-  auto played = player_.play(fault, step.length, {.before_fault = before_fault});
-  if (fault.is_restart()) judge_restart(step, *fault.device);
+  const auto played = player_.play(fault, first.length, {.before_fault = before_fault});
+  judge_restart(first, *fault.device);
+  return {played};
+}
+
+/// Applies faults on links together, and repairs each that does not last when its time is up.
+std::vector<PlayedFault> Timeline::change_links(std::span<const Step> steps, FaultEvent& event) {
+  const auto& testbed = attempt_.rig.testbed;
+  std::vector<Fault> faults;
+  std::multimap<Duration, std::size_t> repairs;  // The key is the fault's length.
+  for (const auto& step : steps) {
+    if (!step.lasts()) repairs.emplace(step.length, faults.size());
+    faults.push_back(fault_of(step, testbed));
+    if (const auto* port = port_on(faults.back().link, testbed)) traffic_.expect_flap(*port);
+  }
+  auto played = player_.apply_together(faults, {.before_fault = [&] { begin_phase(event); }});
+  for (const auto& [length, index] : repairs) {
+    // The links share the time until the first repair to show that the traffic has left them.
+    player_.confirm_left(played[index], repairs.begin()->first / std::ssize(repairs));
+  }
+  for (const auto& [length, index] : repairs) {
+    // The commands that apply and repair take about as long to act, so the fault lasts as asked.
+    attempt_.loop.sleep_until(played[index].applied.sent + length);
+    player_.repair(played[index]);
+  }
   return played;
 }
 

@@ -23,7 +23,11 @@ class Timeline {
   void run_steady(std::uint16_t phase, Duration length);
   FaultEvent run_fault(const Step& step, FaultEvent event);
   void begin_phase(FaultEvent& event);
-  PlayedFault change_fabric(const Step& step, FaultEvent& event);
+  /// Returns what became of each of the step's faults.
+  std::vector<PlayedFault> change_fabric(const Step& step, FaultEvent& event);
+  std::vector<PlayedFault> change_links(std::span<const Step> steps, FaultEvent& event);
+  void note_times(const std::vector<PlayedFault>& played, FaultEvent& event);
+  void note_reuse(const Step& step, const PlayedFault& played, FaultEvent& event);
   void judge_restart(const Step& step, const DeviceConfig& device);
 
   const Scenario& scenario_;
@@ -32,7 +36,8 @@ class Timeline {
   FaultPlayer player_;
   Recovery recovery_;
   std::map<const LinkConfig*, PlayedFault> in_force_;  ///< These wait for a `link-up` step.
-  std::map<std::uint16_t, PlayedFault> played_in_phase_;
+  /// These are proved to have hit the traffic if their phase lost a packet.
+  std::multimap<std::uint16_t, PlayedFault> played_in_phase_;
   Phases steady_;
   std::vector<FaultEvent> events_;
 };

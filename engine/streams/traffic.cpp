@@ -229,7 +229,7 @@ void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) {
   }
   const auto sends = [&](const StreamRecord& stream) { return stream.from == port.name; };
   if (std::ranges::none_of(record.streams, sends)) return;
-  if (restarted_.contains(port.cabled_to)) {
+  if (restarted_.contains(port.cabled_to) || flapped_.contains(&port)) {
     record.lost_link = true;
     return;
   }

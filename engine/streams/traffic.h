@@ -40,6 +40,8 @@ class Traffic {
 
   /// The tester's ports on this device may lose their links from now on.
   void expect_restart(const std::string& device) { restarted_.insert(device); }
+  /// This port may lose its link from now on.
+  void expect_flap(const PortConfig& port) { flapped_.insert(&port); }
   bool enters_or_leaves_at(const std::string& device) const;
 
   /// Stops sending and waits for stragglers. Throws Inconclusive if nothing ever
@@ -72,6 +74,7 @@ class Traffic {
   Time start_;
   std::uint16_t phase_ = 0;
   std::set<std::string> restarted_;
+  std::set<const PortConfig*> flapped_;
   std::set<const PortConfig*> ports_;  ///< These send or receive a stream.
   std::deque<Stream> streams_;
   std::vector<Queue> queues_;

@@ -7,6 +7,7 @@
 #include "checkers/streams/delivery.h"
 #include "checkers/streams/performance.h"
 #include "engine/core/suite.h"
+#include "engine/streams/stream_groups.h"
 #include "engine/streams/stream_sizes.h"
 #include "engine/streams/timeline.h"
 
@@ -29,9 +30,8 @@ std::string describe(const BoundStream& stream) {
          (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 
-void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,
-                  Attempt& attempt) {
-  auto& result = attempt.result;
+void hold_to_limits(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,
+                    Attempt& attempt) {
   auto& evidence = attempt.evidence;
   // The stream checkers count the tester's losses in, packet for packet.
   const auto add = [&](const Finding& finding) { attempt.findings.add(finding, Basis::certain); };
@@ -39,10 +39,21 @@ void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limi
   for (const auto& finding : judge_handling(traffic, steady, limits, evidence)) add(finding);
   if (limits.max_latency) add(judge_latency(traffic, steady, *limits.max_latency));
   if (limits.min_bandwidth) add(judge_bandwidth(traffic, steady, *limits.min_bandwidth, evidence));
+}
 
+void judge_steady(const TrialStreams& trial, Attempt& attempt) {
+  const auto& traffic = trial.traffic;
+  const auto& steady = trial.steady;
+  const auto& limits = trial.scenario.limits;
+  for_each_set_of_limits(trial, [&](const TrafficRecord& streams, const Limits& their_limits) {
+    hold_to_limits(streams, steady, their_limits, attempt);
+  });
+
+  auto& result = attempt.result;
   result.metrics = count_metrics(traffic.counts(steady));
   if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
+  result.metrics.merge(figures_of_named_streams(trial));
   result.main_metrics = {"sent", "lost", "reordered"};
   if (limits.max_latency) result.main_metrics = {"latency-p50", "latency-p99"};
   if (limits.min_bandwidth) result.main_metrics = {"bandwidth"};
@@ -101,7 +112,7 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
 
 void run_trial(const Scenario& scenario, Attempt& attempt) {
   const auto streams = bind_streams(scenario.streams, attempt.rig);
-  if (scenario.limits.max_loss == 0) require_room(streams, attempt.rig);
+  if (scenario.loosest_limits().max_loss == 0) require_room(streams, attempt.rig);
   note_method(scenario, streams, attempt.result);
 
   Traffic traffic(attempt, streams, {scenario.delay_threshold, scenario.phases()}, true);
@@ -118,8 +129,8 @@ void run_trial(const Scenario& scenario, Attempt& attempt) {
   const auto judge = [&] {
     const auto record = traffic.finish();
     timeline.confirm_hits(record);
-    judge_steady(record, timeline.steady_phases(), scenario.limits, attempt);
-    const bool reordering_allowed = scenario.limits.max_reordered > 0;
+    judge_steady({scenario, streams, record, timeline.steady_phases()}, attempt);
+    const bool reordering_allowed = scenario.loosest_limits().max_reordered > 0;
     for (const auto& finding : judge_faults(record, timeline.events(), reordering_allowed,
                                             attempt.result, attempt.evidence))
       attempt.findings.add(finding, Basis::certain);

@@ -179,7 +179,7 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   if (testbed.ports.empty() && std::ranges::all_of(testbed.devices, &DeviceConfig::is_switch))
     root.refuse("a testbed needs 'ports'");
   for (const auto& port : testbed.ports) {
-    if (!port.endpoint.empty() && !port.interface.empty())
+    if (!port.interface.empty())
       testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
   }
   read_vlans(root.items("vlans"), testbed);

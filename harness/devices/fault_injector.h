@@ -35,6 +35,13 @@ class FaultInjector {
 
   /// The link must be healthy: a fault that was there before is neither used nor undone.
   Change apply(LinkFault fault, const LinkConfig& link);
+  struct LinkChange {
+    LinkFault fault;
+    const LinkConfig* link;
+  };
+  /// Checks all the links first, and confirms the faults last, so that nothing comes between their
+  /// commands.
+  std::vector<Change> apply_together(const std::vector<LinkChange>& changes);
   Repair undo(LinkFault fault, const LinkConfig& link);
 
   struct Restart {
@@ -85,6 +92,8 @@ class FaultInjector {
   std::optional<bool> carrier_is(const LinkConfig& link, bool up) const;
   bool in_force(LinkFault fault, const LinkConfig& link) const;
   Repair repair(LinkFault fault, const LinkConfig& link, const JournalEntry& entry);
+  JournalEntry prepare_fault(LinkFault fault, const LinkConfig& link);
+  Time confirm_fault(LinkFault fault, const LinkConfig& link, JournalEntry entry);
   void order_fault(LinkFault fault, const LinkConfig& link, JournalEntry entry);
 
   // In device_faults.cpp.

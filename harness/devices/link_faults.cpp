@@ -69,7 +69,7 @@ void FaultInjector::order_fault(LinkFault fault, const LinkConfig& link, Journal
   }
 }
 
-Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
+JournalEntry FaultInjector::prepare_fault(LinkFault fault, const LinkConfig& link) {
   const auto was_up = carrier_is(link, true);
   if (was_up == false || (fault == LinkFault::black_hole && in_force(fault, link))) {
     throw Inconclusive(fmt::format("the link {} was not healthy before the fault", link.name));
@@ -80,10 +80,10 @@ Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
   auto entry = entry_for(fault, link);
   entry.before = was_up ? "up" : "unknown";
   entry.under_way = true;
-  journal_.add(entry);
-  faulted_.insert(link.ends[0]);
-  const auto sent = loop_.now();
-  order_fault(fault, link, entry);
+  return entry;
+}
+
+Time FaultInjector::confirm_fault(LinkFault fault, const LinkConfig& link, JournalEntry entry) {
   auto& device = device_at(link.ends[0]);
   const auto timeout = device.config().link_timeout;
   const bool acted = loop_.ask_until([&] { return in_force(fault, link); }, timeout, link_poll);
@@ -95,7 +95,27 @@ Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
         fmt::format("{} is unconfirmed: it was accepted, and did not take effect within {}",
                     entry.text(), format_duration(timeout)));
   }
-  return {sent, confirmed};
+  return confirmed;
+}
+
+std::vector<Change> FaultInjector::apply_together(const std::vector<LinkChange>& changes) {
+  std::vector<JournalEntry> entries;
+  entries.reserve(changes.size());
+  for (const auto& [fault, link] : changes) entries.push_back(prepare_fault(fault, *link));
+  std::vector<Change> times(changes.size());
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    journal_.add(entries[i]);
+    faulted_.insert(changes[i].link->ends[0]);
+    times[i].sent = loop_.now();
+    order_fault(changes[i].fault, *changes[i].link, entries[i]);
+  }
+  for (std::size_t i = 0; i < changes.size(); ++i)
+    times[i].confirmed = confirm_fault(changes[i].fault, *changes[i].link, entries[i]);
+  return times;
+}
+
+Change FaultInjector::apply(LinkFault fault, const LinkConfig& link) {
+  return apply_together({{fault, &link}}).front();
 }
 
 Repair FaultInjector::repair(LinkFault fault, const LinkConfig& link, const JournalEntry& entry) {

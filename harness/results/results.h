@@ -186,6 +186,9 @@ struct RunCheck {
   std::string text;
 };
 
+/// This check is a skip that the reports show all the same.
+inline constexpr const char* unused_ports_check = "run/unused-ports";
+
 /// 0, 1 for a failure, or 3 if too little was decided.
 int exit_status_for(Verdict verdict);
 

@@ -36,13 +36,17 @@ bool is_waived(const std::string& metric, const CaseResult& result) {
                                                            {"FAB-FAIL-04", "outage"},
                                                            {"FAB-LAT-01", "latency"},
                                                            {"FAB-BW-02", "throughput"}};
+  // A figure of one stream has that stream's name and a dot before its own.
+  const auto own_name = metric.substr(metric.find('.') + 1);
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
     if (finding.waiver.empty()) return false;
     const auto family = families.find(finding.requirement);
-    if (family != families.end() && metric.starts_with(family->second)) return true;
+    if (family != families.end() &&
+        (metric.starts_with(family->second) || own_name.starts_with(family->second)))
+      return true;
     const auto size =
         finding.magnitude ? finding.magnitude : magnitude_from_metrics(result, finding.requirement);
-    return size && size->name == metric;
+    return size && (size->name == metric || size->name == own_name);
   });
 }
 

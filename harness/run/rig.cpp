@@ -57,6 +57,7 @@ void Rig::serve(const std::function<void(const PortConfig&, const RxFrame&)>& wa
 }
 
 void Rig::await_link(const PortConfig& config) const {
+  used_ports.insert(config.name);
   const auto timeout = testbed.tester.link_timeout;
   if (loop->ask_until([&] { return port(config).link_up(); }, timeout, 10ms)) return;
   throw Inconclusive(fmt::format("the tester port {} had no link after {}", config.name,

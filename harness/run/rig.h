@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "harness/base/communicator.h"
 #include "harness/devices/fault_injector.h"
@@ -29,6 +30,8 @@ struct Rig {
   Devices devices;
   std::map<std::string, std::unique_ptr<Nic>> nics;
   std::map<std::string, std::unique_ptr<PortalsHost>> portals_hosts;
+  /// It holds the names of the ports whose link has been awaited.
+  mutable std::set<std::string> used_ports;
 
   Port& port(const PortConfig& config) const { return *ports.at(config.name); }
   /// Throws InputError if the port has no speed.
@@ -38,7 +41,8 @@ struct Rig {
   /// The interfaces that the testbed declares, for each device that has counters.
   std::map<std::string, std::vector<std::string>> counted_interfaces() const;
 
-  /// Throws Inconclusive if the link does not come up.
+  /// A case calls this for each port that it is about to use, and not for one that only listens for
+  /// strays. Throws Inconclusive if the link does not come up.
   void await_link(const PortConfig& config) const;
 
   /// Reads every port once, answers its neighbours, and shows each frame to `watch`.
