@@ -67,6 +67,7 @@ PageData finding_data(const Finding& finding, const std::string& link, bool home
        {"expected", finding.lacks_limit() ? finding.expected + "; set " + limit_name(finding)
                                           : finding.expected},
        {"observed", finding.observed},
+       {"cause", finding.cause},
        {"waiver", finding.waiver},
        {"evidence_file", evidence_file(finding, result)},
        {"evidence_link", url_text(evidence_file(finding, result))},
@@ -124,6 +125,7 @@ PageData case_data(const CaseResult& result) {
   std::erase_if(findings, std::not_fn(is_breach));
   set_list(made, "breaches", findings,
            [&](const auto& each) { return finding_data(each.first, each.second, true, result); });
+  set_pairs(made, result);
   set_list(made, "charts", result.charts, chart_data);
   set_list(made, "faults", result.faults, fault_data);
   set_list(made, "notes", result.notes, [](const auto& note) {
@@ -219,7 +221,7 @@ std::string encode_html(const RunResult& run) {
   set_devices(page, run);
   set_script(page);
   page.set("style", report_file("report.css"));
-  for (const std::string part : {"finding", "case"})
+  for (const std::string part : {"finding", "case", "pairs"})
     page.set(part, kainjow::mustache::partial([=] { return report_file(part + ".mustache"); }));
   kainjow::mustache::mustache layout(report_file("report.mustache"));
   return layout.render(page);

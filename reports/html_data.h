@@ -26,4 +26,7 @@ std::string url_text(std::string_view text);
 void set_coverage(PageData& page, const RunResult& run);
 void set_devices(PageData& page, const RunResult& run);
 
+/// Adds the matrix of a case's pairs: the lists `receivers` and `senders`, and `has_bad_pairs`.
+void set_pairs(PageData& parent, const CaseResult& result);
+
 }  // namespace wireproof

@@ -52,6 +52,7 @@ void from_json(const Json& json, Metric& figure) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, label, x, y, low, high, until)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_unit, y_unit, series, bars)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PairRecord, from, to, verdict, broken, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, name, model, firmware)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCheck, id, verdict, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LadderRow, frame, time, from, to, text, note)
@@ -78,7 +79,7 @@ namespace wireproof {
 // A key that a stored file lacks takes its default, so that keys can be added.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, requirement, verdict, expected, observed,
                                                 frames, ladder, evidence_file, waiver,
-                                                limit_setting, magnitude)
+                                                limit_setting, magnitude, cause)
 
 void to_json(Json& json, const Totals& totals) {
   json = Json::object();
@@ -115,7 +116,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, 
                                                 findings, metrics, main_metrics, faults, notes,
                                                 settings, capture_file, evidence_file, rerun,
                                                 concluded, devices, charts, rounds, requirements,
-                                                cut_short, unset_limits)
+                                                cut_short, unset_limits, pairs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, version, started, command, testbed,
                                                 evidence, seed, totals, cases, devices, checks,
                                                 time_noise, clock, left_out)

@@ -20,7 +20,7 @@ void mask_case(CaseResult& result) {
   for (auto& fault : result.faults) mask(fault.label);
   for (auto& finding : result.findings) {
     if (!finding.lacks_limit()) mask(finding.expected);
-    mask(finding.observed, finding.waiver);
+    mask(finding.observed, finding.cause, finding.waiver);
     for (auto& row : finding.ladder) mask(row.text, row.note);
   }
   for (auto& chart : result.charts) {

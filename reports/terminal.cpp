@@ -54,12 +54,18 @@ std::string case_lines(const CaseResult& result) {
   const bool has_breach =
       std::ranges::count(result.findings, result.verdict, &Finding::verdict) != 0 &&
       result.verdict > Verdict::pass;
-  auto text = fmt::format("{:<12} {:<36} {}\n", outcome_name(result), result.id,
-                          has_breach ? result.reason : headline(result));
+  const auto leading = std::ranges::find_if(result.findings, [&](const Finding& finding) {
+    return finding.verdict == result.verdict && !finding.cause.empty();
+  });
+  const auto first_cause = leading == result.findings.end() ? "" : leading->cause;
+  auto summary = has_breach ? result.reason : headline(result);
+  if (!first_cause.empty()) summary = first_cause + (summary.empty() ? "" : " Also, " + summary);
+  auto text = fmt::format("{:<12} {:<36} {}\n", outcome_name(result), result.id, summary);
   for (const auto& finding : result.findings) {
     if (finding.verdict <= Verdict::pass || is_undecided_with_case(finding, result)) continue;
-    text += fmt::format("    {} {}: {}\n      expected {}\n", name(finding.verdict),
-                        finding.requirement, finding.observed, finding.expected);
+    text += fmt::format("    {} {}: ", name(finding.verdict), finding.requirement);
+    if (!finding.cause.empty() && finding.cause != first_cause) text += finding.cause + "\n      ";
+    text += fmt::format("{}\n      expected {}\n", finding.observed, finding.expected);
     if (result.capture_file.empty() || finding.frames.empty()) continue;
     text += fmt::format("      frames {}\n", fmt::join(finding.frames, ", "));
   }

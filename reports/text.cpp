@@ -115,6 +115,7 @@ std::string finding_text(const Finding& finding, const CaseResult& result) {
   if (const auto* rule = find_requirement(finding.requirement)) {
     text += fmt::format(" ({}, {}): {}", name(rule->level), rule->clause, rule->text);
   }
+  if (!finding.cause.empty()) text += "\n  cause:    " + finding.cause;
   text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
   if (finding.lacks_limit()) text += "  to judge: set " + limit_name(finding) + "\n";
   if (!finding.waiver.empty()) text += "  waived:   " + finding.waiver + "\n";

@@ -89,6 +89,17 @@ std::vector<std::size_t> cite(Evidence& evidence, const StreamRecord& stream, An
   return {};
 }
 
+std::vector<std::size_t> cite_sample(Evidence& evidence, const StreamRecord& stream,
+                                     const std::string& port, const FrameSample& sample,
+                                     const std::string& comment) {
+  if (sample.empty()) return {};
+  auto frame = sample.frame();
+  frame.interface = port;
+  frame.comment = comment;
+  complete(frame, stream.plan);
+  return {evidence.add(std::move(frame))};
+}
+
 std::vector<std::size_t> cite_loss(Evidence& evidence, const StreamRecord& stream,
                                    const Phases& phases) {
   std::vector<std::size_t> numbers;

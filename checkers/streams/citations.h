@@ -14,4 +14,9 @@ std::vector<std::size_t> cite(Evidence& evidence, const StreamRecord& stream, An
 std::vector<std::size_t> cite_loss(Evidence& evidence, const StreamRecord& stream,
                                    const Phases& phases);
 
+/// One frame of the stream that was kept at `port`. Nothing is added if the sample is empty.
+std::vector<std::size_t> cite_sample(Evidence& evidence, const StreamRecord& stream,
+                                     const std::string& port, const FrameSample& sample,
+                                     const std::string& comment);
+
 }  // namespace wireproof

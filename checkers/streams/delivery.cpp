@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "checkers/streams/citations.h"
+#include "checkers/streams/loss_causes.h"
+#include "checkers/streams/pairs.h"
 #include "harness/spec/fabric.h"
 
 namespace wireproof {
@@ -63,7 +65,8 @@ Finding judge_count(const CountRule& rule, const StreamRecord& worst, const Traf
                                    rule.outcome, format_quantity(percent, "%"));
   }
   const auto sent_too_few = [&](const StreamRecord& stream) {
-    return stream.counts(phases).sent < fewest_packets_of_a_flow * stream.plan.flows;
+    return stream.obstacle.empty() &&
+           stream.counts(phases).sent < fewest_packets_of_a_flow * stream.plan.flows;
   };
   if (finding.verdict == Verdict::pass && std::ranges::any_of(traffic.streams, sent_too_few))
     finding.leave_undecided("a flow sent fewer than two packets; raise the rate or duration");
@@ -74,7 +77,21 @@ Finding judge_anomaly(const CountRule& rule, Anomaly anomaly, const TrafficRecor
                       const Phases& phases, Evidence& evidence) {
   const auto& worst = worst_stream(rule, traffic, phases);
   auto finding = judge_count(rule, worst, traffic, phases);
-  if (finding.verdict == Verdict::fail) finding.frames = cite(evidence, worst, anomaly, phases);
+  if (finding.verdict != Verdict::fail) return finding;
+  finding.frames = cite(evidence, worst, anomaly, phases);
+  const auto is_over = [&](const StreamRecord* stream) {
+    return excess_of(stream->counts(phases), rule) > 0;
+  };
+  const auto where = describe_pairs(pairs_of(traffic), [&](const PortPair& pair) {
+    return std::ranges::any_of(pair.streams, is_over);
+  });
+  finding.cause = fmt::format("Packets are {} {}.", rule.outcome, where);
+  const auto& excerpts = worst.received.excerpts;
+  const auto first = std::ranges::find_if(excerpts, [&](const Excerpt& excerpt) {
+    return anomaly == Anomaly::corrupted && excerpt.note.kind == anomaly;
+  });
+  if (first != excerpts.end())
+    finding.cause += fmt::format(" The first at {} has {}.", worst.to, first->note.damage);
   return finding;
 }
 
@@ -123,6 +140,12 @@ Finding judge_loss(const TrafficRecord& traffic, const Phases& phases, double li
     if (!traffic.doubt.empty()) finding.leave_undecided(traffic.doubt);
   } else if (unexplained_loss(rule, traffic, phases) > 0) {
     finding.frames = cite_loss(evidence, worst, phases);
+    if (const auto* error = traffic.error_for(worst)) {
+      const auto cited =
+          cite_sample(evidence, worst, worst.from, error->first, error->report.text());
+      finding.frames.insert(finding.frames.end(), cited.begin(), cited.end());
+    }
+    finding.cause = explain_loss(traffic, phases, limit);
   } else {
     finding.leave_undecided(why_loss_is_excused(traffic, phases));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "checkers/streams/citations.h"
+#include "checkers/streams/loss_causes.h"
 #include "harness/spec/fabric.h"
 
 namespace wireproof {
@@ -77,13 +78,19 @@ Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord&
 
 }  // namespace
 
+Estimate latency_quantile(const TrafficRecord& traffic, const StreamRecord& stream,
+                          const Phases& phases, double share) {
+  const auto latency = latency_of(stream, phases, share);
+  const auto step = to_seconds(traffic.clock_resolution);
+  return {latency.value, std::max(latency.low - step, 0.0), latency.high + step};
+}
+
 Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share) {
   Estimate worst;
   for (const auto& stream : traffic.streams) {
-    worst = highest(worst, latency_of(stream, phases, share));
+    worst = highest(worst, latency_quantile(traffic, stream, phases, share));
   }
-  const auto step = to_seconds(traffic.clock_resolution);
-  return {worst.value, std::max(worst.low - step, 0.0), worst.high + step};
+  return worst;
 }
 
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit) {
@@ -146,7 +153,9 @@ Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, cons
     worst = std::move(finding);
     culprit = &stream;
   }
-  if (worst.verdict == Verdict::fail) worst.frames = cite_loss(evidence, *culprit, phases);
+  if (worst.verdict != Verdict::fail) return worst;
+  worst.frames = cite_loss(evidence, *culprit, phases);
+  worst.cause = explain_loss(traffic, phases);
   return worst;
 }
 

@@ -11,6 +11,9 @@ namespace wireproof {
 /// Returns the seconds for the slowest stream. The value is the upper bound, since software
 /// timestamps are taken before a packet leaves and after it arrives.
 Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share);
+/// Returns the same for one stream.
+Estimate latency_quantile(const TrafficRecord& traffic, const StreamRecord& stream,
+                          const Phases& phases, double share);
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit);
 
 /// Returns the bits per second on the wire of the packets that arrived intact.

@@ -9,7 +9,9 @@ void add(FlowTally& sum, const FlowTally& part) {
   sum.duplicated += part.duplicated;
   sum.corrupted += part.corrupted;
   if (sum.gaps == 0) sum.first_gap = part.first_gap;
+  sum.last_gap = std::max(sum.last_gap, part.last_gap);
   sum.gaps += part.gaps;
+  sum.skipped += part.skipped;
 }
 
 /// A corrupted header may hash to any queue.
@@ -21,6 +23,7 @@ ReceiveLog::ReceiveLog(const StreamPlan& plan)
     : phases(plan.phases, ReceivedPhase{std::vector<FlowTally>(plan.flows)}),
       latency_at_most(plan.thrift > 1),
       latency_at_least(plan.thrift > 1),
+      arrived_by_size(plan.sizes.varies() ? plan.sizes.payloads().size() : 0),
       delivered(plan.start, plan.thrift) {}
 
 void ReceiveLog::merge(const ReceiveLog& other) {
@@ -33,6 +36,9 @@ void ReceiveLog::merge(const ReceiveLog& other) {
     }
     sum.late += part.late;
     sum.unreadable += part.unreadable;
+    sum.misaddressed += part.misaddressed;
+    for (const auto field : header_fields) sum.changed[field] += part.changed[field];
+    sum.marked += part.marked;
     sum.first_arrival = std::min(sum.first_arrival, part.first_arrival);
     sum.last_arrival = std::max(sum.last_arrival, part.last_arrival);
     sum.last_anomaly = std::max(sum.last_anomaly, part.last_anomaly);
@@ -41,9 +47,15 @@ void ReceiveLog::merge(const ReceiveLog& other) {
   }
   latency_at_most.merge(other.latency_at_most);
   latency_at_least.merge(other.latency_at_least);
+  for (std::size_t i = 0; i < arrived_by_size.size(); ++i)
+    arrived_by_size[i] += other.arrived_by_size[i];
   delivered.merge(other.delivered);
   excerpts.insert(excerpts.end(), other.excerpts.begin(), other.excerpts.end());
   if (latest.empty()) latest = other.latest;
+  for (const auto field : header_fields) {
+    if (first_changed[field].empty()) first_changed[field] = other.first_changed[field];
+  }
+  if (first_marked.empty()) first_marked = other.first_marked;
   frames += other.frames;
 }
 

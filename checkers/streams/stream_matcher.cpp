@@ -14,7 +14,7 @@ StreamMatcher::StreamMatcher(const StreamPlan& plan, bool whole)
       fill_(payload_fill(plan.format.payload_size)),
       patch_(plan) {}
 
-void StreamMatcher::learn(Bytes frame, std::size_t udp, const Tag& tag) {
+void StreamMatcher::learn(Bytes frame, std::size_t udp, const Tag& tag, HeaderChanges changes) {
   const auto head = udp + tag_;
   // The last block ends inside the tag. A pad, or a UDP checksum, would have to be read too.
   if (head > sizeof(Look::bytes) || pad_for(plan_.format.payload_size) != 0 ||
@@ -37,6 +37,7 @@ void StreamMatcher::learn(Bytes frame, std::size_t udp, const Tag& tag) {
 
   auto& look = looks_[learnt_++ % looks_.size()] = {frame.size(), udp,
                                                     (head + sizeof(Block) - 1) / sizeof(Block)};
+  look.changes = changes;
   std::memcpy(look.bytes.data(), frame.data(), head);
   std::memcpy(look.mask.data(), mask.data(), mask.size());
 }
@@ -52,11 +53,12 @@ inline bool StreamMatcher::Look::fits(Bytes frame) const {
   return (difference[0] | difference[1]) == 0;
 }
 
-bool StreamMatcher::matches(const RxFrame& frame, Tag& tag) {
+bool StreamMatcher::matches(const RxFrame& frame, Tag& tag, HeaderChanges& changes) {
   const auto* look = looks_.begin();
   while (!look->fits(frame.bytes)) {
     if (++look == looks_.end()) return false;
   }
+  changes = look->changes;
   const auto udp = frame.bytes.subspan(look->udp);
   const auto first_word = load<std::uint64_t>(udp, tag_);
   const std::size_t number = first_word >> 32 & 0xffff;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checkers/streams/expected_headers.h"
 #include "harness/results/stream_patch.h"
 #include "harness/wire/burst.h"
 
@@ -14,8 +15,9 @@ class StreamMatcher {
   StreamMatcher(const StreamPlan& plan, bool whole);
 
   /// From a frame that was found intact. `udp` is where its UDP header starts.
-  void learn(Bytes frame, std::size_t udp, const Tag& tag);
-  bool matches(const RxFrame& frame, Tag& tag);
+  /// A frame that looks like it has the same `changes`, since every header field is compared.
+  void learn(Bytes frame, std::size_t udp, const Tag& tag, HeaderChanges changes);
+  bool matches(const RxFrame& frame, Tag& tag, HeaderChanges& changes);
 
  private:
   using Block [[gnu::vector_size(16)]] = std::uint64_t;
@@ -26,6 +28,7 @@ class StreamMatcher {
     std::size_t size = SIZE_MAX;
     std::size_t udp = 0;
     std::size_t blocks = 0;
+    HeaderChanges changes;
     std::array<Block, most_blocks> bytes{};
     std::array<Block, most_blocks> mask{};
 

@@ -18,16 +18,17 @@ RC_GTEST_PROP(StreamMatcher, TakesIntactFramesAndNoneThatDecodingFindsDamaged, (
   StreamMatcher matcher(plan, true);
   const auto first = any_tag();
   matcher.learn(encode_stream_frame(plan, first),
-                plan.format.ip_offset() + ip_header_size(plan.format.ip), first);
+                plan.format.ip_offset() + ip_header_size(plan.format.ip), first, {});
   const auto sent = any_tag();
   auto frame = encode_stream_frame(plan, sent);
   Tag found;
-  RC_ASSERT(matcher.matches({frame, plan.start}, found) && found == sent);
+  HeaderChanges changes;
+  RC_ASSERT(matcher.matches({frame, plan.start}, found, changes) && found == sent);
 
   for (auto& byte : frame) {
     const auto bit = any_in(0, 7);
     byte ^= static_cast<std::uint8_t>(1 << bit);
-    if (matcher.matches({frame, plan.start}, found)) {
+    if (matcher.matches({frame, plan.start}, found, changes)) {
       const auto packet = decode_ip(decode_ethernet(frame).value()).value();
       RC_ASSERT(&byte >= packet.bytes.data() && found == sent &&
                 find_damage(plan, packet, decode_udp(packet).value(), sent) == nullptr);

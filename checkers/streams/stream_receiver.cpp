@@ -5,6 +5,9 @@
 namespace wireproof {
 namespace {
 
+constexpr std::size_t most_errors_kept = 8;
+constexpr std::size_t most_tag_offsets = 16;
+
 /// RoCE and MRC share a port, and the stragglers of one may come among the other.
 std::optional<Tag> tag_in(const UdpDatagram& datagram, const StreamProtocol* protocol, Time now) {
   if (protocol->port == roce_port && protocol->fixed.empty() && !datagram.payload.empty()) {
@@ -19,51 +22,142 @@ bool has_addresses_of(const IpPacket& packet, const StreamPlan& plan) {
   return packet.header.source == plan.ip.source && packet.header.destination == plan.ip.destination;
 }
 
+/// Returns whether a value is new to a list that still has room for it.
+template <class Value, class Projection = std::identity>
+bool is_worth_adding(const auto& list, const Value& value, Projection projection = {}) {
+  return list.size() < list.capacity() && std::ranges::count(list, value, projection) == 0;
+}
+
 }  // namespace
 
+StreamReceiver::StreamReceiver(Mac mac, std::uint16_t vlan_id) : mac_(mac), vlan_id_(vlan_id) {
+  tag_offsets_.reserve(most_tag_offsets);
+  log_.errors.reserve(most_errors_kept);
+}
+
+StreamReceiver::Stream& StreamReceiver::add(const StreamPlan& plan) {
+  if (streams_.empty()) first_id_ = plan.id;
+  const std::size_t index = static_cast<std::uint16_t>(plan.id - first_id_);
+  streams_.resize(std::max(streams_.size(), index + 1));
+  if (std::ranges::count(protocols_, plan.format.protocol) == 0)
+    protocols_.push_back(plan.format.protocol);
+  streams_[index].plan = &plan;
+  return streams_[index];
+}
+
+inline StreamReceiver::Stream* StreamReceiver::find(std::uint16_t id) {
+  const std::size_t index = static_cast<std::uint16_t>(id - first_id_);
+  return index < streams_.size() ? &streams_[index] : nullptr;
+}
+
 void StreamReceiver::expect(StreamTally& tally) {
-  auto& stream = streams_.emplace_back(Stream{&tally});
+  auto& stream = add(tally.plan());
+  stream.tally = &tally;
+  tallies_.push_back(&tally);
   if (StreamPatch::suits(tally.plan()))
     stream.matcher = std::make_unique<StreamMatcher>(tally.plan(), tally.reads_payloads());
 }
 
+void StreamReceiver::listen_for(const StreamPlan& plan, const std::vector<bool>& steady) {
+  add(plan).steady = &steady;
+}
+
+/// A tag starts with its stream's id, so one matcher is asked however many streams there are.
+inline bool StreamReceiver::take_known(const RxFrame& frame) {
+  Tag tag;
+  HeaderChanges changes;
+  for (const auto offset : tag_offsets_) {
+    if (frame.bytes.size() < offset + tag_size) continue;
+    const auto* stream = find(load<std::uint16_t>(frame.bytes, offset));
+    if (stream == nullptr || !stream->matcher || !stream->matcher->matches(frame, tag, changes))
+      continue;
+    stream->tally->add(frame, tag, nullptr, changes);
+    return true;
+  }
+  return false;
+}
+
 void StreamReceiver::take(std::span<const RxFrame> frames) {
   for (const auto& frame : frames) __builtin_prefetch(frame.bytes.data() + 64);
-  Tag tag;
   for (const auto& frame : frames) {
-    const auto known = std::ranges::find_if(streams_, [&](const Stream& stream) {
-      return stream.matcher && stream.matcher->matches(frame, tag);
-    });
-    known != streams_.end() ? known->tally->add(frame, tag, nullptr) : decode(frame);
+    if (!take_known(frame)) decode(frame);
   }
 }
 
 void StreamReceiver::decode(const RxFrame& frame) {
   const auto link = decode_ethernet(frame.bytes);
-  if (!link || link->header.destination != mac_ || link->header.vlan_id() != vlan_id_) return;
-  auto packet = decode_ip(*link);
-  if (packet && packet->header.protocol != IpProtocol::udp) packet = tunnelled_packet(*packet);
-  const auto datagram = packet ? decode_udp(*packet) : std::nullopt;
-  if (datagram) sort(frame, *packet, *datagram);
+  const auto outer = link ? decode_ip(*link) : std::nullopt;
+  if (!outer) return;
+  const auto protocol = outer->header.protocol;
+  if (protocol == IpProtocol::icmp || protocol == IpProtocol::icmpv6) {
+    if (link->header.destination == mac_) take_error(frame, *outer);
+    return;
+  }
+  const auto inner = protocol == IpProtocol::udp ? std::nullopt : tunnelled_packet(*outer);
+  const auto& packet = inner ? *inner : *outer;
+  if (const auto datagram = decode_udp(packet))
+    sort(frame, {link->header, outer->header, packet, *datagram});
 }
 
-void StreamReceiver::sort(const RxFrame& frame, const IpPacket& packet,
-                          const UdpDatagram& datagram) {
-  StreamTally* addressed = nullptr;
+void StreamReceiver::sort(const RxFrame& frame, const Layers& layers) {
   bool has_tag = false;
-  for (const auto& [tally, matcher] : streams_) {
-    const auto& plan = tally->plan();
-    if (datagram.header.destination_port != plan.format.destination_port()) continue;
-    const auto tag = tag_in(datagram, plan.format.protocol, frame.time);
-    if (addressed == nullptr && has_addresses_of(packet, plan)) addressed = tally;
-    has_tag = has_tag || tag;
-    if (!tag || !belongs_to(*tag, plan)) continue;
-    const auto* damage = find_damage(plan, packet, datagram, *tag);
-    if (damage == nullptr && matcher)
-      matcher->learn(frame.bytes, packet.payload.data() - frame.bytes.data(), *tag);
-    return tally->add(frame, *tag, damage);
+  for (const auto* protocol : protocols_) {
+    if (layers.datagram.header.destination_port != protocol->port) continue;
+    const auto tag = tag_in(layers.datagram, protocol, frame.time);
+    if (!tag) continue;
+    has_tag = true;
+    auto* stream = find(tag->stream);
+    if (stream == nullptr || stream->plan == nullptr) continue;
+    if (stream->plan->format.protocol != protocol || !belongs_to(*tag, *stream->plan)) continue;
+    if (stream->tally != nullptr) {
+      take_own(*stream, frame, layers, *tag);
+    } else if ((*stream->steady)[tag->phase]) {
+      ++stream->strays;
+      log_.first_stray.keep_first(frame);
+    }
+    return;
   }
-  if (addressed != nullptr && !has_tag) addressed->add_unreadable(frame);
+  if (!has_tag) take_unreadable(frame, layers);
+}
+
+void StreamReceiver::take_own(Stream& stream, const RxFrame& frame, const Layers& layers,
+                              const Tag& tag) {
+  const auto& plan = *stream.plan;
+  const auto& expected = stream.tally->expected_headers();
+  const auto changes =
+      expected.compare(expected.values_of(layers.link, layers.outer, layers.packet.header));
+  const auto* damage = find_damage(plan, layers.packet, layers.datagram, tag);
+  if (damage == nullptr && stream.matcher) {
+    const std::size_t udp = layers.packet.payload.data() - frame.bytes.data();
+    stream.matcher->learn(frame.bytes, udp, tag, changes);
+    const auto offset = udp + udp_header_size + plan.format.transport_size();
+    if (is_worth_adding(tag_offsets_, offset)) tag_offsets_.push_back(offset);
+  }
+  stream.tally->add(frame, tag, damage, changes);
+}
+
+void StreamReceiver::take_unreadable(const RxFrame& frame, const Layers& layers) {
+  if (layers.link.destination != mac_ || layers.link.vlan_id() != vlan_id_) return;
+  const auto addressed = std::ranges::find_if(tallies_, [&](const StreamTally* tally) {
+    return layers.datagram.header.destination_port == tally->plan().format.destination_port() &&
+           has_addresses_of(layers.packet, tally->plan());
+  });
+  if (addressed != tallies_.end()) (*addressed)->add_unreadable(frame);
+}
+
+void StreamReceiver::take_error(const RxFrame& frame, const IpPacket& packet) {
+  const auto report = decode_icmp_report(packet);
+  if (!report || !is_worth_adding(log_.errors, *report, &ReturnedError::report)) return;
+  log_.errors.push_back({*report});
+  log_.errors.back().first.keep_first(frame);
+}
+
+PortLog StreamReceiver::log() const {
+  auto log = log_;
+  for (const auto& stream : streams_) {
+    if (stream.strays != 0) log.strays.push_back({stream.plan->id, stream.strays});
+  }
+  return log;
 }
 
 }  // namespace wireproof

@@ -11,19 +11,41 @@ void increment(std::atomic<T>& counter, T amount = 1) {
 
 }  // namespace
 
-StreamTally::StreamTally(const StreamPlan& plan, TallyRules rules)
+StreamTally::StreamTally(const StreamPlan& plan, TallyRules rules, const ExpectedHeaders& expected)
     : plan_(plan),
       rules_(std::move(rules)),
+      expected_(expected),
       log_(plan),
       windows_(plan.flows, plan.thrift),
       anomaly_log_(plan.format.frame_size()),
       answered_(plan.flows, never) {}
 
-[[gnu::flatten]] void StreamTally::add(const RxFrame& frame, const Tag& tag, const char* damage) {
+[[gnu::flatten]] void StreamTally::add(const RxFrame& frame, const Tag& tag, const char* damage,
+                                       HeaderChanges changes) {
+  if (!changes.empty()) [[unlikely]] {
+    count_changes(frame, tag.phase, changes);
+    if (changes.is_misaddressed()) return;
+  }
   ++log_.frames;
   latest_phase_ = std::max(latest_phase_, tag.phase);
   account(frame, tag, damage);
   anomaly_log_.remember(frame);
+}
+
+[[gnu::noinline]] void StreamTally::count_changes(const RxFrame& frame, std::uint16_t phase,
+                                                  HeaderChanges changes) {
+  if (phase == 0) return;
+  auto& counts = log_.phases[phase];
+  if (changes.is_misaddressed()) ++counts.misaddressed;
+  if (changes.has_congestion_mark()) {
+    ++counts.marked;
+    log_.first_marked.keep_first(frame);
+  }
+  for (const auto field : header_fields) {
+    if (!changes.has(field)) continue;
+    ++counts.changed[field];
+    log_.first_changed[field].keep_first(frame);
+  }
 }
 
 void StreamTally::add_unreadable(const RxFrame& frame) {
@@ -52,6 +74,8 @@ void StreamTally::account(const RxFrame& frame, Tag tag, const char* damage) {
   }
   if (arrival == Arrival::after_gap) {
     if (flow.gaps++ == 0) flow.first_gap = expected;
+    flow.last_gap = tag.sequence - 1;
+    flow.skipped += tag.sequence - expected;
     note({Anomaly::gap, tag, expected}, frame);
   }
   if (arrival == Arrival::too_old || frame.time - frame.slack - tag.sent > rules_.delay_threshold) {
@@ -63,6 +87,8 @@ void StreamTally::account(const RxFrame& frame, Tag tag, const char* damage) {
     note({Anomaly::reordered, tag, expected}, frame);
   }
   ++flow.arrived;
+  if (plan_.sizes.varies() && rules_.steady[tag.phase])
+    ++log_.arrived_by_size[plan_.sizes.place_of(plan_.flows, tag.flow, tag.sequence)];
   increment(arrived_);
   if (damage == nullptr) add_delivery(frame, tag);
 }

@@ -16,13 +16,17 @@ struct TallyRules {
 /// Accounts for the packets of one stream that one queue receives, in fixed memory.
 class StreamTally {
  public:
-  StreamTally(const StreamPlan& plan, TallyRules rules);
+  StreamTally(const StreamPlan& plan, TallyRules rules, const ExpectedHeaders& expected);
+  /// Expects the headers that a plain cable would deliver.
+  StreamTally(const StreamPlan& plan, TallyRules rules)
+      : StreamTally(plan, std::move(rules), ExpectedHeaders(plan)) {}
 
   const StreamPlan& plan() const { return plan_; }
+  const ExpectedHeaders& expected_headers() const { return expected_; }
   bool reads_payloads() const { return rules_.reads_payloads; }
 
   // For the thread that receives.
-  void add(const RxFrame& frame, const Tag& tag, const char* damage);
+  void add(const RxFrame& frame, const Tag& tag, const char* damage, HeaderChanges changes = {});
   /// For a frame with the stream's addresses and a tag that cannot be read.
   void add_unreadable(const RxFrame& frame);
 
@@ -42,12 +46,14 @@ class StreamTally {
 
  private:
   void account(const RxFrame& frame, Tag tag, const char* damage);
+  void count_changes(const RxFrame& frame, std::uint16_t phase, HeaderChanges changes);
   void note(const AnomalyNote& note, const RxFrame& frame);
   void add_delivery(const RxFrame& frame, const Tag& tag);
   void answer_roll_call(const Tag& tag);
 
   StreamPlan plan_;
   TallyRules rules_;
+  ExpectedHeaders expected_;
   ReceiveLog log_;
   SequenceWindows windows_;
   AnomalyLog anomaly_log_;

@@ -1,5 +1,7 @@
 #include "checkers/streams/traffic_record.h"
 
+#include <numeric>
+
 namespace wireproof {
 
 void PacketCounts::add(const PacketCounts& other) {
@@ -9,7 +11,20 @@ void PacketCounts::add(const PacketCounts& other) {
   reordered += other.reordered;
   duplicated += other.duplicated;
   corrupted += other.corrupted;
+  misaddressed += other.misaddressed;
   catch_up += other.catch_up;
+}
+
+Phases StreamRecord::judged_phases() const {
+  Phases phases(plan.phases - 1);
+  std::iota(phases.begin(), phases.end(), 1);
+  return phases;
+}
+
+std::uint64_t StreamRecord::stray_count() const {
+  std::uint64_t count = 0;
+  for (const auto& [port, packets] : strays) count += packets;
+  return count;
 }
 
 std::uint64_t StreamRecord::lost(std::size_t phase, std::size_t flow) const {
@@ -21,8 +36,10 @@ PacketCounts StreamRecord::counts(const Phases& phases) const {
   PacketCounts sum;
   for (const auto phase : phases) {
     const auto& seen = received.phases[phase];
-    sum.add(
-        {.late = seen.late, .corrupted = seen.unreadable, .catch_up = sent.phases[phase].catch_up});
+    sum.add({.late = seen.late,
+             .corrupted = seen.unreadable,
+             .misaddressed = seen.misaddressed,
+             .catch_up = sent.phases[phase].catch_up});
     for (std::size_t flow = 0; flow < plan.flows; ++flow) {
       sum.add({.sent = sent.phases[phase].packets[flow],
                .lost = lost(phase, flow),
@@ -40,8 +57,22 @@ PacketCounts TrafficRecord::counts(const Phases& phases) const {
   return sum;
 }
 
+const ReturnedError* TrafficRecord::error_for(const StreamRecord& stream) const {
+  const auto errors = errors_at.find(stream.from);
+  if (errors == errors_at.end()) return nullptr;
+  const auto& outermost = stream.plan.tunnel ? stream.plan.tunnel->ip : stream.plan.ip;
+  const auto found = std::ranges::find_if(errors->second, [&](const ReturnedError& error) {
+    return error.report.destination == outermost.destination;
+  });
+  return found == errors->second.end() ? nullptr : &*found;
+}
+
 std::uint64_t TrafficRecord::shared_excuse(const Phases& phases) const {
-  return counts(phases).catch_up + unsent;
+  auto packets = unsent;
+  for (const auto& stream : streams) {
+    for (const auto phase : phases) packets += stream.sent.phases[phase].catch_up;
+  }
+  return packets;
 }
 
 std::uint64_t TrafficRecord::excusable_loss(const StreamRecord& stream,

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "checkers/streams/port_log.h"
 #include "checkers/streams/receive_log.h"
 
 namespace wireproof {
@@ -18,7 +19,8 @@ struct PacketCounts {
   std::uint64_t reordered = 0;
   std::uint64_t duplicated = 0;
   std::uint64_t corrupted = 0;
-  std::uint64_t catch_up = 0;  ///< These were sent above the rate, to make up for a stall.
+  std::uint64_t misaddressed = 0;  ///< These came for another MAC or VLAN, and are among the lost.
+  std::uint64_t catch_up = 0;      ///< These were sent above the rate, to make up for a stall.
 
   void add(const PacketCounts& other);
 };
@@ -34,9 +36,18 @@ struct StreamRecord {
   ReceiveLog received;
   /// If it is not empty, it says how the tester or the cabling may have lost any of the packets.
   std::string excuse;
+  ExpectedHeaders expected{plan};
+  BitRate receiver_rate = line_rate;  ///< It is the line rate of the receiving port.
+  /// If it is not empty, it says why the stream could not be sent, as in "host3 has no link".
+  std::string obstacle;
+  /// For each other port at which packets of the steady phases arrived, this holds how many.
+  std::map<std::string, std::uint64_t> strays;
 
   /// Returns words such as "from host1 to host2".
   std::string route() const { return "from " + from + " to " + to; }
+  /// Returns all its phases but the warm-up.
+  Phases judged_phases() const;
+  std::uint64_t stray_count() const;
   std::uint64_t lost(std::size_t phase, std::size_t flow) const;
   PacketCounts counts(const Phases& phases) const;
 };
@@ -53,8 +64,16 @@ struct TrafficRecord {
   bool lost_link = false;    ///< A tester port lost its link, because its switch restarted.
   Duration clock_resolution{};
   bool read_payloads = true;
+  /// For each port that listened for strays, this holds one of them if there was any.
+  std::map<std::string, FrameSample> first_stray_at;
+  /// If it is not empty, it says how a port that receives no stream may have missed a stray.
+  std::string listening_doubt;
+  /// For each port, this holds the ICMP errors that came back to it.
+  std::map<std::string, std::vector<ReturnedError>> errors_at;
 
   PacketCounts counts(const Phases& phases) const;
+  /// Returns the ICMP error that came back for packets to the stream's destination, or null.
+  const ReturnedError* error_for(const StreamRecord& stream) const;
   /// Returns the most packets that the tester can have cost all the streams between them, besides
   /// those of `dropped_at`. A burst can overflow a buffer that other streams share.
   std::uint64_t shared_excuse(const Phases& phases) const;

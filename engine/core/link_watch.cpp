@@ -1,6 +1,6 @@
 #include "engine/core/link_watch.h"
 
-#include "checkers/switch/link_health.h"
+#include "checkers/switch/loss_location.h"
 #include "engine/core/counter_poller.h"
 #include "harness/spec/fabric.h"
 
@@ -11,6 +11,7 @@ struct Reading {
   Time time;
   std::map<LinkEnd, LinkCounters> interfaces;
   std::map<LinkEnd, WireCounts> wires;
+  double missing = 0;  ///< The tester's ports have sent this many more frames than they got.
 };
 
 /// Waits until even stale counters show all that came before.
@@ -20,9 +21,11 @@ Reading take_reading(CaseContext& context) {
   for (const auto& config : rig.testbed.ports) {
     auto& port = rig.port(config);
     const auto losses = port.settle();
+    const WireCounts wire{port.counts().sent - losses.unsent,
+                          port.counts().read + losses.unread + losses.damaged};
+    reading.missing += static_cast<double>(wire.sent) - static_cast<double>(wire.received);
     if (config.interface.empty() || !port.link_up()) continue;
-    reading.wires[{config.cabled_to, config.interface}] = {
-        port.counts().sent - losses.unsent, port.counts().read + losses.unread + losses.damaged};
+    reading.wires[{config.cabled_to, config.interface}] = wire;
   }
   for (const auto& [name, interfaces] : rig.counted_interfaces()) {
     auto& device = rig.devices.at(name);
@@ -59,6 +62,35 @@ std::vector<InterfaceRecord> records_of(const CaseContext& context, const Readin
   return records;
 }
 
+/// `records` must be in the order of the reading's interfaces.
+std::vector<CountedInterface> with_cabling(const std::vector<InterfaceRecord>& records,
+                                           const Reading& reading, const Testbed& testbed) {
+  std::map<LinkEnd, std::string> ports;
+  std::map<LinkEnd, std::string> links;
+  for (const auto& port : testbed.ports) ports[{port.cabled_to, port.interface}] = port.name;
+  for (const auto& link : testbed.links) {
+    for (const auto& end : link.ends) links[end] = link.name;
+  }
+  std::vector<CountedInterface> interfaces;
+  auto record = records.begin();
+  for (const auto& [end, counters] : reading.interfaces)
+    interfaces.push_back({end.device, end.interface, *record++, ports[end], links[end]});
+  return interfaces;
+}
+
+/// Returns the first failure that is explained by lost packets, or null. What a fault cost is in
+/// the counters too, and would mislead, so a case with faults has none.
+Finding* failure_by_loss(CaseResult& result) {
+  if (!result.faults.empty()) return nullptr;
+  const auto found = std::ranges::find_if(result.findings, [](const Finding& finding) {
+    const std::array about_loss{fabric::no_loss.id, fabric::every_pair.id, fabric::bandwidth.id,
+                                fabric::throughput.id};
+    return finding.verdict == Verdict::fail && !finding.cause.empty() &&
+           std::ranges::count(about_loss, finding.requirement) != 0;
+  });
+  return found == result.findings.end() ? nullptr : &*found;
+}
+
 void run_polled(const std::function<void()>& body, CaseContext& context) {
   CounterPoller poller(context);
   const auto attended = context.rig.loop->attend(poller);
@@ -80,7 +112,13 @@ void watch_links(CaseContext& context, LinkWatch watch, const std::function<void
   auto& result = context.result;
   // A case that judged nothing must not pass on its counters alone.
   if (result.verdict == Verdict::skip) return;
-  const auto records = records_of(context, before, take_reading(context));
+  const auto after = take_reading(context);
+  const auto records = records_of(context, before, after);
+  if (auto* failure = failure_by_loss(result)) {
+    const auto interfaces = with_cabling(records, before, context.rig.testbed);
+    const auto where = locate_loss(interfaces, after.missing - before.missing);
+    if (!where.empty()) failure->cause += " " + where;
+  }
   const auto seconds = to_seconds(context.rig.loop->now() - before.time);
   for (const auto& finding : judge_link_health(records, seconds)) {
     // Devices differ in how they count pause frames and crafted packets.

@@ -220,6 +220,8 @@ std::vector<Requirement> Scenario::requirements() const {
   using namespace fabric;
   std::set ids{no_duplicates.id, no_corruption.id, clean_links.id, steady_links.id,
                true_counters.id};
+  ids.insert({no_strays.id, every_pair.id, keeps_dscp.id, keeps_ecn.id, hop_limit.id, keeps_vlan.id,
+              mac_addresses.id});
   for (const auto& stream : streams) {
     const auto& own = limits_of(stream);
     if (own.max_loss < 1) ids.insert(no_loss.id);

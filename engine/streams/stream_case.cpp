@@ -44,6 +44,9 @@ class StreamFixture {
     for (const auto* rule : {&fabric::clean_links, &fabric::steady_links, &fabric::true_counters,
                              &fabric::link_reused, &fabric::capability})
       attempt.findings.allow_unjudged(*rule);
+    // A testbed's rewrites may allow any value in these fields.
+    for (const auto* rule : {&fabric::keeps_dscp, &fabric::keeps_ecn, &fabric::hop_limit})
+      attempt.findings.allow_unjudged(*rule);
     if (!attempt.rig.testbed.tester.reads_payloads)
       attempt.findings.allow_unjudged(fabric::no_corruption);
   }

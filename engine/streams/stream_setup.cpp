@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <set>
 
+#include "engine/streams/next_hops.h"
 #include "engine/streams/stream_sizes.h"
 
 namespace wireproof {
@@ -12,31 +12,6 @@ namespace {
 
 /// A trial with more streams than this shares out the memory that this many would take.
 constexpr std::size_t streams_in_full_detail = 64;
-
-/// Waits for each port's link and asks for each next hop once, however many streams use them.
-class Neighbours {
- public:
-  explicit Neighbours(const Rig& rig) : rig_(rig) {}
-
-  void await_link(const PortConfig& port) {
-    if (linked_.insert(&port).second) rig_.await_link(port);
-  }
-
-  Mac next_hop(const PortConfig& from, const IpAddress& destination) {
-    const auto& own = from.ip.at(destination.version());
-    // The endpoints of a fabric send all to their gateway, even what is for their own subnet.
-    const bool is_near = own.address.contains(destination) && from.endpoint.empty();
-    const auto hop = is_near ? destination : own.gateway.value_or(destination);
-    const std::pair key(&from, hop.text());
-    if (!hops_.contains(key)) hops_.emplace(key, rig_.next_hop(from, hop));
-    return hops_.at(key);
-  }
-
- private:
-  const Rig& rig_;
-  std::set<const PortConfig*> linked_;
-  std::map<std::pair<const PortConfig*, std::string>, Mac> hops_;
-};
 
 /// The pairs that `all` stands for share the rate of the slower of their ports.
 void share_port(const StreamSpec& spec, BitRate own, BitRate far, StreamPlan& plan) {
@@ -59,12 +34,39 @@ StreamFormat format_on(const StreamSpec& spec, const PortConfig& from, const Por
   return spec.frame_size ? format.with_frame_size(*spec.frame_size) : format;
 }
 
-BoundStream bind(const StreamSpec& spec, const Rig& rig, Neighbours& neighbours) {
+NextHops::Path path_of(const StreamSpec& spec, const Testbed& testbed) {
+  const auto& from = testbed.port(spec.from);
+  const auto& to = testbed.port(spec.to);
+  if (!spec.segments.empty()) return {&from, &to, spec.segments.front()};
+  return {&from, &to, to.ip.at(format_on(spec, from, to).ip).address.address};
+}
+
+/// Throws Inconclusive if no stream can be sent, since that is as likely the testbed's doing.
+NextHops find_next_hops(const std::vector<StreamSpec>& streams, const Rig& rig,
+                        DeadPorts dead_ports) {
+  std::vector<NextHops::Path> paths;
+  paths.reserve(streams.size());
+  for (const auto& spec : streams) paths.push_back(path_of(spec, rig.testbed));
+  NextHops hops(rig, paths);
+  const auto is_open = [&](const NextHops::Path& path) { return hops.obstacle(path).empty(); };
+  const auto closed = std::ranges::find_if_not(paths, is_open);
+  if (closed == paths.end()) return hops;
+  if (dead_ports == DeadPorts::report && std::ranges::any_of(paths, is_open)) return hops;
+  throw Inconclusive(hops.obstacle(*closed) + ": check the cabling, VLAN and addresses");
+}
+
+/// A port without a link may report no speed. Its streams are never sent, so any speed will do.
+BitRate nominal_line_rate(const PortConfig& port, const Rig& rig) {
+  constexpr BitRate any_speed{100e9};
+  const auto& own = rig.port(port);
+  return own.speed().bps > 0 || own.link_up() ? rig.line_rate(port) : any_speed;
+}
+
+BoundStream bind(const StreamSpec& spec, const Rig& rig, const NextHops& hops) {
   const auto& from = rig.testbed.port(spec.from);
   const auto& to = rig.testbed.port(spec.to);
-  neighbours.await_link(from);
-  neighbours.await_link(to);
-  const auto line_rate = rig.line_rate(from);
+  const auto path = path_of(spec, rig.testbed);
+  const auto line_rate = nominal_line_rate(from, rig);
   StreamPlan plan{.format = format_on(spec, from, to), .flows = spec.flows, .burst = spec.burst};
   plan.ip = {.source = from.ip.at(plan.format.ip).address.address,
              .destination = to.ip.at(plan.format.ip).address.address,
@@ -75,15 +77,18 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig, Neighbours& neighbours)
                               encode_ip(plan.ip, {}));
     plan.tunnel->payload.clear();
   }
-  plan.link = {neighbours.next_hop(from, plan.tunnel ? spec.segments.front() : plan.ip.destination),
-               rig.port(from).mac()};
+  plan.link = {hops.mac(path), rig.port(from).mac()};
   if (from.vlan) plan.link.vlan = Vlan{*from.vlan, spec.priority};
   plan.packets_per_second = spec.rate.packets_per_second(line_rate, plan.format.frame_size());
   if (spec.sharers) share_port(spec, line_rate, rig.port(to).speed(), plan);
   if (plan.packets_per_second < 1) {
     throw InputError(spec.where + ": the rate is below one packet a second");
   }
-  return {&from, &to, line_rate, plan};
+  return {.from = &from,
+          .to = &to,
+          .line_rate = line_rate,
+          .plan = plan,
+          .obstacle = hops.obstacle(path)};
 }
 
 }  // namespace
@@ -100,6 +105,15 @@ void require_port(const PortConfig& port, const StreamFormat& format) {
   }
 }
 
+ExpectedHeaders expected_headers(const BoundStream& stream, const Rig& rig) {
+  ExpectedHeaders expected(stream.plan, rig.port(*stream.to).mac(), stream.to->vlan.value_or(0));
+  for (const auto& rewrite : rig.testbed.rewrites) {
+    if (rewrite.applies_to(stream.from->name, stream.to->name, expected.sent()))
+      expected.declare(rewrite.field, rewrite.arrives);
+  }
+  return expected;
+}
+
 void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbed) {
   for (const auto& spec : streams) {
     const auto& from = testbed.port(spec.from);
@@ -114,13 +128,14 @@ void require_ports(const std::vector<StreamSpec>& streams, const Testbed& testbe
   }
 }
 
-std::vector<BoundStream> bind_streams(const std::vector<StreamSpec>& streams, const Rig& rig) {
+std::vector<BoundStream> bind_streams(const std::vector<StreamSpec>& streams, const Rig& rig,
+                                      DeadPorts dead_ports) {
   require_ports(streams, rig.testbed);
   std::vector<BoundStream> bound;
   std::map<const PortConfig*, double> load;
-  Neighbours neighbours(rig);
+  const auto hops = find_next_hops(streams, rig, dead_ports);
   for (std::size_t i = 0; i < streams.size(); ++i) {
-    auto stream = bind(streams[i], rig, neighbours);
+    auto stream = bind(streams[i], rig, hops);
     stream.spec = i;
     std::ranges::copy(with_its_sizes(stream, streams[i]), std::back_inserter(bound));
   }

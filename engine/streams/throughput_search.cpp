@@ -4,6 +4,7 @@
 
 #include "checkers/streams/citations.h"
 #include "checkers/streams/delivery.h"
+#include "checkers/streams/loss_causes.h"
 #include "checkers/streams/performance.h"
 #include "engine/streams/traffic.h"
 #include "engine/streams/trial.h"
@@ -139,6 +140,7 @@ class SizeSearch {
     } else if (needed && lossy_ <= *needed) {
       finding.verdict = Verdict::fail;
       finding.frames = cite_lowest_loss();
+      if (lossy_traffic_) finding.cause = explain_loss(*lossy_traffic_, {1});
     } else if (needed > 1) {
       finding.leave_undecided("the limit is above the rate offered");
     } else if (tester_bound()) {
@@ -195,7 +197,8 @@ void run_search(const Scenario& scenario, const Search& search, Attempt& attempt
     require_ports(with_frame_size(scenario.streams, size), attempt.rig.testbed);
   }
   for (const auto size : search.frame_sizes) {
-    const auto streams = bind_streams(with_frame_size(scenario.streams, size), attempt.rig);
+    const auto streams =
+        bind_streams(with_frame_size(scenario.streams, size), attempt.rig, DeadPorts::report);
     if (size == search.frame_sizes.front()) note_method(scenario, streams, attempt.result);
     SizeSearch(scenario, attempt, streams).run(search);
   }

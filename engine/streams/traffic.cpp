@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "checkers/streams/reach.h"
+
 namespace wireproof {
 namespace {
 
@@ -10,6 +12,9 @@ constexpr Duration shortest_warm_up = 50ms;
 constexpr Duration longest_warm_up = 2s;
 constexpr Duration longest_tester_stall = 60s;
 constexpr Duration wait_for_duplicates = 20ms;
+/// A bridge forgets its addresses in a fault. Behind a router they only age, which takes minutes.
+constexpr Duration bridged_learning_period = 50ms;
+constexpr Duration routed_learning_period = 10s;
 /// With more streams than this, what reads them all is asked once in this long for each stream.
 constexpr std::size_t few_streams = 16;
 constexpr Duration watch_period_per_stream = 2us;
@@ -39,21 +44,30 @@ void account_for_stream(StreamRecord& stream, Duration threshold, TrafficRecord&
   }
 }
 
-/// A stream of which nothing arrived is the device's fault only if another shows that the path
-/// between its ports is there.
-void require_paths(TrafficRecord& record) {
-  for (auto& stream : record.streams) {
-    const auto proves_path = [&](const StreamRecord& other) {
-      return other.received.frames != 0 && other.plan.format.ip == stream.plan.format.ip &&
-             std::minmax(other.from, other.to) == std::minmax(stream.from, stream.to);
-    };
-    if (std::ranges::any_of(record.streams, proves_path)) continue;
-    const auto doubt = "no packet " + stream.route() +
-                       " arrived: check the cabling, routes, VLANs and MTU of the testbed";
-    const auto is_dead = [](const StreamRecord& other) { return other.received.frames == 0; };
-    if (std::ranges::all_of(record.streams, is_dead)) throw Inconclusive(doubt);
-    excuse_stream(stream, doubt, record);
-  }
+/// A dead pair is the device's fault only if something shows that a device is there.
+void require_sign_of_life(const TrafficRecord& record) {
+  if (!is_silent(record)) return;
+  const auto& first = record.streams.front();
+  auto doubt = "no packet " + first.route() +
+               " arrived: check the cabling, routes, VLANs and MTU of the testbed";
+  const auto blocked =
+      std::ranges::find_if_not(record.streams, &std::string::empty, &StreamRecord::obstacle);
+  if (blocked != record.streams.end()) doubt += "; " + blocked->obstacle;
+  if (const auto* error = record.error_for(first))
+    doubt +=
+        fmt::format("; {} sent back an {}", error->report.reporter.text(), error->report.text());
+  throw Inconclusive(doubt);
+}
+
+/// A tap or a mirror port is there to get the frames of other ports.
+bool listens_for_strays(const PortConfig& port) {
+  return !port.is_mirror && port.name != "tap" && std::ranges::count(port.roles, "tap") == 0;
+}
+
+SendLog nothing_sent(const StreamPlan& plan) {
+  const std::vector<std::uint64_t> zeros(plan.flows);
+  return {.phases = std::vector(plan.phases, SentPhase{zeros, zeros}),
+          .offered = RateSeries(plan.start, plan.thrift)};
 }
 
 }  // namespace
@@ -67,11 +81,13 @@ std::uint64_t Traffic::sum(const Stream& stream, Count count) {
 
 Traffic::Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, TallyRules rules,
                  bool proves_rate)
-    : attempt_(attempt), loop_(attempt.loop), delay_threshold_(rules.delay_threshold) {
+    : attempt_(attempt),
+      loop_(attempt.loop),
+      delay_threshold_(rules.delay_threshold),
+      steady_(rules.steady) {
   rules.reads_payloads = attempt.rig.testbed.tester.reads_payloads;
   const auto& ports = attempt.rig.testbed.ports;
-  for (const auto& stream : streams) ports_.insert({stream.from, stream.to});
-  for (const auto* port : ports_) attempt.watch.cover(*port);
+  for (const auto& port : ports) attempt.watch.cover(port);
   start_ = loop_.now() + start_delay;
   auto id = static_cast<std::uint16_t>(attempt.random());
   for (auto bound : streams) {
@@ -79,12 +95,17 @@ Traffic::Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, Tall
     bound.plan.seed = static_cast<std::uint32_t>(attempt.random());
     bound.plan.phases = static_cast<std::uint16_t>(rules.steady.size());
     bound.plan.start = start_;
-    streams_.push_back({bound, StreamSender(bound.plan, bound.from->queues)});
+    if (bound.obstacle.empty()) {
+      streams_.push_back({bound, StreamSender(bound.plan, bound.from->queues)});
+    } else {
+      blocked_.emplace(streams_.size() + blocked_.size(), bound);
+    }
   }
   for (const auto& port : ports) {
     for (auto& stream : streams_) {
       for (std::size_t i = 0; stream.bound.to == &port && i < port.queues; ++i) {
-        stream.tallies.emplace_back(stream.bound.plan, rules);
+        stream.tallies.emplace_back(stream.bound.plan, rules,
+                                    expected_headers(stream.bound, attempt.rig));
       }
     }
     for (std::size_t index = 0; index < port.queues; ++index) add_queue(port, index);
@@ -94,7 +115,10 @@ Traffic::Traffic(Attempt& attempt, const std::vector<BoundStream>& streams, Tall
   running_ = loop_.start(tasks);
 
   // Switches resolve their neighbours and learn addresses on the first packets.
-  loop_.sleep(start_delay + shortest_warm_up);
+  loop_.sleep(start_delay);
+  loop_.run_for([&] { return std::ranges::all_of(learning_, &LearningFrames::has_sent); },
+                longest_tester_stall);
+  loop_.sleep(shortest_warm_up);
   await_all_flows(loop_.now() + longest_warm_up);
   if (proves_rate) require_rate();
   next_phase();
@@ -135,9 +159,27 @@ void Traffic::add_queue(const PortConfig& port, std::size_t index) {
     if (stream.bound.from == &port && index < lanes.size()) {
       parts.sources.push_back(lanes[index].get());
     }
-    if (stream.bound.to == &port) receiver->expect(stream.tallies[index]);
+    if (stream.bound.to == &port) {
+      receiver->expect(stream.tallies[index]);
+    } else if (listens_for_strays(port)) {
+      receiver->listen_for(stream.bound.plan, steady_);
+    }
   }
+  if (index == 0 && parts.sources.empty()) add_learning_frames(port, parts);
   queues_.push_back({&port, std::move(receiver), std::make_unique<Pump>(parts)});
+}
+
+/// A bridge rightly floods what is for a port that it has not heard from.
+void Traffic::add_learning_frames(const PortConfig& port, Pump::Parts& parts) {
+  std::optional<Duration> period;
+  for (const auto& stream : streams_) {
+    if (stream.bound.to != &port || period == bridged_learning_period) continue;
+    const bool is_routed = stream.tallies.front().expected_headers().is_routed();
+    period = is_routed ? routed_learning_period : bridged_learning_period;
+  }
+  if (!period) return;
+  const auto& own = parts.neighbour;
+  parts.sources.push_back(&learning_.emplace_back(own.mac, own.vlan, loop_.now(), *period));
 }
 
 std::uint16_t Traffic::next_phase() {
@@ -226,8 +268,13 @@ void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) {
       add_doubt(record, fmt::format("the tester port {} dropped {} frames that it had no room for",
                                     port.name, lost.unread));
     }
+  } else if (lost.unread != 0 && listens_for_strays(port)) {
+    record.listening_doubt = fmt::format(
+        "the tester port {} dropped {} frames that it had no room for", port.name, lost.unread);
   }
-  const auto sends = [&](const StreamRecord& stream) { return stream.from == port.name; };
+  const auto sends = [&](const StreamRecord& stream) {
+    return stream.from == port.name && stream.obstacle.empty();
+  };
   if (std::ranges::none_of(record.streams, sends)) return;
   if (restarted_.contains(port.cabled_to) || flapped_.contains(&port)) {
     record.lost_link = true;
@@ -247,27 +294,59 @@ void Traffic::account_for_port(const PortConfig& port, TrafficRecord& record) {
   }
 }
 
+StreamRecord Traffic::record_of(const BoundStream& bound, SendLog sent, Duration send_delay) const {
+  const auto receiver_rate = attempt_.rig.port(*bound.to).speed();
+  return {.from = bound.from->name,
+          .to = bound.to->name,
+          .line_rate = bound.line_rate,
+          .timestamp_error = bound.from->timestamp_error + bound.to->timestamp_error + send_delay,
+          .plan = bound.plan,
+          .sent = std::move(sent),
+          .received = ReceiveLog(bound.plan),
+          .expected = expected_headers(bound, attempt_.rig),
+          .receiver_rate = receiver_rate.bps > 0 ? receiver_rate : bound.line_rate,
+          .obstacle = bound.obstacle};
+}
+
+void Traffic::account_for_queue(const Queue& queue, TrafficRecord& record) const {
+  const auto& port = queue.port->name;
+  const auto log = queue.receiver->log();
+  std::ranges::copy(log.errors, std::back_inserter(record.errors_at[port]));
+  if (!listens_for_strays(*queue.port)) return;
+  if (log.strays.empty() && !attempt_.rig.port(*queue.port).link_up()) return;
+  auto& first = record.first_stray_at[port];
+  if (first.empty()) first = log.first_stray;
+  for (const auto& [id, packets] : log.strays) {
+    // The streams have their ids in order.
+    const auto index = static_cast<std::uint16_t>(id - record.streams.front().plan.id);
+    record.streams.at(index).strays[port] += packets;
+  }
+}
+
 TrafficRecord Traffic::finish() {
   stop();
   TrafficRecord record{.clock_resolution = loop_.resolution(),
                        .read_payloads = attempt_.rig.testbed.tester.reads_payloads};
   // A packet can wait in a slow port after it was stamped, and that is no latency of the device.
   const auto send_delay = attempt_.watch.budget().longest_delay;
-  for (const auto& [bound, sender, tallies] : streams_) {
-    auto& stream = record.streams.emplace_back(StreamRecord{
-        .from = bound.from->name,
-        .to = bound.to->name,
-        .line_rate = bound.line_rate,
-        .timestamp_error = bound.from->timestamp_error + bound.to->timestamp_error + send_delay,
-        .plan = bound.plan,
-        .sent = sender.log(),
-        .received = ReceiveLog(bound.plan)});
+  const auto count = streams_.size() + blocked_.size();
+  record.streams.reserve(count);
+  auto next = streams_.begin();
+  for (std::size_t index = 0; index < count; ++index) {
+    if (blocked_.contains(index)) {
+      const auto& bound = blocked_.at(index);
+      record.streams.push_back(record_of(bound, nothing_sent(bound.plan), send_delay));
+      continue;
+    }
+    const auto& [bound, sender, tallies] = *next++;
+    auto& stream = record.streams.emplace_back(record_of(bound, sender.log(), send_delay));
     for (const auto& tally : tallies) stream.received.merge(tally.log());
     account_for_stream(stream, delay_threshold_, record);
     attempt_.totals.frames += stream.received.frames;
   }
-  for (const auto* port : ports_) account_for_port(*port, record);
-  require_paths(record);
+  for (const auto& queue : queues_) account_for_queue(queue, record);
+  for (const auto& port : attempt_.rig.testbed.ports) account_for_port(port, record);
+  require_sign_of_life(record);
   return record;
 }
 

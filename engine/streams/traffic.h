@@ -7,13 +7,14 @@
 #include "checkers/streams/traffic_record.h"
 #include "engine/core/attempt.h"
 #include "engine/streams/stream_setup.h"
+#include "generators/streams/learning_frames.h"
 #include "generators/streams/stream_sender.h"
 #include "harness/ports/pump.h"
 
 namespace wireproof {
 
 /// The streams of one trial, running in the background until it is finished or destroyed.
-/// Each trial draws new source ports.
+/// Each trial draws new source ports. Every declared port listens, also one without a stream.
 class Traffic {
  public:
   /// Starts the streams, and returns after the warm-up, in phase 1.
@@ -44,8 +45,9 @@ class Traffic {
   void expect_flap(const PortConfig& port) { flapped_.insert(&port); }
   bool enters_or_leaves_at(const std::string& device) const;
 
-  /// Stops sending and waits for stragglers. Throws Inconclusive if nothing ever
-  /// arrived, since that is as likely the testbed's doing as the device's.
+  /// Stops sending and waits for stragglers. Throws Inconclusive if nothing arrived anywhere,
+  /// since that is as likely the testbed's doing as the device's. The record has the streams in the
+  /// order in which they were given, with those that an obstacle kept from being sent.
   TrafficRecord finish();
 
  private:
@@ -63,7 +65,10 @@ class Traffic {
   /// Throws Inconclusive if the warm-up shows that a stream cannot be sent at its rate.
   void require_rate();
   void add_queue(const PortConfig& port, std::size_t index);
+  void add_learning_frames(const PortConfig& port, Pump::Parts& parts);
   void stop();
+  StreamRecord record_of(const BoundStream& bound, SendLog sent, Duration send_delay) const;
+  void account_for_queue(const Queue& queue, TrafficRecord& record) const;
   void account_for_port(const PortConfig& port, TrafficRecord& record);
   template <class Count>
   static std::uint64_t sum(const Stream& stream, Count count);
@@ -71,12 +76,14 @@ class Traffic {
   Attempt& attempt_;
   Loop& loop_;
   Duration delay_threshold_;
+  std::vector<bool> steady_;
   Time start_;
   std::uint16_t phase_ = 0;
   std::set<std::string> restarted_;
   std::set<const PortConfig*> flapped_;
-  std::set<const PortConfig*> ports_;  ///< These send or receive a stream.
   std::deque<Stream> streams_;
+  std::map<std::size_t, BoundStream> blocked_;  ///< These have an obstacle. The key is their place.
+  std::deque<LearningFrames> learning_;
   std::vector<Queue> queues_;
   std::unique_ptr<RunningTasks> running_;  ///< It comes last, so that the threads stop first.
 };

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "checkers/streams/delivery.h"
+#include "checkers/streams/header_rules.h"
+#include "checkers/streams/pair_records.h"
 #include "checkers/streams/performance.h"
+#include "checkers/streams/reach.h"
 #include "engine/core/suite.h"
 #include "engine/streams/stream_groups.h"
 #include "engine/streams/stream_sizes.h"
@@ -30,26 +31,60 @@ std::string describe(const BoundStream& stream) {
          (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 
-void hold_to_limits(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,
-                    Attempt& attempt) {
-  auto& evidence = attempt.evidence;
-  // The stream checkers count the tester's losses in, packet for packet.
-  const auto add = [&](const Finding& finding) { attempt.findings.add(finding, Basis::certain); };
+std::vector<Finding> judge_sequences(const TrafficRecord& traffic, const Phases& steady,
+                                     const Limits& limits, Evidence& evidence) {
+  const auto all = traffic.streams.front().judged_phases();
+  std::vector findings{judge_duplicates(traffic, steady, evidence),
+                       judge_integrity(traffic, all, evidence)};
+  if (limits.max_reordered < 1) {
+    findings.push_back(judge_order(traffic, steady, limits.max_reordered, evidence));
+  }
+  return findings;
+}
+
+/// These rules have no limits, and need all the streams of a trial to tell what load a port had.
+std::vector<Finding> judge_arrivals(const TrafficRecord& traffic, const Phases& steady,
+                                    Evidence& evidence) {
+  std::vector findings{judge_pairs(traffic, steady, evidence), judge_strays(traffic, evidence)};
+  std::ranges::copy(judge_headers(traffic, steady, evidence), std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Finding> hold_to_limits(const TrafficRecord& traffic, const Phases& steady,
+                                    const Limits& limits, Evidence& evidence) {
+  std::vector<Finding> found;
+  const auto add = [&](const Finding& finding) { found.push_back(finding); };
   if (limits.max_loss < 1) add(judge_loss(traffic, steady, limits.max_loss, evidence));
-  for (const auto& finding : judge_handling(traffic, steady, limits, evidence)) add(finding);
+  for (const auto& finding : judge_sequences(traffic, steady, limits, evidence)) add(finding);
   if (limits.max_latency) add(judge_latency(traffic, steady, *limits.max_latency));
   if (limits.min_bandwidth) add(judge_bandwidth(traffic, steady, *limits.min_bandwidth, evidence));
+  return found;
+}
+
+std::vector<DeliveryLimits> delivery_limits(const TrialStreams& trial) {
+  std::vector<DeliveryLimits> limits;
+  for (const auto& stream : trial.bound) {
+    const auto& own = trial.scenario.limits_of(trial.scenario.streams.at(stream.spec));
+    limits.push_back({own.max_loss, own.max_reordered});
+  }
+  return limits;
 }
 
 void judge_steady(const TrialStreams& trial, Attempt& attempt) {
   const auto& traffic = trial.traffic;
   const auto& steady = trial.steady;
   const auto& limits = trial.scenario.limits;
+  std::vector<Finding> found;
   for_each_set_of_limits(trial, [&](const TrafficRecord& streams, const Limits& their_limits) {
-    hold_to_limits(streams, steady, their_limits, attempt);
+    std::ranges::copy(hold_to_limits(streams, steady, their_limits, attempt.evidence),
+                      std::back_inserter(found));
   });
+  std::ranges::copy(judge_arrivals(traffic, steady, attempt.evidence), std::back_inserter(found));
+  // The stream checkers count the tester's losses in, packet for packet.
+  for (const auto& finding : found) attempt.findings.add(finding, Basis::certain);
 
   auto& result = attempt.result;
+  result.pairs = record_pairs(traffic, steady, delivery_limits(trial), found);
   result.metrics = count_metrics(traffic.counts(steady));
   if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
@@ -77,13 +112,8 @@ void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
 
 std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& steady,
                                     const Limits& limits, Evidence& evidence) {
-  Phases all(traffic.streams.front().plan.phases - 1);
-  std::iota(all.begin(), all.end(), 1);
-  std::vector findings{judge_duplicates(traffic, steady, evidence),
-                       judge_integrity(traffic, all, evidence)};
-  if (limits.max_reordered < 1) {
-    findings.push_back(judge_order(traffic, steady, limits.max_reordered, evidence));
-  }
+  auto findings = judge_sequences(traffic, steady, limits, evidence);
+  std::ranges::copy(judge_arrivals(traffic, steady, evidence), std::back_inserter(findings));
   return findings;
 }
 
@@ -111,7 +141,7 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
 }
 
 void run_trial(const Scenario& scenario, Attempt& attempt) {
-  const auto streams = bind_streams(scenario.streams, attempt.rig);
+  const auto streams = bind_streams(scenario.streams, attempt.rig, DeadPorts::report);
   if (scenario.loosest_limits().max_loss == 0) require_room(streams, attempt.rig);
   note_method(scenario, streams, attempt.result);
 

@@ -6,8 +6,8 @@
 
 namespace wireproof {
 
-/// Returns the findings on duplication and order in the `steady` phases, and on corruption in all
-/// but the warm-up. These rules hold at any load.
+/// Returns the findings on dead pairs, duplication, strays and order in the `steady` phases, and on
+/// corruption and the headers in all but the warm-up. These rules hold at any load.
 std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& steady,
                                     const Limits& limits, Evidence& evidence);
 

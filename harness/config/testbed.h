@@ -9,6 +9,7 @@
 #include "harness/base/real_loop.h"
 #include "harness/base/units.h"
 #include "harness/config/device_config.h"
+#include "harness/config/rewrites.h"
 #include "harness/config/settings.h"
 
 namespace wireproof {
@@ -34,6 +35,7 @@ struct PortConfig : Named {
   std::optional<std::uint16_t> usid;
   Duration timestamp_error{};
   bool sees_pause = false;
+  bool is_mirror = false;  ///< It is meant to get copies of the frames for other ports.
   std::map<IpVersion, Addressing> ip;
   std::string host;  ///< the tester host that has it; empty if there is only one
 
@@ -106,6 +108,7 @@ struct Testbed {
   std::vector<LinkConfig> cables;  ///< from each switch's interface to an endpoint's port
   std::vector<VlanConfig> vlans;
   std::vector<LagConfig> lags;
+  std::vector<Rewrite> rewrites;
   IpAddress usid_block;
   Settings settings;                   ///< for the cases, and for the file itself
   std::set<std::string> own_settings;  ///< those that the file itself uses

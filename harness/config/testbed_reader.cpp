@@ -89,6 +89,7 @@ class EntryReader {
     port.endpoint = node.text_or("endpoint", "");
     port.usid = read_usid(node);
     port.sees_pause = node["sees-pause"].text == "true";
+    port.is_mirror = node["mirror"].text == "true";
     port.timestamp_error = node["timestamp-error"].as(parse_duration);
     for (const auto version : {IpVersion::v4, IpVersion::v6}) {
       if (const auto* ip = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6")) {
@@ -188,6 +189,8 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   if (block.address.version() != IpVersion::v6 || block.length != usid_block_bits)
     root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");
   testbed.usid_block = block.address;
+  for (const auto& node : root.items("rewrites"))
+    testbed.rewrites.push_back(read_rewrite(node, testbed));
   keep_own_ports(testbed);
   return testbed;
 }

@@ -79,6 +79,8 @@ std::string CaseResult::summary() const {
   if (first == findings.end()) first = std::ranges::find(findings, verdict, &Finding::verdict);
   const bool explained = !reason.empty() && verdict != Verdict::fail;
   if (explained || first == findings.end()) return reason;
+  if (!first->cause.empty())
+    return first->requirement + ": " + first->cause + " Observed: " + first->observed;
   return first->requirement + ": " + first->observed;
 }
 

@@ -80,6 +80,8 @@ struct Finding {
   /// It names the setting that holds the figure's limit, such as max-outage, whether set or not.
   std::string limit_setting;
   std::optional<Magnitude> magnitude;
+  /// It says in whole sentences where and how a failure came about, as far as the tester can tell.
+  std::string cause;
 
   /// Returns whether it reports a figure for which no limit is set.
   bool lacks_limit() const { return expected.ends_with(no_limit); }
@@ -108,6 +110,15 @@ struct FaultRecord {
   std::optional<ChangeTimes> undone;  ///< for a fault that ends within its step
   Metrics metrics;
   RatePlot plot;
+};
+
+/// What came of all the streams from one port to another.
+struct PairRecord {
+  std::string from;
+  std::string to;
+  Verdict verdict = Verdict::pass;  ///< It covers delivery, and neither latency nor bandwidth.
+  std::vector<std::string> broken;  ///< It holds the ids of the requirements that the pair broke.
+  Metrics metrics;
 };
 
 /// A count that reports leave out until something has been added to it, if only 0.
@@ -149,6 +160,7 @@ struct CaseResult {
   Verdict concluded = Verdict::skip;  ///< the verdict that goes with the reason
   std::vector<std::string> devices;   ///< those under test
   std::vector<Chart> charts;
+  std::vector<PairRecord> pairs;
   std::map<std::string, std::uint64_t>
       rounds;                             ///< how many had each verdict, if there were several
   std::vector<std::string> requirements;  ///< It holds the ids of those that the case lists.

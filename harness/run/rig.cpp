@@ -9,6 +9,8 @@ namespace {
 
 constexpr Duration request_period = 200ms;
 
+}  // namespace
+
 IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination) {
   const auto& own = from.ip.at(destination.version());
   if (own.address.contains(destination)) return destination;
@@ -16,8 +18,6 @@ IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination)
   throw InputError(fmt::format("{}: port {} needs a gateway to reach {}", from.where, from.name,
                                destination.text()));
 }
-
-}  // namespace
 
 BitRate Rig::line_rate(const PortConfig& config) const {
   const auto speed = port(config).speed();

@@ -19,6 +19,10 @@ inline IpAddress beyond_any_subnet(IpVersion version) {
   return IpAddress::parse(version == IpVersion::v4 ? "240.0.0.1" : "100::1");
 }
 
+/// Returns the destination itself if it is in the port's subnet, and else the port's gateway.
+/// Throws InputError if it has none.
+IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination);
+
 /// A testbed brought to life. Cases know models, labs and hardware only through this.
 struct Rig {
   Testbed testbed;

@@ -13,6 +13,26 @@ inline constexpr Requirement no_duplicates{"FAB-FWD-02", Level::must, "method of
                                            "With no fault in progress, no packet arrives twice"};
 inline constexpr Requirement no_corruption{"FAB-FWD-03", Level::must, "RoCEv2 annex, CA17-22",
                                            "Packets arrive with payload and checksums intact"};
+inline constexpr Requirement no_strays{
+    "FAB-FWD-04", Level::must, "IEEE 802.1Q §8.6.3",
+    "With no fault in progress, a packet reaches no port but the one that it is for"};
+inline constexpr Requirement every_pair{"FAB-FWD-05", Level::must, "method of RFC 2889 §5.1",
+                                        "No port or pair of ports is dead"};
+inline constexpr Requirement keeps_dscp{"FAB-HDR-01", Level::must,
+                                        "RFC 2474 §3, and the testbed's rewrites",
+                                        "A packet arrives with the DSCP that it was sent with"};
+inline constexpr Requirement keeps_ecn{
+    "FAB-HDR-02", Level::must, "RFC 3168 §5",
+    "A packet keeps its ECN field, but for a CE mark where there can be congestion"};
+inline constexpr Requirement hop_limit{
+    "FAB-HDR-03", Level::must, "RFC 1812 §5.3.1, RFC 8200 §3",
+    "A routed path lowers the TTL or hop limit, and a bridged one leaves it alone"};
+inline constexpr Requirement keeps_vlan{
+    "FAB-HDR-04", Level::must, "IEEE 802.1Q §6.9, and the testbed's rewrites",
+    "A frame arrives in its port's VLAN, with the priority that it was sent with"};
+inline constexpr Requirement mac_addresses{
+    "FAB-HDR-05", Level::must, "IEEE 802.3 §3.2.3",
+    "A frame arrives for its port's MAC address, from that of its sender or of a router"};
 inline constexpr Requirement in_order{"FAB-ORD-01", Level::policy, "method of RFC 4737",
                                       "With no fault in progress, each flow keeps its order"};
 inline constexpr Requirement bandwidth{"FAB-BW-01", Level::policy, "method of RFC 2544 §26.3",
@@ -48,8 +68,10 @@ inline constexpr Requirement capability{"DEV-CAP-01", Level::policy, "the testbe
                                         "A device has each capability that is declared for it"};
 
 inline constexpr std::array all{
-    no_loss,     no_duplicates, no_corruption, in_order,      bandwidth,      throughput,
-    latency,     recovers,      link_outage,   restoration,   restart_outage, link_reused,
-    clean_links, steady_links,  link_up_time,  true_counters, upgrades,       capability};
+    no_loss,      no_duplicates, no_corruption,  no_strays,   every_pair,
+    keeps_dscp,   keeps_ecn,     hop_limit,      keeps_vlan,  mac_addresses,
+    in_order,     bandwidth,     throughput,     latency,     recovers,
+    link_outage,  restoration,   restart_outage, link_reused, clean_links,
+    steady_links, link_up_time,  true_counters,  upgrades,    capability};
 
 }  // namespace wireproof::fabric
