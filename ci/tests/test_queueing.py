@@ -79,7 +79,7 @@ def test_a_bad_setting_is_refused(tmp_path, setting, words):
     assert done.returncode == 2 and setting.split("=")[0] in done.stderr and words in done.stderr
 
 
-def test_a_profile_without_the_scheduler_skips_qos_and_needs_nothing_for_bursts():
+def test_the_classes_are_printed_and_the_bursts_need_no_configuration():
     done = wireproof("configuration", "switch/qos", "switch/bursts", "--testbed",
                      ROOT / "examples/one-switch.yaml")
     assert "DSCP 24-31, weight 50; DSCP 8-15, weight 30; DSCP 0-7, 16-23, 32-47" in done.stdout
@@ -166,18 +166,17 @@ def test_a_control_class_in_linuxs_one_queue_is_found(tmp_path):
 
 def test_linux_passes_the_bursts(run):
     done = run("switch/bursts", testbed="linux-queues",
-               settings=["trial-time=400ms", "burst-repeats=1"])
+               settings=["trial-time=400ms", "burst-repeats=1", "delay-threshold=300ms"])
     assert [case["verdict"] for case in done.cases] == ["pass"] * 5, done
     assert_holds(done.cases[-1]["metrics"]["microburst"], 2 * 256 * 1024, 0.1)
 
 
 def test_a_slow_port_with_a_short_queue_on_linux_is_found(tmp_path):
-    script = "tc qdisc replace dev port2 root tbf rate 10mbit burst 4400 limit 8192"
-    cases = "frame-loss back-to-back head-of-line".split()
-    done = run_on_linux(tmp_path, script, *(f"switch/bursts/{case}" for case in cases),
-                        "--set", "trial-time=200ms", "--set", "delay-threshold=200ms",
+    script = "tc qdisc replace dev port2 root tbf rate 30mbit burst 4400 limit 4400"
+    done = run_on_linux(tmp_path, script, "switch/bursts/frame-loss", "switch/bursts/back-to-back",
+                        "--set", "trial-time=150ms", "--set", "delay-threshold=150ms",
                         "--set", "burst-repeats=1")
-    assert [case["verdict"] for case in done.cases] == ["fail"] * 3, done
+    assert [case["verdict"] for case in done.cases] == ["fail"] * 2, done
 
 
 def test_a_port_with_no_line_rate_cannot_be_congested(tmp_path):

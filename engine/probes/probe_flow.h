@@ -25,6 +25,8 @@ struct FlowPlan {
   bool uneven = false;                ///< Its gaps are random, so that it is in step with no other.
   std::optional<std::size_t> obeys;   ///< Pause frames for this priority stop the flow.
   std::size_t kept_bytes = SIZE_MAX;  ///< This much is kept of each frame that arrives.
+  /// This is also the most by which it makes up for a stall, so that it sends no long burst.
+  int packets_per_turn = 8;
 };
 
 /// A flow of numbered packets from one tester port, with the record of what became of each.

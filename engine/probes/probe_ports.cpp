@@ -17,8 +17,6 @@ constexpr std::uint32_t signature_bit = 0x80000000;
 constexpr std::size_t most_strays = 256;
 constexpr std::size_t most_pause_frames = 1'000'000;
 constexpr double highest_load = 0.9;
-/// This is also the most by which a flow makes up for a stall, so that it sends no long burst.
-constexpr int packets_per_turn = 8;
 constexpr Duration retry_delay = 10us;
 constexpr Duration pause_send_timeout = 1s;
 /// A storm renews its pause when this many of the quanta have passed.
@@ -136,7 +134,7 @@ Time ProbePorts::send_due(ProbeFlow& flow) {
   const auto& obeyed = flow.plan.obeys;
   const auto paused_until =
       obeyed ? pause_states_[number_of(*flow.from)].at(*obeyed).paused_until : Time::min();
-  for (int turn = 0; turn < packets_per_turn && !flow.done(); ++turn) {
+  for (int turn = 0; turn < flow.plan.packets_per_turn && !flow.done(); ++turn) {
     const auto now = loop_.now();
     const auto sequence = static_cast<std::uint32_t>(flow.sent.size());
     const auto ahead = sequence - flow.arrived_up_to;
@@ -147,7 +145,7 @@ Time ProbePorts::send_due(ProbeFlow& flow) {
     flow.sent.push_back({.time = now, .ahead = ahead});
     const auto share =
         flow.plan.uneven ? std::uniform_real_distribution(0.0, 2.0)(attempt_.random) : 1.0;
-    flow.due = std::max(flow.due, now - packets_per_turn * flow.interval);
+    flow.due = std::max(flow.due, now - flow.plan.packets_per_turn * flow.interval);
     flow.due += from_seconds(share * to_seconds(flow.interval));
   }
   return flow.done() ? never : flow.due;

@@ -69,6 +69,8 @@ FlowPlan QosFixture::class_flow(std::uint8_t dscp, double load,
   auto made = flow("host1", "host3", dscp, version);
   made.rate = settings.times_bottleneck(load);
   made.kept_bytes = header_bytes;
+  // These flows are meant to fill a queue, which a busy host can do only in long turns.
+  made.packets_per_turn = static_cast<int>(least_backlog / class_frame_bytes);
   return made;
 }
 

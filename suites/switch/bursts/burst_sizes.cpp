@@ -45,7 +45,7 @@ class BurstSearch {
     auto finding = judge_limit(rule, name, size, "B", limit_);
     auto seen = fmt::format("bursts of {:.0f} frames from each sender lost nothing", clean_);
     if (lossy_traffic_) {
-      seen += fmt::format(", and bursts of {:.0f} lost {} frames", lossy_,
+      seen += fmt::format(", and bursts of {:.0f} lost {}", lossy_,
                           lossy_traffic_->counts(trial_phase).lost);
     } else {
       seen += ", and no longer ones were sent";

@@ -51,9 +51,10 @@ class MapSurvey {
 
  private:
   void require_all_forwarded() {
-    constexpr double light_load = 0.5;
+    constexpr double light_load = 0.25;
     auto plan = test_.class_flow(0, light_load, version_);
     plan.count = 2 * dscp_count;
+    plan.packet.payload_size = small_payload;
     plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
       packet.ip.dscp = sequence % dscp_count;
     };

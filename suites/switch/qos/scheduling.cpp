@@ -16,12 +16,13 @@ namespace {
 
 using Classes = std::span<const TrafficClass>;
 
-/// Each class is offered this many times what the port can send.
+/// A class that contends is offered this many times what the port can send.
 constexpr double class_load = 2;
 constexpr std::size_t strict_contest_packets = 1000;
 /// The weighted classes contend until the lightest is due this many packets.
 constexpr double lightest_class_packets = 400;
-constexpr std::uint32_t lone_class_packets = 1000;
+constexpr double lone_class_load = 4;
+constexpr std::uint32_t lone_class_packets = 1200;
 /// A port that sends this much faster than `bottleneck-rate` is not shaped to it.
 constexpr double fastest_shaper = 1.5;
 constexpr std::uint32_t control_packets = 300;
@@ -32,9 +33,34 @@ Classes weighted_classes(const QosFixture& test) {
   return {std::ranges::find_if_not(all, &TrafficClass::is_strict), all.end()};
 }
 
-std::string shaper_question(const QosFixture& test) {
-  return fmt::format("is that port shaped to {}?",
-                     format_quantity(test.settings.bottleneck.bps, "b/s"));
+std::string bottleneck_text(const QosFixture& test) {
+  return format_quantity(test.settings.bottleneck.bps, "b/s");
+}
+
+/// Measures a share, and returns the finding on its limit. `seen` goes before the figure.
+Finding judge_share(QosFixture& test, const Requirement& rule, const std::string& name,
+                    const Estimate& percent, const Limit& limit, const std::string& seen) {
+  test.findings.measure(name, timed_figure(percent, "%"));
+  auto finding = judge_limit(rule, name, percent, "%", limit);
+  finding.observed = seen + ": " + finding.observed;
+  return finding;
+}
+
+/// Returns the packets that left while each of these drained flows had one waiting.
+Contest contest_of(const QosFixture& test, const std::vector<ProbeFlow*>& flows,
+                   const TesterBudget& before) {
+  auto idle_latency = Duration::max();
+  for (const auto* flow : flows) {
+    if (flow->arrived.empty()) {
+      throw Inconclusive(
+          fmt::format("no packet of DSCP {} reached host3", flow->plan.packet.ip.dscp));
+    }
+    idle_latency = std::min(idle_latency, flow->least_latency());
+  }
+  // A port may have chosen its next two frames while it is still sending one.
+  const auto transit = idle_latency + 3 * test.frame_time(*flows.front()) +
+                       test.timing_error("host1", "host3", before);
+  return find_contest({flows.begin(), flows.end()}, transit);
 }
 
 /// Starts a flow for each class, which sends a packet for each that arrives and so keeps a backlog.
@@ -62,43 +88,43 @@ Contest hold_contest(QosFixture& test, Classes classes, std::size_t packets) {
   };
   for (const auto* flow : flows) test.await(*flow, has_enough);
   for (auto* flow : flows) flow->stop();
-
-  auto idle_latency = Duration::max();
-  for (auto* flow : flows) {
-    if (test.drain(*flow).arrived.empty()) {
-      throw Inconclusive(
-          fmt::format("no packet of DSCP {} reached host3", flow->plan.packet.ip.dscp));
-    }
-    idle_latency = std::min(idle_latency, flow->least_latency());
-  }
-  // A port may have chosen its next two frames while it is still sending one.
-  const auto transit = idle_latency + 3 * test.frame_time(*flows.front()) +
-                       test.timing_error("host1", "host3", before);
-  auto contest = find_contest({flows.begin(), flows.end()}, transit);
+  for (auto* flow : flows) test.drain(*flow);
+  auto contest = contest_of(test, flows, before);
   if (contest.served >= packets / 2) return contest;
-  throw Inconclusive(fmt::format(
-      "the tester could prove a backlog in every class for only {} of {} packets towards host3; {}",
-      contest.served, packets, shaper_question(test)));
+  throw Inconclusive(
+      fmt::format("every class had a proved backlog for only {} of {} packets: either the tester "
+                  "fell behind, or the port to host3 is not shaped to {}",
+                  contest.served, packets, bottleneck_text(test)));
+}
+
+/// Judges the first of the classes against those below it.
+void judge_strict_class(QosFixture& test, Classes classes) {
+  const auto contest = hold_contest(test, classes, strict_contest_packets);
+  auto seen = fmt::format("while {} waited, it got {} of {} packets", classes.front().name,
+                          contest.flows.front().served, contest.served);
+  const ReceivedFrame* leaked = nullptr;
+  for (std::size_t lower = 1; lower < classes.size(); ++lower) {
+    const auto& entrant = contest.flows[lower];
+    if (entrant.served == 0) continue;
+    seen += fmt::format(", and {} got {}", classes[lower].name, entrant.served);
+    leaked = entrant.last;
+  }
+  const auto name = fmt::format("leak-past-dscp-{}", classes.front().dscps.front());
+  const auto leak = exactly(100 * (1 - contest.share(0).value));
+  auto finding =
+      judge_share(test, queueing::strict_priority, name, leak, test.qos.strict_leak, seen);
+  if (finding.verdict == Verdict::fail && leaked != nullptr) {
+    const auto frame = cite(*leaked, "it was sent while the strict class waited");
+    finding.frames = {test.attempt.evidence.add(frame)};
+  }
+  test.findings.add(finding, Basis::timing);
 }
 
 void strict_classes_go_first(QosFixture& test) {
   const Classes all = test.qos.classes;
   if (!all.front().is_strict()) throw Unsupported("qos-classes has no strict class");
-  for (std::size_t top = 0; top + 1 < all.size() && all[top].is_strict(); ++top) {
-    const auto contest = hold_contest(test, all.subspan(top), strict_contest_packets);
-    Frames leaked;
-    for (std::size_t lower = 1; lower < contest.flows.size(); ++lower) {
-      const auto& entrant = contest.flows[lower];
-      if (entrant.last == nullptr) continue;
-      leaked.push_back(cite(*entrant.last, "it was sent while the strict class waited"));
-      test.attempt.note(fmt::format("While {} waited, {} of {} packets went to {}.", all[top].name,
-                                    entrant.served, contest.served, all[top + lower].name));
-    }
-    const auto leak = exactly(100 * (1 - contest.share(0).value));
-    test.findings.hold_to_limit(queueing::strict_priority,
-                                fmt::format("leak-past-dscp-{}", all[top].dscps.front()),
-                                timed_figure(leak, "%"), test.qos.strict_leak, leaked);
-  }
+  for (std::size_t top = 0; top + 1 < all.size() && all[top].is_strict(); ++top)
+    judge_strict_class(test, all.subspan(top));
 }
 
 void weights_give_shares(QosFixture& test) {
@@ -122,19 +148,18 @@ void weights_give_shares(QosFixture& test) {
   }
   test.attempt.result.charts.push_back(chart);
   const auto error = worst_share_error(contest, weights);
-  test.findings.measure("share-error", timed_figure(error, "%"));
-  auto finding =
-      judge_limit(queueing::weighted_shares, "share-error", error, "%", test.qos.share_error);
-  finding.observed = fmt::format("{}: {}", fmt::join(clauses, ", "), finding.observed);
-  test.findings.add(finding, Basis::timing);
+  const auto seen = fmt::format("{}", fmt::join(clauses, ", "));
+  test.findings.add(judge_share(test, queueing::weighted_shares, "share-error", error,
+                                test.qos.share_error, seen),
+                    Basis::timing);
 }
 
 /// Returns the part of `bottleneck-rate`, in per cent, that a class gets when it is alone.
-Figure lone_share(QosFixture& test, std::uint8_t dscp) {
+Estimate lone_share(QosFixture& test, std::uint8_t dscp) {
   const auto before = test.attempt.watch.budget();
-  auto plan = test.class_flow(dscp, class_load);
+  auto plan = test.class_flow(dscp, lone_class_load);
   plan.count = lone_class_packets;
-  const auto& flow = test.send(plan);
+  auto& flow = test.send(plan);
   require_overload(test, flow);
   if (flow.arrived.size() < lone_class_packets / 100)
     throw Inconclusive(fmt::format("next to no packet of DSCP {} reached host3", dscp));
@@ -145,16 +170,21 @@ Figure lone_share(QosFixture& test, std::uint8_t dscp) {
   const auto error = 2 * test.port("host3").timestamp_error;
   const auto busy = to_seconds(test.frame_time(flow)) * static_cast<double>(arrivals.size() - 1);
   const auto share_in = [&](Duration time) {
-    return std::min(100 * busy / to_seconds(std::max(time, Duration(1))), 100 * class_load);
+    return std::min(100 * busy / to_seconds(std::max(time, Duration(1))), 100 * lone_class_load);
   };
   const Estimate share{.value = share_in(span),
                        .low = share_in(span + arrivals.front().slack + error),
                        .high = share_in(span - arrivals.back().slack - error)};
   if (share.low > 100 * fastest_shaper) {
-    throw Inconclusive(fmt::format("DSCP {} reached host3 at {:.0f}% of bottleneck-rate; {}", dscp,
-                                   share.value, shaper_question(test)));
+    throw Inconclusive(fmt::format("DSCP {} got {:.0f}%, so the port to host3 is not shaped to {}",
+                                   dscp, share.value, bottleneck_text(test)));
   }
-  return rate_figure(share, "%", span, 100 * class_load, test.attempt.watch.since(before));
+  // The tester's stalls have cost the class nothing if its queue never ran empty.
+  const auto backlog = contest_of(test, {&flow}, before);
+  const bool lasted_to_end = backlog.flows.front().last == &arrivals.back();
+  if (backlog.stretches == 1 && lasted_to_end && backlog.served >= arrivals.size()) return share;
+  const auto budget = test.attempt.watch.since(before);
+  return rate_figure(share, "%", span, 100 * lone_class_load, budget).estimate;
 }
 
 void idle_bandwidth_is_lent(QosFixture& test) {
@@ -162,8 +192,12 @@ void idle_bandwidth_is_lent(QosFixture& test) {
   if (classes.empty()) throw Unsupported("qos-classes has no weighted class");
   for (const auto& each : classes) {
     const auto dscp = each.dscps.front();
-    test.findings.hold_to_limit(queueing::idle_bandwidth, fmt::format("dscp-{}-alone", dscp),
-                                lone_share(test, dscp), test.qos.idle_share);
+    const auto seen =
+        fmt::format("{} had a port of {} to itself", each.name, bottleneck_text(test));
+    test.findings.add(
+        judge_share(test, queueing::idle_bandwidth, fmt::format("dscp-{}-alone", dscp),
+                    lone_share(test, dscp), test.qos.idle_share, seen),
+        Basis::timing);
   }
 }
 
