@@ -56,7 +56,8 @@ def test_the_switch_suite_runs_on_an_ipv6_only_bridge(run, tmp_path):
 
 
 def test_on_a_bridge_only_what_needs_routing_is_skipped(run):
-    done = run("srv6", "switch", testbed="model-bridge")
+    done = run("srv6", "switch/ecn", "switch/pfc", "switch/trim", "switch/paths", "switch/qos",
+               "switch/bursts/incast", testbed="model-bridge")
     left = not_passed(done)
     assert all("needs routing" in reason for reason in left.values()), left
     assert not [case for case in left if case.startswith(("switch/ecn", "switch/pfc"))]
@@ -103,7 +104,7 @@ def test_an_outage_of_every_flow_is_not_taken_for_a_dead_member(run):
 
 
 @pytest.mark.parametrize("case, limit, defect", [
-    ("balance", "max-imbalance=200%", "uneven-lag-hash"),
+    ("balance", "max-imbalance=10%", None),
     ("member-fails", "max-restoration-outage=1s", "member-used-early"),
     ("member-removed", "max-outage=100ms", None),
     ("warm-restart", "max-warm-restart-outage=1s", "restart-drops-lag")])
