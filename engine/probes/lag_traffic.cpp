@@ -114,14 +114,15 @@ std::string LagTraffic::count_by_direction(const Flows& some) const {
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
-bool LagTraffic::first_member_sends() {
+bool LagTraffic::flows_show_in(const std::string& counter) {
   const auto& interface = lag_.members.front().interface;
-  const auto sent_by_member = [&] {
+  const auto read_count = [&] {
     auto counters = fresh_counters(test_.loop, test_.device(), {interface})[interface];
-    if (counters.contains("tx-packets")) return counters.at("tx-packets");
-    throw Unsupported(test_.device().config().name + " has no tx-packets counter for " + interface);
+    if (counters.contains(counter)) return counters.at(counter);
+    throw Unsupported(fmt::format("{} has no {} counter for {}", test_.device().config().name,
+                                  counter, interface));
   };
-  const auto before = sent_by_member();
+  const auto before = read_count();
   // The tester's own count is the clock, so that a slow sender cannot make the member look idle.
   const auto& flow = *outward_.front();
   const auto enough = flow.sent.size() + packets_between_readings;
@@ -130,7 +131,7 @@ bool LagTraffic::first_member_sends() {
           packets_between_readings * flow.interval + test_.settings.recovery_timeout)) {
     throw Inconclusive("the tester port " + flow.from->name + " could not keep its flows going");
   }
-  return sent_by_member() >= before + packets_between_readings / 2;
+  return read_count() >= before + packets_between_readings / 2;
 }
 
 void LagTraffic::await_recovery() {

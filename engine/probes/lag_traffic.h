@@ -25,7 +25,9 @@ class LagTraffic {
   /// Returns the seconds between two packets of one flow.
   double flow_interval() const { return to_seconds(outward_.front()->interval); }
   /// Returns whether the switch's counters show flows leaving by the LAG's first member.
-  bool first_member_sends();
+  bool first_member_sends() { return flows_show_in("tx-packets"); }
+  /// Returns whether they show the partner's flows coming in by it.
+  bool first_member_receives() { return flows_show_in("rx-packets"); }
   /// Gives a change time to act, and waits until every flow arrives or the recovery timeout passes.
   void await_recovery();
   /// Stops the flows, and waits for the packets that are on their way.
@@ -45,6 +47,7 @@ class LagTraffic {
   Flows start(const std::string& from, const std::string& to, double packets_per_second);
   /// Returns the flows of which no packet arrives that is sent from now on.
   Flows silent_flows();
+  bool flows_show_in(const std::string& counter);
   std::string count_by_direction(const Flows& some) const;
   void note_losses(const std::string& figure_name, Flows flows) const;
 

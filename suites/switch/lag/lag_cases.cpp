@@ -45,11 +45,14 @@ void restarts_with_member_down(CasePlan& plan, const Rig& rig, const SwitchSetti
   restarts("warm")(plan, rig, settings);
 }
 
-/// A change to a member proves nothing unless flows were leaving by it.
+/// A change to a member proves nothing unless it carried flows both ways, since each end picks for
+/// itself.
 void require_first_member_in_use(SwitchFixture& test, LagTraffic& traffic) {
-  const auto is_used = [&] { return traffic.first_member_sends(); };
+  const auto is_used = [&] {
+    return traffic.first_member_sends() && traffic.first_member_receives();
+  };
   if (test.loop.ask_until(is_used, test.settings.recovery_timeout, 0s)) return;
-  throw Inconclusive("the counters show that no test traffic left by " +
+  throw Inconclusive("the counters show no test traffic in one direction of " +
                      lag_under_test(test.testbed).members.front().interface);
 }
 
