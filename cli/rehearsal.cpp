@@ -63,6 +63,7 @@ class PretendDriver final : public Driver {
         {"next-version", next_version_},
         {"model", ""},
         {"link-counters", ""},
+        {"qos-counters", ""},
         {"link-packets", "0"}};
     return answers.contains(call.command) ? std::optional(answers.at(call.command)) : std::nullopt;
   }

@@ -73,7 +73,21 @@ def gnmi_counters():
 def sonic_counters():
     counters = {"IN_UCAST_PKTS": PACKETS, "IN_NON_UCAST_PKTS": 7, "OUT_UCAST_PKTS": PACKETS,
                 "IN_ERRORS": 5}
-    return str({f"SAI_PORT_STAT_IF_{name}": str(count) for name, count in counters.items()})
+    counters = {f"IF_{name}": count for name, count in counters.items()}
+    counters |= {"PFC_3_RX_PKTS": 10, "PFC_4_RX_PKTS": 2, "PFC_3_TX_PKTS": 13,
+                 "PAUSE_RX_PKTS": 14, "PAUSE_TX_PKTS": 15}
+    return str({f"SAI_PORT_STAT_{name}": str(count) for name, count in counters.items()})
+
+
+def eos_marks():
+    queues = {"0": "-", "3": "8", "4": "3"}
+    return pretty({"intfQueueCounters": {"Eth1": {"queueCounters": queues}}})
+
+
+def eos_pauses():
+    return pretty({"interfaceCounters": {
+        name: {"rxFrames": received, "txFrames": sent}
+        for name, received, sent in [("Eth10", 1, 1), ("Eth1", 12, 13), ("Eth11", 2, 2)]}})
 
 
 def login():
@@ -97,6 +111,11 @@ COMMANDS = {
     r"show platform summary": lambda: "Platform: x86\nHwSKU: Stand-In\nASIC: none",
     r"sonic-db-cli COUNTERS_DB HGET COUNTERS_PORT_NAME_MAP Eth1": lambda: "oid:0x12",
     r"sonic-db-cli COUNTERS_DB HGETALL COUNTERS:oid:0x12": sonic_counters,
+    r"sonic-db-cli COUNTERS_DB HGET COUNTERS_QUEUE_NAME_MAP Eth1:(\d)": lambda queue: (
+        f"oid:0x15{queue}" if queue in "034" else ""),
+    r"sonic-db-cli COUNTERS_DB HGETALL COUNTERS:oid:0x15(\d)": lambda queue: {
+        "SAI_QUEUE_STAT_WRED_ECN_MARKED_BYTES": "999",
+        "SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS": {"0": "0", "3": "8", "4": "3"}[queue]},
     r"sonic-db-cli APPL_DB HGETALL PORT_TABLE:Eth1": lambda: {"mtu": "9100", "flap_count": "3"},
     r"reboot ": lambda: reboot("cold"),
     r"warm-reboot ": lambda: reboot("warm"),
@@ -110,6 +129,8 @@ COMMANDS = {
     r"FastCli -p 15 -c configure\ninterface Eth1\nshutdown\nno shutdown": (
         lambda: save(tripped=False)),
     r"FastCli -p 15 -c show interfaces Eth1 \| json": eos_interface,
+    r"FastCli -p 15 -c show qos interfaces Eth1 ecn counters queue \| json": eos_marks,
+    r"FastCli -p 15 -c show priority-flow-control counters \| json": eos_pauses,
     r"FastCli -p 15 -c show version \| json": lambda: pretty(
         {"modelName": "Stand-In", "version": state["version"], "internalVersion": "other"}),
     r"FastCli -p 15 -c reload (fast-boot )?now": lambda fast: reboot("warm" if fast else "cold"),
@@ -120,6 +141,10 @@ COMMANDS = {
     r"nv config (?:detach|apply --assume-yes)": lambda: None,
     r"nv set interface Eth1 link state (up|down)": lambda how: enable(how == "up"),
     r"nv show interface Eth1 link -o json": nvue_link,
+    r"nv show interface Eth1 counters qos egress-queue-stats -o json": lambda: pretty(
+        {"3": {"ecn-marked-frames": 8, "tx-frames": 99}, "4": {"ecn-marked-frames": 3}}),
+    r"nv show interface Eth1 counters qos pfc-stats -o json": lambda: pretty(
+        {"3": {"rx-pause-frames": 12, "rx-pause-duration": 99, "tx-pause-frames": 13}}),
     r"nv action clear interface Eth1 link flap-protection violation": lambda: save(tripped=False),
     r"nv action reboot system mode (\w+) force": reboot,
     r"nv show system version -o json": lambda: pretty({"image": {"build-id": state["version"]}}),
@@ -127,12 +152,25 @@ COMMANDS = {
     r"nv action fetch system image file://(.*)": install,
     r"nv action install system image files [^/]*": lambda: None,
     r"nv action boot-next system image other(?: rollback)?": lambda: boot_next(other_image()),
+    # Linux, on a physical port
+    r"dcb -s pfc show dev Eth1": lambda: (
+        "pfc-cap 8 macsec-bypass off delay 0\nprio-pfc 0:off 3:on\n"
+        "requests 0:0 1:0 2:0 3:13 4:0\nindications 0:0 1:0 2:0 3:10 4:2"),
+    r"ethtool --include-statistics --show-pause Eth1": lambda: (
+        "Pause parameters for Eth1:\nRX: on\nStatistics:\n"
+        "  tx_pause_frames: 15\n  rx_pause_frames: 14"),
     # OpenConfig
     GNMIC + f"set --update-path={PORT}/config/enabled --update-value=(true|false)": (
         lambda value: login() or enable(value == "true")),
     GET + PORT + "/state/oper-status": lambda: (
         f"interfaces/interface[name=Eth1]/state/oper-status: {'UP' if up else 'LOWER_LAYER_DOWN'}"),
     GET + PORT + "/state/counters": gnmi_counters,
+    GET + r"/qos/interfaces/interface\[interface-id=Eth1\]/output/queues": lambda: "\n".join(
+        f"qos/interfaces/interface[interface-id=Eth1]/output/queues/queue[name={queue}]"
+        f"/state/ecn-marked-pkts: {count}" for queue, count in [(3, 8), (4, 3)]),
+    GET + PORT + "/ethernet/state/counters": lambda: "\n".join(
+        f"interfaces/interface[name=Eth1]/ethernet/state/counters/{way}-mac-pause-frames: {count}"
+        for way, count in [("in", 14), ("out", 15)]),
     GET + "/system/state/boot-time": lambda: f"system/state/boot-time: {len(state['restarts'])}",
     GET + "/system/state/software-version": lambda: (
         f"system/state/software-version: {state['version']}"),

@@ -1,5 +1,6 @@
 """The vendors' profiles against stand-ins, and what holds for every command."""
 
+import collections
 import json
 import os
 import subprocess
@@ -10,7 +11,7 @@ import yaml
 from conftest import ROOT, WIREPROOF, in_lab, wireproof
 
 PROGRAMS = ("ssh sudo cat config show sonic-db-cli reboot warm-reboot fast-reboot systemctl "
-            "sonic-installer FastCli nv gnmic gnoic").split()
+            "sonic-installer FastCli nv gnmic gnoic dcb ethtool").split()
 VENDORS = ["sonic", "eos", "nvue", "gnmic"]
 SECRET = "s3cret'pw"
 
@@ -90,6 +91,28 @@ def test_a_flap_is_confirmed_counted_and_cleared(tmp_path, scenario, vendor):
     assert results["devices"][-1]["model"] == ("" if vendor == "gnmic" else "Stand-In")
     assert "link-up-time" in results["cases"][0]["metrics"]
     assert switch["enabled"] and not switch["tripped"]
+
+
+MARKS = {"ecn-marked": 11}
+PAUSES = {"rx-pauses": 12, "tx-pauses": 13}
+LINK_PAUSES = {"rx-link-pauses": 14, "tx-link-pauses": 15}
+
+
+@pytest.mark.parametrize("vendor, wanted", [
+    ("sonic", MARKS | PAUSES | LINK_PAUSES), ("eos", MARKS | PAUSES), ("nvue", MARKS | PAUSES),
+    ("gnmic", MARKS | LINK_PAUSES), ("linux", PAUSES | LINK_PAUSES)])
+def test_marks_and_pauses_are_read(tmp_path, vendor, wanted):
+    switch = Switch(tmp_path, vendor)
+    profile = yaml.safe_load((tmp_path / "profile.yaml").read_text())
+    names = ["qos-counters"] + ["link-counters"] * (vendor == "sonic")
+    script = "\n".join([profile["prelude"], *(profile["commands"][name] for name in names)])
+    done = subprocess.run(["sh", "-ec", script], text=True, capture_output=True, check=True,
+                          env={**switch.env, "interface": "Eth1", "address": "sw-1"})
+    read = collections.Counter()
+    for name, count in map(str.split, done.stdout.splitlines()):
+        if "pauses" in name or "marked" in name:
+            read[name] += int(count)
+    assert read == wanted
 
 
 def test_the_pipeline_rolls_back_when_the_gate_closes(tmp_path):

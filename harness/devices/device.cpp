@@ -13,9 +13,9 @@ namespace wireproof {
 namespace {
 
 /// These commands change nothing.
-constexpr std::array questions{"link-state",   "link-counters", "link-packets", "black-hole-state",
-                               "power-state",  "boot-id",       "ready",        "version",
-                               "next-version", "model"};
+constexpr std::array questions{"link-state",       "link-counters", "link-packets", "qos-counters",
+                               "black-hole-state", "power-state",   "boot-id",      "ready",
+                               "version",          "next-version",  "model"};
 constexpr Duration silent_wait = 2s;
 constexpr Duration pending_poll = 100ms;
 /// The process of a command is killed at its timeout, and should be gone this much later.

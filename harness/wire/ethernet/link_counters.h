@@ -11,7 +11,8 @@ namespace wireproof {
 using LinkCounters = std::map<std::string, std::uint64_t>;
 
 inline constexpr std::array link_counter_names{
-    "rx-packets",      "tx-packets",      "rx-drops",   "tx-drops",  "fcs-errors", "fec-corrected",
-    "fec-uncorrected", "carrier-changes", "ecn-marked", "rx-pauses", "tx-pauses"};
+    "rx-packets",    "tx-packets",      "rx-drops",        "tx-drops",   "fcs-errors",
+    "fec-corrected", "fec-uncorrected", "carrier-changes", "ecn-marked", "rx-pauses",
+    "tx-pauses",     "rx-link-pauses",  "tx-link-pauses"};
 
 }  // namespace wireproof
