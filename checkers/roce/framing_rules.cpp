@@ -16,6 +16,7 @@ constexpr Duration mirror_window = 100us;
 constexpr Duration time_to_nak = 100ms;
 /// An IPv4 header without options starts with this byte.
 constexpr std::uint8_t version_4_ihl_5 = 0x45;
+constexpr std::size_t header_checksum_offset = 10;
 
 }  // namespace
 
@@ -38,6 +39,7 @@ void FramingRules::check(const ObservedRocePacket& packet, std::optional<bool> i
   packet.check(roce::lengths, view.length_fault == nullptr,
                [&] { return RoceFault{.what = view.length_fault, .certain = intact != false}; });
   if (intact == false) return;
+  check_ipv4_checksum(packet);
   check_udp(packet, *view.udp);
   if (packet.headers().bth.opcode == Opcode::cnp) check_cnp(packet);
 }
@@ -95,6 +97,20 @@ void FramingRules::record_oldest() {
 
 void FramingRules::finish() {
   while (!damaged_.empty()) record_oldest();
+}
+
+/// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it.
+void FramingRules::check_ipv4_checksum(const ObservedRocePacket& packet) const {
+  const auto& ip = packet.view.ip;
+  if (ip.header.version() != IpVersion::v4) return;
+  packet.check(roce::ipv4_checksum, header_checksum_ok(ip), [&] {
+    const auto checksum = load<std::uint16_t>(ip.bytes, header_checksum_offset);
+    // A host's own capture can show a packet before its NIC has filled the checksum in.
+    return RoceFault{
+        .what = fmt::format("has the wrong IPv4 header checksum {:#06x} at a Total Length of {}",
+                            checksum, ip.bytes.size() + ip.missing),
+        .certain = live_ || checksum != 0};
+  });
 }
 
 /// IBTA A17.3.2.1, A17.3.2.4: a connection keeps one source port, and its checksum is 0 or right.

@@ -9,7 +9,8 @@ namespace wireproof {
 /// Checks the rules that a packet meets or breaks alone, whatever its service.
 class FramingRules {
  public:
-  explicit FramingRules(RuleBook& book) : book_(book) {}
+  /// `live` says that the frames come from the wire, and not from a host's capture.
+  FramingRules(RuleBook& book, bool live) : book_(book), live_(live) {}
 
   /// `intact` says whether its iCRC is right, if that is known.
   void check(const ObservedRocePacket& packet, std::optional<bool> intact);
@@ -31,10 +32,12 @@ class FramingRules {
   void check_icrc(const ObservedRocePacket& packet, bool intact);
   void note_recovery(const ObservedRocePacket& packet);
   void record_oldest();
+  void check_ipv4_checksum(const ObservedRocePacket& packet) const;
   static void check_udp(const ObservedRocePacket& packet, const UdpHeader& udp);
   static void check_cnp(const ObservedRocePacket& packet);
 
   RuleBook& book_;
+  bool live_;
   std::deque<Damaged> damaged_;
 };
 

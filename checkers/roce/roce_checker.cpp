@@ -16,6 +16,7 @@ constexpr auto checked_rules = std::to_array<CheckedRule>({
     {&roce::valid_icrc, "the iCRC was valid", not_in_capture},
     {&roce::udp_header, "the source port was steady and the UDP checksum 0 or right",
      not_in_capture},
+    {&roce::ipv4_checksum, "the IPv4 header checksum was right", not_in_capture},
     {&roce::read_psns, "the request after a READ left one PSN for each response", not_in_capture},
     {&roce::segmentation, "a request's opcode and size fitted its place in its message",
      not_in_capture},

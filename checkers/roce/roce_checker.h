@@ -60,7 +60,7 @@ class RoceChecker {
   void learn_connection(const RoceView& view, std::size_t frame);
 
   RuleContext context_;
-  FramingRules framing_{context_.book};
+  FramingRules framing_{context_.book, context_.facts.live};
   std::set<IpAddress> exempt_;
   CookedCopies copies_;
   /// Holds the CM requests that await their reply. The key is the sender and the request's id.

@@ -21,9 +21,9 @@ MrcFacts mrc_facts(const NicSite& nic) {
 /// A packet that is malformed in itself stays so, whatever else the tester lost or held up.
 Basis basis_of(const Finding& finding) {
   constexpr std::array of_one_packet{
-      roce::ip_header.id,    roce::lengths.id,      roce::valid_icrc.id,     roce::udp_header.id,
-      roce::sends_cnps.id,   mrc::valid_icrc.id,    mrc::no_udp_checksum.id, mrc::known_packets.id,
-      mrc::clean_control.id, mrc::plain_syndrome.id};
+      roce::ip_header.id,    roce::lengths.id,       roce::valid_icrc.id,     roce::udp_header.id,
+      roce::sends_cnps.id,   mrc::valid_icrc.id,     mrc::no_udp_checksum.id, mrc::known_packets.id,
+      mrc::clean_control.id, mrc::plain_syndrome.id, roce::ipv4_checksum.id};
   const bool is_malformed = finding.verdict != Verdict::pass &&
                             std::ranges::count(of_one_packet, finding.requirement) != 0;
   return is_malformed ? Basis::certain : Basis::exchange;

@@ -11,6 +11,7 @@ using Spoil = std::function<Buffer(const RocePath& path, RocePacket write)>;
 // RFC 791 §3.1 gives these fields of the IPv4 header.
 constexpr std::size_t total_length_offset = 2;
 constexpr std::size_t flags_offset = 6;
+constexpr std::size_t header_checksum_offset = 10;
 constexpr std::uint16_t more_fragments = 0x2000;
 constexpr std::uint8_t ihl_mask = 0x0f;
 constexpr std::uint8_t no_operation = 1;
@@ -28,6 +29,48 @@ void read_sizes(RoceDialogue& dialogue) {
     expect_read_responses(qp, read, roce::read_responses);
     next += packets_for(size, qp.pmtu());
   }
+}
+
+std::uint16_t header_checksum(const ReceivedPacket& packet) {
+  const auto ip = decode_ip(decode_ethernet(packet.frame).value()).value();
+  return load<std::uint16_t>(ip.bytes, header_checksum_offset);
+}
+
+/// Returns the response to a READ of at most one packet, which is the tester's `index`th request.
+ReceivedPacket read_one_packet(RoceConnection& qp, std::uint32_t index, std::uint32_t size) {
+  qp.send(Read{.psn = qp.psn(index), .size = size});
+  return qp.expect(packet_with(Opcode::read_response_only, qp.psn(index)),
+                   leading_up_to(roce::read_responses));
+}
+
+/// Returns the hop limit with which an empty response has a checksum of 256 to 511. A checksum
+/// falls by as much as the header's words rise, and the hop limit is the high byte of a word.
+std::uint32_t hop_limit_before_carry(RoceDialogue& dialogue) {
+  constexpr std::uint32_t highest = 255;
+  const ConnectionOptions options{.ip = IpVersion::v4};
+  const auto usual = options.settings.hop_limit;
+  const auto response = read_one_packet(dialogue.connect_to_responder(options), 0, 0);
+  const auto wanted = (usual + header_checksum(response) / 256 - 1) % 256;
+  const bool would_expire = wanted + response.ip.hop_limit <= usual;
+  return wanted == 0 || would_expire ? highest : wanted;
+}
+
+/// RFC 1071: a sum that passes 0xffff has its carry added back in. Few lengths need that, so the
+/// case picks a hop limit with which some do. The checker judges each frame.
+void checksums_through_carry(RoceDialogue& dialogue) {
+  constexpr std::uint32_t word_size = 4;
+  ConnectionOptions options{.ip = IpVersion::v4};
+  options.settings.hop_limit = hop_limit_before_carry(dialogue);
+  auto& qp = dialogue.connect_to_responder(options);
+  std::set<std::uint16_t> checksums;
+  for (std::uint32_t words = 0; words * word_size <= qp.pmtu(); ++words)
+    checksums.insert(header_checksum(read_one_packet(qp, words, words * word_size)));
+  const auto step_across_zero =
+      static_cast<std::uint16_t>(*checksums.begin() - *checksums.rbegin());
+  if (step_across_zero <= 2 * word_size) return;
+  dialogue.attempt.note(
+      "The checksums did not pass through 0, where a carry is most easily lost. The host may put "
+      "its own hop limit in place of the queue pair's, or the NIC may vary the Identification.");
 }
 
 void marks_responses(RoceDialogue& dialogue) {
@@ -145,6 +188,10 @@ Recipes responder_framing_cases() {
        .title = "READs of every size and pad, over IPv6",
        .requirements = framing,
        .script = read_sizes<IpVersion::v6>},
+      {.id = "roce/responder/ipv4-checksums",
+       .title = "Responses of every length have a right IPv4 checksum, also where it carries",
+       .requirements = {roce::ipv4_checksum},
+       .script = checksums_through_carry},
       {.id = "roce/responder/traffic-class",
        .title = "Responses have the queue pair's class and hop limit",
        .requirements = {roce::traffic_class},
