@@ -59,13 +59,14 @@ Recipes roce_suite() {
 
 Recipes srv6_suite() {
   return joined({scenarios_in("suites/srv6/"), srv6_endpoint_cases(), srv6_usid_cases(),
-                 srv6_headend_cases(), srv6_tunnel_cases(), srv6_load_cases(),
-                 srv6_operations_cases()});
+                 srv6_position_cases(), srv6_headend_cases(), srv6_tunnel_cases(),
+                 srv6_checksum_cases(), srv6_load_cases(), srv6_operations_cases()});
 }
 
 Recipes switch_suite() {
-  return joined({ecn_marking_cases(), ecn_buffer_cases(), pfc_pause_cases(), pfc_lossless_cases(),
-                 pfc_watchdog_cases(), trimming_cases(), usid_path_cases(), ecmp_cases(),
+  return joined({ecn_marking_cases(), ecn_counter_cases(), ecn_buffer_cases(), pfc_pause_cases(),
+                 pfc_frame_cases(), pfc_lossless_cases(), pfc_watchdog_cases(), link_pause_cases(),
+                 mixed_speed_cases(), trimming_cases(), usid_path_cases(), ecmp_cases(),
                  placement_cases()});
 }
 

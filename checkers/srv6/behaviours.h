@@ -26,6 +26,7 @@ SegmentPacket after_shift(SegmentPacket packet, SidLayout layout = {});
 
 /// Applies the table of RFC 6040 §4.2. Returns nothing if the packet is to be dropped.
 std::optional<Ecn> ecn_after_decapsulation(Ecn inner, Ecn outer);
+inline constexpr std::array ecn_values{Ecn::not_ect, Ecn::ect1, Ecn::ect0, Ecn::ce};
 const char* name(Ecn ecn);
 
 /// Describes the first field that is wrong, or returns "". The DSCP and ECN bits are left to their

@@ -19,6 +19,7 @@ MODEL_SUITES = {
     "model-roce": ["roce/responder", "roce/requester", "roce/pair"],
     "model-switch": ["srv6", "switch", "portals/fabric", "neighbours/forwarding"],
     "model-bridge": ["switch/lag", "switch/vlan"],
+    "model-speeds": ["switch/speeds"],
     "model-mrc": ["mrc/responder", "mrc/requester", "mrc/pair"],
     "model-planes": ["mrc/resilience", "mrc/sweep"],
     "model-portals": ["portals/semantics", "portals/wire"],

@@ -120,7 +120,8 @@ def test_a_nic_defect_draws_the_worst_verdict_of_its_level(run, defect):
 @pytest.mark.parametrize("seed, command_time", [(1, "10ms"), (2, "10ms"), (3, "2s")])
 def test_the_correct_switch_passes_all_that_each_case_lists(run, seed, command_time):
     cases = [case["id"] for case in CASES
-             if case["id"].startswith("switch/") and not case["id"].startswith(BRIDGING)]
+             if case["id"].startswith("switch/")
+             and not case["id"].startswith((*BRIDGING, "switch/speeds"))]
     assert_all_listed_pass(run("srv6", *cases, "--seed", seed, testbed="model-switch",
                                settings=[f"model.command-time={command_time}"]))
 

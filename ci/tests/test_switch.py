@@ -52,14 +52,15 @@ def test_a_port_that_hides_pauses_is_found_out_and_blames_no_switch(run):
     done = run("switch/pfc", "srv6/roce-pauses", testbed="model-switch",
                settings=["model.hides-pauses=true"])
     blind = [case for case in done.cases if case["verdict"] != "pass"]
-    assert len(blind) == 6 and done.status == 3
+    assert len(blind) == 8 and done.status == 3
     assert {case["verdict"] for case in blind} == {"inconclusive"}
     assert all("keeps pause frames from software" in case["reason"] for case in blind)
 
 
 def test_a_tester_that_stalls_blames_no_switch(run):
     done = run("srv6", "switch", testbed="model-switch", settings=["model.receiver-stall=300ms"])
-    ran = [case for case in done.cases if not case["id"].startswith(("switch/lag", "switch/vlan"))]
+    elsewhere = ("switch/lag", "switch/vlan", "switch/speeds")
+    ran = [case for case in done.cases if not case["id"].startswith(elsewhere)]
     assert {case["verdict"] for case in ran} == {"pass", "inconclusive"}
 
 

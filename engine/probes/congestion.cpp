@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/probes/counter_rise.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 
 namespace wireproof {
@@ -181,8 +182,8 @@ FlowPlan lossless_flow(const SwitchFixture& test, const std::string& from, const
 
 unsigned lossless_mask(const SwitchFixture& test) { return 1U << test.settings.dscp.priority; }
 
-FirstPause provoke_pause(SwitchFixture& test, const std::string& from) {
-  const CounterRise counter(test, from, "tx-pauses");
+FirstPause provoke_pause(SwitchFixture& test, const std::string& from, const PauseKind& kind) {
+  const CounterRise counter(test, from, kind.sent_counter);
   const auto& port = test.port(from);
   const auto priority = test.settings.dscp.priority;
   const auto start = test.loop.now();
@@ -200,16 +201,16 @@ FirstPause provoke_pause(SwitchFixture& test, const std::string& from) {
   const auto counted = counter.read();
   const auto absence = fmt::format("no pause for priority {} reached {}", priority, port.name);
   if (!counted) {
-    throw Inconclusive(absence +
-                       ", and without a tx-pauses counter the tester's port may be to blame");
+    throw Inconclusive(fmt::format("{}, and without a {} counter the tester's port may be to blame",
+                                   absence, kind.sent_counter));
   }
   if (*counted != 0 && pauses.empty()) {
     throw Inconclusive(fmt::format(
         "the tester port {} keeps pause frames from software: the switch counts {} sent", port.name,
         *counted));
   }
-  if (flow.lost() != 0)
-    test.expect_no_loss(switching::lossless, flow, "the lossless class, which was not paused");
+  const auto& rule = kind.link_wide ? switch_ports::sends_link_pause : switching::lossless;
+  if (flow.lost() != 0) test.expect_no_loss(rule, flow, "the lossless class, which was not paused");
   throw Inconclusive(absence);
 }
 

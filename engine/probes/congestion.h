@@ -37,6 +37,17 @@ inline constexpr unsigned every_priority = (1U << priorities) - 1;
 /// Returns the mask that names the lossless priority alone in a pause frame.
 unsigned lossless_mask(const SwitchFixture& test);
 
+/// One kind of pause frame, with the names of the counters that a switch keeps of it.
+struct PauseKind {
+  bool link_wide = false;
+  const char* received_counter = "";
+  const char* sent_counter = "";
+};
+inline constexpr PauseKind priority_pauses{.received_counter = "rx-pauses",
+                                           .sent_counter = "tx-pauses"};
+inline constexpr PauseKind link_pauses{
+    .link_wide = true, .received_counter = "rx-link-pauses", .sent_counter = "tx-link-pauses"};
+
 /// A flood, stopped and drained, with the first pause frame that it drew.
 struct FirstPause {
   ProbeFlow& flow;
@@ -44,6 +55,7 @@ struct FirstPause {
 };
 /// Floods the bottleneck until the switch pauses the port `from`, which proves that the port shows
 /// pause frames to software. Throws Inconclusive if none is seen.
-FirstPause provoke_pause(SwitchFixture& test, const std::string& from = "host1");
+FirstPause provoke_pause(SwitchFixture& test, const std::string& from = "host1",
+                         const PauseKind& kind = priority_pauses);
 
 }  // namespace wireproof

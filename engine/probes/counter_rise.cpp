@@ -1,6 +1,29 @@
 #include "engine/probes/counter_rise.h"
 
+#include <fmt/format.h>
+
 namespace wireproof {
+namespace {
+
+/// Returns the counters that are too slow to read with every poll, or none if the device lacks
+/// them.
+LinkCounters qos_counters(Device& device, const std::string& interface) {
+  if (!device.has("qos-counters")) return {};
+  try {
+    const auto lines = device.run({"qos-counters", {interface}});
+    const auto answer = fmt::format("{} {}\n{}", interface_heading, interface, lines);
+    return device.read_counters(answer)[interface];
+  } catch (const Declined&) {
+    return {};
+  }
+}
+
+std::string range_text(const CountRange& range) {
+  if (range.least == range.most) return fmt::to_string(range.least);
+  return fmt::format("{} to {}", range.least, range.most);
+}
+
+}  // namespace
 
 std::map<std::string, LinkCounters> fresh_counters(Loop& loop, Device& device,
                                                    const std::vector<std::string>& interfaces) {
@@ -18,7 +41,8 @@ CounterRise::CounterRise(SwitchFixture& test, const std::string& role, std::stri
 std::optional<std::uint64_t> CounterRise::value() const {
   auto& device = test_.device();
   if (interface_.empty() || !device.has("link-counters")) return std::nullopt;
-  const auto counters = fresh_counters(test_.loop, device, {interface_})[interface_];
+  auto counters = fresh_counters(test_.loop, device, {interface_})[interface_];
+  if (!counters.contains(counter_)) counters = qos_counters(device, interface_);
   if (!counters.contains(counter_)) return std::nullopt;
   return counters.at(counter_);
 }
@@ -28,6 +52,34 @@ std::optional<std::uint64_t> CounterRise::read() const {
   const auto after = value();
   if (!after || *after < *before_) return std::nullopt;
   return *after - *before_;
+}
+
+CountComparison compare_counter(SwitchFixture& test, const std::string& role,
+                                const std::string& counter,
+                                const std::function<CountRange()>& provoke) {
+  const auto compare = [&](Duration wait) -> CountComparison {
+    test.ports.listen(wait);
+    const CounterRise rise(test, role, counter);
+    if (!rise.exists()) {
+      throw Unsupported(
+          fmt::format("the switch has no {} counter on its port to {}", counter, role));
+    }
+    const auto due = provoke();
+    test.ports.listen(wait);
+    const auto counted = rise.read();
+    if (!counted) throw Inconclusive("the counter " + counter + " was cleared during the case");
+    return {.counter = counter + " on " + test.port(role).interface, .due = due, .rise = *counted};
+  };
+  const auto first = compare(0s);
+  return first.agrees() ? first : compare(test.settings.recovery_timeout);
+}
+
+bool CountComparison::judge(SwitchFixture& test, const Requirement& rule,
+                            const std::string& cause) const {
+  const auto expected = fmt::format("{} to rise by {} for {}", counter, range_text(due), cause);
+  const auto miss = agrees() ? "" : ", not " + range_text(due) + ",";
+  const auto observed = fmt::format("{} rose by {}{} for {}", counter, rise, miss, cause);
+  return test.findings.check(rule, agrees(), expected, observed);
 }
 
 }  // namespace wireproof

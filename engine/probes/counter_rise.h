@@ -12,6 +12,7 @@ std::map<std::string, LinkCounters> fresh_counters(Loop& loop, Device& device,
 class CounterRise {
  public:
   CounterRise(SwitchFixture& test, const std::string& role, std::string counter);
+  bool exists() const { return before_.has_value(); }
   /// Returns how far it has risen, or nothing if the switch has no such counter.
   std::optional<std::uint64_t> read() const;
 
@@ -23,5 +24,31 @@ class CounterRise {
   std::string counter_;
   std::optional<std::uint64_t> before_;
 };
+
+/// What the wire shows that a counter must rise by. Switches differ in what they count, so it can
+/// be a range.
+struct CountRange {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+};
+
+/// A counter's rise beside what the wire showed.
+struct CountComparison {
+  std::string counter;  ///< This names the counter and its interface.
+  CountRange due;
+  std::uint64_t rise = 0;
+
+  bool agrees() const { return rise >= due.least && rise <= due.most; }
+  /// Adds the finding, and returns whether they agree. `cause` names what was to be counted.
+  bool judge(SwitchFixture& test, const Requirement& rule, const std::string& cause) const;
+};
+
+/// Reads a counter of the port towards `role` before and after `provoke`. A switch may poll its
+/// queues' counters far less often than `counter-age` says, so if they disagree it does all that
+/// again, and waits for `recovery-timeout` before each reading. Throws Unsupported if there is no
+/// such counter.
+CountComparison compare_counter(SwitchFixture& test, const std::string& role,
+                                const std::string& counter,
+                                const std::function<CountRange()>& provoke);
 
 }  // namespace wireproof

@@ -107,6 +107,13 @@ class Planner {
         {{"priority", whole(settings.dscp.priority)}});
   }
 
+  void link_pause() {
+    add("link-pause", "",
+        "On the tester's ports, turn PFC off, and 802.3x flow control on in both directions and "
+        "for every class",
+        {});
+  }
+
   void watchdog() {
     const auto& times = settings.watchdog;
     add("watchdog", "",
@@ -161,6 +168,11 @@ class Planner {
         fmt::format("Keep sending UDP from the switch itself along {}, not encapsulated",
                     layout::source_path),
         {{"container", layout::source_path}});
+  }
+
+  void tunnel_source() {
+    const auto address = settings.tunnels.source.text();
+    add("tunnel-source", "", "Encapsulate with the outer source " + address, {{"source", address}});
   }
 
   void shape_uplinks() {
@@ -239,9 +251,14 @@ const std::map<std::string, std::function<void(Planner&)>> feature_plans{
     {"srv6-un-usd",
      [](Planner& planner) { planner.sid("fcbb:bb00:102::/48", "End", "next-csid usd"); }},
     {"srv6-ua", [](Planner& planner) { planner.sid("fcbb:bb00:e001::/48", "End.X", "next-csid"); }},
+    {"srv6-ua-usd",
+     [](Planner& planner) { planner.sid("fcbb:bb00:e002::/48", "End.X", "next-csid usd"); }},
+    {"srv6-udt4",
+     [](Planner& planner) { plan_tenant(planner, "fcbb:bb00:fe04::/48", IpVersion::v4); }},
     {"srv6-udt6",
      [](Planner& planner) { plan_tenant(planner, "fcbb:bb00:fe06::/48", IpVersion::v6); }},
     {"srv6-source", &Planner::source},
+    {"srv6-tunnel-source", &Planner::tunnel_source},
     {"srv6-guard", plan_guard},
     {"srv6-encaps", [](Planner& planner) { planner.policies(SrhForm::full); }},
     {"srv6-encaps-red", [](Planner& planner) { planner.policies(SrhForm::reduced); }},
@@ -255,6 +272,7 @@ const std::map<std::string, std::function<void(Planner&)>> feature_plans{
     {"classes", &Planner::classes},
     {"ecn", &Planner::marking},
     {"pfc", &Planner::pfc},
+    {"link-pause", &Planner::link_pause},
     {"watchdog", &Planner::watchdog},
     {"trimming", &Planner::trimming},
     {"second-tier", &Planner::tier},

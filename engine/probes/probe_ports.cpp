@@ -21,6 +21,8 @@ constexpr Duration retry_delay = 10us;
 constexpr Duration pause_send_timeout = 1s;
 /// A storm renews its pause when this many of the quanta have passed.
 constexpr std::uint32_t quanta_between_renewals = longest_pause / 4;
+/// On a slow port it does so at least this often, since a watchdog looks for pauses that arrive.
+constexpr Duration longest_renewal_period = 10ms;
 
 std::size_t sent_after(const ProbeFlow& flow, Time time) {
   return flow.sent.end() - std::ranges::upper_bound(flow.sent, time, {}, &PacketLog::Sent::time);
@@ -86,10 +88,14 @@ bool ProbePorts::try_send_pause(const PortConfig& port, const Pause& pause) {
 }
 
 Time ProbePorts::send_pause(const PortConfig& port, const Pause& pause) {
+  return send_pause(port, encode_pause(group_.link(number_of(port)).source, pause));
+}
+
+Time ProbePorts::send_pause(const PortConfig& port, const Buffer& frame) {
   Time time;
   const auto is_taken = [&] {
     time = loop_.now();
-    return try_send_pause(port, pause);
+    return group_.try_send(number_of(port), frame);
   };
   if (!loop_.ask_until(is_taken, pause_send_timeout, retry_delay))
     throw Inconclusive("the tester port " + port.name + " took no pause frame");
@@ -111,7 +117,8 @@ void ProbePorts::end_storm(PauseStorm& storm) {
 
 Time ProbePorts::refresh(PauseStorm& storm) {
   if (storm.has_ended) return never;
-  const auto period = pause_time(quanta_between_renewals, line_rate(*storm.port));
+  const auto period =
+      std::min(pause_time(quanta_between_renewals, line_rate(*storm.port)), longest_renewal_period);
   const auto now = loop_.now();
   if (now >= storm.last + period && try_send_pause(*storm.port, storm.pause)) {
     storm.longest_gap = std::max(storm.longest_gap, loop_.now() - storm.last);

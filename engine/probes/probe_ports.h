@@ -30,6 +30,8 @@ class ProbePorts final : public Task {
   ProbeFlow& start(FlowPlan plan);
   /// Sends a pause frame, and returns when the port took it.
   Time send_pause(const PortConfig& port, const Pause& pause);
+  /// Does the same for a pause frame that the case has encoded itself.
+  Time send_pause(const PortConfig& port, const Buffer& frame);
   PauseStorm& start_storm(const PortConfig& port, unsigned priority_mask);
   /// Ends a storm with a pause of no time.
   void end_storm(PauseStorm& storm);

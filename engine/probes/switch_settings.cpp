@@ -20,6 +20,12 @@ std::optional<bool> is_uniform(SettingsTable& table, const char* name) {
   return table.is(name, "", "uniform", "pipe");
 }
 
+IpAddress read_tunnel_source(SettingsTable& table) {
+  const auto address = table.node("tunnel-source", "2001:db8:b::1").as(IpAddress::parse);
+  if (address.version() != IpVersion::v6) table.refuse("tunnel-source", "must be an IPv6 address");
+  return address;
+}
+
 SwitchSettings::Marking read_marking(SettingsTable& table) {
   const SwitchSettings::Marking marking{.low = table.bytes("marking-low", "20KiB"),
                                         .high = table.bytes("marking-high", "100KiB"),
@@ -102,7 +108,8 @@ SwitchSettings read_switch_settings(SettingsTable& table) {
                   .copies_ecn = table.is("ecn-mode", "normal", "normal", "compatibility"),
                   .uniform_dscp = is_uniform(table, "dscp-mode"),
                   .uniform_hop_limit = is_uniform(table, "hop-limit-mode"),
-                  .most_segments = table.count("most-segments", "5", 3, 32)},
+                  .most_segments = table.count("most-segments", "5", 3, 32),
+                  .source = read_tunnel_source(table)},
       .hashed_fields = read_hashed_fields(table),
       .limits = read_limits(table)};
   if (read.max_burst < mebibyte || read.max_burst > 1024 * mebibyte)

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/core/settings_table.h"
+#include "harness/wire/ip/address.h"
 
 namespace wireproof {
 
@@ -35,6 +36,7 @@ struct SwitchSettings {
     std::optional<bool> uniform_dscp;
     std::optional<bool> uniform_hop_limit;
     std::uint32_t most_segments = 0;
+    IpAddress source;  ///< A headend is configured to put this in the outer header.
   };
   struct Limits {
     Limit buffer;

@@ -14,6 +14,7 @@
 #include "harness/spec/queueing.h"
 #include "harness/spec/roce.h"
 #include "harness/spec/srv6.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 
 namespace wireproof {
@@ -29,6 +30,7 @@ std::span<const Specification> specifications() {
                                   Specification{"Switching", switching::all},
                                   Specification{"VLANs and LAGs", bridging::all},
                                   Specification{"Scheduling and bursts", queueing::all},
+                                  Specification{"Switch ports", switch_ports::all},
                                   Specification{"SRv6", srv6::all},
                                   Specification{"MRC 1.0", mrc::all},
                                   Specification{"Multi-plane resilience", planes::all},

@@ -66,11 +66,16 @@ inline constexpr Requirement container_source{
 inline constexpr Requirement unassigned_sid{
     "SRV6-USID-08", Level::policy, by_configuration,
     "An unassigned uSID is dropped, and takes no covering route"};
+inline constexpr Requirement adjacency_at_end{
+    "SRV6-USID-09", Level::must, "RFC 9800 §4.1, RFC 8986 §4.2, §4.16.3",
+    "With no argument left, uA still sends to its adjacency"};
 inline constexpr Requirement encaps{"SRV6-ENC-01", Level::must, "RFC 8986 §5.1",
                                     "H.Encaps builds a right SRH, and lowers the inner hop limit"};
 inline constexpr Requirement encaps_reduced{
     "SRV6-ENC-02", Level::must, "RFC 8986 §5.2",
     "H.Encaps.Red leaves the first segment out, and keeps no room for it"};
+inline constexpr Requirement outer_source{"SRV6-ENC-03", Level::must, "RFC 8986 §5.1",
+                                          "The outer source is the configured address"};
 inline constexpr Requirement ecn_outward{
     "SRV6-ECN-01", Level::must, "RFC 6040 §4.1",
     "In normal mode, the outer header gets the inner one's ECN bits"};
@@ -119,8 +124,10 @@ inline constexpr std::array all{transit,
                                 shift_usd,
                                 container_source,
                                 unassigned_sid,
+                                adjacency_at_end,
                                 encaps,
                                 encaps_reduced,
+                                outer_source,
                                 ecn_outward,
                                 ecn_inward,
                                 ecn_on_the_way,

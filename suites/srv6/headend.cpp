@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::uint32_t labelled_flows = 32;
 
-/// The outer source, hop limit and label are the headend's to choose. One segment needs no SRH, and
-/// may have one.
+/// The outer hop limit and label are the headend's to choose, and the source has a case of its own.
+/// One segment needs no SRH, and may have one.
 Inspection encapsulated(SrhForm form, std::size_t length) {
   return [=](Bytes sent, Bytes seen) -> std::string {
     const auto outer = decode_srv6(seen);
@@ -35,22 +35,52 @@ std::string inner_hop_limit_fault(Bytes sent, Bytes seen) {
   return fmt::format("it is {}, not {}", inner->header.hop_limit, before - 1);
 }
 
-// RFC 8986 §5.1 and §5.2 give the outer header and SRH that a headend builds.
-void headend_builds_the_srh(SwitchFixture& test, const Requirement& rule, SrhForm form) {
+/// Calls `script` for each policy that the headend has been given, with words for its packet.
+void for_each_policy(
+    const SwitchFixture& test,
+    const std::function<void(IpVersion, std::size_t length, const std::string& what)>& script) {
   for (const auto version : test.versions()) {
     for (const auto length : layout::policy_lengths) {
       if (length > test.settings.tunnels.most_segments || (version == IpVersion::v4 && length != 2))
         continue;
-      expect_forward(
-          test, rule,
-          fmt::format("IPv{} into a policy of {} segments", static_cast<unsigned>(version), length),
-          steered_packet(test, version, form, length), "host2", encapsulated(form, length));
+      script(version, length,
+             fmt::format("IPv{} into a policy of {} segments", static_cast<unsigned>(version),
+                         length));
     }
-    if (form != SrhForm::full) continue;
+  }
+}
+
+// RFC 8986 §5.1 and §5.2 give the outer header and SRH that a headend builds.
+void headend_builds_the_srh(SwitchFixture& test, const Requirement& rule, SrhForm form) {
+  for_each_policy(test, [&](IpVersion version, std::size_t length, const std::string& what) {
+    expect_forward(test, rule, what, steered_packet(test, version, form, length), "host2",
+                   encapsulated(form, length));
+  });
+  if (form != SrhForm::full) return;
+  for (const auto version : test.versions()) {
     expect_forward(test, rule,
                    fmt::format("the inner IPv{} hop limit", static_cast<unsigned>(version)),
                    steered_packet(test, version), "host2", inner_hop_limit_fault);
   }
+}
+
+Inspection comes_from_source(const IpAddress& configured) {
+  return [configured](Bytes /*sent*/, Bytes seen) -> std::string {
+    const auto outer = decode_srv6(seen);
+    if (!outer || !outer->holds_ip()) return "it is not encapsulated";
+    if (outer->ip.source == configured) return "";
+    return fmt::format("the outer source is {}, not {}", outer->ip.source.text(),
+                       configured.text());
+  };
+}
+
+// RFC 8986 §5.1: the outer source is the address T that the headend was given.
+template <SrhForm form>
+void headend_uses_its_source(SwitchFixture& test) {
+  for_each_policy(test, [&](IpVersion version, std::size_t length, const std::string& what) {
+    expect_forward(test, srv6::outer_source, what, steered_packet(test, version, form, length),
+                   "host2", comes_from_source(test.settings.tunnels.source));
+  });
 }
 
 // RFC 8986 §5.1: the flow label is computed as RFC 6437 says, from the inner flow.
@@ -110,6 +140,18 @@ Recipes srv6_headend_cases() {
        .requirements = {encaps_reduced},
        .script = reduced_headend,
        .needs = {.ports = ports, .features = {"srv6-transit", "srv6-encaps-red"}}},
+      {.id = "srv6/encaps-source",
+       .title = "H.Encaps uses the configured outer source",
+       .requirements = {outer_source},
+       .script = headend_uses_its_source<SrhForm::full>,
+       .needs = {.ports = ports,
+                 .features = {"srv6-transit", "srv6-tunnel-source", "srv6-encaps"}}},
+      {.id = "srv6/encaps-red-source",
+       .title = "H.Encaps.Red uses the configured outer source",
+       .requirements = {outer_source},
+       .script = headend_uses_its_source<SrhForm::reduced>,
+       .needs = {.ports = ports,
+                 .features = {"srv6-transit", "srv6-tunnel-source", "srv6-encaps-red"}}},
       {.id = "srv6/flow-labels",
        .title = "The headend gives each inner flow a label of its own",
        .requirements = {sets_label},

@@ -119,6 +119,10 @@ void roce_survives_pauses(SwitchFixture& test) {
   require_forwarded(test, "uN with uDT6 after it", plan.packet);
   const auto priority = test.settings.dscp.priority;
   plan.obeys = priority;
+  plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
+    packet.ip.ecn = ecn_values[sequence % ecn_values.size()];
+    packet.tunnel->ip.ecn = packet.ip.ecn;
+  };
   const auto enough = test.ports.stops(test.port("host1"), priority) + pauses_to_provoke;
   const auto was_paused = [&] { return test.ports.stops(test.port("host1"), priority) >= enough; };
   auto& flow = flood(test, plan,

@@ -6,6 +6,8 @@ namespace wireproof {
 
 Recipes srv6_endpoint_cases();
 Recipes srv6_usid_cases();
+Recipes srv6_position_cases();
+Recipes srv6_checksum_cases();
 Recipes srv6_headend_cases();
 Recipes srv6_tunnel_cases();
 Recipes srv6_load_cases();

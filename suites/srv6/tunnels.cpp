@@ -6,8 +6,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::array ecn_values{Ecn::not_ect, Ecn::ect1, Ecn::ect0, Ecn::ce};
-
 Inspection has_ecn(Ecn wanted) {
   return [wanted](Bytes /*sent*/, Bytes seen) -> std::string {
     const auto packet = decode_ip_packet(seen).value();

@@ -33,6 +33,14 @@ Buffer encode_pause(const Mac& source, const Pause& pause) {
   return encode_ethernet({mac_control_address, source}, EtherType::mac_control, body);
 }
 
+Buffer encode_link_pause(const Mac& source, std::uint16_t quanta) {
+  Buffer body;
+  append<2>(body, link_wide_opcode);
+  append<2>(body, quanta);
+  body.resize(pause_size);
+  return encode_ethernet({mac_control_address, source}, EtherType::mac_control, body);
+}
+
 std::optional<PauseView> decode_pause(Bytes frame) {
   const auto link = decode_ethernet(frame);
   if (!link || link->type != EtherType::mac_control || link->payload.size() < pause_size) {

@@ -29,6 +29,8 @@ inline Duration pause_time(std::uint32_t quanta, BitRate speed) {
 }
 
 Buffer encode_pause(const Mac& source, const Pause& pause);
+/// Encodes the PAUSE of IEEE 802.3 annex 31B, which stops the whole link.
+Buffer encode_link_pause(const Mac& source, std::uint16_t quanta);
 
 struct PauseView {
   Pause pause;

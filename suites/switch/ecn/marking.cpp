@@ -4,10 +4,12 @@
 
 #include "checkers/figures/statistics.h"
 #include "checkers/srv6/behaviours.h"
+#include "engine/probes/checksum_sweep.h"
 #include "engine/probes/congestion.h"
 #include "engine/probes/counter_rise.h"
 #include "engine/probes/switch_fixture.h"
 #include "harness/spec/fabric.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 #include "harness/wire/roce/roce_packet.h"
 #include "suites/switch/switch_cases.h"
@@ -223,6 +225,30 @@ void marks_are_clean(SwitchFixture& test) {
   }
 }
 
+/// The checksums of marked and unmarked packets alike are taken through the point where they carry.
+void checksums_carry(SwitchFixture& test) {
+  constexpr std::size_t least_payload = 400;
+  constexpr std::uint32_t lengths = 9;
+  auto plan = test.flow("host1", "host3", test.settings.dscp.lossless, IpVersion::v4);
+  auto unhurried = plan;
+  unhurried.rate = test.settings.times_bottleneck(0.25);
+  expect_right_checksums(test, test.send(lengths_through_carry(unhurried)),
+                         "a routed sweep of lengths");
+
+  // A router lowers the hop limit, so the checksum is near 0 as a packet either comes or leaves.
+  plan.packet = with_zero_checksum(plan.packet, least_payload);
+  plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
+    packet.ip.ecn = sequence % 2 == 0 ? Ecn::ect0 : Ecn::ect1;
+    packet.payload_size += sequence % lengths;
+    packet.payload_size -= lengths / 2;
+    if (sequence % 4 >= 2) ++packet.ip.hop_limit;
+  };
+  const auto held = hold_above_threshold(test, plan, samples_of_each_version);
+  if (std::ranges::none_of(held.flow.arrived, is_marked))
+    throw Inconclusive("the switch marked nothing above its high threshold");
+  expect_right_checksums(test, held.flow, "a marked sweep of lengths");
+}
+
 void marks_come_first(SwitchFixture& test) {
   const auto first = provoke_pause(test);
   const auto marked_before = [&](Time time) {
@@ -258,6 +284,11 @@ Recipes ecn_marking_cases() {
        .title = "Only ECT is marked, and a mark spoils no checksum",
        .requirements = {marks_only_ect, marks_cleanly},
        .script = marks_are_clean,
+       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+      {.id = "switch/ecn/checksum-carry",
+       .title = "Routing and marking keep the IPv4 checksum right, also where it carries",
+       .requirements = {switch_ports::ipv4_checksum},
+       .script = checksums_carry,
        .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
       {.id = "switch/ecn/before-pause",
        .title = "Marking begins before PFC does",

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "checkers/srv6/behaviours.h"
 #include "engine/probes/congestion.h"
 #include "engine/probes/switch_fixture.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 #include "suites/switch/switch_cases.h"
 
@@ -46,7 +48,8 @@ void judge_pause_frames(SwitchFixture& test, const std::string& role, Time since
                   frames.size()));
 }
 
-void lossless_incast(SwitchFixture& test, std::size_t payload_size) {
+void lossless_incast(SwitchFixture& test, const Requirement& rule, std::size_t payload_size,
+                     Ecn ecn) {
   const auto stops = [&] {
     return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
   };
@@ -55,6 +58,7 @@ void lossless_incast(SwitchFixture& test, std::size_t payload_size) {
   for (const auto* from : {"host1", "host2"}) {
     auto plan = lossless_flow(test, from, "host3");
     plan.packet.payload_size = payload_size;
+    plan.packet.ip.ecn = ecn;
     plan.rate = test.settings.times_bottleneck(1.5);
     flows.push_back(&test.ports.start(plan));
   }
@@ -74,23 +78,24 @@ void lossless_incast(SwitchFixture& test, std::size_t payload_size) {
                        format_quantity(from_host1.sent_rate().bps, "b/s"));
   }
   for (auto* flow : flows) {
-    test.expect_no_loss(
-        switching::lossless, test.drain(*flow),
-        fmt::format("an incast of {}-byte frames from {}", flow->frame_size, flow->from->name));
+    test.expect_no_loss(rule, test.drain(*flow),
+                        fmt::format("an incast of {}-byte {} frames from {}", flow->frame_size,
+                                    name(ecn), flow->from->name));
   }
 }
 
 /// Host2 pauses the switch again and again, each time too briefly for a watchdog.
-void lossless_while_blocked(SwitchFixture& test) {
+void lossless_while_blocked(SwitchFixture& test, const Requirement& rule, int times, Ecn ecn) {
   const auto blockage = test.settings.watchdog.detection / 4;
   const auto stops = [&] {
     return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
   };
   const auto stops_before = stops();
   auto plan = lossless_flow(test, "host1", "host2");
+  plan.packet.ip.ecn = ecn;
   plan.rate = test.settings.times_bottleneck(2);
   auto& flow = test.ports.start(plan);
-  for (int i = 0; i < blockages; ++i) {
+  for (int i = 0; i < times; ++i) {
     auto& storm = test.ports.start_storm(test.port("host2"), lossless_mask(test));
     test.loop.sleep(blockage);
     test.ports.end_storm(storm);
@@ -106,12 +111,13 @@ void lossless_while_blocked(SwitchFixture& test) {
   });
   if (resumed && flow.lost() == 0 && !was_held && stops() == stops_before) {
     test.findings.not_provoked(
-        switching::lossless, "the pauses from host2 held up no packet, and drew no pause on host1");
+        rule, "the pauses from host2 held up no packet, and drew no pause on host1");
     return;
   }
-  test.findings.check(switching::lossless, resumed, "traffic again after the pauses",
+  test.findings.check(rule, resumed, "traffic again after the pauses",
                       resumed ? "the lossless class resumed" : "the lossless class stayed stopped");
-  test.expect_no_loss(switching::lossless, flow, "the lossless class to a port that pauses it");
+  test.expect_no_loss(
+      rule, flow, fmt::format("the lossless class, as {}, to a port that pauses it", name(ecn)));
 }
 
 void congestion_loses_nothing(SwitchFixture& test) {
@@ -120,9 +126,21 @@ void congestion_loses_nothing(SwitchFixture& test) {
   auto largest = largest_roce_payload;
   for (const auto* role : {"host1", "host2", "host3"})
     largest = std::min(largest, test.port(role).mtu - roce_overhead);
-  for (const auto size : {small_payload, largest}) lossless_incast(test, size);
-  lossless_while_blocked(test);
+  for (const auto size : {small_payload, largest})
+    lossless_incast(test, switching::lossless, size, Ecn::ect0);
+  lossless_while_blocked(test, switching::lossless, blockages, Ecn::ect0);
   for (const auto* role : {"host1", "host2"}) judge_pause_frames(test, role, start);
+}
+
+/// RFC 3168 §5 lets a queue drop Not-ECT where it would mark ECT. A lossless queue must not, since
+/// it would then never grow deep enough to draw a pause.
+void every_ecn_value_is_lossless(SwitchFixture& test) {
+  const auto& rule = switch_ports::lossless_for_any_ecn;
+  for (const auto* from : {"host1", "host2"}) provoke_pause(test, from);
+  for (const auto ecn : ecn_values) {
+    lossless_incast(test, rule, TestPacket().payload_size, ecn);
+    lossless_while_blocked(test, rule, 1, ecn);
+  }
 }
 
 /// A flood ignores its pauses. The headroom is what the switch took in after the first of them.
@@ -161,6 +179,11 @@ Recipes pfc_lossless_cases() {
        .requirements = {switching::lossless},
        .script = congestion_loses_nothing,
        .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+      {.id = "switch/pfc/ecn-values",
+       .title = "A lossless class that is marked loses nothing, with each ECN value",
+       .requirements = {switch_ports::lossless_for_any_ecn},
+       .script = every_ecn_value_is_lossless,
+       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "ecn", "pfc"}}},
       {.id = "switch/pfc/headroom",
        .title = "How much a port takes in after it has sent a pause",
        .requirements = {switching::headroom},

@@ -4,7 +4,8 @@
 
 #include "engine/probes/congestion.h"
 #include "engine/probes/features.h"
-#include "engine/probes/switch_fixture.h"
+#include "engine/probes/paused_flows.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 #include "suites/switch/switch_cases.h"
 
@@ -153,6 +154,93 @@ void watchdog_ends_a_storm(SwitchFixture& test) {
   }
 }
 
+/// Keeps host2 paused for nine tenths of the time, in spells of under a quarter of the detection
+/// time. None of that is a storm.
+class PauseCycles {
+ public:
+  explicit PauseCycles(SwitchFixture& test)
+      : test_(test),
+        cycle_(test.settings.watchdog.detection / 4),
+        budget_before_(test.attempt.watch.budget()) {}
+
+  Duration spell() const { return cycle_ - cycle_ / 10; }
+
+  void run_for(Duration length) {
+    for (const auto end = test_.loop.now() + length; test_.loop.now() < end;) {
+      auto& storm = test_.ports.start_storm(test_.port("host2"), lossless_mask(test_));
+      test_.loop.sleep(spell());
+      test_.ports.end_storm(storm);
+      longest_spell_ = std::max(longest_spell_, test_.loop.now() - storm.first);
+      has_lapsed_ = has_lapsed_ || storm.longest_gap >= longest_pause_time(test_, "host2");
+      test_.loop.sleep(cycle_ - spell());
+    }
+  }
+
+  /// Throws Inconclusive if the switch may have seen a real storm, or a queue that was seldom
+  /// paused.
+  void require_as_planned() const {
+    const auto error = test_.timing_error("host1", "host2", budget_before_);
+    if (longest_spell_ > 2 * cycle_ || error >= cycle_ - spell()) {
+      throw Inconclusive(fmt::format(
+          "the tester paused for up to {}, and its times may be off by {}, so that the switch may "
+          "have seen a storm",
+          format_duration(longest_spell_), format_duration(error)));
+    }
+    if (has_lapsed_)
+      throw Inconclusive("the tester renewed a pause too late, which let it run out");
+  }
+
+ private:
+  SwitchFixture& test_;
+  Duration cycle_;
+  TesterBudget budget_before_;
+  Duration longest_spell_{};
+  bool has_lapsed_ = false;
+};
+
+/// A watchdog that has fired either drops the queue's packets, or forwards them through the pauses.
+void expect_still_lossless(SwitchFixture& test, const ProbeFlow& flow, Duration spell,
+                           const std::string& when) {
+  const auto& rule = switch_ports::watchdog_needs_storm;
+  test.expect_no_loss(rule, flow, "the lossless class, " + when);
+  if (flow.lost() != 0) return;
+  const auto held = std::ranges::count_if(
+      flow.arrived, [&](const ReceivedFrame& packet) { return flow.latency(packet) > spell / 2; });
+  test.findings.check(
+      rule, held != 0, "pauses that are still obeyed " + when,
+      fmt::format("the pauses held up {} of {} packets {}", held, flow.sent.size(), when));
+}
+
+void watchdog_ignores_short_pauses(SwitchFixture& test) {
+  const auto& times = test.settings.watchdog;
+  const auto plan = light_flow(test, "host2", test.settings.dscp.lossless);
+  PauseCycles cycles(test);
+  const auto send_for = [&](Duration length) -> ProbeFlow& {
+    auto& flow = test.ports.start(plan);
+    cycles.run_for(length);
+    flow.stop();
+    return flow;
+  };
+  const auto& at_first = send_for(cycles.spell());
+  cycles.run_for(long_storm(times));
+  const auto& after_empty = send_for(cycles.spell());
+  const auto& throughout = send_for(long_storm(times));
+  auto& after_busy = send_for(cycles.spell());
+  cycles.require_as_planned();
+  test.drain(after_busy);
+
+  const auto was_held = [&](const ReceivedFrame& packet) {
+    return at_first.latency(packet) - packet.slack > cycles.spell() / 2;
+  };
+  if (std::ranges::none_of(at_first.arrived, was_held))
+    throw Inconclusive("the first pause from host2 held up no packet");
+  expect_still_lossless(test, after_empty, cycles.spell(),
+                        "after its empty queue was mostly paused");
+  if (test.has_failed()) return;
+  expect_still_lossless(test, throughout, cycles.spell(), "while its busy queue was mostly paused");
+  expect_still_lossless(test, after_busy, cycles.spell(), "after its busy queue was mostly paused");
+}
+
 void storm_leaves_nothing_behind(SwitchFixture& test) {
   const auto& times = test.settings.watchdog;
   auto& faults = test.attempt.faults;
@@ -181,6 +269,11 @@ Recipes pfc_watchdog_cases() {
        .requirements = {watchdog_fires, watchdog_restores},
        .script = watchdog_ends_a_storm,
        .needs = {.ports = {"host2", "host3"}, .features = needs}},
+      {.id = "switch/pfc/watchdog-no-storm",
+       .title = "The watchdog does not fire for pauses that come and go",
+       .requirements = {switch_ports::watchdog_needs_storm},
+       .script = watchdog_ignores_short_pauses,
+       .needs = {.ports = {"host2"}, .features = {"classes", "pfc", "watchdog"}}},
       {.id = "switch/pfc/watchdog-restart",
        .title = "A storm leaves nothing behind across a warm restart",
        .requirements = {watchdog_restores},
