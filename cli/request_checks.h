@@ -20,4 +20,8 @@ std::vector<RunCheck> check_request(const Selection& selection, const std::vecto
 /// other files would let that pass.
 std::vector<RunCheck> check_named_files(const RunResult& run);
 
+/// Returns a check that names the declared ports which no case used, if there are any. It has no
+/// say in the run's verdict.
+std::optional<RunCheck> check_ports_used(const Rig& rig);
+
 }  // namespace wireproof

@@ -62,7 +62,7 @@ std::string verdict_label(const CaseResult& result) {
 std::vector<RunCheck> notable_checks(std::vector<RunCheck> checks) {
   std::erase_if(checks, [](const RunCheck& check) {
     const bool of_waiver = check.id.starts_with("gate/waiver/");
-    return check.verdict == Verdict::skip ||
+    return (check.verdict == Verdict::skip && check.id != unused_ports_check) ||
            (check.verdict == Verdict::pass && check.id.starts_with("gate/") && !of_waiver);
   });
   std::ranges::stable_sort(checks, std::greater(), &RunCheck::verdict);
@@ -115,6 +115,7 @@ std::string finding_text(const Finding& finding, const CaseResult& result) {
   if (const auto* rule = find_requirement(finding.requirement)) {
     text += fmt::format(" ({}, {}): {}", name(rule->level), rule->clause, rule->text);
   }
+  if (!finding.cause.empty()) text += "\n  cause:    " + finding.cause;
   text += fmt::format("\n  expected: {}\n  observed: {}\n", finding.expected, finding.observed);
   if (finding.lacks_limit()) text += "  to judge: set " + limit_name(finding) + "\n";
   if (!finding.waiver.empty()) text += "  waived:   " + finding.waiver + "\n";

@@ -60,14 +60,21 @@ Recipes roce_suite() {
 
 Recipes srv6_suite() {
   return joined({scenarios_in("suites/srv6/"), srv6_endpoint_cases(), srv6_usid_cases(),
-                 srv6_headend_cases(), srv6_tunnel_cases(), srv6_load_cases(),
-                 srv6_operations_cases()});
+                 srv6_position_cases(), srv6_headend_cases(), srv6_tunnel_cases(),
+                 srv6_checksum_cases(), srv6_load_cases(), srv6_operations_cases()});
 }
 
 Recipes switch_suite() {
-  return joined({ecn_marking_cases(), ecn_buffer_cases(), pfc_pause_cases(), pfc_lossless_cases(),
-                 pfc_watchdog_cases(), trimming_cases(), usid_path_cases(), ecmp_cases(),
+  return joined({ecn_marking_cases(), ecn_counter_cases(), ecn_buffer_cases(), pfc_pause_cases(),
+                 pfc_frame_cases(), pfc_lossless_cases(), pfc_watchdog_cases(), link_pause_cases(),
+                 mixed_speed_cases(), trimming_cases(), usid_path_cases(), ecmp_cases(),
                  placement_cases()});
+}
+
+Recipes bridging_suite() { return joined({vlan_cases(), lag_cases()}); }
+
+Recipes queueing_suites() {
+  return joined({qos_map_cases(), qos_scheduling_cases(), burst_load_cases(), burst_size_cases()});
 }
 
 Recipes mrc_suite() {
@@ -89,8 +96,9 @@ Recipes collectives_suite() {
 }  // namespace
 
 Recipes built_in_recipes() {
-  return joined({fabric_suites(), roce_suite(), srv6_suite(), switch_suite(), mrc_suite(),
-                 portals_suite(), neighbours_suite(), collectives_suite(), mesh_cases()});
+  return joined({fabric_suites(), roce_suite(), srv6_suite(), switch_suite(), bridging_suite(),
+                 queueing_suites(), mrc_suite(), portals_suite(), neighbours_suite(),
+                 collectives_suite(), mesh_cases()});
 }
 
 Recipe recipe_in_file(const std::string& path) {

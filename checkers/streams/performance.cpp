@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "checkers/streams/citations.h"
+#include "checkers/streams/loss_causes.h"
 #include "harness/spec/fabric.h"
 
 namespace wireproof {
@@ -17,7 +18,10 @@ double sender_wait(const StreamRecord& stream, const SentPhase& phase) {
   // What is sent together leaves one by one: a burst, and whatever a stall has held up.
   const auto& plan = stream.plan;
   const auto ahead = plan.burst - 1 + to_seconds(phase.lateness) * plan.packets_per_second;
-  return to_seconds(phase.hand_over) + ahead * plan.bits_per_packet() / stream.line_rate.bps;
+  // In a mix, a small frame can also follow the largest before that one has left.
+  const auto bits = ahead * plan.sharers * plan.bits_per_packet() +
+                    (plan.sizes.varies() ? wire_bits(plan.format.frame_size()) : 0);
+  return to_seconds(phase.hand_over) + bits / stream.line_rate.bps;
 }
 
 Estimate latency_of(const StreamRecord& stream, const Phases& phases, double share) {
@@ -49,24 +53,13 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }
 
-/// Returns the delivered rate, with the packets that the tester may have lost in its upper bound.
-Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
-                                const Phases& phases) {
-  auto rate = delivered_rate(stream, phases);
-  const auto sent = static_cast<double>(std::max(stream.counts(phases).sent, 1UL));
-  const auto excusable = static_cast<double>(traffic.excusable_loss(stream, phases));
-  rate.high += stream.plan.rate().bps * excusable / sent;
-  return rate;
-}
-
 Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
                                const Phases& phases, const RateLimit& limit) {
   const auto& plan = stream.plan;
   const auto offered = plan.rate().bps;
   Limit floor{.setting = limit.setting, .is_floor = true};
   if (limit.rate) {
-    const auto packets = limit.packets_per_second(plan.packets_per_second, stream.line_rate,
-                                                  plan.format.frame_size());
+    const auto packets = limit.packets_per_second(stream.line_rate, plan);
     floor.value = packets * plan.bits_per_packet() * (1 - rounding_error);
   }
   const auto rate = rate_with_tester_share(traffic, stream, phases);
@@ -85,13 +78,19 @@ Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord&
 
 }  // namespace
 
+Estimate latency_quantile(const TrafficRecord& traffic, const StreamRecord& stream,
+                          const Phases& phases, double share) {
+  const auto latency = latency_of(stream, phases, share);
+  const auto step = to_seconds(traffic.clock_resolution);
+  return {latency.value, std::max(latency.low - step, 0.0), latency.high + step};
+}
+
 Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share) {
   Estimate worst;
   for (const auto& stream : traffic.streams) {
-    worst = highest(worst, latency_of(stream, phases, share));
+    worst = highest(worst, latency_quantile(traffic, stream, phases, share));
   }
-  const auto step = to_seconds(traffic.clock_resolution);
-  return {worst.value, std::max(worst.low - step, 0.0), worst.high + step};
+  return worst;
 }
 
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit) {
@@ -132,6 +131,15 @@ Estimate delivered_rate(const StreamRecord& stream, const Phases& phases) {
   return {bits.value / seconds, bits.low / seconds, bits.high / seconds};
 }
 
+Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
+                                const Phases& phases) {
+  auto rate = delivered_rate(stream, phases);
+  const auto sent = static_cast<double>(std::max(stream.counts(phases).sent, 1UL));
+  const auto excusable = static_cast<double>(traffic.excusable_loss(stream, phases));
+  rate.high += stream.plan.rate().bps * excusable / sent;
+  return rate;
+}
+
 Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, const RateLimit& limit,
                         Evidence& evidence) {
   Finding worst;
@@ -145,7 +153,9 @@ Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, cons
     worst = std::move(finding);
     culprit = &stream;
   }
-  if (worst.verdict == Verdict::fail) worst.frames = cite_loss(evidence, *culprit, phases);
+  if (worst.verdict != Verdict::fail) return worst;
+  worst.frames = cite_loss(evidence, *culprit, phases);
+  worst.cause = explain_loss(traffic, phases);
   return worst;
 }
 

@@ -11,10 +11,16 @@ namespace wireproof {
 /// Returns the seconds for the slowest stream. The value is the upper bound, since software
 /// timestamps are taken before a packet leaves and after it arrives.
 Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, double share);
+/// Returns the same for one stream.
+Estimate latency_quantile(const TrafficRecord& traffic, const StreamRecord& stream,
+                          const Phases& phases, double share);
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit);
 
 /// Returns the bits per second on the wire of the packets that arrived intact.
 Estimate delivered_rate(const StreamRecord& stream, const Phases& phases);
+/// Returns the delivered rate, with the packets that the tester may have lost in its upper bound.
+Estimate rate_with_tester_share(const TrafficRecord& traffic, const StreamRecord& stream,
+                                const Phases& phases);
 Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, const RateLimit& limit,
                         Evidence& evidence);
 

@@ -18,6 +18,8 @@ MODEL_SUITES = {
     "model-fabric": ["fabric", "convergence", "upgrade"],
     "model-roce": ["roce/responder", "roce/requester", "roce/pair"],
     "model-switch": ["srv6", "switch", "portals/fabric", "neighbours/forwarding"],
+    "model-bridge": ["switch/lag", "switch/vlan"],
+    "model-speeds": ["switch/speeds"],
     "model-mrc": ["mrc/responder", "mrc/requester", "mrc/pair"],
     "model-planes": ["mrc/resilience", "mrc/sweep"],
     "model-portals": ["portals/semantics", "portals/wire"],
@@ -77,7 +79,9 @@ class Run:
         self.results = json.loads((folder / "results.json").read_text())
         self.cases = self.results["cases"]
         self.case = self.cases[0]
-        self.checks = {check["id"]: check["verdict"] for check in self.results["checks"]}
+        checks = {check["id"]: check for check in self.results["checks"]}
+        self.unused_ports = checks.pop("run/unused-ports", {}).get("text")
+        self.checks = {name: check["verdict"] for name, check in checks.items()}
 
     def verdicts(self, requirement):
         findings = [finding for case in self.cases for finding in case["findings"]]

@@ -17,12 +17,12 @@ constexpr std::uint32_t signature_bit = 0x80000000;
 constexpr std::size_t most_strays = 256;
 constexpr std::size_t most_pause_frames = 1'000'000;
 constexpr double highest_load = 0.9;
-/// This is also the most by which a flow makes up for a stall, so that it sends no long burst.
-constexpr int packets_per_turn = 8;
 constexpr Duration retry_delay = 10us;
 constexpr Duration pause_send_timeout = 1s;
 /// A storm renews its pause when this many of the quanta have passed.
 constexpr std::uint32_t quanta_between_renewals = longest_pause / 4;
+/// On a slow port it does so at least this often, since a watchdog looks for pauses that arrive.
+constexpr Duration longest_renewal_period = 10ms;
 
 std::size_t sent_after(const ProbeFlow& flow, Time time) {
   return flow.sent.end() - std::ranges::upper_bound(flow.sent, time, {}, &PacketLog::Sent::time);
@@ -37,7 +37,11 @@ ProbePorts::ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& p
       group_(attempt, ports, PortGroup::Role::own_hosts),
       pause_states_(ports.size()) {
   append<4>(signature_, attempt.random() | signature_bit);
-  group_.resolve(beyond_any_subnet(version));
+  std::vector<IpAddress> peers;
+  for (const auto* port : ports) {
+    for (const auto& entry : port->ip) peers.push_back(entry.second.address.address);
+  }
+  group_.resolve_paths(version, peers);
   attended_ = loop_.attend(*this);
 }
 
@@ -52,7 +56,9 @@ ProbeFlow& ProbePorts::start(FlowPlan plan) {
   ProbeFlow flow;
   flow.from = &attempt_.rig.testbed.port(plan.from);
   flow.plan = std::move(plan);
-  flow.link = group_.link(number_of(*flow.from));
+  const auto& packet = flow.plan.packet;
+  const auto& outermost = packet.tunnel ? packet.tunnel->ip : packet.ip;
+  flow.link = group_.link_to(number_of(*flow.from), outermost.destination);
   flow.marker = signature_;
   append<2>(flow.marker, flows_.size());
   if (const auto size = flow.packet(0).size(); size > flow.from->mtu) {
@@ -82,10 +88,14 @@ bool ProbePorts::try_send_pause(const PortConfig& port, const Pause& pause) {
 }
 
 Time ProbePorts::send_pause(const PortConfig& port, const Pause& pause) {
+  return send_pause(port, encode_pause(group_.link(number_of(port)).source, pause));
+}
+
+Time ProbePorts::send_pause(const PortConfig& port, const Buffer& frame) {
   Time time;
   const auto is_taken = [&] {
     time = loop_.now();
-    return try_send_pause(port, pause);
+    return group_.try_send(number_of(port), frame);
   };
   if (!loop_.ask_until(is_taken, pause_send_timeout, retry_delay))
     throw Inconclusive("the tester port " + port.name + " took no pause frame");
@@ -107,7 +117,8 @@ void ProbePorts::end_storm(PauseStorm& storm) {
 
 Time ProbePorts::refresh(PauseStorm& storm) {
   if (storm.has_ended) return never;
-  const auto period = pause_time(quanta_between_renewals, line_rate(*storm.port));
+  const auto period =
+      std::min(pause_time(quanta_between_renewals, line_rate(*storm.port)), longest_renewal_period);
   const auto now = loop_.now();
   if (now >= storm.last + period && try_send_pause(*storm.port, storm.pause)) {
     storm.longest_gap = std::max(storm.longest_gap, loop_.now() - storm.last);
@@ -130,7 +141,7 @@ Time ProbePorts::send_due(ProbeFlow& flow) {
   const auto& obeyed = flow.plan.obeys;
   const auto paused_until =
       obeyed ? pause_states_[number_of(*flow.from)].at(*obeyed).paused_until : Time::min();
-  for (int turn = 0; turn < packets_per_turn && !flow.done(); ++turn) {
+  for (int turn = 0; turn < flow.plan.packets_per_turn && !flow.done(); ++turn) {
     const auto now = loop_.now();
     const auto sequence = static_cast<std::uint32_t>(flow.sent.size());
     const auto ahead = sequence - flow.arrived_up_to;
@@ -141,7 +152,7 @@ Time ProbePorts::send_due(ProbeFlow& flow) {
     flow.sent.push_back({.time = now, .ahead = ahead});
     const auto share =
         flow.plan.uneven ? std::uniform_real_distribution(0.0, 2.0)(attempt_.random) : 1.0;
-    flow.due = std::max(flow.due, now - packets_per_turn * flow.interval);
+    flow.due = std::max(flow.due, now - flow.plan.packets_per_turn * flow.interval);
     flow.due += from_seconds(share * to_seconds(flow.interval));
   }
   return flow.done() ? never : flow.due;

@@ -20,6 +20,12 @@ std::optional<bool> is_uniform(SettingsTable& table, const char* name) {
   return table.is(name, "", "uniform", "pipe");
 }
 
+IpAddress read_tunnel_source(SettingsTable& table) {
+  const auto address = table.node("tunnel-source", "2001:db8:b::1").as(IpAddress::parse);
+  if (address.version() != IpVersion::v6) table.refuse("tunnel-source", "must be an IPv6 address");
+  return address;
+}
+
 SwitchSettings::Marking read_marking(SettingsTable& table) {
   const SwitchSettings::Marking marking{.low = table.bytes("marking-low", "20KiB"),
                                         .high = table.bytes("marking-high", "100KiB"),
@@ -76,6 +82,8 @@ SwitchSettings::Limits read_limits(SettingsTable& table) {
           .imbalance = table.share_limit("max-imbalance", default_limit::imbalance),
           .polarisation = table.share_limit("max-polarisation", default_limit::imbalance),
           .outage = table.time_limit("max-outage", default_limit::outage),
+          .restoration_outage =
+              table.time_limit("max-restoration-outage", default_limit::restoration_outage),
           .churn_outage = table.time_limit("max-churn-outage", default_limit::restoration_outage),
           .warm_restart_outage =
               table.time_limit("max-warm-restart-outage", default_limit::restoration_outage)};
@@ -100,7 +108,8 @@ SwitchSettings read_switch_settings(SettingsTable& table) {
                   .copies_ecn = table.is("ecn-mode", "normal", "normal", "compatibility"),
                   .uniform_dscp = is_uniform(table, "dscp-mode"),
                   .uniform_hop_limit = is_uniform(table, "hop-limit-mode"),
-                  .most_segments = table.count("most-segments", "5", 3, 32)},
+                  .most_segments = table.count("most-segments", "5", 3, 32),
+                  .source = read_tunnel_source(table)},
       .hashed_fields = read_hashed_fields(table),
       .limits = read_limits(table)};
   if (read.max_burst < mebibyte || read.max_burst > 1024 * mebibyte)

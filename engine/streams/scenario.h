@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,28 @@ namespace wireproof {
 
 // The fields are described in harness/config/yang/wireproof-scenario.yang.
 
+struct Limits {
+  double max_loss = 0;
+  double max_reordered = 0;
+  bool measures_order = false;  ///< The limit on reordering was removed, so that is only measured.
+  // A figure is judged only if its limit is here. The limit itself may still have no value.
+  std::optional<Limit> max_latency;
+  std::optional<RateLimit> min_bandwidth;
+};
+
+/// Every frame size between two bounds.
+struct SizeRange {
+  std::size_t least = 0;
+  std::optional<std::size_t> most;  ///< Without it, the ports' MTU is the bound.
+};
+
 struct StreamSpec {
   std::string where;
   std::string from;
   std::string to;
   Rate rate;
-  StreamFormat format;  ///< The port adds its own VLAN tag.
+  StreamFormat format;    ///< The port adds its own VLAN tag.
+  bool names_ip = false;  ///< If it does not, the ports decide the version of IP.
   std::optional<std::size_t> frame_size;
   std::uint32_t flows = 1;
   std::uint32_t burst = 1;
@@ -28,10 +45,25 @@ struct StreamSpec {
   std::vector<IpAddress> segments;
   SrhForm srh = SrhForm::reduced;
   std::shared_ptr<const StreamTemplate> pattern;  ///< The format points into it.
+  /// With one of these, `frame_size` is a size that the ports must take in any case.
+  std::vector<std::size_t> size_mix;
+  std::optional<SizeRange> size_range;
+  /// For a pair that `all` stands for, these are as in StreamPlan. The pairs share the rate.
+  std::optional<std::uint32_t> sharers;
+  double turn = 0;
+  std::string name;                      ///< If it is not empty, the stream has figures of its own.
+  std::shared_ptr<const Limits> limits;  ///< It is null if the scenario's limits hold.
+};
+
+/// How a `random` step draws its faults.
+struct Draw {
+  std::uint32_t at_once = 1;
+  std::optional<std::uint32_t> seed;  ///< Without it, the run's seed decides.
 };
 
 struct Step {
-  std::optional<FaultKind> fault;  ///< It is empty for a wait.
+  /// It is empty for a wait. In a step with parts, it is that of the first.
+  std::optional<FaultKind> fault;
   std::string where;
   std::string target;
   Duration length{};  ///< A wait, a flap or a black hole lasts this long.
@@ -45,7 +77,15 @@ struct Step {
   bool upgrade = false;
   std::string image;
   std::string version;
+  /// These faults start together or, with `draw`, are those to choose from.
+  std::vector<Step> parts;
+  std::optional<Draw> draw;
+  Duration length_spread{};  ///< A fault that is drawn lasts up to this much longer than `length`.
 
+  /// Returns its parts, or else the step itself. A wait has no fault.
+  std::span<const Step> faults() const {
+    return parts.empty() ? std::span(this, fault ? 1 : 0) : std::span(parts);
+  }
   /// Returns whether its fault stays in force after it.
   bool lasts() const { return fault == FaultKind::link_down; }
 };
@@ -54,15 +94,6 @@ struct Search {
   std::vector<std::size_t> frame_sizes;
   double resolution = 0;
   RateLimit min_throughput;
-};
-
-struct Limits {
-  double max_loss = 0;
-  double max_reordered = 0;
-  bool measures_order = false;  ///< The limit on reordering was removed, so that is only measured.
-  // A figure is judged only if its limit is here. The limit itself may still have no value.
-  std::optional<Limit> max_latency;
-  std::optional<RateLimit> min_bandwidth;
 };
 
 struct FullMethod {
@@ -86,6 +117,11 @@ struct Scenario {
   std::optional<Search> search;
   Limits limits;
 
+  const Limits& limits_of(const StreamSpec& stream) const {
+    return stream.limits ? *stream.limits : limits;
+  }
+  /// Returns the most loss and reordering that any stream is allowed.
+  Limits loosest_limits() const;
   /// Returns the requirements that it judges, in the order of their ids.
   std::vector<Requirement> requirements() const;
   /// Returns for each phase of its traffic whether it is steady. The first is the warm-up.

@@ -21,6 +21,8 @@ struct LimitSetting {
 constexpr auto limit_settings = std::to_array<LimitSetting>({
     {"link-down", "max-outage", "max-outage", default_limit::outage},
     {"flap", "max-outage", "max-outage", default_limit::outage},
+    {"together", "max-outage", "max-outage", default_limit::outage},
+    {"random", "max-outage", "max-outage", default_limit::outage},
     {"black-hole", "max-outage", "max-black-hole-outage", default_limit::outage},
     {"restart", "max-outage", "max-restart-outage", default_limit::outage},
     {"upgrade", "max-outage", "max-restart-outage", default_limit::outage},

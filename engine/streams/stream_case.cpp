@@ -1,7 +1,9 @@
 #include "engine/streams/stream_case.h"
 
 #include "engine/probes/features.h"
+#include "engine/streams/scenario_steps.h"
 #include "engine/streams/step_actions.h"
+#include "engine/streams/stream_pairs.h"
 #include "engine/streams/throughput_search.h"
 #include "engine/streams/trial.h"
 #include "harness/spec/fabric.h"
@@ -42,6 +44,9 @@ class StreamFixture {
     for (const auto* rule : {&fabric::clean_links, &fabric::steady_links, &fabric::true_counters,
                              &fabric::link_reused, &fabric::capability})
       attempt.findings.allow_unjudged(*rule);
+    // A testbed's rewrites may allow any value in these fields.
+    for (const auto* rule : {&fabric::keeps_dscp, &fabric::keeps_ecn, &fabric::hop_limit})
+      attempt.findings.allow_unjudged(*rule);
     if (!attempt.rig.testbed.tester.reads_payloads)
       attempt.findings.allow_unjudged(fabric::no_corruption);
   }
@@ -63,18 +68,40 @@ class StreamFixture {
   const Scenario& scenario_;
 };
 
+Case case_of(const Scenario& scenario, const SwitchSettings& values) {
+  const Suite<StreamFixture>::Entry entry{.id = scenario.id,
+                                          .title = scenario.title,
+                                          .requirements = scenario.requirements(),
+                                          .script = &StreamFixture::run,
+                                          .needs = values};
+  return Suite<StreamFixture>::make_case(entry, scenario, scenario.settings);
+}
+
+/// Returns the scenario with the ports that `all` stands for on this testbed.
+Scenario on_testbed(Scenario scenario, const Testbed& testbed) {
+  scenario.streams = streams_of_pairs(scenario, testbed);
+  return scenario;
+}
+
 }  // namespace
 
 Case stream_case(const Node& document, const Settings& overrides, const Testbed* testbed) {
   const auto scenario = read_scenario(document, overrides);
   if (testbed != nullptr) require_names(scenario, *testbed);
-  const Suite<StreamFixture>::Entry entry{
-      .id = scenario.id,
-      .title = scenario.title,
-      .requirements = scenario.requirements(),
-      .script = &StreamFixture::run,
-      .needs = read_switch_settings(scenario.needs.empty() ? Settings() : overrides)};
-  return Suite<StreamFixture>::make_case(entry, scenario, scenario.settings);
+  const auto values = read_switch_settings(scenario.needs.empty() ? Settings() : overrides);
+  auto test = case_of(scenario, values);
+  test.run = [scenario, values](CaseContext& context) {
+    auto drawn = on_testbed(scenario, context.rig.testbed);
+    // Every attempt has the same faults, and the case is about those that were drawn.
+    drawn.timeline = with_faults_drawn(scenario.timeline, context.random);
+    const auto settled = case_of(drawn, values);
+    context.result.requirements = settled.requirements;
+    settled.run(context);
+  };
+  test.rehearse = [scenario, values](CaseContext& context) {
+    case_of(on_testbed(scenario, context.rig.testbed), values).rehearse(context);
+  };
+  return test;
 }
 
 }  // namespace wireproof

@@ -4,6 +4,7 @@
 
 #include "checkers/streams/citations.h"
 #include "checkers/streams/delivery.h"
+#include "checkers/streams/loss_causes.h"
 #include "checkers/streams/performance.h"
 #include "engine/streams/traffic.h"
 #include "engine/streams/trial.h"
@@ -36,10 +37,9 @@ class SizeSearch {
   std::optional<double> load_for(const RateLimit& limit) const {
     if (!limit.rate) return std::nullopt;
     double load = 0;
-    for (const auto& [from, to, line_rate, plan] : streams_) {
-      const auto offered = plan.packets_per_second;
-      const auto needed = limit.packets_per_second(offered, line_rate, plan.format.frame_size());
-      load = std::max(load, needed / offered);
+    for (const auto& stream : streams_) {
+      const auto needed = limit.packets_per_second(stream.line_rate, stream.plan);
+      load = std::max(load, needed / stream.plan.packets_per_second);
     }
     return std::abs(load - 1) < rounding_error ? 1 : load;
   }
@@ -140,6 +140,7 @@ class SizeSearch {
     } else if (needed && lossy_ <= *needed) {
       finding.verdict = Verdict::fail;
       finding.frames = cite_lowest_loss();
+      if (lossy_traffic_) finding.cause = explain_loss(*lossy_traffic_, {1});
     } else if (needed > 1) {
       finding.leave_undecided("the limit is above the rate offered");
     } else if (tester_bound()) {
@@ -196,7 +197,8 @@ void run_search(const Scenario& scenario, const Search& search, Attempt& attempt
     require_ports(with_frame_size(scenario.streams, size), attempt.rig.testbed);
   }
   for (const auto size : search.frame_sizes) {
-    const auto streams = bind_streams(with_frame_size(scenario.streams, size), attempt.rig);
+    const auto streams =
+        bind_streams(with_frame_size(scenario.streams, size), attempt.rig, DeadPorts::report);
     if (size == search.frame_sizes.front()) note_method(scenario, streams, attempt.result);
     SizeSearch(scenario, attempt, streams).run(search);
   }

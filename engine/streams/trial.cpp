@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "checkers/streams/delivery.h"
+#include "checkers/streams/header_rules.h"
+#include "checkers/streams/pair_records.h"
 #include "checkers/streams/performance.h"
+#include "checkers/streams/reach.h"
 #include "engine/core/suite.h"
+#include "engine/streams/stream_groups.h"
+#include "engine/streams/stream_sizes.h"
 #include "engine/streams/timeline.h"
 
 namespace wireproof {
@@ -14,32 +17,82 @@ namespace {
 
 /// RFC 6413 asks for a recovery to be sustained for this long.
 constexpr Duration standard_hold = 5s;
+/// The notes describe this many streams.
+constexpr std::size_t streams_described = 64;
 
 std::string describe(const BoundStream& stream) {
   const auto& plan = stream.plan;
-  return fmt::format("{} to {}: {} over IPv{}, {} flows, {}-byte frames, {} ({}){}",
-                     stream.from->name, stream.to->name, plan.format.protocol->name,
-                     static_cast<unsigned>(plan.format.ip), plan.flows, plan.format.frame_size(),
+  return fmt::format("{} to {}: {} over IPv{}, {} flows, {}, {} ({}){}", stream.from->name,
+                     stream.to->name, plan.format.protocol->name,
+                     static_cast<unsigned>(plan.format.ip), plan.flows, describe_sizes(plan),
                      format_quantity(plan.rate().bps, "b/s"),
                      format_quantity(plan.packets_per_second, "packets/s"),
                      plan.burst > 1 ? fmt::format(", in bursts of {}", plan.burst) : "") +
          (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 
-void judge_steady(const TrafficRecord& traffic, const Phases& steady, const Limits& limits,
-                  Attempt& attempt) {
-  auto& result = attempt.result;
-  auto& evidence = attempt.evidence;
-  // The stream checkers count the tester's losses in, packet for packet.
-  const auto add = [&](const Finding& finding) { attempt.findings.add(finding, Basis::certain); };
+std::vector<Finding> judge_sequences(const TrafficRecord& traffic, const Phases& steady,
+                                     const Limits& limits, Evidence& evidence) {
+  const auto all = traffic.streams.front().judged_phases();
+  std::vector findings{judge_duplicates(traffic, steady, evidence),
+                       judge_integrity(traffic, all, evidence)};
+  if (limits.max_reordered >= 1 && !limits.measures_order) return findings;
+  auto& order = findings.emplace_back(judge_order(traffic, steady, limits.max_reordered, evidence));
+  order.limit_setting = "max-reordered";
+  if (limits.measures_order) {
+    order.verdict = Verdict::skip;
+    order.expected = no_limit;
+  }
+  return findings;
+}
+
+/// These rules have no limits, and need all the streams of a trial to tell what load a port had.
+std::vector<Finding> judge_arrivals(const TrafficRecord& traffic, const Phases& steady,
+                                    Evidence& evidence) {
+  std::vector findings{judge_pairs(traffic, steady, evidence), judge_strays(traffic, evidence)};
+  std::ranges::copy(judge_headers(traffic, steady, evidence), std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Finding> hold_to_limits(const TrafficRecord& traffic, const Phases& steady,
+                                    const Limits& limits, Evidence& evidence) {
+  std::vector<Finding> found;
+  const auto add = [&](const Finding& finding) { found.push_back(finding); };
   if (limits.max_loss < 1) add(judge_loss(traffic, steady, limits.max_loss, evidence));
-  for (const auto& finding : judge_handling(traffic, steady, limits, evidence)) add(finding);
+  for (const auto& finding : judge_sequences(traffic, steady, limits, evidence)) add(finding);
   if (limits.max_latency) add(judge_latency(traffic, steady, *limits.max_latency));
   if (limits.min_bandwidth) add(judge_bandwidth(traffic, steady, *limits.min_bandwidth, evidence));
+  return found;
+}
 
+std::vector<DeliveryLimits> delivery_limits(const TrialStreams& trial) {
+  std::vector<DeliveryLimits> limits;
+  for (const auto& stream : trial.bound) {
+    const auto& own = trial.scenario.limits_of(trial.scenario.streams.at(stream.spec));
+    limits.push_back({own.max_loss, own.max_reordered});
+  }
+  return limits;
+}
+
+void judge_steady(const TrialStreams& trial, Attempt& attempt) {
+  const auto& traffic = trial.traffic;
+  const auto& steady = trial.steady;
+  const auto& limits = trial.scenario.limits;
+  std::vector<Finding> found;
+  for_each_set_of_limits(trial, [&](const TrafficRecord& streams, const Limits& their_limits) {
+    std::ranges::copy(hold_to_limits(streams, steady, their_limits, attempt.evidence),
+                      std::back_inserter(found));
+  });
+  std::ranges::copy(judge_arrivals(traffic, steady, attempt.evidence), std::back_inserter(found));
+  // The stream checkers count the tester's losses in, packet for packet.
+  for (const auto& finding : found) attempt.findings.add(finding, Basis::certain);
+
+  auto& result = attempt.result;
+  result.pairs = record_pairs(traffic, steady, delivery_limits(trial), found);
   result.metrics = count_metrics(traffic.counts(steady));
   if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
+  result.metrics.merge(figures_of_named_streams(trial));
   result.main_metrics = {"sent", "lost", "reordered"};
   if (limits.max_latency) result.main_metrics = {"latency-p50", "latency-p99"};
   if (limits.min_bandwidth) result.main_metrics = {"bandwidth"};
@@ -63,17 +116,8 @@ void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
 
 std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& steady,
                                     const Limits& limits, Evidence& evidence) {
-  Phases all(traffic.streams.front().plan.phases - 1);
-  std::iota(all.begin(), all.end(), 1);
-  std::vector findings{judge_duplicates(traffic, steady, evidence),
-                       judge_integrity(traffic, all, evidence)};
-  if (limits.max_reordered >= 1 && !limits.measures_order) return findings;
-  auto& order = findings.emplace_back(judge_order(traffic, steady, limits.max_reordered, evidence));
-  order.limit_setting = "max-reordered";
-  if (limits.measures_order) {
-    order.verdict = Verdict::skip;
-    order.expected = no_limit;
-  }
+  auto findings = judge_sequences(traffic, steady, limits, evidence);
+  std::ranges::copy(judge_arrivals(traffic, steady, evidence), std::back_inserter(findings));
   return findings;
 }
 
@@ -85,7 +129,11 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
         "Shortened: a trial lasts {}, where {} asks for {}.", format_duration(scenario.duration),
         scenario.full_method->name, format_duration(scenario.full_method->duration)));
   }
-  for (const auto& stream : streams) result.notes.push_back(describe(stream) + ".");
+  const auto described = streams.size() > streams_described ? 1 : streams.size();
+  for (const auto& stream : std::span(streams).first(described))
+    result.notes.push_back(describe(stream) + ".");
+  if (described < streams.size())
+    result.notes.push_back(fmt::format("That is the first of {} streams.", streams.size()));
   result.notes.push_back(fmt::format("A packet later than {} counts as lost.",
                                      format_duration(scenario.delay_threshold)));
   auto hold = standard_hold;
@@ -97,8 +145,8 @@ void note_method(const Scenario& scenario, const std::vector<BoundStream>& strea
 }
 
 void run_trial(const Scenario& scenario, Attempt& attempt) {
-  const auto streams = bind_streams(scenario.streams, attempt.rig);
-  if (scenario.limits.max_loss == 0) require_room(streams, attempt.rig);
+  const auto streams = bind_streams(scenario.streams, attempt.rig, DeadPorts::report);
+  if (scenario.loosest_limits().max_loss == 0) require_room(streams, attempt.rig);
   note_method(scenario, streams, attempt.result);
 
   Traffic traffic(attempt, streams, {scenario.delay_threshold, scenario.phases()}, true);
@@ -108,7 +156,7 @@ void run_trial(const Scenario& scenario, Attempt& attempt) {
   Timeline timeline(scenario, attempt, traffic);
   const auto play = [&] {
     try {
-      timeline.play();
+      timeline.play(std::max(scenario.duration, time_to_cover(streams)));
     } catch (const Unsupported& declined) {
       // A case that has already changed the fabric was not skipped.
       if (timeline.events().empty()) throw;
@@ -118,8 +166,8 @@ void run_trial(const Scenario& scenario, Attempt& attempt) {
   const auto judge = [&] {
     const auto record = traffic.finish();
     timeline.confirm_hits(record);
-    judge_steady(record, timeline.steady_phases(), scenario.limits, attempt);
-    const bool reordering_allowed = scenario.limits.max_reordered > 0;
+    judge_steady({scenario, streams, record, timeline.steady_phases()}, attempt);
+    const bool reordering_allowed = scenario.loosest_limits().max_reordered > 0;
     for (const auto& finding : judge_faults(record, timeline.events(), reordering_allowed,
                                             attempt.result, attempt.evidence))
       attempt.findings.add(finding, Basis::certain);

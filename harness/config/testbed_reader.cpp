@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/base/nearest.h"
+#include "harness/config/bridging.h"
 #include "harness/config/device_reader.h"
 #include "harness/config/schema.h"
 #include "harness/config/testbed.h"
@@ -88,6 +89,7 @@ class EntryReader {
     port.endpoint = node.text_or("endpoint", "");
     port.usid = read_usid(node);
     port.sees_pause = node["sees-pause"].text == "true";
+    port.is_mirror = node["mirror"].text == "true";
     port.timestamp_error = node["timestamp-error"].as(parse_duration);
     for (const auto version : {IpVersion::v4, IpVersion::v6}) {
       if (const auto* ip = node.find(version == IpVersion::v4 ? "ipv4" : "ipv6")) {
@@ -178,13 +180,17 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   if (testbed.ports.empty() && std::ranges::all_of(testbed.devices, &DeviceConfig::is_switch))
     root.refuse("a testbed needs 'ports'");
   for (const auto& port : testbed.ports) {
-    if (!port.endpoint.empty() && !port.interface.empty())
+    if (!port.interface.empty())
       testbed.cables.push_back({port, {{port.cabled_to, port.interface}}});
   }
+  read_vlans(root.items("vlans"), testbed);
+  read_lags(root.items("lags"), testbed);
   const auto block = root["usid-block"].as(Prefix::parse);
   if (block.address.version() != IpVersion::v6 || block.length != usid_block_bits)
     root["usid-block"].refuse("must be an IPv6 prefix of 32 bits");
   testbed.usid_block = block.address;
+  for (const auto& node : root.items("rewrites"))
+    testbed.rewrites.push_back(read_rewrite(node, testbed));
   keep_own_ports(testbed);
   return testbed;
 }

@@ -29,12 +29,15 @@ bool was_cut_short(const CaseResult& result) {
 
 /// Returns whether the limit on this figure is one whose failure is waived.
 bool is_waived(const std::string& metric, const CaseResult& result) {
+  // A figure of one stream has that stream's name and a dot before its own.
+  const auto own_name = metric.substr(metric.find('.') + 1);
   return std::ranges::any_of(result.findings, [&](const Finding& finding) {
     if (finding.waiver.empty()) return false;
-    if (is_figure_of(finding.requirement, metric)) return true;
+    if (is_figure_of(finding.requirement, metric) || is_figure_of(finding.requirement, own_name))
+      return true;
     const auto size =
         finding.magnitude ? finding.magnitude : magnitude_from_metrics(result, finding.requirement);
-    return size && size->name == metric;
+    return size && (size->name == metric || size->name == own_name);
   });
 }
 

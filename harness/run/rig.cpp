@@ -9,6 +9,8 @@ namespace {
 
 constexpr Duration request_period = 200ms;
 
+}  // namespace
+
 IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination) {
   const auto& own = from.ip.at(destination.version());
   if (own.address.contains(destination)) return destination;
@@ -16,8 +18,6 @@ IpAddress next_hop_address(const PortConfig& from, const IpAddress& destination)
   throw InputError(fmt::format("{}: port {} needs a gateway to reach {}", from.where, from.name,
                                destination.text()));
 }
-
-}  // namespace
 
 BitRate Rig::line_rate(const PortConfig& config) const {
   const auto speed = port(config).speed();
@@ -57,6 +57,7 @@ void Rig::serve(const std::function<void(const PortConfig&, const RxFrame&)>& wa
 }
 
 void Rig::await_link(const PortConfig& config) const {
+  used_ports.insert(config.name);
   const auto timeout = testbed.tester.link_timeout;
   if (loop->ask_until([&] { return port(config).link_up(); }, timeout, 10ms)) return;
   throw Inconclusive(fmt::format("the tester port {} had no link after {}", config.name,

@@ -4,14 +4,17 @@
 #include <array>
 #include <vector>
 
+#include "harness/spec/bridging.h"
 #include "harness/spec/collectives.h"
 #include "harness/spec/fabric.h"
 #include "harness/spec/mrc.h"
 #include "harness/spec/neighbours.h"
 #include "harness/spec/planes.h"
 #include "harness/spec/portals.h"
+#include "harness/spec/queueing.h"
 #include "harness/spec/roce.h"
 #include "harness/spec/srv6.h"
+#include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 
 namespace wireproof {
@@ -25,6 +28,9 @@ std::span<const Specification> specifications() {
   static constexpr std::array all{Specification{"Fabric", fabric::all},
                                   Specification{"RoCEv2", roce::all},
                                   Specification{"Switching", switching::all},
+                                  Specification{"VLANs and LAGs", bridging::all},
+                                  Specification{"Scheduling and bursts", queueing::all},
+                                  Specification{"Switch ports", switch_ports::all},
                                   Specification{"SRv6", srv6::all},
                                   Specification{"MRC 1.0", mrc::all},
                                   Specification{"Multi-plane resilience", planes::all},
