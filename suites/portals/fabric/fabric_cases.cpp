@@ -110,12 +110,13 @@ void pass_large_messages(Fixture& test) {
                                "the tester fell behind, so it may have filled no queue");
     return;
   }
-  // A small put may wait in the tester's own port for one large frame, which is not the switch's
-  // doing.
+  // Even a strict class waits for the one frame that is being sent. Whether it meets one depends on
+  // how the tester's flows fall together, so that time belongs to the uncertainty.
   const auto& port = testbed.port("host1");
-  const auto own_wait = wire_bits(port.mtu) / test.attempt.rig.port(port).speed().bps;
+  const auto offered = test.settings.load * test.attempt.rig.port(port).speed().bps;
+  const auto frame_time = wire_bits(port.mtu) / (offered * large_share.value / 100);
   auto latency = measured[0].latency_p99;
-  latency.estimate.low = std::max(latency.estimate.low - own_wait, 0.0);
+  latency.estimate.low = std::max(latency.estimate.low - frame_time, 0.0);
   test.findings.hold_to_limit(portals::small_pass_large, "small-latency", latency,
                               test.settings.max_small_latency);
 }
