@@ -191,9 +191,7 @@ def test_no_warnings_needs_the_requirement_exercised(run, gate, pattern):
 
 
 def test_no_ceiling_covers_an_outage_that_had_not_ended(run, gate):
-    terms = {"model": "*", "reason": "known", "expires": "2099-01-01"}
-    waivers = [{"requirement": "FAB-FAIL-01", **terms},
-               {"requirement": "FAB-FAIL-02", "ceiling": "1h", **terms}]
+    waivers = waiver(requirement="FAB-FAIL-01")["waivers"] + waiver(ceiling="1h")["waivers"]
     done = run("fabric/link-failover", "fabric/ordering", "--defect", "no-failover",
                *gate({"waivers": waivers}), testbed="model-fabric")
     assert done.checks["gate/waiver/2/FAB-FAIL-02"] == "inconclusive"
