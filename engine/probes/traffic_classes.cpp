@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "harness/base/units.h"
 #include "harness/wire/ethernet/pause.h"
@@ -16,8 +15,9 @@ constexpr std::uint32_t heaviest_weight = 100;
 /// Parses a set such as 24-31+46.
 Dscps parse_dscp_set(std::string_view text) {
   Dscps dscps;
-  for (const auto piece : std::views::split(text, '+')) {
-    const std::string_view range(piece.begin(), piece.end());
+  for (std::size_t start = 0; start <= text.size();) {
+    const auto range = text.substr(start, text.find('+', start) - start);
+    start += range.size() + 1;
     const auto dash = range.find('-');
     const auto first = parse_count(range.substr(0, dash), dscp_count - 1);
     const bool is_single = dash == std::string_view::npos;
