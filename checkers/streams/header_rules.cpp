@@ -15,6 +15,8 @@ constexpr double congesting_load = 0.9;
 constexpr Duration standing_queue = 1ms;
 /// Where nothing competes for a link, this share of marks is left to the tester's own jitter.
 constexpr double marks_from_jitter = 0.01;
+/// A stream that sent fewer packets than this may have met a short queue with each of them.
+constexpr std::uint64_t fewest_marks_of_a_stream = 20;
 
 using StreamList = std::vector<const StreamRecord*>;
 
@@ -125,7 +127,17 @@ double unexplained_marks(const StreamList& to_port, const TrafficRecord& traffic
   if (std::ranges::any_of(to_port, lasting)) return 0;
   // A short queue starts empty, so it cannot mark every packet.
   const auto brief = [&](const auto* stream) { return can_meet_short_queue(*stream, traffic); };
-  if (std::ranges::any_of(to_port, brief)) return marked >= sent ? marked : 0;
+  if (std::ranges::any_of(to_port, brief)) {
+    if (marked >= sent) return marked;
+    // The fault may lie at one sender's port, so each stream is also looked at alone.
+    double in_streams_all_marked = 0;
+    for (const auto* stream : to_port) {
+      const auto marks = packets_marked(*stream, steady);
+      if (marks >= fewest_marks_of_a_stream && marks >= stream->counts(steady).sent)
+        in_streams_all_marked += static_cast<double>(marks);
+    }
+    return in_streams_all_marked;
+  }
   return std::max(marked - marks_from_jitter * sent, 0.0);
 }
 

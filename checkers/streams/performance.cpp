@@ -166,6 +166,7 @@ Metrics performance_metrics(const TrafficRecord& traffic, const Phases& phases) 
     metrics[std::string("latency-") + name] = metric(latency_quantile(traffic, phases, share), "s");
   }
   for (const auto& stream : traffic.streams) {
+    if (!stream.obstacle.empty()) continue;
     const auto rate = metric(rate_with_tester_share(traffic, stream, phases), "b/s");
     auto& slowest = metrics.try_emplace("bandwidth", rate).first->second;
     if (rate.value < slowest.value) slowest = rate;

@@ -52,7 +52,7 @@ def test_a_stream_that_names_ipv4_is_not_sent_as_ipv6(run, scenario, tmp_path):
 def test_the_switch_suite_runs_on_an_ipv6_only_bridge(run, tmp_path):
     testbed = written(tmp_path, without_ipv4(model("model-bridge")))
     done = run("switch/vlan", "switch/lag", "switch/ecn", "switch/trim/overflow", testbed=testbed)
-    assert not not_passed(done)
+    assert not_passed(done) == {"switch/ecn/checksum-carry": "the port host1 has no IPv4 address"}
 
 
 def test_on_a_bridge_only_what_needs_routing_is_skipped(run):

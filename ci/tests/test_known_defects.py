@@ -105,7 +105,11 @@ def test_the_tunnel_source_is_the_operators(run):
                                    ("100Gb/s", "400Gb/s", "25Gb/s")])
 def test_a_correct_switch_passes_with_mixed_speeds(run, rates):
     done = run("switch/speeds", testbed="model-speeds", settings=speeds(*rates))
-    assert [case["verdict"] for case in done.cases] == ["pass"] * 3
+    # At 400 Gb/s the tester's uncertainty is more than the margin that a pause's length has.
+    untimed = {"switch/speeds/pause-time": "inconclusive"} if "400Gb/s" in rates else {}
+    assert [case["verdict"] for case in done.cases] == [
+        untimed.get(case["id"], "pass") for case in done.cases]
+    assert len(done.cases) == 3
 
 
 @pytest.mark.parametrize("defect", SPEED_DEFECTS, ids=lambda defect: defect["id"])
@@ -144,3 +148,8 @@ def test_linux_has_none_of_these_defects(tmp_path):
         echo ip sr tunsrc show | sh /run/wireproof/lab.sh router""", tmp_path)
     assert [case["verdict"] for case in Run(0, output, tmp_path / "out").cases] == ["pass"] * 3
     assert "tunsrc addr ::\n" in output.replace("\r", "")  # The undo has cleared it.
+
+
+def test_streams_between_mixed_speeds_fill_only_the_slower_port(run):
+    done = run("fabric/bandwidth", testbed="model-speeds", settings=["duration=20ms"])
+    assert done.verdicts("FAB-BW-01") == {"pass"}

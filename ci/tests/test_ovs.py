@@ -58,3 +58,8 @@ def test_a_bond_that_keeps_a_dead_member_is_noticed(on_ovs):
                   before="sw ovs-vsctl set Port bond0 bond_downdelay=2000")
     assert set(failures(done)) == {"SW-LAG-02"}, done
     assert done.case["metrics"]["outage"]["value"] > 1.5
+
+
+def test_the_streams_between_all_its_ports_keep_their_headers(on_ovs):
+    done = on_ovs("fabric/forwarding/ipv4", "fabric/all-ports")
+    assert "pass" in done.verdicts("FAB-HDR-01") and done.status in (0, 3), done

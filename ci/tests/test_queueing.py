@@ -184,3 +184,8 @@ def test_a_port_with_no_line_rate_cannot_be_congested(tmp_path):
                         "switch/bursts/incast", "--set", "trial-time=300ms")
     assert {case["verdict"] for case in done.cases} == {"skip"}, done
     assert all("nothing can congest that port" in case["reason"] for case in done.cases)
+
+
+def test_a_burst_case_also_notices_corruption(run):
+    done = run("switch/bursts/frame-loss", "--defect", "corruption", testbed="model-switch")
+    assert done.verdicts("FAB-FWD-03") == {"fail"}

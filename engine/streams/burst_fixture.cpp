@@ -8,6 +8,7 @@
 #include "engine/core/default_limits.h"
 #include "engine/probes/layout.h"
 #include "engine/streams/traffic.h"
+#include "engine/streams/trial.h"
 
 namespace wireproof {
 namespace {
@@ -45,6 +46,16 @@ StreamSpec spec_of(const Offer::Load& load, std::size_t frame_size, const Testbe
   spec.frame_size = frame_size;
   spec.flows = queues == 1 ? 1 : flows_per_queue * queues;
   return spec;
+}
+
+/// These cases lose packets on purpose, but may not duplicate, change or misdeliver one.
+void report_mishandling(const TrafficRecord& record, Attempt& attempt) {
+  const Limits any_order{.max_reordered = 1};
+  for (const auto& finding : judge_handling(record, trial_phase, any_order, attempt.evidence)) {
+    const bool is_reported = attempt.findings.verdict_on(finding.requirement) == Verdict::fail;
+    if (finding.verdict == Verdict::fail && !is_reported)
+      attempt.findings.add(finding, Basis::certain);
+  }
 }
 
 bool can_reach(const PortConfig& from, const PortConfig& to, IpVersion version) {
@@ -154,6 +165,7 @@ void BurstFixture::require_line_rates(const TrafficRecord& record) const {
 TrafficRecord BurstFixture::trial(const Offer& offer, const IsClear& is_clear) {
   for (int tries = 1;; ++tries) {
     auto record = send(offer);
+    report_mishandling(record, attempt);
     if (offer.duty.off == 0s) require_line_rates(record);
     const bool is_last = tries == tries_per_trial;
     if (record.doubt.empty() && (is_last || is_clear(record))) return record;

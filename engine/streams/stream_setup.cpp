@@ -15,9 +15,12 @@ constexpr std::size_t streams_in_full_detail = 64;
 
 /// The pairs that `all` stands for share the rate of the slower of their ports.
 void share_port(const StreamSpec& spec, BitRate own, BitRate far, StreamPlan& plan) {
-  plan.sharers = spec.sharers.value();
-  plan.turn = spec.turn;
-  plan.share_of_limit = 1.0 / plan.sharers;
+  if (spec.sharers) {
+    plan.sharers = *spec.sharers;
+    plan.turn = spec.turn;
+    plan.share_of_limit = 1.0 / plan.sharers;
+  }
+  // A share is one of the slower port, since no switch can deliver more than that takes.
   if (spec.rate.unit == Rate::Unit::share && far.bps > 0 && far < own)
     plan.share_of_limit *= far.bps / own.bps;
   plan.packets_per_second *= plan.share_of_limit;
@@ -80,7 +83,7 @@ BoundStream bind(const StreamSpec& spec, const Rig& rig, const NextHops& hops) {
   plan.link = {hops.mac(path), rig.port(from).mac()};
   if (from.vlan) plan.link.vlan = Vlan{*from.vlan, spec.priority};
   plan.packets_per_second = spec.rate.packets_per_second(line_rate, plan.format.frame_size());
-  if (spec.sharers) share_port(spec, line_rate, rig.port(to).speed(), plan);
+  share_port(spec, line_rate, rig.port(to).speed(), plan);
   if (plan.packets_per_second < 1) {
     throw InputError(spec.where + ": the rate is below one packet a second");
   }

@@ -93,6 +93,7 @@ class SizeSearch {
   void credit(double load, TrafficRecord traffic) {
     Estimate share{1, 1, 1};
     for (const auto& stream : traffic.streams) {
+      if (!stream.obstacle.empty()) continue;
       const auto rate = delivered_rate(stream, {1});
       const auto rounding =
           rate_resolution + 2 * stream.plan.burst / static_cast<double>(stream.counts({1}).sent);
