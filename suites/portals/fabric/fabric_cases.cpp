@@ -110,13 +110,15 @@ void pass_large_messages(Fixture& test) {
                                "the tester fell behind, so it may have filled no queue");
     return;
   }
-  // Even a strict class waits for the one frame that is being sent. Whether it meets one depends on
-  // how the tester's flows fall together, so that time belongs to the uncertainty.
+  // The tester's own port has one queue, in which a small put may wait for a window of large
+  // packets. Whether it does depends on how the flows fall together, so that belongs to the
+  // uncertainty.
+  constexpr double packets_in_window = 10;
   const auto& port = testbed.port("host1");
-  const auto offered = test.settings.load * test.attempt.rig.port(port).speed().bps;
-  const auto frame_time = wire_bits(port.mtu) / (offered * large_share.value / 100);
+  const auto own_wait =
+      packets_in_window * wire_bits(port.mtu) / test.attempt.rig.port(port).speed().bps;
   auto latency = measured[0].latency_p99;
-  latency.estimate.low = std::max(latency.estimate.low - frame_time, 0.0);
+  latency.estimate.low = std::max(latency.estimate.low - own_wait, 0.0);
   test.findings.hold_to_limit(portals::small_pass_large, "small-latency", latency,
                               test.settings.max_small_latency);
 }
