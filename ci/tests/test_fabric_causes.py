@@ -42,7 +42,8 @@ def lab_description(ports, **more):
     """Describes linux-fabric with no limit at all."""
     def port(n):
         subnet, first = f"198.18.{2 - n % 2}", 1 if n < 3 else 129
-        return {"name": f"host{n}", "dpdk": f"net_af_packet{n},iface=host{n},framecnt=192,qdisc_bypass=0",
+        return {"name": f"host{n}",
+                "dpdk": f"net_af_packet{n},iface=host{n},framecnt=192,qdisc_bypass=0",
                 "speed": "100Mb/s", "cabled-to": LEAVES[n], "interface": f"host{n}",
                 "ipv4": {"address": f"{subnet}.{first + 1}/25", "gateway": f"{subnet}.{first}"},
                 **({"ipv6": {"address": f"2001:2:0:{n}::2/64", "gateway": f"2001:2:0:{n}::1"}}
