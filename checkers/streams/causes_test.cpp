@@ -175,6 +175,8 @@ TEST(LossCauses, NameTheFlowsTheClassAndTheTime) {
               HasSubstr("3 of 8 flows lost every packet"));
   EXPECT_THAT(cause_of([](auto& tag) { return tag.flow < 3 && tag.sequence % 4 == 0; }),
               HasSubstr("keeps to 3 of 8 flows"));
+  EXPECT_THAT(cause_of([](auto& tag) { return tag.flow != 0 && tag.sequence < 30; }),
+              Not(HasSubstr("flows")));
   EXPECT_THAT(cause_of([](auto& tag) { return tag.sequence / 10 == 4; }),
               HasSubstr("within 10 ms, from 40 ms after"));
   EXPECT_THAT(cause_of([](auto& tag) { return tag.sequence >= 80; }),

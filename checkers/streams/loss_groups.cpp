@@ -14,6 +14,9 @@ constexpr double telling_contrast = 10;
 constexpr double telling_loss = 20;
 /// Scattered loss puts fewer packets than this into a group that it happens to hit.
 constexpr double fewest_lost_in_group = 4;
+/// A short outage hits nearly all flows and spares a few by chance, so one lossy path is named only
+/// for up to this share of them.
+constexpr double most_flows_on_one_path = 0.75;
 
 /// Up to this many packets of a stream, the size of each is worked out. More are spread evenly
 /// over the sizes, and a size then counts as lossy only if it is short by this share.
@@ -237,6 +240,8 @@ std::string loss_by_flow(const LossyStreams& streams, const Phases& steady) {
         "every packet.",
         lossy_flows, flows);
   }
+  if (static_cast<double>(lossy_flows) > most_flows_on_one_path * static_cast<double>(flows))
+    return "";
   return fmt::format("The loss keeps to {} of {} flows, as on one bad path: {}.", lossy_flows,
                      flows, contrast_text(inside, total));
 }

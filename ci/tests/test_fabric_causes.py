@@ -70,6 +70,15 @@ def broken(run, tmp_path):
     return start
 
 
+def sweep(folder, sizes, version="ipv4"):
+    """Writes a sweep so slow that the stalls of a busy machine cannot explain its loss."""
+    path = folder / "sweep.yaml"
+    path.write_text("id: site/sweep\nattempts: 10\ndelay-threshold: 1s\nstreams:\n"
+                    f"  - {{from: host1, to: host2, ip: {version}, rate: 150pps, "
+                    f"frame-size: {sizes}}}\n")
+    return path
+
+
 def failures(done):
     return {f["requirement"]: f for f in done.case["findings"] if f["verdict"] == "fail"}
 
@@ -151,16 +160,16 @@ def test_flooding_to_a_port_that_no_stream_uses_is_named(broken):
 
 
 @pytest.mark.parametrize("version, icmp", [("ipv4", "ICMP"), ("ipv6", "ICMPv6")])
-def test_a_small_mtu_is_named_with_the_icmp_error(broken, version, icmp):
-    done = broken(on("leaf2", "ip link set host2 mtu 1500"), f"fabric/forwarding/{version}",
-                  settings=["rate=40%", "delay-threshold=500ms"])
+def test_a_small_mtu_is_named_with_the_icmp_error(broken, tmp_path, version, icmp):
+    done = broken(on("leaf2", "ip link set host2 mtu 1500"),
+                  sweep(tmp_path, "1480..1599", version), settings=[])
     assert_named(done, "FAB-FWD-01", "Loss begins at frames of 1519 bytes",
                  f'{icmp} "too big" with an MTU of 1500 came back to host1')
 
 
-def test_jumbo_frames_that_vanish_without_a_word_are_named(broken):
-    done = broken(forwarding_rule("leaf1", "meta length gt 4000 drop"), "fabric/forwarding/ipv4",
-                  settings=["rate=40%", "delay-threshold=500ms"])
+def test_jumbo_frames_that_vanish_without_a_word_are_named(broken, tmp_path):
+    done = broken(forwarding_rule("leaf1", "meta length gt 4000 drop"),
+                  sweep(tmp_path, "3980..4099"), settings=[])
     assert_named(done, "FAB-FWD-01", "Loss begins at frames of 4019 bytes", "enter leaf1")
     assert "ICMP" not in done.output
 
