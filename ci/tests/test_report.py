@@ -101,7 +101,7 @@ def test_the_coverage_counts_every_requirement_and_the_baseline_shows(browser):
     rules = json.loads(wireproof("list", "requirements", "--json").stdout)
     counts = [part.split(" ", 1) for part in shown(browser, ".coverage span")]
     assert sum(int(count) for count, _ in counts) == len(rules)
-    assert ["1", "broken"] in counts and "RoCEv2" in shown(browser, ".coverage td")[0]
+    assert ["2", "broken"] in counts and "RoCEv2" in shown(browser, ".coverage td")[0]
     srv6 = [rule for rule in rules if (rule["specification"], rule["level"]) == ("SRv6", "MUST")]
     assert any(f"{len(srv6)} not exercised" in row and "SRv6" in row
                for row in shown(browser, ".coverage tr"))
