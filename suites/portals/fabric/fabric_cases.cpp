@@ -7,6 +7,7 @@
 
 #include "engine/peers/portals/portals_fabric_fixture.h"
 #include "harness/spec/portals.h"
+#include "harness/wire/portals/portals.h"
 #include "suites/portals/portals_cases.h"
 
 namespace wireproof {
@@ -113,10 +114,9 @@ void pass_large_messages(Fixture& test) {
   // The tester's own port has one queue, in which a small put may wait for a window of large
   // packets. Whether it does depends on how the flows fall together, so that belongs to the
   // uncertainty.
-  constexpr double packets_in_window = 10;
   const auto& port = testbed.port("host1");
   const auto own_wait =
-      packets_in_window * wire_bits(port.mtu) / test.attempt.rig.port(port).speed().bps;
+      portals_window * wire_bits(port.mtu) / test.attempt.rig.port(port).speed().bps;
   auto latency = measured[0].latency_p99;
   latency.estimate.low = std::max(latency.estimate.low - own_wait, 0.0);
   test.findings.hold_to_limit(portals::small_pass_large, "small-latency", latency,
