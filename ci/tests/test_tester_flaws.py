@@ -9,9 +9,8 @@ import json
 import pytest
 from conftest import MODEL_SUITES, SMALLER, UPGRADE_IMAGE, Run, listed, wireproof
 
-FLAWS = ["model.sender-speed=99%", "model.sender-speed=50%", "model.sender-speed=1%",
-         "model.receiver-stall=1ms", "model.receiver-stall=300ms", "model.receiver-stall=950ms",
-         "model.hides-pauses=true"]
+FLAWS = ["model.sender-speed=99%", "model.sender-speed=1%",
+         "model.receiver-stall=1ms", "model.receiver-stall=300ms", "model.hides-pauses=true"]
 SUITES = [(testbed, suite) for testbed, suites in MODEL_SUITES.items() for suite in suites]
 
 

@@ -18,9 +18,9 @@ constexpr std::size_t number_size = 4;
 
 /// Returns what follows the signature in the frame, or nothing if it has none.
 std::optional<Bytes> after_signature(Bytes frame) {
-  const auto found = std::ranges::search(frame, signature);
-  if (found.empty()) return std::nullopt;
-  return Bytes(found.end(), frame.end());
+  const auto found = std::search(frame.begin(), frame.end(), signature.begin(), signature.end());
+  if (found == frame.end()) return std::nullopt;
+  return Bytes(found + std::ssize(signature), frame.end());
 }
 
 }  // namespace
