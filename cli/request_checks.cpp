@@ -186,8 +186,8 @@ std::optional<RunCheck> check_ports_used(const Rig& rig) {
   }
   if (unused.empty()) return std::nullopt;
   return RunCheck{unused_ports_check, Verdict::skip,
-                  fmt::format("no case used {} of the {} declared ports: {}", unused.size(),
-                              rig.testbed.ports.size(), fmt::join(unused, ", "))};
+                  fmt::format("no case sent to or from {} of the {} declared ports: {}",
+                              unused.size(), rig.testbed.ports.size(), fmt::join(unused, ", "))};
 }
 
 }  // namespace wireproof

@@ -36,6 +36,17 @@ bool is_undecided_with_case(const Finding& finding, const CaseResult& result) {
          finding.observed.ends_with(result.reason);
 }
 
+/// Returns what the case's own line says of its verdict. A failure that has no cause worked out is
+/// named by what was observed.
+std::string leading_cause(const CaseResult& result) {
+  const auto explained = std::ranges::find_if(result.findings, [&](const Finding& finding) {
+    return finding.verdict == result.verdict && !finding.cause.empty();
+  });
+  if (explained != result.findings.end()) return explained->cause;
+  const auto failure = std::ranges::find(result.findings, Verdict::fail, &Finding::verdict);
+  return failure != result.findings.end() && result.reason.empty() ? failure->observed : "";
+}
+
 std::string unset_limits_line(const RunResult& run) {
   std::set<std::string> names;
   for (const auto& result : run.cases) {
@@ -51,13 +62,10 @@ std::string unset_limits_line(const RunResult& run) {
 }  // namespace
 
 std::string case_lines(const CaseResult& result) {
+  const auto first_cause = leading_cause(result);
   const bool has_breach =
       std::ranges::count(result.findings, result.verdict, &Finding::verdict) != 0 &&
       result.verdict > Verdict::pass;
-  const auto leading = std::ranges::find_if(result.findings, [&](const Finding& finding) {
-    return finding.verdict == result.verdict && !finding.cause.empty();
-  });
-  const auto first_cause = leading == result.findings.end() ? "" : leading->cause;
   auto summary = has_breach ? result.reason : headline(result);
   if (!first_cause.empty()) summary = first_cause + (summary.empty() ? "" : " Also, " + summary);
   auto text = fmt::format("{:<12} {:<36} {}\n", outcome_name(result), result.id, summary);

@@ -1,7 +1,9 @@
 #include <random>
 
+#include "checkers/streams/delivery.h"
 #include "checkers/streams/header_rules.h"
 #include "checkers/streams/loss_causes.h"
+#include "checkers/streams/performance.h"
 #include "checkers/streams/reach.h"
 #include "checkers/streams/test_reception.h"
 #include "checkers/switch/loss_location.h"
@@ -101,6 +103,32 @@ TEST(Headers, CeFailsOnlyWhereThereCanBeNoCongestion) {
     traffic.streams[0].receiver_rate = traffic.streams[0].plan.rate();
     EXPECT_EQ(header_verdict(traffic, fabric::keeps_ecn), Verdict::pass);
   }
+}
+
+TEST(Headers, PacketsThatMeetByChanceCannotAllBeMarked) {
+  for (auto [traffic, verdict] :
+       {std::pair(marked_one_in(3), Verdict::pass), {marked_one_in(1), Verdict::fail}}) {
+    auto& marks = traffic.streams[0].received.phases[1].marked;
+    marks -= marks / 10;
+    traffic.streams.push_back(Reception(5).record().streams[0]);
+    traffic.streams[1].from = "a third port";
+    traffic.streams[1].to = "a fourth port";
+    EXPECT_EQ(header_verdict(traffic, fabric::keeps_ecn), verdict);
+  }
+}
+
+TEST(Causes, ADeadFlowIsExcusedByNoBurstAndHiddenByNoRate) {
+  constexpr std::uint64_t packets = 30;
+  auto traffic = Reception(packets, test_plan(2)).deliver_range(0, packets).record();
+  for (auto& phase : traffic.streams[0].sent.phases) {
+    phase.first_sequence.push_back(phase.first_sequence[0]);
+    phase.packets.push_back(phase.packets[0]);
+  }
+  traffic.streams[0].sent.phases[1].catch_up = 2 * packets;
+  Evidence evidence;
+  EXPECT_EQ(judge_loss(traffic, {1}, 0, evidence).verdict, Verdict::fail);
+  const RateLimit low{.rate = Rate{1, Rate::Unit::packets}};
+  EXPECT_EQ(judge_bandwidth(traffic, {1}, low, evidence).verdict, Verdict::fail);
 }
 
 TEST(Headers, NoPacketIsNoPass) {

@@ -79,11 +79,8 @@ Finding judge_anomaly(const CountRule& rule, Anomaly anomaly, const TrafficRecor
   auto finding = judge_count(rule, worst, traffic, phases);
   if (finding.verdict != Verdict::fail) return finding;
   finding.frames = cite(evidence, worst, anomaly, phases);
-  const auto is_over = [&](const StreamRecord* stream) {
-    return excess_of(stream->counts(phases), rule) > 0;
-  };
-  const auto where = describe_pairs(pairs_of(traffic), [&](const PortPair& pair) {
-    return std::ranges::any_of(pair.streams, is_over);
+  const auto where = describe_streams(traffic, [&](const StreamRecord& stream) {
+    return excess_of(stream.counts(phases), rule) > 0;
   });
   finding.cause = fmt::format("Packets are {} {}.", rule.outcome, where);
   const auto& excerpts = worst.received.excerpts;
@@ -103,11 +100,12 @@ double unexplained_loss(const CountRule& rule, const TrafficRecord& traffic, con
     if (stream.excuse.empty()) excess_at[stream.to] += excess_of(stream.counts(phases), rule);
   }
   double excess = 0;
-  for (const auto& [port, packets] : excess_at) {
-    const auto dropped = traffic.dropped_at.contains(port) ? traffic.dropped_at.at(port) : 0;
-    excess += std::max(packets - static_cast<double>(dropped), 0.0);
-  }
-  return excess - static_cast<double>(traffic.shared_excuse(phases));
+  for (const auto& [port, packets] : excess_at)
+    excess += std::max(packets - static_cast<double>(traffic.drops_of(port)), 0.0);
+  // A burst overflows a queue. It does not pick out whole flows or sizes, and spare the rest.
+  const auto excuse =
+      is_loss_selective(traffic, phases) ? traffic.unsent : traffic.shared_excuse(phases);
+  return excess - static_cast<double>(excuse);
 }
 
 std::string why_loss_is_excused(const TrafficRecord& traffic, const Phases& phases) {

@@ -15,8 +15,10 @@ constexpr double congesting_load = 0.9;
 constexpr Duration standing_queue = 1ms;
 /// Where nothing competes for a link, this share of marks is left to the tester's own jitter.
 constexpr double marks_from_jitter = 0.01;
+/// Where single packets from several ports meet by chance, this share of them may be marked.
+constexpr double marks_from_chance = 0.5;
 /// A stream that sent fewer packets than this may have met a short queue with each of them.
-constexpr std::uint64_t fewest_marks_of_a_stream = 20;
+constexpr double fewest_marks_of_a_stream = 20;
 
 using StreamList = std::vector<const StreamRecord*>;
 
@@ -78,8 +80,7 @@ Finding judge_header_rule(const HeaderRule& rule, const TrafficRecord& traffic,
   const auto& worst = *std::ranges::max_element(traffic.streams, {}, breaches);
   const auto field = worst_field(rule, worst);
   const auto change = describe_change(worst, field);
-  const auto where = describe_pairs(pairs_of(traffic),
-                                    [&](const PortPair& pair) { return pair.sum(breaches) != 0; });
+  const auto where = describe_streams(traffic, breaches);
   finding.cause = fmt::format("Frames arrive at {} with {}. The {} is wrong {}.", worst.to, change,
                               rule.noun, where);
   finding.frames = cite_sample(evidence, worst, worst.to, worst.received.first_changed[field],
@@ -111,34 +112,51 @@ bool can_meet_short_queue(const StreamRecord& stream, const TrafficRecord& traff
   return stream.receiver_rate < stream.line_rate || std::ranges::any_of(traffic.streams, joins);
 }
 
+/// Returns the share of a port's packets that short queues could mark. Such a queue starts empty,
+/// so of the packets that come together, the first is not marked.
+double share_in_short_queues(const TrafficRecord& traffic, const std::string& port, double load) {
+  std::map<std::string, std::uint32_t> bursts_from;
+  for (const auto& stream : traffic.streams) {
+    // Streams that take turns with single packets never come together.
+    if (stream.from == port || (stream.plan.sharers > 1 && stream.plan.burst == 1)) continue;
+    bursts_from[stream.from] = std::max(bursts_from[stream.from], stream.plan.burst);
+  }
+  double together = 0;
+  for (const auto& [from, burst] : bursts_from) together += burst;
+  return std::max({marks_from_chance, load, 1 - 1 / std::max(together, 1.0)});
+}
+
 /// Returns by how many the marks at one port exceed those that congestion can explain.
 double unexplained_marks(const StreamList& to_port, const TrafficRecord& traffic,
                          const Phases& steady) {
+  const auto markable = [&](const StreamRecord* stream) {
+    const bool is_ect = stream->plan.ip.ecn == Ecn::ect0 || stream->plan.ip.ecn == Ecn::ect1;
+    return is_ect ? static_cast<double>(stream->counts(steady).sent) : 0;
+  };
   double marked = 0;
   double sent = 0;
   double load = 0;
   for (const auto* stream : to_port) {
     marked += static_cast<double>(packets_marked(*stream, steady));
-    sent += static_cast<double>(stream->counts(steady).sent);
+    sent += markable(stream);
     load += stream->plan.rate().bps / stream->receiver_rate.bps;
   }
   if (marked == 0 || load >= congesting_load) return 0;
   const auto lasting = [&](const auto* stream) { return met_lasting_queue(*stream, steady); };
   if (std::ranges::any_of(to_port, lasting)) return 0;
-  // A short queue starts empty, so it cannot mark every packet.
   const auto brief = [&](const auto* stream) { return can_meet_short_queue(*stream, traffic); };
-  if (std::ranges::any_of(to_port, brief)) {
-    if (marked >= sent) return marked;
-    // The fault may lie at one sender's port, so each stream is also looked at alone.
-    double in_streams_all_marked = 0;
-    for (const auto* stream : to_port) {
-      const auto marks = packets_marked(*stream, steady);
-      if (marks >= fewest_marks_of_a_stream && marks >= stream->counts(steady).sent)
-        in_streams_all_marked += static_cast<double>(marks);
-    }
-    return in_streams_all_marked;
+  if (std::ranges::none_of(to_port, brief)) return std::max(marked - marks_from_jitter * sent, 0.0);
+
+  const auto share = share_in_short_queues(traffic, to_port.front()->to, load);
+  // The fault may lie at one sender's port, so each stream is also looked at alone. One stream can
+  // have worse luck than all together, so it is allowed half of the rest as well.
+  double in_single_streams = 0;
+  for (const auto* stream : to_port) {
+    const auto marks = static_cast<double>(packets_marked(*stream, steady));
+    if (marks >= fewest_marks_of_a_stream && marks > (1 + share) / 2 * markable(stream))
+      in_single_streams += marks - share * markable(stream);
   }
-  return std::max(marked - marks_from_jitter * sent, 0.0);
+  return std::max(marked - share * sent, in_single_streams);
 }
 
 std::map<std::string, double> unexplained_marks_by_port(const TrafficRecord& traffic,
@@ -178,8 +196,7 @@ void judge_marks(Finding& finding, const TrafficRecord& traffic, const Phases& s
     finding.leave_undecided("the sender stalled and then sent a burst, which could fill a queue");
     return;
   }
-  const auto where = describe_pairs(pairs_of(traffic),
-                                    [&](const PortPair& pair) { return pair.sum(needless) != 0; });
+  const auto where = describe_streams(traffic, needless);
   finding.cause = fmt::format(
       "Packets are marked CE with no congestion, {}. The load is below the line rate, and no "
       "packet was lost or held in a queue.",

@@ -52,7 +52,34 @@ std::string first_error(const TrafficRecord& traffic, const LossyStreams& stream
   return "";
 }
 
+/// Returns the sentences on size, class and flow, of which some may be empty.
+std::vector<std::string> loss_by_kind(const LossyStreams& streams, const Phases& steady) {
+  const auto by_size = loss_by_size(streams, steady);
+  const auto by_class = loss_by_class(streams, steady);
+  const auto is_swept = [](const StreamRecord* stream) { return stream->plan.sizes.varies(); };
+  if (by_size.empty() || std::ranges::none_of(streams, is_swept))
+    return {by_size, by_class, loss_by_flow(streams, steady)};
+  // A sweep sends some sizes in another protocol, and some flows may get only some sizes. So the
+  // size alone is the cause, unless one protocol loses every one of its sizes.
+  const auto lost_every_size = [&](const StreamRecord* stream) {
+    const auto counts = stream->counts(steady);
+    return is_swept(stream) && counts.lost == counts.sent;
+  };
+  const bool is_class = !by_class.empty() && std::ranges::any_of(streams, lost_every_size);
+  return {is_class ? by_class : by_size};
+}
+
 }  // namespace
+
+bool is_loss_selective(const TrafficRecord& traffic, const Phases& steady) {
+  return std::ranges::any_of(pairs_of(traffic), [&](const PortPair& pair) {
+    const auto in_dead_flows = [&](const StreamRecord& stream) {
+      return stream.excuse.empty() ? stream.sent_in_dead_flows(steady) : 0;
+    };
+    const auto dropped = traffic.drops_of(pair.to);
+    return pair.sum(in_dead_flows) > dropped || lost_in_dead_sizes(pair.streams, steady) > dropped;
+  });
+}
 
 std::string describe_error(const TrafficRecord& traffic, const StreamRecord& stream) {
   const auto* error = traffic.error_for(stream);
@@ -66,8 +93,7 @@ std::string explain_loss(const TrafficRecord& traffic, const Phases& steady, dou
   // A stream is left out if its port's own drops can explain its loss.
   const auto is_lossy_stream = [&](const StreamRecord* stream) {
     const auto counts = stream->counts(steady);
-    const auto dropped =
-        traffic.dropped_at.contains(stream->to) ? traffic.dropped_at.at(stream->to) : 0;
+    const auto dropped = traffic.drops_of(stream->to);
     const auto allowed = limit * static_cast<double>(counts.sent) + static_cast<double>(dropped);
     return stream->excuse.empty() && static_cast<double>(counts.lost) > allowed;
   };
@@ -85,16 +111,10 @@ std::string explain_loss(const TrafficRecord& traffic, const Phases& steady, dou
   }
   if (counts.lost == 0) return "";
 
-  const auto by_size = loss_by_size(streams, steady);
-  // A sweep sends some sizes in another protocol, so there the size alone is the cause.
-  const bool is_swept = std::ranges::any_of(
-      streams, [](const StreamRecord* stream) { return stream->plan.sizes.varies(); });
-  std::vector sentences{where_lost_packets_went(streams, steady),
-                        by_size,
-                        is_swept && !by_size.empty() ? "" : loss_by_class(streams, steady),
-                        loss_by_flow(streams, steady),
-                        loss_by_time(streams, steady),
-                        first_error(traffic, streams)};
+  auto sentences = loss_by_kind(streams, steady);
+  sentences.insert(sentences.begin(), where_lost_packets_went(streams, steady));
+  sentences.push_back(loss_by_time(streams, steady));
+  sentences.push_back(first_error(traffic, streams));
   std::erase(sentences, "");
   const bool is_total = counts.lost == counts.sent;
   const bool is_even = sentences.empty() && !is_total && counts.lost >= fewest_lost_to_be_even;

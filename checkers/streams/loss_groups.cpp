@@ -123,6 +123,21 @@ SizeRangeLoss lossiest_range(const std::map<std::size_t, LossCount>& by_size, do
   return best;
 }
 
+/// The loss of some streams at each frame size.
+struct SizeLosses {
+  SizeLosses(const LossyStreams& streams, const Phases& steady) {
+    for (const auto* stream : streams) add_sizes(by_size, *stream, steady);
+    for (const auto& [size, count] : by_size) total += count;
+    // Half the mean, so that the range keeps its ends where its sizes lose only some packets.
+    lossiest = lossiest_range(by_size, total.rate() / 2);
+  }
+  bool has_culprit() const { return stands_out(lossiest.count, 1, total); }
+
+  std::map<std::size_t, LossCount> by_size;
+  LossCount total;
+  SizeRangeLoss lossiest;
+};
+
 using ClassName = std::string (*)(const StreamPlan&);
 
 constexpr std::array<ClassName, 5> ways_to_class{
@@ -170,16 +185,21 @@ void include_lost(Stretch& lossy, const StreamRecord& stream, std::uint16_t phas
 
 }  // namespace
 
-std::string loss_by_size(const LossyStreams& streams, const Phases& steady) {
-  std::map<std::size_t, LossCount> by_size;
-  for (const auto* stream : streams) add_sizes(by_size, *stream, steady);
-  LossCount total;
-  for (const auto& [size, count] : by_size) total += count;
-  // Half the mean, so that the range keeps its ends where the sizes in it lose only some packets.
-  const auto [smallest, largest, inside] = lossiest_range(by_size, total.rate() / 2);
-  if (!stands_out(inside, 1, total)) return "";
+std::uint64_t lost_in_dead_sizes(const LossyStreams& streams, const Phases& steady) {
+  const auto has_loss = [&](const auto* stream) { return stream->counts(steady).lost != 0; };
+  if (std::ranges::none_of(streams, has_loss)) return 0;
+  const SizeLosses losses(streams, steady);
+  const auto& inside = losses.lossiest.count;
+  const bool is_dead = inside.lost == inside.sent && inside.lost >= telling_loss;
+  return is_dead && losses.has_culprit() ? static_cast<std::uint64_t>(inside.lost) : 0;
+}
 
-  const auto contrast = contrast_text(inside, total);
+std::string loss_by_size(const LossyStreams& streams, const Phases& steady) {
+  const SizeLosses losses(streams, steady);
+  if (!losses.has_culprit()) return "";
+  const auto& by_size = losses.by_size;
+  const auto& [smallest, largest, inside] = losses.lossiest;
+  const auto contrast = contrast_text(inside, losses.total);
   const auto first = by_size.find(smallest);
   if (largest == by_size.rbegin()->first) {
     return fmt::format(

@@ -18,4 +18,7 @@ std::string loss_by_flow(const LossyStreams& streams, const Phases& steady);
 /// By the time at which the lost packets were due to leave.
 std::string loss_by_time(const LossyStreams& streams, const Phases& steady);
 
+/// Returns how many packets were sent in a range of sizes that stands out and lost them all.
+std::uint64_t lost_in_dead_sizes(const LossyStreams& streams, const Phases& steady);
+
 }  // namespace wireproof

@@ -10,8 +10,7 @@ namespace {
 
 /// Returns the requirements against which some stream of the pair shows something.
 std::set<std::string_view> symptoms_of(const PortPair& pair, const TrafficRecord& traffic,
-                                       const Phases& steady,
-                                       const std::vector<DeliveryLimits>& limits,
+                                       const Phases& steady, const std::vector<Limits>& limits,
                                        const std::set<std::string>& needlessly_marked) {
   std::set<std::string_view> ids;
   if (is_dead(pair)) ids.insert(fabric::every_pair.id);
@@ -23,6 +22,12 @@ std::set<std::string_view> symptoms_of(const PortPair& pair, const TrafficRecord
     };
     if (exceeds(counts.lost, own.max_loss)) ids.insert(fabric::no_loss.id);
     if (exceeds(counts.reordered, own.max_reordered)) ids.insert(fabric::in_order.id);
+    if (own.max_latency && exceeds_latency(traffic, *stream, steady, *own.max_latency))
+      ids.insert(fabric::latency.id);
+    if (own.min_bandwidth &&
+        judge_stream_bandwidth(traffic, *stream, steady, *own.min_bandwidth).verdict ==
+            Verdict::fail)
+      ids.insert(fabric::bandwidth.id);
     if (counts.duplicated != 0) ids.insert(fabric::no_duplicates.id);
     if (stream->counts(stream->judged_phases()).corrupted != 0)
       ids.insert(fabric::no_corruption.id);
@@ -61,14 +66,13 @@ bool is_loss_excused(const PortPair& pair, const TrafficRecord& traffic, const P
   const auto unexcused = [&](const StreamRecord& stream) {
     return stream.excuse.empty() ? stream.counts(steady).lost : 0;
   };
-  const auto dropped = traffic.dropped_at.contains(pair.to) ? traffic.dropped_at.at(pair.to) : 0;
-  return pair.sum(unexcused) <= dropped;
+  return pair.sum(unexcused) <= traffic.drops_of(pair.to);
 }
 
 }  // namespace
 
 std::vector<PairRecord> record_pairs(const TrafficRecord& traffic, const Phases& steady,
-                                     const std::vector<DeliveryLimits>& limits,
+                                     const std::vector<Limits>& limits,
                                      const std::vector<Finding>& findings) {
   const auto needlessly_marked = ports_marked_without_cause(traffic, steady);
   std::vector<PairRecord> records;

@@ -118,4 +118,10 @@ std::string describe_pairs(const std::vector<PortPair>& pairs,
   return fmt::format("in {} of {} pairs: {}", hit.size(), pairs.size(), which);
 }
 
+std::string describe_streams(const TrafficRecord& traffic,
+                             const std::function<bool(const StreamRecord&)>& is_affected) {
+  return describe_pairs(pairs_of(traffic),
+                        [&](const PortPair& pair) { return pair.sum(is_affected) != 0; });
+}
+
 }  // namespace wireproof

@@ -25,6 +25,10 @@ std::vector<PortPair> pairs_of(const TrafficRecord& traffic);
 std::string describe_pairs(const std::vector<PortPair>& pairs,
                            const std::function<bool(const PortPair&)>& is_affected);
 
+/// Does the same for the pairs of a trial that have an affected stream.
+std::string describe_streams(const TrafficRecord& traffic,
+                             const std::function<bool(const StreamRecord&)>& is_affected);
+
 /// Returns "a, b and c". A long list ends with how many more there are.
 std::string list_in_words(std::vector<std::string> items);
 

@@ -4,6 +4,7 @@
 
 #include "checkers/streams/citations.h"
 #include "checkers/streams/loss_causes.h"
+#include "checkers/streams/pairs.h"
 #include "harness/spec/fabric.h"
 
 namespace wireproof {
@@ -53,6 +54,8 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }
 
+}  // namespace
+
 Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord& stream,
                                const Phases& phases, const RateLimit& limit) {
   const auto& plan = stream.plan;
@@ -66,7 +69,13 @@ Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord&
   auto finding = judge_limit(fabric::bandwidth, "bandwidth", rate, "b/s", floor);
   finding.observed = fmt::format("{} of {} offered {}", metric(rate, "b/s").text(),
                                  format_quantity(offered, "b/s"), stream.route());
-  if (floor.value > offered) {
+  // A few dead flows cost little of the rate, but each is a connection that never works.
+  const auto in_dead_flows = stream.excuse.empty() ? stream.sent_in_dead_flows(phases) : 0;
+  if (limit.rate && in_dead_flows > traffic.drops_of(stream.to) + traffic.unsent) {
+    finding.verdict = Verdict::fail;
+    finding.expected += ", with no flow dead";
+    finding.observed += ", and some flows lost every packet";
+  } else if (floor.value > offered) {
     finding.leave_undecided("the limit is above the rate offered");
   } else if (finding.verdict != Verdict::fail && !traffic.doubt.empty()) {
     finding.leave_undecided(traffic.doubt);
@@ -75,8 +84,6 @@ Finding judge_stream_bandwidth(const TrafficRecord& traffic, const StreamRecord&
   }
   return finding;
 }
-
-}  // namespace
 
 Estimate latency_quantile(const TrafficRecord& traffic, const StreamRecord& stream,
                           const Phases& phases, double share) {
@@ -93,6 +100,11 @@ Estimate latency_quantile(const TrafficRecord& traffic, const Phases& phases, do
   return worst;
 }
 
+bool exceeds_latency(const TrafficRecord& traffic, const StreamRecord& stream, const Phases& phases,
+                     const Limit& limit) {
+  return limit.value && latency_quantile(traffic, stream, phases, 0.99).low > *limit.value;
+}
+
 Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const Limit& limit) {
   const auto p99 = latency_quantile(traffic, phases, 0.99);
   auto finding = judge_limit(fabric::latency, "latency-p99", p99, "s", limit);
@@ -100,6 +112,12 @@ Finding judge_latency(const TrafficRecord& traffic, const Phases& phases, const 
                                  format_quantity(p99.low, "s"), format_quantity(p99.high, "s"));
   if (!limit.value) return finding;
   finding.expected = "a 99th percentile of " + finding.expected;
+  if (finding.verdict == Verdict::fail) {
+    const auto is_slow = [&](const StreamRecord& stream) {
+      return exceeds_latency(traffic, stream, phases, limit);
+    };
+    finding.cause = fmt::format("Packets are too slow {}.", describe_streams(traffic, is_slow));
+  }
   const auto is_silent = [](const StreamRecord& stream) {
     return stream.received.latency_at_most.count() == 0;
   };
@@ -156,6 +174,12 @@ Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, cons
   if (worst.verdict != Verdict::fail) return worst;
   worst.frames = cite_loss(evidence, *culprit, phases);
   worst.cause = explain_loss(traffic, phases);
+  if (!worst.cause.empty()) return worst;
+  const auto is_short = [&](const StreamRecord& stream) {
+    return judge_stream_bandwidth(traffic, stream, phases, limit).verdict == Verdict::fail;
+  };
+  worst.cause = fmt::format("No packet is lost, but they are held back {}.",
+                            describe_streams(traffic, is_short));
   return worst;
 }
 

@@ -45,9 +45,8 @@ bool may_be_testers_doing(const PortPair& pair, const TrafficRecord& traffic,
                           const Phases& steady) {
   if (!pair.streams.front()->obstacle.empty()) return false;
   const auto has_excuse = [](const StreamRecord* stream) { return !stream->excuse.empty(); };
-  const auto dropped = traffic.dropped_at.contains(pair.to) ? traffic.dropped_at.at(pair.to) : 0;
   return std::ranges::any_of(pair.streams, has_excuse) ||
-         pair.counts(steady).sent <= dropped + traffic.unsent;
+         pair.counts(steady).sent <= traffic.drops_of(pair.to) + traffic.unsent;
 }
 
 /// Returns a sentence on why streams could not be sent, or "".
@@ -89,9 +88,7 @@ Finding judge_strays(const TrafficRecord& traffic, Evidence& evidence) {
     if (!traffic.listening_doubt.empty()) finding.leave_undecided(traffic.listening_doubt);
     return finding;
   }
-  const auto where = describe_pairs(pairs_of(traffic), [](const PortPair& pair) {
-    return pair.sum(&StreamRecord::stray_count) != 0;
-  });
+  const auto where = describe_streams(traffic, &StreamRecord::stray_count);
   finding.cause = fmt::format("Packets that are meant for other ports reach {}. They leak {}.",
                               list_in_words({reached.begin(), reached.end()}), where);
   const auto& worst = *std::ranges::max_element(traffic.streams, {}, &StreamRecord::stray_count);

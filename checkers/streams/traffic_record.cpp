@@ -1,5 +1,6 @@
 #include "checkers/streams/traffic_record.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace wireproof {
@@ -51,6 +52,20 @@ PacketCounts StreamRecord::counts(const Phases& phases) const {
   return sum;
 }
 
+std::uint64_t StreamRecord::sent_in_dead_flows(const Phases& phases) const {
+  // Scattered loss could take all of a flow that sent fewer packets than this.
+  constexpr std::uint64_t fewest_packets = 20;
+  std::uint64_t total = 0;
+  for (std::size_t flow = 0; flow < plan.flows; ++flow) {
+    const auto has_arrivals = [&](const ReceivedPhase& seen) { return seen.flows[flow].arrived; };
+    if (std::ranges::any_of(received.phases, has_arrivals)) continue;
+    std::uint64_t packets = 0;
+    for (const auto phase : phases) packets += sent.phases[phase].packets[flow];
+    if (packets >= fewest_packets) total += packets;
+  }
+  return total;
+}
+
 PacketCounts TrafficRecord::counts(const Phases& phases) const {
   PacketCounts sum;
   for (const auto& stream : streams) sum.add(stream.counts(phases));
@@ -79,8 +94,7 @@ std::uint64_t TrafficRecord::excusable_loss(const StreamRecord& stream,
                                             const Phases& phases) const {
   const auto lost = stream.counts(phases).lost;
   if (lost == 0 || !stream.excuse.empty()) return lost;
-  const auto dropped = dropped_at.contains(stream.to) ? dropped_at.at(stream.to) : 0;
-  return std::min(lost, dropped + shared_excuse(phases));
+  return std::min(lost, drops_of(stream.to) + shared_excuse(phases));
 }
 
 }  // namespace wireproof

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-
 #include <string>
 
 #include "checkers/streams/port_log.h"
@@ -50,6 +49,9 @@ struct StreamRecord {
   std::uint64_t stray_count() const;
   std::uint64_t lost(std::size_t phase, std::size_t flow) const;
   PacketCounts counts(const Phases& phases) const;
+  /// Returns the packets that were sent in flows of which none ever arrived, not even in the
+  /// warm-up. A queue starts empty, so congestion cannot cause that.
+  std::uint64_t sent_in_dead_flows(const Phases& phases) const;
 };
 
 /// All that is known of a trial when its traffic has stopped.
@@ -72,6 +74,9 @@ struct TrafficRecord {
   std::map<std::string, std::vector<ReturnedError>> errors_at;
 
   PacketCounts counts(const Phases& phases) const;
+  std::uint64_t drops_of(const std::string& port) const {
+    return dropped_at.contains(port) ? dropped_at.at(port) : 0;
+  }
   /// Returns the ICMP error that came back for packets to the stream's destination, or null.
   const ReturnedError* error_for(const StreamRecord& stream) const;
   /// Returns the most packets that the tester can have cost all the streams between them, besides

@@ -51,7 +51,7 @@ def test_a_run_names_the_ports_that_it_never_used(run, model, tmp_path):
     path.write_text("id: site/pair\nduration: 50ms\nstreams: [{from: e1, to: e3, rate: 10%}]")
     done = run(path, testbed=model(2, 2))
     assert done.status == 0
-    assert done.unused_ports == "no case used 2 of the 4 declared ports: e2, e4"
+    assert done.unused_ports == "no case sent to or from 2 of the 4 declared ports: e2, e4"
     assert done.unused_ports in done.output
 
 

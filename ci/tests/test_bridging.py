@@ -82,7 +82,7 @@ def test_played_hosts_find_each_other_across_a_bridge(run):
 
 @pytest.mark.parametrize("defect, case, rule, text", [
     ("trunk-keeps-first-vlan", "vlan/tagging", "SW-VLAN-01", "never reached host4 in VLAN 20"),
-    ("access-port-keeps-tag", "vlan/tagging", "SW-VLAN-02", "in place of no tag"),
+    ("access-port-keeps-tag", "vlan/tagging", "SW-VLAN-02", "in place of no VLAN tag"),
     ("floods-across-vlans", "vlan/isolation", "SW-VLAN-03", "host1, which is not in VLAN 20"),
     ("no-ingress-filter", "vlan/isolation", "SW-VLAN-04", "from host1 with tag 20 was taken in"),
     ("silent-member-removal", "lag/member-removed", "SW-LAG-03", "flows from host4 to host1 lost"),

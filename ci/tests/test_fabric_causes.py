@@ -108,6 +108,29 @@ def test_a_changed_header_field_is_named(broken, rewrite, rule, cause, field, va
     assert tshark(evidence, field, where="frame.comment && !_ws.malformed") == [[value]]
 
 
+@pytest.mark.parametrize("rule, requirement, cause", [
+    ("ip dscp 48 ip dscp set 0", "FAB-HDR-01", "DSCP 0 in place of DSCP 48"),
+    ("ip ecn ce ip ecn set ect0", "FAB-HDR-02", r"ECT\(0\) in place of ECN CE"),
+    ("ip ecn ect1 ip ecn set ect0", "FAB-HDR-02", r"ECT\(0\) in place of ECN ECT\(1\)"),
+    ("ip ecn not-ect ip ecn set ce", "FAB-HDR-02", "CE in place of ECN Not-ECT")])
+def test_a_fault_of_one_class_is_named(broken, rule, requirement, cause):
+    done = broken(forwarding_rule("leaf2", f"oif host2 {rule}"), "fabric/classes")
+    assert_named(done, requirement, cause, "only from host1 to host2")
+
+
+def test_one_port_with_a_small_mtu_is_named(broken):
+    done = broken(on("leaf2", "ip link set host4 mtu 1500"), "fabric/mtu", ports=4,
+                  settings=[*QUICK, "duration=1s"])
+    assert_named(done, "FAB-FWD-01", "Loss begins at frames of 4218 bytes", "to host4")
+
+
+def test_a_router_that_drops_roce_is_not_blamed_for_sizes(broken, tmp_path):
+    done = broken(forwarding_rule("leaf1", "udp dport 4791 drop"), sweep(tmp_path, "200..319"),
+                  settings=[])
+    assert_named(done, "FAB-FWD-01", "packets with the protocol roce")
+    assert "frames" not in failures(done)["FAB-FWD-01"]["cause"]
+
+
 def test_a_declared_rewrite_passes_and_is_itself_held_to(broken):
     rewrites = [{"field": "dscp", "sent": 26, "arrives": 24, "to": ["host2"]}]
     done = broken(forwarding_rule("leaf2", "oif host2 ip dscp set 24"), rewrites=rewrites)

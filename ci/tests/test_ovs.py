@@ -42,7 +42,7 @@ def test_wrong_vlans_are_noticed(on_ovs):
         sw ovs-vsctl set Port port3 vlan_mode=native-tagged trunks=10,20,30""")
     found = failures(done)
     assert set(found) == {"SW-VLAN-02", "SW-VLAN-03", "SW-VLAN-04"}, done
-    assert "reached host3 with tag 10" in found["SW-VLAN-02"]
+    assert "reached host3 with VLAN id 10" in found["SW-VLAN-02"]
     assert "reached host3, which is not in VLAN 20" in found["SW-VLAN-03"]
     assert "from host3 with tag 20 was taken in" in found["SW-VLAN-04"]
 

@@ -7,6 +7,7 @@
 #include "checkers/streams/performance.h"
 #include "engine/core/default_limits.h"
 #include "engine/probes/layout.h"
+#include "engine/streams/stream_pairs.h"
 #include "engine/streams/traffic.h"
 #include "engine/streams/trial.h"
 
@@ -51,18 +52,11 @@ StreamSpec spec_of(const Offer::Load& load, std::size_t frame_size, const Testbe
 /// These cases lose packets on purpose, but may not duplicate, change or misdeliver one.
 void report_mishandling(const TrafficRecord& record, Attempt& attempt) {
   const Limits any_order{.max_reordered = 1};
-  for (const auto& finding : judge_handling(record, trial_phase, any_order, attempt.evidence)) {
+  for (const auto& finding : judge_all_but_loss(record, trial_phase, any_order, attempt.evidence)) {
     const bool is_reported = attempt.findings.verdict_on(finding.requirement) == Verdict::fail;
     if (finding.verdict == Verdict::fail && !is_reported)
       attempt.findings.add(finding, Basis::certain);
   }
-}
-
-bool can_reach(const PortConfig& from, const PortConfig& to, IpVersion version) {
-  if (!from.ip.contains(version)) return false;
-  const auto& own = from.ip.at(version);
-  if (own.address.contains(layout::address(to, version))) return true;
-  return own.gateway.has_value() || from.next_hop_mac.has_value();
 }
 
 }  // namespace

@@ -93,8 +93,11 @@ std::string NextHops::obstacle(const Path& path) const {
 
 Mac NextHops::mac(const Path& path) const {
   if (!obstacle(path).empty()) return {};
-  if (path.from->next_hop_mac) return *path.from->next_hop_mac;
-  return answers_.at({path.from, hop_towards(*path.from, path.destination)});
+  const auto& declared = path.from->next_hop_mac;
+  if (!declared) return answers_.at({path.from, hop_towards(*path.from, path.destination)});
+  // A port whose next hop is a tester port is bridged, and so reaches each port at its own address.
+  const auto is_next_hop = [&](const auto& entry) { return entry.second->mac() == *declared; };
+  return std::ranges::any_of(rig_.ports, is_next_hop) ? rig_.port(*path.to).mac() : *declared;
 }
 
 }  // namespace wireproof

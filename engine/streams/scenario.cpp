@@ -12,6 +12,7 @@
 #include "engine/streams/stream_pairs.h"
 #include "engine/streams/template_reader.h"
 #include "harness/base/nearest.h"
+#include "harness/config/rewrites.h"
 #include "harness/config/schema.h"
 #include "harness/spec/fabric.h"
 
@@ -49,8 +50,9 @@ SizeRange read_size_range(const Node& node, std::size_t dots) {
 void read_frame_sizes(const std::vector<Node>& sizes, StreamSpec& stream) {
   const auto& first = sizes.front();
   const auto dots = first.text.find("..");
-  if (sizes.size() > 1) {
-    for (const auto& size : sizes) stream.size_mix.push_back(read_frame_size(size));
+  if (sizes.size() > 1 || first.text == "mtu") {
+    for (const auto& size : sizes)
+      stream.size_mix.push_back(size.text == "mtu" ? size_of_mtu : read_frame_size(size));
   } else if (first.text == "imix") {
     stream.size_mix.assign(imix.begin(), imix.end());
   } else if (first.text == "all") {
@@ -61,7 +63,16 @@ void read_frame_sizes(const std::vector<Node>& sizes, StreamSpec& stream) {
     stream.frame_size = read_frame_size(first);
   }
   if (stream.size_range) stream.frame_size = smallest_frame;
-  if (!stream.size_mix.empty()) stream.frame_size = std::ranges::max(stream.size_mix);
+  if (!stream.size_mix.empty())
+    stream.frame_size = std::max(std::ranges::max(stream.size_mix), smallest_frame);
+}
+
+void read_class(const Node& node, StreamSpec& stream) {
+  stream.has_every_dscp = node["dscp"].text == "all";
+  if (!stream.has_every_dscp) stream.dscp = node["dscp"].number<std::uint8_t>();
+  stream.has_every_ecn = node["ecn"].text == "all";
+  if (!stream.has_every_ecn) stream.ecn = node["ecn"].as(parse_ecn);
+  stream.priority = node["priority"].number<std::uint8_t>();
 }
 
 const StreamProtocol* read_protocol(const Node& node) {
@@ -86,10 +97,7 @@ StreamSpec read_stream(const Node& node) {
   stream.name = node.text_or("name", "");
   stream.flows = node["flows"].number();
   stream.burst = node["burst"].number();
-  stream.dscp = node["dscp"].number<std::uint8_t>();
-  stream.priority = node["priority"].number<std::uint8_t>();
-  if (node["ecn"].text != "ect0")
-    stream.ecn = node["ecn"].text == "ect1" ? Ecn::ect1 : Ecn::not_ect;
+  read_class(node, stream);
   if (const auto* pattern = node.find("template")) {
     stream.pattern = read_template(*pattern);
     format = stream.pattern->format();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "checkers/streams/failover.h"
-#include "checkers/streams/rate_limit.h"
+#include "checkers/streams/stream_limits.h"
 #include "harness/config/testbed.h"
 #include "harness/wire/streams/stream_template.h"
 
@@ -14,20 +14,14 @@ namespace wireproof {
 
 // The fields are described in harness/config/yang/wireproof-scenario.yang.
 
-struct Limits {
-  double max_loss = 0;
-  double max_reordered = 0;
-  bool measures_order = false;  ///< The limit on reordering was removed, so that is only measured.
-  // A figure is judged only if its limit is here. The limit itself may still have no value.
-  std::optional<Limit> max_latency;
-  std::optional<RateLimit> min_bandwidth;
-};
-
 /// Every frame size between two bounds.
 struct SizeRange {
   std::size_t least = 0;
   std::optional<std::size_t> most;  ///< Without it, the ports' MTU is the bound.
 };
+
+/// In a mix of sizes, this stands for the largest frame that the MTU of both ports allows.
+inline constexpr std::size_t size_of_mtu = 0;
 
 struct StreamSpec {
   std::string where;
@@ -42,13 +36,16 @@ struct StreamSpec {
   std::uint8_t dscp = 0;
   std::uint8_t priority = 0;
   Ecn ecn = Ecn::ect0;
+  /// With one of these, it stands for a stream for each value of the field.
+  bool has_every_dscp = false;
+  bool has_every_ecn = false;
   std::vector<IpAddress> segments;
   SrhForm srh = SrhForm::reduced;
   std::shared_ptr<const StreamTemplate> pattern;  ///< The format points into it.
   /// With one of these, `frame_size` is a size that the ports must take in any case.
   std::vector<std::size_t> size_mix;
   std::optional<SizeRange> size_range;
-  /// For a pair that `all` stands for, these are as in StreamPlan. The pairs share the rate.
+  /// For a stream that `all` stands for, these are as in StreamPlan. Such streams share the rate.
   std::optional<std::uint32_t> sharers;
   double turn = 0;
   std::string name;                      ///< If it is not empty, the stream has figures of its own.

@@ -79,7 +79,7 @@ Case case_of(const Scenario& scenario, const SwitchSettings& values) {
 
 /// Returns the scenario with the ports that `all` stands for on this testbed.
 Scenario on_testbed(Scenario scenario, const Testbed& testbed) {
-  scenario.streams = streams_of_pairs(scenario, testbed);
+  scenario.streams = expand_all(scenario, testbed);
   return scenario;
 }
 
@@ -92,6 +92,11 @@ Case stream_case(const Node& document, const Settings& overrides, const Testbed*
   auto test = case_of(scenario, values);
   test.run = [scenario, values](CaseContext& context) {
     auto drawn = on_testbed(scenario, context.rig.testbed);
+    const auto left_out = describe_pairs_left_out(scenario, context.rig.testbed);
+    if (!left_out.empty()) {
+      context.progress(left_out);
+      context.result.notes.push_back(left_out);
+    }
     // Every attempt has the same faults, and the case is about those that were drawn.
     drawn.timeline = with_faults_drawn(scenario.timeline, context.random);
     const auto settled = case_of(drawn, values);

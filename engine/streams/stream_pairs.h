@@ -15,8 +15,16 @@ inline constexpr std::size_t most_tallies = 1'000'000;
 /// Returns whether `name` stands for every port on this testbed.
 bool means_every_port(const std::string& name, const Testbed& testbed);
 
-/// Replaces each stream from or to `all` by one for each pair of ports. Throws Unsupported if there
-/// is no pair, and InputError if there are too many.
-std::vector<StreamSpec> streams_of_pairs(const Scenario& scenario, const Testbed& testbed);
+/// Returns whether a port has the other in its subnet, or else a gateway. Without one they are
+/// meant to be apart, as the ports of two VLANs are.
+bool can_reach(const PortConfig& from, const PortConfig& to, IpVersion version);
+
+/// Replaces each stream that has `all` by one for each pair of ports, DSCP and ECN value that it
+/// stands for. Throws Unsupported if there is no pair, and InputError if there are too many
+/// streams.
+std::vector<StreamSpec> expand_all(const Scenario& scenario, const Testbed& testbed);
+
+/// Returns sentences on the pairs that `all` leaves out since they cannot reach each other, or "".
+std::string describe_pairs_left_out(const Scenario& scenario, const Testbed& testbed);
 
 }  // namespace wireproof

@@ -13,7 +13,7 @@ namespace {
 /// A trial with more streams than this shares out the memory that this many would take.
 constexpr std::size_t streams_in_full_detail = 64;
 
-/// The pairs that `all` stands for share the rate of the slower of their ports.
+/// The streams that `all` stands for share the rate of the slower of their ports.
 void share_port(const StreamSpec& spec, BitRate own, BitRate far, StreamPlan& plan) {
   if (spec.sharers) {
     plan.sharers = *spec.sharers;

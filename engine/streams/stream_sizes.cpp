@@ -47,39 +47,71 @@ std::optional<std::size_t> payload_for(const StreamFormat& format, std::size_t f
   return std::max(sized.payload_size - pad, tag_size);
 }
 
-std::vector<BoundStream> over_range(const BoundStream& stream, const StreamSpec& spec) {
-  const auto& format = stream.plan.format;
-  const auto& narrowest = stream.from->mtu <= stream.to->mtu ? *stream.from : *stream.to;
-  const auto at_mtu = format.ip_offset() - format.outer_size + narrowest.mtu + fcs_size;
-  const auto& range = spec.size_range.value();
-  const auto most = range.most.value_or(at_mtu);
-  if (most > at_mtu) {
-    throw Unsupported(fmt::format("the port {} has an MTU of {}, which is too small for {} bytes",
-                                  narrowest.name, narrowest.mtu, most));
-  }
-  auto plain = stream;
-  plain.plan.format.protocol = &udp_streams;
-  Payloads own;
-  Payloads rest;
-  for (auto size = range.least; size <= most; ++size) {
-    if (const auto payload = payload_for(format, size)) {
-      own.push_back(*payload);
-    } else if (const auto of_udp = payload_for(plain.plan.format, size)) {
-      rest.push_back(*of_udp);
-    }
-  }
-  std::vector<BoundStream> parts;
-  if (!own.empty()) parts.push_back(with_payloads(stream, own));
-  if (!rest.empty()) parts.push_back(with_payloads(plain, rest));
-  if (parts.empty()) throw InputError(spec.where + ": no frame of these sizes has room for a tag");
-  return parts;
+const PortConfig& narrowest_port(const BoundStream& stream) {
+  return stream.from->mtu <= stream.to->mtu ? *stream.from : *stream.to;
 }
 
-BoundStream over_mix(const BoundStream& stream, const std::vector<std::size_t>& frame_sizes) {
-  Payloads payloads;
-  for (const auto size : frame_sizes)
-    payloads.push_back(stream.plan.format.with_frame_size(size).payload_size);
-  return with_payloads(stream, payloads);
+std::size_t frame_size_at_mtu(const BoundStream& stream) {
+  const auto& format = stream.plan.format;
+  return format.ip_offset() - format.outer_size + narrowest_port(stream).mtu + fcs_size;
+}
+
+/// Sorts frame sizes into those that a stream's protocol can make, and those left to plain UDP.
+class SizeParts {
+ public:
+  explicit SizeParts(const BoundStream& stream) : own_(stream), plain_(stream) {
+    plain_.plan.format.protocol = &udp_streams;
+  }
+
+  /// A size that has no room for the tag is left out.
+  void add_exactly(std::size_t size) {
+    if (const auto payload = payload_for(own_.plan.format, size)) {
+      own_payloads_.push_back(*payload);
+    } else if (const auto of_udp = payload_for(plain_.plan.format, size)) {
+      plain_payloads_.push_back(*of_udp);
+    }
+  }
+  void add_at_least(std::size_t size) {
+    own_payloads_.push_back(own_.plan.format.with_frame_size(size).payload_size);
+  }
+
+  std::vector<BoundStream> streams() const {
+    std::vector<BoundStream> parts;
+    if (!own_payloads_.empty()) parts.push_back(with_payloads(own_, own_payloads_));
+    if (!plain_payloads_.empty()) parts.push_back(with_payloads(plain_, plain_payloads_));
+    return parts;
+  }
+
+ private:
+  BoundStream own_;
+  BoundStream plain_;
+  Payloads own_payloads_;
+  Payloads plain_payloads_;
+};
+
+std::vector<BoundStream> over_range(const BoundStream& stream, const SizeRange& range) {
+  const auto most = range.most.value_or(frame_size_at_mtu(stream));
+  if (most > frame_size_at_mtu(stream)) {
+    const auto& port = narrowest_port(stream);
+    throw Unsupported(fmt::format("the port {} has an MTU of {}, which is too small for {} bytes",
+                                  port.name, port.mtu, most));
+  }
+  SizeParts parts(stream);
+  for (auto size = range.least; size <= most; ++size) parts.add_exactly(size);
+  return parts.streams();
+}
+
+std::vector<BoundStream> over_mix(const BoundStream& stream,
+                                  const std::vector<std::size_t>& frame_sizes) {
+  SizeParts parts(stream);
+  for (const auto size : frame_sizes) {
+    if (size == size_of_mtu) {
+      parts.add_exactly(frame_size_at_mtu(stream));
+    } else {
+      parts.add_at_least(size);
+    }
+  }
+  return parts.streams();
 }
 
 double cycle_length(const StreamPlan& plan) {
@@ -91,7 +123,8 @@ double cycle_length(const StreamPlan& plan) {
 std::vector<BoundStream> with_its_sizes(const BoundStream& stream, const StreamSpec& spec) {
   if (!spec.size_range && spec.size_mix.empty()) return {stream};
   auto parts =
-      spec.size_range ? over_range(stream, spec) : std::vector{over_mix(stream, spec.size_mix)};
+      spec.size_range ? over_range(stream, *spec.size_range) : over_mix(stream, spec.size_mix);
+  if (parts.empty()) throw InputError(spec.where + ": no frame of these sizes has room for a tag");
   // The parts share the rate so that each goes through its sizes in the same time.
   double packets = 0;
   double bits = 0;

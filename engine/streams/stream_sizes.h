@@ -5,8 +5,8 @@
 namespace wireproof {
 
 /// Gives a stream that was bound with one size the mix or range of sizes of its `spec`, at the
-/// same rate. For the sizes of a range that its protocol cannot make, a second stream of plain UDP
-/// is returned. Throws Unsupported if a range exceeds the MTU of a port.
+/// same rate. For the sizes of a range or the MTU that its protocol cannot make, a second stream
+/// of plain UDP is returned. Throws Unsupported if a range exceeds the MTU of a port.
 std::vector<BoundStream> with_its_sizes(const BoundStream& stream, const StreamSpec& spec);
 
 /// Returns how long steady traffic must last for each size of a mix or a range to be sent, and for

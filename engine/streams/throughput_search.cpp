@@ -115,7 +115,7 @@ class SizeSearch {
   void judge_other_rules(const TrafficRecord& traffic) const {
     // Only the frames of a requirement's first failure are kept.
     auto evidence = attempt_.evidence;
-    for (const auto& finding : judge_handling(traffic, {1}, scenario_.limits, evidence)) {
+    for (const auto& finding : judge_all_but_loss(traffic, {1}, scenario_.limits, evidence)) {
       const bool has_failed = attempt_.findings.verdict_on(finding.requirement) == Verdict::fail;
       if (!is_judged(finding.verdict) || has_failed) continue;
       if (finding.verdict == Verdict::fail) attempt_.evidence = evidence;
@@ -142,6 +142,7 @@ class SizeSearch {
       finding.verdict = Verdict::fail;
       finding.frames = cite_lowest_loss();
       if (lossy_traffic_) finding.cause = explain_loss(*lossy_traffic_, {1});
+      if (finding.cause.empty()) finding.cause = "No packet is lost, but they are held back.";
     } else if (needed > 1) {
       finding.leave_undecided("the limit is above the rate offered");
     } else if (tester_bound()) {

@@ -172,15 +172,22 @@ void Traffic::add_queue(const PortConfig& port, std::size_t index) {
 
 /// A bridge rightly floods what is for a port that it has not heard from.
 void Traffic::add_learning_frames(const PortConfig& port, Pump::Parts& parts) {
-  std::optional<Duration> period;
-  for (const auto& stream : streams_) {
-    if (stream.bound.to != &port || period == bridged_learning_period) continue;
-    const bool is_routed = stream.tallies.front().expected_headers().is_routed();
-    period = is_routed ? routed_learning_period : bridged_learning_period;
-  }
-  if (!period) return;
   const auto& own = parts.neighbour;
-  parts.sources.push_back(&learning_.emplace_back(own.mac, own.vlan, loop_.now(), *period));
+  bool receives = false;
+  std::vector<Mac> peers;
+  for (const auto& stream : streams_) {
+    if (stream.bound.to != &port) continue;
+    receives = true;
+    // A frame to the sender crosses every bridge between the two.
+    const auto& sender = stream.bound.plan.link.source;
+    const bool is_bridged = !stream.tallies.front().expected_headers().is_routed();
+    if (is_bridged && std::ranges::count(peers, sender) == 0) peers.push_back(sender);
+  }
+  if (!receives) return;
+  const auto period = peers.empty() ? routed_learning_period : bridged_learning_period;
+  // Behind a router, a frame to the port itself teaches the nearest bridge and goes no further.
+  if (peers.empty()) peers.push_back(own.mac);
+  parts.sources.push_back(&learning_.emplace_back(own.mac, own.vlan, peers, loop_.now(), period));
 }
 
 std::uint16_t Traffic::next_phase() {

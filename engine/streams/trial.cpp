@@ -31,8 +31,8 @@ std::string describe(const BoundStream& stream) {
          (plan.tunnel ? ", in SRv6 to " + plan.tunnel->ip.destination.text() : "");
 }
 
-std::vector<Finding> judge_sequences(const TrafficRecord& traffic, const Phases& steady,
-                                     const Limits& limits, Evidence& evidence) {
+std::vector<Finding> judge_integrity_and_order(const TrafficRecord& traffic, const Phases& steady,
+                                               const Limits& limits, Evidence& evidence) {
   const auto all = traffic.streams.front().judged_phases();
   std::vector findings{judge_duplicates(traffic, steady, evidence),
                        judge_integrity(traffic, all, evidence)};
@@ -47,8 +47,8 @@ std::vector<Finding> judge_sequences(const TrafficRecord& traffic, const Phases&
 }
 
 /// These rules have no limits, and need all the streams of a trial to tell what load a port had.
-std::vector<Finding> judge_arrivals(const TrafficRecord& traffic, const Phases& steady,
-                                    Evidence& evidence) {
+std::vector<Finding> judge_ports_and_headers(const TrafficRecord& traffic, const Phases& steady,
+                                             Evidence& evidence) {
   std::vector findings{judge_pairs(traffic, steady, evidence), judge_strays(traffic, evidence)};
   std::ranges::copy(judge_headers(traffic, steady, evidence), std::back_inserter(findings));
   return findings;
@@ -59,18 +59,18 @@ std::vector<Finding> hold_to_limits(const TrafficRecord& traffic, const Phases& 
   std::vector<Finding> found;
   const auto add = [&](const Finding& finding) { found.push_back(finding); };
   if (limits.max_loss < 1) add(judge_loss(traffic, steady, limits.max_loss, evidence));
-  for (const auto& finding : judge_sequences(traffic, steady, limits, evidence)) add(finding);
+  for (const auto& finding : judge_integrity_and_order(traffic, steady, limits, evidence))
+    add(finding);
   if (limits.max_latency) add(judge_latency(traffic, steady, *limits.max_latency));
   if (limits.min_bandwidth) add(judge_bandwidth(traffic, steady, *limits.min_bandwidth, evidence));
   return found;
 }
 
-std::vector<DeliveryLimits> delivery_limits(const TrialStreams& trial) {
-  std::vector<DeliveryLimits> limits;
-  for (const auto& stream : trial.bound) {
-    const auto& own = trial.scenario.limits_of(trial.scenario.streams.at(stream.spec));
-    limits.push_back({own.max_loss, own.max_reordered});
-  }
+std::vector<Limits> limits_of_each(const TrialStreams& trial) {
+  std::vector<Limits> limits;
+  limits.reserve(trial.bound.size());
+  for (const auto& stream : trial.bound)
+    limits.push_back(trial.scenario.limits_of(trial.scenario.streams.at(stream.spec)));
   return limits;
 }
 
@@ -83,12 +83,13 @@ void judge_steady(const TrialStreams& trial, Attempt& attempt) {
     std::ranges::copy(hold_to_limits(streams, steady, their_limits, attempt.evidence),
                       std::back_inserter(found));
   });
-  std::ranges::copy(judge_arrivals(traffic, steady, attempt.evidence), std::back_inserter(found));
+  std::ranges::copy(judge_ports_and_headers(traffic, steady, attempt.evidence),
+                    std::back_inserter(found));
   // The stream checkers count the tester's losses in, packet for packet.
   for (const auto& finding : found) attempt.findings.add(finding, Basis::certain);
 
   auto& result = attempt.result;
-  result.pairs = record_pairs(traffic, steady, delivery_limits(trial), found);
+  result.pairs = record_pairs(traffic, steady, limits_of_each(trial), found);
   result.metrics = count_metrics(traffic.counts(steady));
   if (!traffic.read_payloads) result.metrics.erase("corrupted");
   result.metrics.merge(performance_metrics(traffic, steady));
@@ -114,10 +115,11 @@ void require_room(const std::vector<BoundStream>& streams, const Rig& rig) {
 
 }  // namespace
 
-std::vector<Finding> judge_handling(const TrafficRecord& traffic, const Phases& steady,
-                                    const Limits& limits, Evidence& evidence) {
-  auto findings = judge_sequences(traffic, steady, limits, evidence);
-  std::ranges::copy(judge_arrivals(traffic, steady, evidence), std::back_inserter(findings));
+std::vector<Finding> judge_all_but_loss(const TrafficRecord& traffic, const Phases& steady,
+                                        const Limits& limits, Evidence& evidence) {
+  auto findings = judge_integrity_and_order(traffic, steady, limits, evidence);
+  std::ranges::copy(judge_ports_and_headers(traffic, steady, evidence),
+                    std::back_inserter(findings));
   return findings;
 }
 

@@ -23,17 +23,10 @@ constexpr std::array rewritable_fields{
     RewritableField{"vlan-priority", HeaderField::vlan_priority, 7},
     RewritableField{"source-mac", HeaderField::source_mac}};
 
-std::uint64_t parse_ecn_value(std::string_view text) {
-  constexpr std::array<std::string_view, 4> in_order_of_value{"not-ect", "ect1", "ect0", "ce"};
-  const auto* found = std::ranges::find(in_order_of_value, text);
-  if (found == in_order_of_value.end()) throw InputError("must be not-ect, ect1, ect0, ce or any");
-  return found - in_order_of_value.begin();
-}
-
 std::optional<std::uint64_t> read_field_value(const Node* node, const RewritableField& field) {
   if (node == nullptr || node->text == "any") return std::nullopt;
   if (field.field == HeaderField::source_mac) return mac_number(node->as(Mac::parse));
-  if (field.field == HeaderField::ecn) return node->as(parse_ecn_value);
+  if (field.field == HeaderField::ecn) return static_cast<std::uint64_t>(node->as(parse_ecn));
   for (std::uint32_t value = 0; value <= field.largest; ++value) {
     if (node->text == std::to_string(value)) return value;
   }
@@ -53,6 +46,13 @@ std::vector<std::string> read_port_names(const std::vector<Node>& items, const T
 }
 
 }  // namespace
+
+Ecn parse_ecn(std::string_view text) {
+  constexpr std::array<std::string_view, 4> in_order_of_value{"not-ect", "ect1", "ect0", "ce"};
+  const auto* found = std::ranges::find(in_order_of_value, text);
+  if (found == in_order_of_value.end()) throw InputError("must be not-ect, ect1, ect0, ce or any");
+  return static_cast<Ecn>(found - in_order_of_value.begin());
+}
 
 bool Rewrite::applies_to(const std::string& sender, const std::string& receiver,
                          const HeaderValues& sent_values) const {

@@ -21,6 +21,9 @@ struct Rewrite {
                   const HeaderValues& sent_values) const;
 };
 
+/// Reads not-ect, ect1, ect0 or ce. Throws InputError.
+Ecn parse_ecn(std::string_view text);
+
 /// Reads one entry of a testbed's `rewrites`. Throws InputError.
 Rewrite read_rewrite(const Node& node, const Testbed& testbed);
 

@@ -116,7 +116,7 @@ struct FaultRecord {
 struct PairRecord {
   std::string from;
   std::string to;
-  Verdict verdict = Verdict::pass;  ///< It covers delivery, and neither latency nor bandwidth.
+  Verdict verdict = Verdict::pass;
   std::vector<std::string> broken;  ///< It holds the ids of the requirements that the pair broke.
   Metrics metrics;
 };

@@ -9,10 +9,8 @@ settings:
 duration: $duration
 delay-threshold: $delay-threshold
 # Plain UDP has the sizes that RoCE cannot make. The case lasts until each size has been sent.
-# The way back keeps to standard frames: a virtual link that refuses a jumbo frame blocks its
-# sender, and an MTU that is too small at host2 would then leave the case undecided.
 streams:
   - {from: host1, to: host2, ip: ipv6, rate: $rate, flows: $flows, frame-size: all}
-  - {from: host2, to: host1, ip: ipv6, rate: $rate, flows: $flows, frame-size: 64..1518}
+  - {from: host2, to: host1, ip: ipv6, rate: $rate, flows: $flows, frame-size: all}
 limits:
   max-reordered: $max-reordered

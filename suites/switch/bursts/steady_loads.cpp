@@ -4,6 +4,7 @@
 
 #include "checkers/figures/statistics.h"
 #include "checkers/streams/citations.h"
+#include "checkers/streams/loss_causes.h"
 #include "checkers/streams/performance.h"
 #include "engine/probes/switch_fixture.h"
 #include "engine/streams/burst_fixture.h"
@@ -69,8 +70,10 @@ Series sweep_loads(BurstFixture& test, std::size_t frame_size) {
     const auto& stream = worst_traffic->streams.front();
     finding.observed = fmt::format("at {} {}: {}", format_quantity(stream.plan.rate().bps, "b/s"),
                                    stream.route(), finding.observed);
-    if (finding.verdict == Verdict::fail)
+    if (finding.verdict == Verdict::fail) {
       finding.frames = cite_loss(test.attempt.evidence, stream, trial_phase);
+      finding.cause = explain_loss(*worst_traffic, trial_phase);
+    }
   }
   test.findings.add(finding, Basis::certain);
   return curve;

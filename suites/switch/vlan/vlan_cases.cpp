@@ -51,10 +51,6 @@ class VlanTally {
   Basis basis_ = Basis::exchange;
 };
 
-std::string tag_text(const std::optional<Vlan>& tag) {
-  return tag ? fmt::format("tag {} and priority {}", tag->id, tag->priority) : "no tag";
-}
-
 /// Returns the frames that a member floods into its VLAN, and one for the address of each port in
 /// `stations`. Such a frame must reach that port if it is a member.
 std::vector<VlanProbe> probes_from(const VlanFixture& test, const PortConfig& from,
@@ -96,25 +92,41 @@ std::vector<VlanProbe> probes_among_members(const VlanFixture& test, const VlanC
 }
 
 /// Returns what is wrong with a copy that came out at a member of the VLAN, or "".
-std::string fault_of_copy(const VlanProbe& probe, const ReceivedFrame& copy,
-                          const VlanConfig& vlan) {
+std::string fault_of_copy(const VlanProbe& probe, const ReceivedFrame& copy, const VlanConfig& vlan,
+                          const Testbed& testbed) {
   const auto sent = decode_ethernet(probe.frame).value();
   const auto came = decode_ethernet(copy.frame);
-  if (!came) return "cut short";
-  std::optional<Vlan> due;
-  if (vlan.tagged.contains(copy.port)) {
-    // A frame that came in untagged gets its priority from the switch.
-    due = Vlan{vlan.id, probe.tag.value_or(came->header.vlan.value_or(Vlan())).priority};
+  const auto came_ip = came ? decode_ip(*came) : std::nullopt;
+  if (!came_ip) return "cut short, or with its type changed";
+  const auto sent_ip = decode_ip(sent).value();
+  const auto as_sent = header_values(sent.header, sent_ip.header);
+  const auto arrived = header_values(came->header, came_ip->header);
+
+  auto due = as_sent;
+  const bool is_tagged = vlan.tagged.contains(copy.port);
+  due[HeaderField::vlan_id] = is_tagged ? vlan.id : 0;
+  for (const auto& rewrite : testbed.rewrites) {
+    if (rewrite.applies_to(probe.from->name, copy.port, as_sent))
+      due[rewrite.field] = rewrite.arrives.value_or(arrived[rewrite.field]);
   }
-  if (came->header.vlan != due)
-    return fmt::format("with {}, in place of {}", tag_text(came->header.vlan), tag_text(due));
-  if (came->header.source != sent.header.source ||
-      came->header.destination != sent.header.destination) {
-    return fmt::format("with its addresses changed, from {} to {}", came->header.source.text(),
-                       came->header.destination.text());
+  // A frame that came in untagged gets its priority from the switch.
+  if (!is_tagged || !probe.tag)
+    due[HeaderField::vlan_priority] = arrived[HeaderField::vlan_priority];
+  // These frames are bridged, so a declared hop limit, which counts routers, does not hold.
+  due[HeaderField::hop_limit] = as_sent[HeaderField::hop_limit];
+
+  if (came->header.vlan && !is_tagged && came->header.vlan_id() == 0)
+    return "with a priority tag in place of no VLAN tag";
+  const auto version = sent_ip.header.version();
+  for (const auto field : header_fields) {
+    if (arrived[field] == due[field]) continue;
+    return fmt::format("with {} in place of {}", field_text(field, arrived[field], version),
+                       field_text(field, due[field], version));
   }
-  if (came->type != sent.type || !std::ranges::equal(came->payload, sent.payload))
-    return "with its type or payload changed";
+  if (came_ip->header.source != sent_ip.header.source ||
+      came_ip->header.destination != sent_ip.header.destination ||
+      !std::ranges::equal(came_ip->payload, sent_ip.payload))
+    return "with its IP addresses or payload changed";
   return "";
 }
 
@@ -135,7 +147,7 @@ void frames_are_tagged_as_declared(VlanFixture& test) {
       for (const auto& copy : probe.copies) {
         if (!vlan.has(copy.port)) continue;
         tagging.count_chance();
-        const auto fault = fault_of_copy(probe, copy, vlan);
+        const auto fault = fault_of_copy(probe, copy, vlan, test.testbed);
         if (fault.empty()) continue;
         tagging.add_breach(copy.port,
                            fmt::format("{} reached {} {}", probe.text(), copy.port, fault),
