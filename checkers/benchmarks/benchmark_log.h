@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,8 +9,11 @@ namespace wireproof {
 /// Holds one size of one run, as it was printed. Bandwidths are in GB/s.
 struct BenchmarkCell {
   double size = 0;
-  std::string half;  ///< It is "in-place", "out-of-place" or empty.
+  /// It is "in-place" or "out-of-place", or for one side of perftest's --report-both "local" or
+  /// "remote", or else empty.
+  std::string half;
   std::optional<double> microseconds;
+  double time_rounding = 0.005;  ///< Printing can have moved the time by so many µs.
   std::optional<double> algbw;
   std::optional<double> busbw;
   std::optional<double> wrong;  ///< It counts wrong elements, if the run validated them.
@@ -26,33 +28,31 @@ struct BenchmarkRun {
 
   Tool tool{};
   std::string name;  ///< It names the collective or the test, if that is known.
+  std::size_t first_line = 0;
   std::size_t ranks = 0;
   std::vector<BenchmarkCell> cells;
-  std::optional<double> out_of_bounds;
   std::optional<double> average;  ///< It is the mean busbw that the footer states.
   std::optional<double> mtu;
-  bool ended = false;   ///< The log has the run's last line.
-  std::string trouble;  ///< It describes a reported error, or a row that could not be read.
+  bool ended = false;       ///< The log shows that the run reached its end.
+  bool is_endless = false;  ///< It runs until it is stopped, and has no last line.
   bool gives_cpu_time = false;
-  int directions = 1;  ///< perftest has added up the bandwidths of so many directions.
-  bool missed_own_limit = false;
+  bool validated = false;  ///< It says that its data was right, apart from any row.
+  int directions = 1;      ///< perftest has added up the bandwidths of so many directions.
+
+  // Each of these is empty, or says what the log shows.
+  std::string unread;        ///< Figures are missing, so that the rest cannot be judged.
+  std::string error;         ///< The tool or its launcher reported an error.
+  std::string wrong_data;    ///< The tool found wrong data, and says so apart from any row.
+  std::string missed_limit;  ///< The run missed a limit that the tool itself was given.
+
+  std::vector<std::string> notes;
 };
 
 using BenchmarkRuns = std::vector<BenchmarkRun>;
-using Words = std::vector<std::string>;
 
 /// Returns every run in a log or a JSON file, or none if it is neither. Throws InputError for bad
 /// JSON.
 BenchmarkRuns read_benchmarks(const std::string& text, const std::string& source);
-
-// Each reader of tables takes the words of every line, without colours.
-BenchmarkRuns read_nccl_tables(const std::vector<Words>& lines);
-BenchmarkRuns read_hccl_tables(const std::vector<Words>& lines);
-BenchmarkRuns read_perftest_tables(const std::vector<Words>& lines);
-BenchmarkRuns read_benchmark_json(const std::string& text, const std::string& source);
-
-/// Returns nothing unless all of the word is a finite number.
-std::optional<double> number_of(std::string_view word);
 
 inline constexpr double gigabytes_per_gigabit = 0.125;
 inline constexpr double gigabytes_per_mebibyte = 1048576 / 1e9;

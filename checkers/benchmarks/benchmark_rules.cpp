@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "checkers/benchmarks/log_lines.h"
 #include "checkers/figures/limits.h"
 #include "harness/base/errors.h"
 #include "harness/spec/collectives.h"
@@ -13,9 +14,9 @@ namespace {
 /// The tools print two decimals, so a figure may be off by this much.
 constexpr double rounding_error = 0.006;
 
-/// Returns whether two figures agree, within `share` and what the printing can have rounded away.
-bool agrees(double printed, double worked_out, double share = 0.001) {
-  return std::abs(printed - worked_out) <= rounding_error + share * worked_out;
+/// Returns whether two figures agree, within `share`, `slack` and the rounding of the first.
+bool agrees(double printed, double worked_out, double share = 0.001, double slack = 0) {
+  return std::abs(printed - worked_out) <= rounding_error + slack + share * worked_out;
 }
 
 /// Returns the cell of the largest size. Of several at that size, it picks the slowest.
@@ -39,29 +40,48 @@ std::optional<double> factor_of(BenchmarkRun& run) {
   return std::nullopt;
 }
 
-/// Describes the first figure that does not follow from the others, or returns "".
-std::string first_disagreement(const BenchmarkRun& run, std::optional<double> factor) {
+/// Describes a figure of a cell that does not follow from the others, or returns "".
+std::string cell_disagreement(const BenchmarkRun& run, const BenchmarkCell& cell,
+                              std::optional<double> factor) {
+  const auto complain = [&](const char* name, double printed, double worked_out) {
+    return fmt::format(
+        "at {:.0f} bytes it prints {} of {:.5g} GB/s, where its other figures give {:.5g}",
+        cell.size, name, printed, worked_out);
+  };
+  if (run.tool == BenchmarkRun::Tool::perftest) {
+    if (!cell.algbw) return "";
+    // The rate is printed in whole messages a second.
+    const auto bandwidth = cell.size * cell.messages_per_second.value() / 1e9;
+    const bool fits = agrees(*cell.algbw, bandwidth, 0.01, cell.size / 1e9);
+    return fits ? "" : complain("a bandwidth", *cell.algbw, bandwidth);
+  }
+  if (cell.size == 0) return "";
+  const bool lacks_busbw = run.tool == BenchmarkRun::Tool::nccl && !cell.busbw;
+  if (!cell.algbw || lacks_busbw || cell.microseconds.value_or(0) <= 0)
+    return fmt::format("at {:.0f} bytes it lacks a time or a bandwidth", cell.size);
+  // These two work their bandwidths out from another size than the one that they print.
+  const bool has_own_size = run.name == "hypercube" || run.name == "alltoallv";
+  const auto algbw = cell.size / *cell.microseconds / 1000;
+  const auto time_share = std::min(cell.time_rounding / *cell.microseconds, 0.5);
+  if (!run.gives_cpu_time && !has_own_size &&
+      !agrees(*cell.algbw, algbw, 0.001 + time_share / (1 - time_share)))
+    return complain("an algbw", *cell.algbw, algbw);
+  if (factor && cell.busbw &&
+      !agrees(*cell.busbw, *cell.algbw * *factor, 0.001, rounding_error * *factor))
+    return complain("a busbw", *cell.busbw, *cell.algbw * *factor);
+  return "";
+}
+
+/// Says why the figures of a run cannot be judged, or returns "".
+std::string doubt_about(const BenchmarkRun& run, std::optional<double> factor) {
+  if (!run.unread.empty()) return run.unread;
+  if (run.cells.empty()) return "it has no row, so the run died or the log is cut";
+  if (!run.ended) return "it ends before its last line, so the run died or the log is cut";
   double sum = 0;
   for (const auto& cell : run.cells) {
-    const auto complain = [&](const char* name, double printed, double worked_out) {
-      return fmt::format(
-          "at {:.0f} bytes it prints a {} of {:.5g} GB/s, where its other figures give {:.5g}",
-          cell.size, name, printed, worked_out);
-    };
+    auto disagreement = cell_disagreement(run, cell, factor);
+    if (!disagreement.empty()) return disagreement;
     sum += cell.busbw.value_or(0);
-    if (cell.messages_per_second &&
-        !agrees(cell.algbw.value(), cell.size * *cell.messages_per_second / 1e9,
-                0.01 + 1 / *cell.messages_per_second)) {
-      return complain("bandwidth", *cell.algbw, cell.size * *cell.messages_per_second / 1e9);
-    }
-    if (!cell.algbw || cell.microseconds.value_or(0) <= 0 || run.gives_cpu_time ||
-        run.name == "hypercube")
-      continue;
-    const auto algbw = cell.size / *cell.microseconds / 1000;
-    const auto share = 0.001 + 0.005 / *cell.microseconds;
-    if (!agrees(*cell.algbw, algbw, share)) return complain("algbw", *cell.algbw, algbw);
-    if (factor && cell.busbw && !agrees(*cell.busbw, algbw * *factor, share))
-      return complain("busbw", *cell.busbw, algbw * *factor);
   }
   const auto mean = sum / static_cast<double>(run.cells.size());
   if (!run.average || agrees(*run.average, mean)) return "";
@@ -71,6 +91,17 @@ std::string first_disagreement(const BenchmarkRun& run, std::optional<double> fa
       mean, *run.average);
 }
 
+void judge_wholeness(const BenchmarkRun& run, const std::string& doubt, CaseResult& result) {
+  Finding finding{std::string(collectives::finishes.id), Verdict::pass,
+                  "a whole run, whose figures agree",
+                  "the log is whole, and each figure follows from the others"};
+  if (!doubt.empty() || !run.error.empty()) {
+    finding.verdict = Verdict::inconclusive;
+    finding.observed = run.error + (run.error.empty() || doubt.empty() ? "" : ", and ") + doubt;
+  }
+  result.add(finding);
+}
+
 void judge_elements(const BenchmarkRun& run, CaseResult& result) {
   Finding finding{std::string(collectives::right_results.id), Verdict::skip, "no wrong element",
                   "the run did not validate its results"};
@@ -78,22 +109,24 @@ void judge_elements(const BenchmarkRun& run, CaseResult& result) {
       run.cells, [](const BenchmarkCell& cell) { return cell.wrong.value_or(0) > 0; });
   const auto validated = std::ranges::count_if(
       run.cells, [](const BenchmarkCell& cell) { return cell.wrong.has_value(); });
-  if (wrong != run.cells.end() || run.out_of_bounds.value_or(0) > 0) {
+  if (wrong != run.cells.end() || !run.wrong_data.empty()) {
     finding.verdict = Verdict::fail;
     finding.observed = wrong != run.cells.end()
                            ? fmt::format("it found wrong elements at {:.0f} bytes", wrong->size)
-                           : "its footer counts values out of bounds";
+                           : run.wrong_data;
+  } else if (run.validated) {
+    finding.verdict = Verdict::pass;
+    finding.observed = "its validation passed";
   } else if (validated != 0) {
     finding.verdict = Verdict::pass;
     finding.observed = fmt::format("no element was wrong in the {} of {} cells that were validated",
                                    validated, run.cells.size());
-  } else {
+  } else if (run.tool == BenchmarkRun::Tool::perftest) {
+    return;  // It validates only on request.
+  } else if (!run.cells.empty()) {
     result.notes.emplace_back("The run did not validate its results, so COL-01 is not judged.");
   }
   result.add(finding);
-  if (run.missed_own_limit)
-    result.add({std::string(collectives::bus_bandwidth.id), Verdict::fail,
-                "the average that the run was told to reach", "its footer says FAILED"});
 }
 
 void add_chart(const BenchmarkRun& run, const char* title, const char* unit,
@@ -141,25 +174,42 @@ void judge_collective(const BenchmarkRun& run, const BenchmarkFacts& facts, Case
   add_chart(run, "busbw", "GB/s", &BenchmarkCell::busbw, 1, result);
 }
 
+void judge_perftest_bandwidth(const BenchmarkRun& run, const BenchmarkFacts& facts,
+                              CaseResult& result) {
+  // The row of both directions has no half, and so comes before those of the two sides.
+  const auto& row = *std::ranges::min_element(run.cells, {}, [](const BenchmarkCell& cell) {
+    return std::tuple(!cell.half.empty(), -cell.size, cell.algbw.value());
+  });
+  result.metrics["bandwidth"] = {8 * *row.algbw, "Gb/s"};
+  result.metrics["peak"] = {8 * row.peak.value(), "Gb/s at most"};
+  result.notes.push_back(
+      fmt::format("At {:.0f} bytes the average is {:.2f} MiB/s, and the peak {:.2f}.", row.size,
+                  *row.algbw / gigabytes_per_mebibyte, *row.peak / gigabytes_per_mebibyte));
+  std::string name = run.directions == 2 ? "bandwidth each way" : "bandwidth";
+  auto least = *row.algbw / run.directions;
+  for (const auto& side : run.cells) {
+    if (side.half.empty() || side.algbw.value() >= least) continue;
+    name = side.half + " bandwidth";
+    least = *side.algbw;
+  }
+  auto finding = judge_bandwidth(name, exactly(least), facts.min_bandwidth, facts.line_rate);
+  finding.limit_setting = "min-bandwidth";
+  result.add(finding);
+  add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
+}
+
 void judge_perftest(const BenchmarkRun& run, const BenchmarkFacts& facts, CaseResult& result) {
   if (run.mtu) result.metrics["mtu"] = {*run.mtu, "B"};
   result.main_metrics = {"bandwidth", "latency"};
-  if (const auto& cell = largest_cell(run); cell.algbw) {
-    result.metrics["bandwidth"] = {8 * *cell.algbw, "Gb/s"};
-    result.metrics["peak"] = {8 * cell.peak.value(), "Gb/s at most"};
-    result.notes.push_back(
-        fmt::format("At {:.0f} bytes the average is {:.2f} MiB/s, and the peak {:.2f}.", cell.size,
-                    *cell.algbw / gigabytes_per_mebibyte, *cell.peak / gigabytes_per_mebibyte));
-    auto finding = judge_bandwidth(run.directions == 2 ? "bandwidth each way" : "bandwidth",
-                                   exactly(*cell.algbw / run.directions), facts.min_bandwidth,
-                                   facts.line_rate);
-    finding.limit_setting = "min-bandwidth";
-    result.add(finding);
-    add_chart(run, "Bandwidth", "b/s", &BenchmarkCell::algbw, 8e9, result);
-    return;
-  }
-  const auto& smallest = *std::ranges::min_element(run.cells, {}, &BenchmarkCell::size);
-  const auto latency = exactly(1e-6 * smallest.slowest.value_or(smallest.microseconds.value()));
+  if (run.cells.front().algbw) return judge_perftest_bandwidth(run, facts, result);
+  const auto microseconds = [](const BenchmarkCell& cell) {
+    return cell.slowest.value_or(cell.microseconds.value());
+  };
+  // Of several rows at the smallest size, the slowest counts.
+  const auto& smallest = *std::ranges::min_element(run.cells, {}, [&](const BenchmarkCell& cell) {
+    return std::pair(cell.size, -microseconds(cell));
+  });
+  const auto latency = exactly(1e-6 * microseconds(smallest));
   result.metrics["latency"] = metric(latency, "s");
   Limit limit{"max-latency"};
   if (facts.max_latency) limit.value = to_seconds(*facts.max_latency);
@@ -214,17 +264,16 @@ void judge_benchmark(BenchmarkRun run, const BenchmarkFacts& facts, CaseResult& 
   const auto factor = is_collective && !run.cells.empty() ? factor_of(run) : std::nullopt;
   std::erase_if(run.name,
                 [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; });
-  result.id = "log/" + (run.name.empty() ? "collective" : run.name.substr(0, 64));
-  if (is_collective) judge_elements(run, result);
-
-  auto doubt =
-      run.ended ? run.trouble : "it ends before its last line, so the run died or the log is cut";
-  if (run.cells.empty()) doubt = "it has no row, so the run died or the log is cut";
-  if (doubt.empty()) doubt = first_disagreement(run, factor);
-  result.add({std::string(collectives::finishes.id),
-              doubt.empty() ? Verdict::pass : Verdict::inconclusive,
-              "a whole run, whose figures agree",
-              doubt.empty() ? "the log is whole, and each figure follows from the others" : doubt});
+  const auto* unnamed = is_collective ? "collective" : "perftest";
+  result.id = "log/" + (run.name.empty() ? unnamed : run.name.substr(0, 64));
+  result.notes = run.notes;
+  judge_elements(run, result);
+  if (!run.missed_limit.empty()) {
+    result.add({std::string(collectives::bus_bandwidth.id), Verdict::fail,
+                "the limit that the run itself was given", run.missed_limit});
+  }
+  const auto doubt = doubt_about(run, factor);
+  judge_wholeness(run, doubt, result);
   if (!doubt.empty()) return;
 
   for (auto& cell : run.cells) {

@@ -1,93 +1,113 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <span>
 
-#include "checkers/benchmarks/benchmark_log.h"
+#include "checkers/benchmarks/log_readers.h"
 
 namespace wireproof {
 namespace {
 
 /// Each row starts with the size, the count and the type.
 constexpr std::size_t leading_columns = 3;
+/// Each half of a row starts with the time, algbw and busbw.
+constexpr std::ptrdiff_t figures_of_half = 3;
+/// No table is wider. The bound keeps the work on a row small.
+constexpr std::size_t most_nccl_columns = 64;
 
-/// Returns the words from the start of `phrase` on, or none if the line lacks the phrase.
-std::span<const std::string> from_phrase(const Words& words,
-                                         std::initializer_list<std::string_view> phrase) {
-  return {std::search(words.begin(), words.end(), phrase.begin(), phrase.end()), words.end()};
+bool is_element_type(const std::string& word) {
+  return std::ranges::any_of(
+      std::array{"float", "half", "double", "int", "uint", "bfloat", "char", "f8", "fp8", "bf8"},
+      [&](const char* start) { return word.starts_with(start); });
 }
 
-bool is_value(const std::string& word) {
-  return number_of(word) || word == "N/A" || word == "inf" || word.ends_with("nan");
+/// Returns the words from a row's size on, or none if no row begins in the line.
+std::span<const std::string> row_start(const Words& words) {
+  // The library's own messages have numbers too.
+  for (std::size_t at = 2; at < words.size() && words[at] != "NCCL"; ++at) {
+    if (is_element_type(words[at]) && is_digits(words[at - 1]) && number_of(words[at - 2]))
+      return std::span(words).subspan(at - 2);
+  }
+  return {};
 }
 
-/// Cuts off NCCL's own log line, "host:pid:tid [0] NCCL INFO ...", which can start in the middle of
-/// a row, and even of a word.
-Words without_nccl_debug(Words words) {
-  auto start = std::ranges::find(words, "NCCL");
-  if (start - words.begin() < 2 || !start[-1].starts_with('[')) return words;
-  const auto glued = start[-2].substr(
-      0, start[-2].starts_with("N/A") ? 3 : start[-2].find_first_not_of("-0123456789."));
-  const bool follows_value = start - words.begin() > 2 && !start[-3].ends_with(':');
-  words.erase(start - 2, words.end());
-  if (follows_value && is_value(glued)) words.push_back(glued);
-  return words;
+/// Returns the words of a line in which a row goes on after another message, or else none.
+std::span<const std::string> row_rest(const Words& words) {
+  const auto first =
+      std::ranges::find_if(words, [](const std::string& word) { return !word.ends_with(':'); });
+  const bool goes_on = words.end() - first >= figures_of_half &&
+                       std::all_of(first, first + figures_of_half, is_figure);
+  return {goes_on ? first : words.end(), words.end()};
+}
+
+bool is_check_column(const std::string& column) { return column == "wrong" || column == "error"; }
+
+/// Returns the figure with which a word of `column` begins, or else "". The tool prints the start
+/// of a row and each half at once, so another message can be glued only to the last word of those.
+std::string_view figure_in(const std::string& word, const std::string& column) {
+  // A count has no leading zero, so any digits after one are the other message's.
+  if (column == "wrong" && word.starts_with('0') && !word.starts_with("0.")) return "0";
+  const bool ends_print = is_check_column(column) || column == "root" || column == "i_cv%";
+  const auto figure = leading_figure(word);
+  if (!ends_print && figure != word) return "";
+  // A fraction is a time or a bandwidth, of a row that has lost a word.
+  const bool is_fraction = figure.find('.') != figure.npos && figure.find('e') == figure.npos;
+  return column == "wrong" && is_fraction ? "" : figure;
+}
+
+void fill_cell(BenchmarkCell& cell, const std::string& column, const std::string& word) {
+  const auto figure = figure_in(word, column);
+  if (column == "time" || column == "cputime") {
+    cell.microseconds = number_of(figure);
+    cell.time_rounding = rounding_of(figure);
+  }
+  if (column == "algbw") cell.algbw = number_of(figure);
+  if (column == "busbw") cell.busbw = number_of(figure);
+  if (is_check_column(column)) cell.wrong = wrong_elements_of(figure);
+  // An old log gives the largest difference. Its footer judges that, and rccl-tests adds a star.
+  if (column == "error" && number_of(figure)) cell.wrong = word.ends_with('*') ? 1 : 0;
 }
 
 class NcclReader {
  public:
-  BenchmarkRuns runs;
-
-  void take(const Words& words, std::size_t number) {
-    if (take_preamble(words) || runs.empty()) return;
-    auto& run = runs.back();
-    const auto value_after = [&](std::initializer_list<std::string_view> phrase) {
-      const auto rest = from_phrase(words, phrase);
-      const auto value =
-          std::ranges::find_if(rest, [](const auto& word) { return number_of(word).has_value(); });
-      return value != rest.end() ? number_of(*value) : std::nullopt;
-    };
-    if (const auto count = value_after({"Out", "of", "bounds"})) {
-      run.out_of_bounds = std::max(*count, std::ranges::count(words, "FAILED") != 0 ? 1.0 : 0.0);
-      drop_open_row();
-    } else if (const auto average = value_after({"Avg", "bus", "bandwidth"})) {
-      run.average = average;
-      run.missed_own_limit = words.back() == "FAILED";
-      run.ended = run.out_of_bounds.has_value();
-    } else if (std::ranges::count(words, "Test") != 0 &&
-               std::ranges::count(words, "failure") != 0) {
-      auto& failed = run.ended ? open_run(true) : run;
-      failed.trouble = "line " + std::to_string(number) + " reports a failure";
-    } else if (!columns_.empty() && !run.out_of_bounds) {
-      take_row(without_nccl_debug(words), number);
+  BenchmarkRuns read(LogLines lines) {
+    for (const auto& line : lines) {
+      line_number_ = line.number;
+      if (!take_preamble(line) && !take_footer(line)) take_row(line);
     }
+    drop_open_row();
+    return std::move(runs_);
   }
 
  private:
-  /// Returns the run to which a line of a preamble belongs, which is a new one if the last has
-  /// rows. `is_first_line` says that the line is one with which a preamble can begin.
+  BenchmarkRun& new_run() {
+    drop_open_row();
+    columns_.clear();
+    halves_.clear();
+    has_nthread_line_ = false;
+    has_bounds_line_ = false;
+    return runs_.emplace_back(BenchmarkRun{.first_line = line_number_});
+  }
+
+  /// Returns the run to which a line of a preamble belongs, which is a new one if the last has its
+  /// table. `is_first_line` says that the line is one with which a preamble can begin.
   BenchmarkRun& open_run(bool is_first_line) {
-    if (runs.empty() || !runs.back().cells.empty() || runs.back().out_of_bounds ||
-        (is_first_line && has_nthread_line_)) {
-      runs.emplace_back();
-      columns_.clear();
-      row_.clear();
-      halves_.clear();
-      has_nthread_line_ = false;
-    }
-    return runs.back();
+    const bool is_new = runs_.empty() || !columns_.empty() || has_bounds_line_ ||
+                        runs_.back().average || !runs_.back().unread.empty() ||
+                        (is_first_line && has_nthread_line_);
+    return is_new ? new_run() : runs_.back();
   }
 
   /// Returns whether the line is a part of a run's preamble.
-  bool take_preamble(const Words& words) {
-    const auto name = from_phrase(words, {"Collective", "test", "starting:"});
-    const auto rank = from_phrase(words, {"Rank"});
-    const auto header = from_phrase(words, {"size", "count", "type"});
+  bool take_preamble(const LogLine& line) {
+    const auto name = line.from("Collective test starting:");
+    const auto rank = line.from("Rank");
+    const auto header = line.from("size count type");
     if (name.size() > 3) {
       open_run(true).name = name[3].substr(0, name[3].rfind("_perf"));
-    } else if (!from_phrase(words, {"nccl-tests", "version"}).empty()) {
+    } else if (line.has("nccl-tests version")) {
       open_run(true);
-    } else if (!from_phrase(words, {"nThread"}).empty()) {
+    } else if (line.has("nThread ")) {
       open_run(true);
       has_nthread_line_ = true;
     } else if (rank.size() > 4 && (rank[2] == "Pid" || rank[4] == "Pid")) {
@@ -95,96 +115,135 @@ class NcclReader {
       auto& run = open_run(false);
       if (rank[2] == "Pid" || rank[3] == "0") ++run.ranks;
     } else if (!header.empty()) {
-      open_run(false).gives_cpu_time = std::ranges::count(header, "cputime") != 0;
-      columns_.assign(header.begin() + leading_columns, header.end());
-    } else if (!words.empty() && words.back().ends_with("-place")) {
+      take_header(header.first(std::min(header.size(), most_nccl_columns)));
+    } else if (is_line_of_halves(line.words)) {
       open_run(false);
-      std::ranges::copy_if(words, std::back_inserter(halves_),
-                           [](const auto& word) { return word.ends_with("-place"); });
+      std::ranges::copy_if(line.words, std::back_inserter(halves_), is_half);
     } else {
       return false;
     }
     return true;
   }
 
-  void drop_open_row() {
-    if (!row_.empty())
-      runs.back().trouble = "the row at line " + std::to_string(row_line_) + " is not whole";
-    row_.clear();
+  static bool is_half(const std::string& word) {
+    return word == "in-place" || word == "out-of-place";
   }
 
-  void take_row(const Words& words, std::size_t number) {
-    const auto is_type = [](const std::string& word) {
-      return std::ranges::any_of(std::array{"float", "half", "double", "int", "uint", "bfloat",
-                                            "char", "f8", "fp8", "bf8"},
-                                 [&](const char* start) { return word.starts_with(start); });
-    };
-    const auto type = std::ranges::find_if(words, is_type);
-    if (type != words.end() && type - words.begin() >= 2 && number_of(type[-1]) &&
-        number_of(type[-2])) {
-      drop_open_row();
-      row_.assign(type - 2, words.end());
-      row_line_ = number;
-    } else if (!row_.empty()) {
-      const auto rest =
-          std::ranges::find_if(words, [](const auto& word) { return !word.ends_with(':'); });
-      if (std::all_of(rest, words.end(), is_value)) row_.insert(row_.end(), rest, words.end());
-    }
-    if (!row_.empty() && take_cells()) row_.clear();
+  static bool is_line_of_halves(const Words& words) {
+    return is_half(words.back()) ||
+           (words.back() == "per-iteration)" && std::ranges::any_of(words, is_half));
   }
 
-  /// Returns false if more of the row is to come.
-  bool take_cells() {
-    auto& run = runs.back();
-    std::vector<BenchmarkCell> cells;
-    std::size_t at = leading_columns;
-    for (const auto& column : columns_) {
-      if (at == row_.size()) return false;
-      // An old all-to-all names the column, and leaves it blank.
-      if (column == "redop" && number_of(row_[at])) {
-        if (run.name.empty()) run.name = "alltoall";
-        continue;
-      }
-      // What is no value was printed by something else, and the row goes on in a later line.
-      if (column != "redop" && !is_value(row_[at])) {
-        row_.resize(at);
-        return false;
-      }
-      const auto value = number_of(row_[at++]);
-      if (column == "wrong" && value && *value != std::floor(*value)) return false;
-      if (column == "time" || column == "cputime") {
-        cells.push_back({.size = *number_of(row_[0]),
-                         .half = cells.size() < halves_.size() ? halves_[cells.size()] : "",
-                         .microseconds = value});
-      }
-      if (cells.empty()) continue;
-      if (column == "algbw") cells.back().algbw = value;
-      if (column == "busbw") cells.back().busbw = value;
-      if (column == "wrong") cells.back().wrong = value;
-      // An old log gives the largest difference, which only its footer judges.
-      if (column == "error" && value) cells.back().wrong = 0;
+  void take_header(std::span<const std::string> header) {
+    auto& run = open_run(false);
+    columns_.assign(header.begin() + leading_columns, header.end());
+    // What follows the last half is not needed: a timestamp, or rccl's algo, proto and nchannels.
+    while (!columns_.empty() && !is_check_column(columns_.back()) && columns_.back() != "busbw")
+      columns_.pop_back();
+    const auto has = [&](const char* column) { return std::ranges::count(columns_, column) != 0; };
+    run.gives_cpu_time = has("cputime");
+    if (run.name.empty() && has("root") && !has("redop")) run.name = "broadcast";
+  }
+
+  /// Returns whether the line is a part of a run's footer.
+  bool take_footer(const LogLine& line) {
+    const auto bounds = line.from("Out of bounds values");
+    const auto average = line.from("Avg bus bandwidth");
+    if (bounds.empty() && average.empty()) return false;
+    drop_open_row();
+    const bool is_another = runs_.empty() || runs_.back().average;
+    auto& run = is_another ? new_run() : runs_.back();
+    const auto words = bounds.empty() ? average : bounds;
+    const auto word = std::ranges::find_if(
+        words, [](const std::string& each) { return !leading_figure(each).empty(); });
+    const auto figure = word != words.end() ? leading_figure(*word) : "";
+    if (bounds.empty()) {
+      run.average = number_of(figure);
+      run.ended = has_bounds_line_ && run.average;
+      if (line.has("FAILED")) run.missed_limit = "its footer says that the average FAILED";
+    } else {
+      has_bounds_line_ = !figure.empty();
+      if (line.has("FAILED") || wrong_elements_of(figure).value_or(0) > 0)
+        run.wrong_data = "its footer counts values out of bounds";
     }
-    const bool has_root_alone =
-        std::ranges::count(columns_, "root") != 0 && std::ranges::count(columns_, "redop") == 0;
-    if (run.name.empty() && has_root_alone) run.name = "broadcast";
-    run.cells.insert(run.cells.end(), cells.begin(), cells.end());
     return true;
   }
 
+  /// What a cut row has is kept, since its first half may count wrong elements.
+  void drop_open_row() {
+    if (row_.empty()) return;
+    runs_.back().unread = fmt::format("the row at line {} is not whole", row_line_);
+    keep_row();
+  }
+
+  void keep_row() {
+    auto& cells = runs_.back().cells;
+    cells.insert(cells.end(), row_cells_.begin(), row_cells_.end());
+    row_cells_.clear();
+    row_.clear();
+  }
+
+  void take_row(const LogLine& line) {
+    const auto start = row_start(line.words);
+    if (start.empty()) {
+      if (!row_.empty()) take_words(row_rest(line.words));
+    } else if (!columns_.empty() && !has_bounds_line_) {
+      drop_open_row();
+      row_.assign(start.begin(), start.begin() + leading_columns);
+      row_line_ = line.number;
+      take_words(start.subspan(leading_columns));
+    } else if (std::ranges::count_if(start, is_figure) > 2 + figures_of_half) {
+      auto& run = runs_.empty() || has_bounds_line_ ? new_run() : runs_.back();
+      if (run.unread.empty())
+        run.unread = fmt::format("the row at line {} has no header", line.number);
+    }
+  }
+
+  /// Adds words to the open row, up to the first that another program printed.
+  void take_words(std::span<const std::string> words) {
+    for (const auto& word : words) {
+      if (!take_word(word)) return;
+      if (row_.size() == leading_columns + columns_.size()) return keep_row();
+      // Another message is glued to the word, and has the rest of the line.
+      const bool is_glued = !leading_figure(word).empty() && !is_figure(word);
+      if (is_glued && !word.ends_with('*')) return;
+    }
+  }
+
+  /// Returns false if the word does not belong to the row.
+  bool take_word(const std::string& word) {
+    const auto column_at = [&]() -> const std::string& {
+      return columns_[row_.size() - leading_columns];
+    };
+    // An old all-to-all names the column, and leaves it blank.
+    if (column_at() == "redop" && is_figure(word)) {
+      if (runs_.back().name.empty()) runs_.back().name = "alltoall";
+      row_.emplace_back();
+    }
+    const auto& column = column_at();
+    if (column != "redop" && figure_in(word, column).empty()) return false;
+    if (column == "time" || column == "cputime") {
+      const auto half = row_cells_.size() < halves_.size() ? halves_[row_cells_.size()] : "";
+      row_cells_.push_back({.size = number_of(row_[0]).value(), .half = half});
+    }
+    if (!row_cells_.empty()) fill_cell(row_cells_.back(), column, word);
+    row_.push_back(word);
+    return true;
+  }
+
+  BenchmarkRuns runs_;
+  std::size_t line_number_ = 0;
   Words columns_;  ///< It names the columns after the type.
   Words halves_;
-  Words row_;
+  Words row_;  ///< It has the words so far of a row that is not whole yet.
+  std::vector<BenchmarkCell> row_cells_;
   std::size_t row_line_ = 0;
   bool has_nthread_line_ = false;
+  bool has_bounds_line_ = false;
 };
 
 }  // namespace
 
-BenchmarkRuns read_nccl_tables(const std::vector<Words>& lines) {
-  NcclReader reader;
-  for (std::size_t number = 0; number < lines.size(); ++number)
-    reader.take(lines[number], number + 1);
-  return std::move(reader.runs);
-}
+BenchmarkRuns read_nccl_tables(LogLines lines) { return NcclReader().read(lines); }
 
 }  // namespace wireproof

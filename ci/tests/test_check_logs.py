@@ -4,23 +4,15 @@ import json
 import re
 
 import pytest
+from benchmark_logs import (BANDWIDTH, BOTH_WAYS, ENDLESS, HCCL, LATENCY, NCCL, NCCL_JSON,
+                            PERFTEST_JSON, RCCL_JSON, RCCL_LINES, RULE, hccl_sweep, interleaved,
+                            perftest_row, report_both, tagged)
 from conftest import FOREIGN, needs_foreign, wireproof
 
 LOGS = FOREIGN.parent / "logs"
-RANKS = "".join(f"#  Rank  {n} Group  0 Pid  {n} on  h device  0 [0x1] GPU\n" for n in range(4))
-NCCL = f"""# Collective test starting: all_reduce_perf
-# nThread 1 nGpus 1 minBytes 8 maxBytes 8 step: 2(factor) warmup iters: 1 iters: 20 validation: 1
-{RANKS}#                                        out-of-place                       in-place
-#   size    count   type  redop  root   time  algbw  busbw #wrong   time  algbw  busbw #wrong
- 1000000   250000  float    sum    -1  100.0  10.00  15.00      0  100.0  10.00  15.00      0
- 4000000  1000000  float    sum    -1  200.0  20.00  30.00      0  250.0  16.00  24.00      0
-# Out of bounds values : 0 OK
-# Avg bus bandwidth    : 21
-"""
 LIMIT = "min-busbw=10GB/s"
-HCCL = """data_size(Bytes): | aveg_time(us): | alg_bandwidth(GB/s): | check_result:
-1073741824 | 10442.38 | 102.82543 | success
-"""
+RATE = "min-bandwidth=360Gb/s"
+HCCL_FACTS = "collective=all_reduce", "ranks=8"
 
 
 @pytest.fixture
@@ -142,12 +134,6 @@ def test_other_text_is_refused(tmp_path):
     assert done.returncode == 2 and "it is no capture" in done.stderr
 
 
-BANDWIDTH = ("-" * 40 + "\n RDMA_Write BW Test\n"
-             " #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]\n"
-             " 65536 5000 390.00 389.00 0.741959\n")
-RULE = "-" * 40 + "\n"
-
-
 @pytest.mark.parametrize("text, status", [
     (BANDWIDTH + RULE + BANDWIDTH + RULE, 0),
     (BANDWIDTH + BANDWIDTH + RULE, 3),
@@ -163,3 +149,191 @@ def test_no_part_of_a_perftest_log_hides_behind_another(judge, text, status):
 def test_what_follows_a_good_run_still_counts(judge):
     assert judge(NCCL + "h: Test NCCL failure common.cu:958 'unhandled error'\n", LIMIT).status == 3
     assert judge(HCCL + "2147483648 | 20884.7 | 102.8257 | failed [INFO] HCCL x\n").status == 1
+
+
+def verdicts(done):
+    return [case["verdict"] for case in done.cases]
+
+
+def failed(done):
+    return {finding["requirement"] for case in done.cases for finding in case["findings"]
+            if finding["verdict"] == "fail"}
+
+
+BELOW = "Error: BW result is below bw limit\n"
+OLD_NCCL = NCCL.replace("#wrong", "error").replace("      0", "  2e-07")
+OWN_FAILURES = {
+    "validation": (BANDWIDTH + RULE + "VALIDATION: FAILED (SERVER) - 1 error(s)\n", "COL-01"),
+    "validation-glued": (BANDWIDTH[:-1] + "VALIDATION: FAILED - 1 error(s)\n\n" + RULE, "COL-01"),
+    "validation-of-one-side": (BANDWIDTH + RULE + "VALIDATION: FAILED\nVALIDATION: PASSED\n",
+                               "COL-01"),
+    "limit": (BANDWIDTH + RULE + BELOW, "COL-03"),
+    "limit-glued": (BANDWIDTH[:-1] + BELOW + "\n" + RULE, "COL-03"),
+    "limit-first": (BELOW + BANDWIDTH + RULE, "COL-03"),
+    "limit-after-json": (PERFTEST_JSON + BELOW, "COL-03"),
+    "message-rate": (BANDWIDTH + RULE + "Error: Msg rate  is below msg_rate limit\n", "COL-03"),
+    "average": (NCCL.replace(": 21", ": 21 FAILEDsrun: done"), "COL-03"),
+    "nan": (NCCL.replace("24.00      0", "24.00   -nan"), "COL-01"),
+    "many": (NCCL.replace("24.00      0", "24.00 1.2e+06"), "COL-01"),
+    "glued-count": (NCCL.replace("24.00      0", "24.00      7srun: x"), "COL-01"),
+    "old-inf": (OLD_NCCL.replace("24.00  2e-07", "24.00 inf"), "COL-01"),
+    "old-star": (OLD_NCCL.replace("30.00  2e-07", "30.00 2e-01*"), "COL-01"),
+    "cut-row": (NCCL[:NCCL.index("      0  250")] + " 5", "COL-01"),
+    "footer-alone": ("# Out of bounds values : 2 FAILED\n" + NCCL, "COL-01"),
+    "json-average": (NCCL_JSON.replace('"unchecked"', "false"), "COL-03"),
+    "json-misspelt": (NCCL_JSON.replace("unchecked", "false").replace("width", "widith"), "COL-03"),
+    "json-bounds": (NCCL_JSON.replace('"true"', '"false"'), "COL-01"),
+    "json-nan": (NCCL_JSON.replace('"nwrong": 0', '"nwrong": "nan"'), "COL-01"),
+    "json-cut": (NCCL_JSON.replace('"nwrong": 0', '"nwrong": 4')[:-60], "COL-01"),
+    "rccl": (RCCL_JSON.replace('"0"', '"3"', 1), "COL-01"),
+    "hccl-rank": (HCCL + "rank id 3, check result failed\n", "COL-01"),
+}
+
+
+@pytest.mark.parametrize("name", OWN_FAILURES)
+def test_a_log_that_says_that_it_failed_fails(judge, name):
+    text, requirement = OWN_FAILURES[name]
+    done = judge(text)
+    assert (done.status, failed(done)) == (1, {requirement})
+
+
+NOT_WHOLE = {
+    "timeout": (NCCL + "h: Test timeout (30s) common.cu:523\n", LIMIT),
+    "last-error": (NCCL + "# error: the socket closed\n", LIMIT),
+    "crash": (NCCL + "run.sh: line 3: 77 Segmentation fault (core dumped) ./a\n", LIMIT),
+    "launcher": (NCCL + "srun: error: h: task 3: Exited with exit code 1\n", LIMIT),
+    "failed-before": ("h: Test CUDA failure common.cu:9 'no device'\n" + NCCL, LIMIT),
+    "no-header": (NCCL + NCCL.splitlines(keepends=True)[-3], LIMIT),
+    "nan-busbw": (NCCL.replace("24.00", "-nan").replace(": 21", ": 15"), LIMIT),
+    "json-cut": (NCCL_JSON[:-1], LIMIT),
+    "json-cut-early": (NCCL_JSON[:70], LIMIT),
+    "rccl-cut": (RCCL_JSON[:-3], LIMIT),
+    "rccl-lacks-a-half": (RCCL_LINES[:RCCL_LINES.rindex("{")], LIMIT),
+    "rccl-cut-record": (RCCL_LINES + '{"num', LIMIT),
+    "hccl-error": (HCCL + "hccl interface return err a.cc:538, retcode: 7\n", LIMIT, *HCCL_FACTS),
+    "hccl-never-began": (HCCL + "the minbytes is 8, maxbytes is 8,\n", LIMIT, *HCCL_FACTS),
+    "hccl-nan": (HCCL + "2147483648 | 0.00 | inf | success\n", LIMIT, *HCCL_FACTS),
+    "hccl-two-units": (hccl_sweep([1, 2], 2, 2**30).replace("93.13226", "100.0", 1), LIMIT,
+                       *HCCL_FACTS),
+    "nothing-validated": (BANDWIDTH + RULE + "VALIDATION: WARNING - no data validated\n", RATE),
+    "error-after-table": (BANDWIDTH + RULE + " Failed to exchange data between server\n", RATE),
+    "second-never-began": (BANDWIDTH + RULE + "Couldn't connect to h:18515\n", RATE),
+    "nan-row": (BANDWIDTH + " 131072 5000 0.00 -nan -nan\n" + RULE, RATE),
+    "endless-error": (ENDLESS + " Completion with error at client\n", RATE),
+    "endless-cut-row": (ENDLESS + " 65536 5000 0.00 1", RATE),
+    "interrupted-sweep": (BANDWIDTH + perftest_row(389, 131072) + "^C\n", RATE),
+    "one-side-missing": (report_both(380, 380).partition(" Remote")[0], RATE),
+    "latency-cut-row": (LATENCY.replace(" 0.10 2.50 8.00", ""), "max-latency=2us"),
+}
+
+
+@pytest.mark.parametrize("name", NOT_WHOLE)
+def test_an_error_or_a_missing_figure_is_inconclusive(judge, name):
+    done = judge(*NOT_WHOLE[name])
+    assert (done.status, failed(done)) == (3, set()) and "inconclusive" in done.verdicts("COL-02")
+
+
+def with_columns(names, words):
+    return NCCL.replace("#wrong\n", f"#wrong {names}\n").replace("     0\n", f"     0{words}\n")
+
+
+COLLECTIVES = {
+    "timestamps": (with_columns("timestamp", "  2026-01-02 03:04:05"), 24),
+    "rccl-columns": (with_columns("algo proto nchannels", "COLLNET_DIRECT  LL  4"), 24),
+    "glued-address": (NCCL.replace("     0\n", "     010.0.0.1: done\n"), 24),
+    "glued-between-halves": (NCCL.replace("0  250.0", "0h:1:2 [0] NCCL INFO 4 2 intra\n250.0"), 24),
+    "library-threads": (NCCL.replace(" 4000000", "h:1:2 [0] NCCL INFO nThreads 5\n 4000000"), 24),
+    "each-iteration": (NCCL.replace("#wrong", "#wrong i_min i_max i_p99 i_cv%")
+                       .replace("-place", "-place (+ per-iteration)")
+                       .replace("      0", " 0 1.00 2.00 2.00 0.50"), 24),
+    "exponent": (NCCL.replace("200.0  20.00  30.00", "2e+02  20.00  30.00")
+                 .replace("250.0", "2e+02"), 24),
+    "old": (OLD_NCCL, 24),
+    "terminal": ("\x1b[?2004l\r" + NCCL.replace("\n", "\x1b(B\x1b[m\r").replace(" ", "\xa0"), 24),
+    "json-among-text": ("$ cat out.json\n" + NCCL_JSON + '\n{"level": "info"}\n', 30),
+    "rccl-array": (RCCL_JSON, 30),
+    "rccl-lines": (RCCL_LINES, 30),
+    "rccl-without-mpi": (RCCL_JSON.replace('"ranks": 2, "gpusPerRank": 2', '"gpus": 4'), 30),
+}
+
+
+@pytest.mark.parametrize("name", COLLECTIVES)
+def test_forms_of_a_collective(judge, name):
+    text, busbw = COLLECTIVES[name]
+    done = judge(text, LIMIT)
+    assert (done.status, [case["id"] for case in done.cases]) == (0, ["log/all_reduce"])
+    assert (figures(done.case)["busbw"], figures(done.case)["ranks"]) == (busbw, 4)
+
+
+@pytest.mark.parametrize("text, each_way", [
+    (ENDLESS + perftest_row(100) + perftest_row(389) + "Terminated\n", 100),
+    (BANDWIDTH[:-1] + "^C", 389),
+    (BANDWIDTH + perftest_row(100, 1 << 23)[:-1] + "deallocating buffer 7\n" + RULE, 100),
+    (BANDWIDTH + RULE + "VALIDATION: PASSED - 9 chunks\n", 389),
+    (BANDWIDTH.replace("#bytes", "#bytes #sl").replace("65536", "65536 3") + RULE, 389),
+    (report_both(390, 200), 200), (report_both(200, 390), 200), (report_both(380, 380), 380),
+    (BOTH_WAYS + perftest_row(600) + perftest_row(602), 300),
+    (PERFTEST_JSON.replace("BW_Test", "Bidirectional_BW_Test"), 194.5),
+], ids=["endless", "interrupted", "glued", "validated", "service-level", "slow-remote",
+        "slow-local", "equal-sides", "endless-both-ways", "json-both-ways"])
+def test_forms_of_perftest(judge, text, each_way):
+    limits = [f"min-bandwidth={each_way + margin}Gb/s" for margin in (-0.5, 0.5)]
+    assert [verdicts(judge(text, limit)) for limit in limits] == [["pass"], ["fail"]]
+
+
+def test_an_endless_run_that_stalls_fails(judge):
+    assert judge(ENDLESS + " 65536 0 0.00 0.00 0.000000\n", RATE).status == 1
+
+
+def test_the_slowest_of_several_latencies_counts(judge):
+    again = " 2 1000 1.80 9.00 1.90 1.95 0.10 7.50 8.00\n" + RULE
+    assert judge(LATENCY + again, "max-latency=3us").status == 1
+
+
+@pytest.mark.parametrize("mebibytes, most, status", [
+    ([1, 2, 4], 4, 0), ([1, 2, 4], 7, 0), ([1, 2, 4], 8, 3), ([1, 4, 16], 63, 0),
+    ([2, 4, 6], 7, 0), ([2, 4, 6], 8, 3), ([1, 2], 3, 3), ([4], 4, 0), ([4], 64, 3)])
+def test_hccl_is_whole_if_its_next_step_would_pass_maxbytes(judge, mebibytes, most, status):
+    assert judge(hccl_sweep(mebibytes, most), LIMIT, *HCCL_FACTS).status == status
+
+
+def test_gibibytes_of_hccl_are_converted(judge):
+    done = judge(hccl_sweep([1, 2, 4], 4, unit=2**30), LIMIT, *HCCL_FACTS)
+    assert (done.status, round(figures(done.case)["busbw"], 2)) == (0, 175)
+
+
+TAGS = ["nodeHOST: ", "10.0.0.HOST: ", " HOST: ", "[1,HOST]<stdout>:", "[HOST] ", "nodeHOST\t",
+        "[pod/job-HOST/main] 2026-01-02T03:04:{}.5Z ", "Jan  2 03:04:{} nodeHOST run[7]: ",
+        "17000000{}.25 worker-HOST  | ", "[2026-01-02 03:04:{}][1,HOST]<stdout>: "]
+
+
+@pytest.mark.parametrize("tag", TAGS)
+def test_interleaved_hosts_are_judged_one_by_one(judge, tag):
+    slow = NCCL.replace("250.0  16.00  24.00", "500.0   8.00  12.00").replace(": 21", ": 18")
+    text = interleaved(tag, NCCL, slow, NCCL[:NCCL.index("# Out")], BANDWIDTH + RULE + BELOW,
+                       ENDLESS, hccl_sweep([1, 2, 4], 4))
+    done = judge(text, "min-busbw=20GB/s", RATE, *HCCL_FACTS)
+    assert verdicts(done) == ["pass", "fail", "inconclusive", "fail", "pass", "pass"]
+
+
+def test_a_host_that_printed_no_table_is_not_overlooked(judge):
+    text = interleaved("nodeHOST: ", NCCL, NCCL)
+    done = judge(text + "pdsh@head: node2: ssh exited with exit code 255\n", LIMIT)
+    assert verdicts(done) == ["pass", "pass", "inconclusive"]
+    assert 'Its lines are marked "node1:".' in done.cases[1]["notes"]
+
+
+def test_standard_error_belongs_to_the_run_of_its_rank(judge):
+    text = tagged("[1,0]<stdout>:", BANDWIDTH + RULE) + tagged("[1,0]<stderr>:", BELOW)
+    assert verdicts(judge(text, RATE)) == ["fail"]
+
+
+def test_a_log_that_is_cut_anywhere_in_its_table_never_passes(check, tmp_path):
+    whole = [NCCL[:NCCL.rindex("21")], NCCL_JSON, RCCL_JSON.rstrip(), BANDWIDTH,
+             hccl_sweep([1, 2, 4], 4)[:-1]]
+    cuts = [text[:end] for text in whole for end in range(70, len(text), 7)]
+    for index, text in enumerate(cuts):
+        (tmp_path / f"{index}.log").write_text(text)
+    settings = [word for setting in (LIMIT, RATE, *HCCL_FACTS) for word in ("--set", setting)]
+    done = check(*tmp_path.glob("*.log"), *settings)
+    assert len(done.cases) == len(cuts) and set(verdicts(done)) <= {"inconclusive", "error"}
