@@ -48,6 +48,8 @@ std::string_view first_phrase_in(const LogLine& line, std::span<const char* cons
 }
 
 std::string_view find_tool_error(const LogLine& line, BenchmarkRun::Tool tool) {
+  // perftest goes on after "Warning: Failed to migrate memory".
+  if (line.words.front() == "Warning:") return "";
   if (tool == BenchmarkRun::Tool::hccl) return first_phrase_in(line, hccl_phrases);
   if (tool == BenchmarkRun::Tool::perftest) return first_phrase_in(line, perftest_phrases);
   return line.words.front() == "error:" ? "error:" : first_phrase_in(line, nccl_phrases);

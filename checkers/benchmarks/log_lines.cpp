@@ -55,27 +55,37 @@ Words words_of_line(std::string_view rest) {
   return words;
 }
 
-bool begins_with_phrase(std::span<const std::string> words, std::string_view phrase) {
-  const auto is_of_number = [](char letter) {
-    return letter == '.' || (letter >= '0' && letter <= '9');
-  };
-  for (const auto& whole_word : words) {
-    std::string_view word = whole_word;
-    if (&whole_word == words.data())
-      word.remove_prefix(std::find_if_not(word.begin(), word.end(), is_of_number) - word.begin());
-    if (word.starts_with(phrase)) return true;
-    if (!phrase.starts_with(word) || phrase[word.size()] != ' ') return false;
-    phrase.remove_prefix(word.size() + 1);
-  }
-  return false;
+/// Returns a word without the digits and points of a number that ran into it.
+std::string_view after_number(std::string_view word) {
+  while (!word.empty() && (word[0] == '.' || (word[0] >= '0' && word[0] <= '9')))
+    word.remove_prefix(1);
+  return word;
+}
+
+bool begins_with_phrase(std::string_view word, std::span<const std::string> later_words,
+                        std::string_view phrase) {
+  if (word.starts_with(phrase)) return true;
+  if (later_words.empty() || !phrase.starts_with(word) || phrase[word.size()] != ' ') return false;
+  return begins_with_phrase(later_words[0], later_words.subspan(1), phrase.substr(word.size() + 1));
 }
 
 }  // namespace
 
 std::span<const std::string> LogLine::from(std::string_view phrase) const {
+  if (!initials.test(static_cast<unsigned char>(phrase.front()))) return {};
   std::span<const std::string> rest(words);
-  while (!rest.empty() && !begins_with_phrase(rest, phrase)) rest = rest.subspan(1);
+  while (!rest.empty() && !begins_with_phrase(after_number(rest[0]), rest.subspan(1), phrase))
+    rest = rest.subspan(1);
   return rest;
+}
+
+LogLine::LogLine(std::size_t line_number, Words line_words)
+    : number(line_number), words(std::move(line_words)) {
+  words.shrink_to_fit();
+  for (const auto& word : words) {
+    const auto letters = after_number(word);
+    if (!letters.empty()) initials.set(static_cast<unsigned char>(letters.front()));
+  }
 }
 
 std::string LogLine::says(std::string_view phrase) const {
@@ -88,7 +98,7 @@ std::vector<LogLine> split_log(std::string_view text) {
   for (std::size_t number = 1; !text.empty();) {
     const auto end = std::min(text.find_first_of("\r\n"), text.size() - 1);
     auto words = words_of_line(text.substr(0, end + 1));
-    if (!words.empty()) lines.push_back({number, std::move(words)});
+    if (!words.empty()) lines.emplace_back(number, std::move(words));
     if (text[end] == '\n' || !has_line_feeds) ++number;
     text.remove_prefix(end + 1);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,9 @@ using Words = std::vector<std::string>;
 struct LogLine {
   std::size_t number = 0;
   Words words;
+  std::bitset<256> initials;  ///< It has each word's first letter, which spares most searches.
+
+  LogLine(std::size_t line_number, Words line_words);
 
   /// Returns the words from the start of `phrase` on, or none if the line lacks it. Since
   /// messages get glued together, a number may run into the phrase, and its last word may go on

@@ -96,6 +96,8 @@ class PerftestReader {
     bool was_interrupted = false;
     bool ended_before_rule = false;
     std::vector<double> last_row;
+    bool server_follows = false;
+    std::vector<double> clients_last_row;  ///< It is set if this is a server, after another run.
   };
 
   void take(const LogLine& line) {
@@ -115,7 +117,7 @@ class PerftestReader {
 
   BenchmarkRun& new_run(const LogLine& line) {
     finish_run();
-    now_ = {};
+    now_ = {.clients_last_row = now_.server_follows ? now_.last_row : std::vector<double>()};
     return runs_.emplace_back(BenchmarkRun{
         .tool = BenchmarkRun::Tool::perftest, .name = "perftest", .first_line = line.number});
   }
@@ -163,9 +165,12 @@ class PerftestReader {
     if (const auto mtu = line.from("Mtu :"); mtu.size() > 2)
       run.mtu = number_of(leading_figure(mtu[2]));
     if (line.has("^C") || line.words.back().ends_with("^C")) now_.was_interrupted = true;
-    if (line.has("Local results:")) now_.side = "local";
+    if (line.has("Waiting for client")) now_.server_follows = true;
+    if (line.has("Local results:")) {
+      now_.side = "local";
+      now_.awaits_side = true;
+    }
     if (line.has("Remote results:")) now_.side = "remote";
-    if (line.has("Local results:")) now_.awaits_side = true;
     if (is_rule_) now_.ended_before_rule = std::exchange(run.ended, !run.cells.empty());
   }
 
@@ -208,6 +213,9 @@ class PerftestReader {
     if (runs_.empty()) return;
     auto& run = runs_.back();
     if (now_.awaits_side) run.ended = false;
+    // Where both write to one file, the server's output can come before the client's closing rule.
+    // The server repeats the client's last row, which it is sent only when the test is over.
+    if (run.ended && now_.last_row == now_.clients_last_row) runs_[runs_.size() - 2].ended = true;
     if (!is_endless(run)) return;
     run.is_endless = true;
     run.ended = true;

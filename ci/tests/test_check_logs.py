@@ -269,7 +269,7 @@ def test_forms_of_a_collective(judge, name):
     (ENDLESS + perftest_row(100) + perftest_row(389) + "Terminated\n", 100),
     (BANDWIDTH[:-1] + "^C", 389),
     (BANDWIDTH + perftest_row(100, 1 << 23)[:-1] + "deallocating buffer 7\n" + RULE, 100),
-    (BANDWIDTH + RULE + "VALIDATION: PASSED - 9 chunks\n", 389),
+    ("Warning: Failed to migrate memory\n" + BANDWIDTH + RULE + "VALIDATION: PASSED\n", 389),
     (BANDWIDTH.replace("#bytes", "#bytes #sl").replace("65536", "65536 3") + RULE, 389),
     (report_both(390, 200), 200), (report_both(200, 390), 200), (report_both(380, 380), 380),
     (BOTH_WAYS + perftest_row(600) + perftest_row(602), 300),
@@ -279,6 +279,13 @@ def test_forms_of_a_collective(judge, name):
 def test_forms_of_perftest(judge, text, each_way):
     limits = [f"min-bandwidth={each_way + margin}Gb/s" for margin in (-0.5, 0.5)]
     assert [verdicts(judge(text, limit)) for limit in limits] == [["pass"], ["fail"]]
+
+
+def test_a_server_that_repeats_the_last_row_shows_that_its_client_ended(judge):
+    server = "* Waiting for client to connect... *\n" + BANDWIDTH + RULE
+    assert verdicts(judge(BANDWIDTH + server, RATE)) == ["pass", "pass"]
+    other_client = BANDWIDTH.replace("390.00", "391.00")
+    assert verdicts(judge(other_client + server, RATE)) == ["inconclusive", "pass"]
 
 
 def test_an_endless_run_that_stalls_fails(judge):
