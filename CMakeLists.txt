@@ -58,7 +58,8 @@ wireproof_folder(harness/wire PUBLIC base PRIVATE PkgConfig::ISAL)
 wireproof_folder(harness/spec PUBLIC base)
 wireproof_folder(harness/results PUBLIC spec wire)
 wireproof_folder(harness/config PUBLIC wire PRIVATE yaml-cpp PkgConfig::YANG EMBED yang/*.yang)
-wireproof_folder(harness/ports PUBLIC config results PRIVATE PkgConfig::DPDK PkgConfig::PCAP PkgConfig::MPI)
+wireproof_folder(harness/ports PUBLIC config results PRIVATE PkgConfig::DPDK PkgConfig::PCAP
+                 PkgConfig::MPI PkgConfig::ARCHIVE)
 target_compile_definitions(ports PRIVATE ALLOW_EXPERIMENTAL_API) # for rte_eth_read_clock
 wireproof_folder(harness/devices PUBLIC config PRIVATE nlohmann_json::nlohmann_json
                  pugixml::pugixml PkgConfig::NETCONF PkgConfig::YANG PkgConfig::CURL)

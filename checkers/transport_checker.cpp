@@ -16,7 +16,7 @@ bool TransportChecker::take(const CapturedDatagram& datagram) {
   if (!add(datagram)) return false;
   ++totals.frames;
   trail_.add(datagram.frame, datagram.time, datagram.packet,
-             datagram.snapped ? datagram.ip.missing : 0, hosts_of(datagram.ip.header));
+             datagram.packet.snapped ? datagram.ip.missing : 0, hosts_of(datagram.ip.header));
   return true;
 }
 

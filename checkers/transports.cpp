@@ -44,15 +44,15 @@ TransportCheckers::TransportCheckers(const TransportPlaces& places)
 }
 
 const Transport* TransportCheckers::add(std::size_t frame, Time time, const NetworkPacket& packet,
-                                        bool snapped, std::string* text) {
+                                        std::string* text) {
+  now_ = time;
   const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
   if (!ip || is_fragment(*ip)) return nullptr;
   auto udp = decode_udp(*ip);
   const bool is_uet_in_ip = static_cast<std::uint8_t>(ip->header.protocol) == uet_protocol_ &&
                             ip->payload.size() >= uet_entropy_header_size;
   if (is_uet_in_ip) udp = UdpDatagram{.payload = ip->payload.subspan(uet_entropy_header_size)};
-  if (!udp || (packet.place && copies_.is_copy(udp->payload, 0, *packet.place, time)))
-    return nullptr;
+  if (!udp) return nullptr;
   for (const auto& [transport, port, checker] : active_) {
     const bool to_own_port = is_uet_in_ip ? transport->streams == &uet_streams
                                           : udp->header.destination_port == port &&
@@ -62,9 +62,14 @@ const Transport* TransportCheckers::add(std::size_t frame, Time time, const Netw
                                     .packet = packet,
                                     .ip = *ip,
                                     .udp = *udp,
-                                    .snapped = snapped,
                                     .to_own_port = to_own_port,
                                     .text = text};
+    // These protocols have few rules that a packet meets or breaks alone.
+    if (packet.is_sample) {
+      if (!to_own_port) continue;
+      ++unjudged["are sFlow samples of a protocol that is judged only in whole captures"];
+      return transport;
+    }
     if (checker->take(datagram)) return transport;
   }
   return nullptr;
@@ -76,16 +81,13 @@ Totals TransportCheckers::finish(CaseResult& result, Evidence& evidence, std::st
   Totals totals;
   for (const auto& [transport, port, checker] : active_) {
     if (checker->totals.frames == 0 || (!only.empty() && only != transport->name)) continue;
-    checker->finish();
+    checker->finish(now_);
     publish(checker->book.findings(), numbers, result, evidence);
     totals += checker->totals;
     result.notes.push_back(
         fmt::format("{} frames are {}.", checker->totals.frames, transport->name));
-    if (checker->unfollowed != 0) {
-      result.conclude(Verdict::inconclusive,
-                      fmt::format("{} packets belong to flows past the first {}",
-                                  checker->unfollowed, TransportChecker::most_flows));
-    }
+    for (const auto& [reason, count] : checker->unjudged) unjudged[reason] += count;
+    connections.merge(checker->connections);
   }
   return totals;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "checkers/rules/cooked_copies.h"
 #include "checkers/transport_checker.h"
 #include "harness/wire/streams/stream_protocol.h"
 
@@ -31,10 +30,13 @@ class TransportCheckers {
   explicit TransportCheckers(const TransportPlaces& places = {});
 
   /// Judges a packet. Returns its transport, or null. If `text` is given, it gets the fields.
-  const Transport* add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped,
+  const Transport* add(std::size_t frame, Time time, const NetworkPacket& packet,
                        std::string* text = nullptr);
   /// Adds the findings to `result`. If `only` names a transport, the others are left out.
   Totals finish(CaseResult& result, Evidence& evidence, std::string_view only = {});
+  // These are complete after `finish`.
+  Unjudged unjudged;
+  ConnectionTable connections;
 
  private:
   struct Active {
@@ -45,7 +47,7 @@ class TransportCheckers {
 
   std::vector<Active> active_;
   std::optional<std::uint8_t> uet_protocol_;
-  CookedCopies copies_;
+  Time now_;
 };
 
 std::unique_ptr<TransportChecker> make_portals_checker();

@@ -14,7 +14,9 @@ def frame(sender: int, opcode: int, qp: int, psn: int, body: bytes) -> bytes:
     bth = struct.pack("!BBHII", opcode, 0, 0xFFFF, qp, psn)
     covered = (b"\xff" * 8 + struct.pack("!BBHIBBH", 0x45, 255, size, 0x4000, 255, 17, 0xFFFF)
                + addresses + udp + b"\xff\xff" + bth[:4] + b"\xff" + bth[5:] + body)
-    ip = struct.pack("!BBHIBBH", 0x45, 0, size, 0x4000, 64, 17, 0) + addresses
+    fields = struct.pack("!BBHIBB", 0x45, 0, size, 0x4000, 64, 17)
+    checksum = -int.from_bytes(fields + addresses, "big") % 0xFFFF
+    ip = fields + struct.pack("!H", checksum) + addresses
     icrc = struct.pack("<I", zlib.crc32(covered))
     return bytes(12) + b"\x08\x00" + ip + udp + b"\0\0" + bth + body + icrc
 

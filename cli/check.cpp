@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <fstream>
 #include <optional>
 
+#include "checkers/streams/pairs.h"
 #include "cli/check/file_checks.h"
+#include "cli/check/inputs.h"
 #include "cli/commands.h"
 #include "cli/gating.h"
 #include "cli/request_checks.h"
@@ -17,49 +18,24 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t largest_log = 256 << 20;
-
-/// Every capture has a zero byte in its header, and no log has one there.
-bool is_text_file(const std::string& path) {
-  std::error_code ignored;
-  std::string start(32, ' ');
-  return path != "-" && std::filesystem::is_regular_file(path, ignored) &&
-         std::ifstream(path).read(start.data(), std::ssize(start)) &&
-         start.find('\0') == std::string::npos;
-}
-
-/// One thing to judge: a capture, a log, or with --hop a pair of captures.
-struct Input {
-  std::vector<std::string> words;  ///< They name it on a command line, and end with its file.
-  BenchmarkRuns benchmarks;        ///< These are the runs in it, if it is a benchmark's log.
-  std::string error;               ///< It says why the log cannot be read.
-};
-
-Input read_input(const std::string& path) {
-  Input input{{path}};
-  if (path.ends_with(".portals") || !is_text_file(path)) return input;
-  try {
-    input.benchmarks = read_benchmarks(read_log(path, largest_log), path);
-    if (input.benchmarks.empty()) {
-      input.error = path +
-                    ": it is no capture, and no output of nccl-tests, rccl-tests, "
-                    "hccl_test or perftest";
-    }
-  } catch (const InputError& error) {
-    input.error = error.what();
-  }
-  return input;
-}
-
-std::vector<Input> read_inputs(const CheckArguments& arguments) {
+Inputs inputs_of(const CheckArguments& arguments) {
   const auto& files = arguments.files;
-  if (arguments.hop && (files.size() % 2 != 0 || !arguments.settings.empty()))
+  if (!arguments.hop) return read_inputs(files);
+  if (files.size() % 2 != 0 || !arguments.settings.empty())
     throw InputError("--hop takes files in pairs, BEFORE AFTER, and no settings");
-  std::vector<Input> inputs;
-  for (std::size_t i = 0; i < files.size(); i += arguments.hop ? 2 : 1)
-    inputs.push_back(arguments.hop ? Input{{"--hop", files[i], files[i + 1]}}
-                                   : read_input(files[i]));
+  Inputs inputs;
+  for (std::size_t i = 0; i < files.size(); i += 2)
+    inputs.judged.push_back({{files[i], files[i + 1]}});
   return inputs;
+}
+
+/// Adds up counts. One that no part has measured stays unmeasured.
+Totals combined(const Totals& one, const Totals& other, const auto& combine) {
+  const auto count = [&](const Count& first, const Count& second) {
+    return Count{combine(first.value, second.value), first.is_measured || second.is_measured};
+  };
+  return {combine(one.frames, other.frames), count(one.retransmitted, other.retransmitted),
+          count(one.naks, other.naks)};
 }
 
 /// A log that was cut before its first row could have been for either of perftest's limits.
@@ -86,7 +62,7 @@ class FileJudge {
       : run(begin_run(arguments.command_line)),
         arguments_(arguments),
         settings_(Settings::from_options(arguments.settings)),
-        facts_(read_capture_settings(settings_)) {
+        facts_(read_check_settings(settings_)) {
     run.testbed = run.evidence = "capture";
   }
 
@@ -94,37 +70,49 @@ class FileJudge {
   std::vector<Evidence> evidence;
   std::vector<std::string> unreadable;  ///< It says why, for each input that could not be read.
 
-  void judge(const Input& input) {
+  /// The error of a lone input ends the command, and is printed then.
+  void judge(const Input& input, bool is_lone) {
+    is_lone_ = is_lone;
     for (const auto& benchmark : input.benchmarks)
       add(input, [&](CaseResult& result) { judge_benchmark(benchmark, facts_.benchmark, result); });
     if (input.benchmarks.empty())
-      add(input, [&](CaseResult& result) { judge_file(input, result); });
+      add(input, [&](CaseResult& result) { count(input, judge_file(input, result)); });
+  }
+
+  void add_up_totals() {
+    for (const auto& [tap, totals] : totals_)
+      run.totals = combined(run.totals, totals, std::plus());
   }
 
  private:
-  void judge_file(const Input& input, CaseResult& result) {
-    const auto& path = input.words.back();
+  Totals judge_file(const Input& input, CaseResult& result) {
     if (!input.error.empty()) throw InputError(input.error);
-    if (arguments_.hop) {
-      check_hop(input.words[1], path, result, evidence.back(), run.totals);
-    } else if (path.ends_with(".portals")) {
-      check_portals_log(path, result);
-    } else {
-      check_capture(path, facts_, result, evidence.back(), run.totals);
-    }
+    if (arguments_.hop) return check_hop(input.paths[0], input.paths[1], result, evidence.back());
+    if (input.capture) return check_capture(*input.capture, facts_, result, evidence.back());
+    check_portals_log(input.paths.front(), result);
+    return {};
+  }
+
+  /// Of the taps that show the same packets, the one that shows the most counts.
+  void count(const Input& input, const Totals& totals) {
+    const bool has_other_tap = input.capture && !input.capture->other_tap.empty();
+    auto& of_tap = totals_[has_other_tap ? input.capture->other_tap : input.paths.front()];
+    of_tap = combined(of_tap, totals, [](auto one, auto other) { return std::max(one, other); });
   }
 
   void add(const Input& input, const std::function<void(CaseResult&)>& check) {
-    auto words = input.words;
-    const auto path = words.back();
-    words.insert(words.begin(), {"wireproof", "check"});
+    std::vector<std::string> words{"wireproof", "check"};
+    if (arguments_.hop) words.emplace_back("--hop");
+    words.insert(words.end(), input.paths.begin(), input.paths.end());
     for (const auto& setting : arguments_.settings) words.insert(words.end(), {"--set", setting});
+    const auto& path = arguments_.hop ? input.paths.back() : input.paths.front();
     const auto name =
         path == "-" ? "standard-input" : std::filesystem::path(path).filename().string();
+    const auto title = arguments_.hop ? path : list_in_words(input.paths);
     auto& result = run.cases.emplace_back(CaseResult{.id = "capture/" + name.substr(0, 200),
-                                                     .title = path,
+                                                     .title = title,
                                                      .settings = settings_.texts(),
-                                                     .capture_file = path,
+                                                     .capture_file = title,
                                                      .rerun = shell_command(words)});
     evidence.emplace_back();
     const auto start = std::chrono::steady_clock::now();
@@ -138,14 +126,15 @@ class FileJudge {
     result.duration = to_seconds(std::chrono::steady_clock::now() - start);
     const auto id = result.id;
     while (!ids_.insert(result.id).second) result.id = fmt::format("{}-{}", id, 2 + repeats_[id]++);
-    // The error of a lone file ends the command, and is printed then.
-    const bool is_lone = arguments_.files.size() == (arguments_.hop ? 2U : 1U);
-    if (!is_lone || unreadable.empty()) say(case_lines(result) + note_lines(result));
+    if (!is_lone_ || unreadable.empty())
+      say(case_lines(result) + note_lines(result) + connection_lines(result));
   }
 
   const CheckArguments& arguments_;
   Settings settings_;
-  CaptureFacts facts_;
+  CheckFacts facts_;
+  bool is_lone_ = false;
+  std::map<std::string, Totals> totals_;  ///< The key is the first file of the first tap.
   std::set<std::string> ids_;
   std::map<std::string, std::size_t> repeats_;  ///< It counts the repeats of each id.
 };
@@ -159,10 +148,14 @@ int check_command(const CheckArguments& arguments) {
   // one is made only once there is something to put in it.
   std::optional<ResultsFolder> held;
   if (!arguments.gate.out.empty()) held.emplace(arguments.gate.out);
-  const auto inputs = read_inputs(arguments);
+  const auto [inputs, left_out] = inputs_of(arguments);
+  const auto why_left_out = "neither a capture nor a benchmark's log: " + list_in_words(left_out);
+  if (inputs.empty()) throw InputError(why_left_out);
   require_limits_used(limits_given(arguments.settings), inputs);
-  for (const auto& input : inputs) judge.judge(input);
+  for (const auto& input : inputs) judge.judge(input, inputs.size() == 1);
+  judge.add_up_totals();
   auto& run = judge.run;
+  if (!left_out.empty()) run.checks.push_back({"run/left-out", Verdict::warn, why_left_out});
   if (judge.unreadable.size() == run.cases.size()) throw InputError(judge.unreadable.front());
 
   const auto& folder = held ? *held : held.emplace("");

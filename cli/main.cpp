@@ -55,7 +55,7 @@ void add_check(CLI::App& app, Action& action, std::vector<std::string> command_l
   const auto given = std::make_shared<CheckArguments>();
   given->command_line = std::move(command_line);
   auto* check = app.add_subcommand("check", "Judge captures or logs, and write the reports");
-  check->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
+  check->add_option("FILE", given->files, "A capture, a log, a folder, or - for standard input")
       ->required();
   check->add_flag("--hop", given->hop, "Take the files in pairs: before and after one SRv6 node");
   add_out(check, given->gate.out);
@@ -71,7 +71,7 @@ void add_decode(CLI::App& app, Action& action) {
   const auto given = std::make_shared<CheckArguments>();
   auto* decode =
       app.add_subcommand("decode", "Print the fields of each transport packet in a capture");
-  decode->add_option("FILE", given->files, "A pcap or pcapng file, or - for standard input")
+  decode->add_option("FILE", given->files, "A capture, or - for standard input")
       ->required()
       ->expected(1);
   add_set(decode, given->settings);

@@ -98,6 +98,14 @@ PageData chart_data(const Chart& chart) {
   return made;
 }
 
+PageData connection_data(const ConnectionRecord& connection) {
+  auto made = page_object({{"name", connection_name(connection)}});
+  set_list(made, "cells", connection_cells(connection), [](const std::string& text) {
+    return page_object({{"cell", text}});
+  });
+  return made;
+}
+
 std::string rounds_text(const CaseResult& result) {
   std::vector<std::string> parts;
   for (const auto& [verdict, count] : result.rounds)
@@ -126,6 +134,7 @@ PageData case_data(const CaseResult& result) {
   set_list(made, "breaches", findings,
            [&](const auto& each) { return finding_data(each.first, each.second, true, result); });
   set_pairs(made, result);
+  set_list(made, "connections", result.connections, connection_data);
   set_list(made, "charts", result.charts, chart_data);
   set_list(made, "faults", result.faults, fault_data);
   set_list(made, "notes", result.notes, [](const auto& note) {

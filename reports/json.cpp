@@ -52,6 +52,8 @@ void from_json(const Json& json, Metric& figure) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Series, label, x, y, low, high, until)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_unit, y_unit, series, bars)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PairRecord, from, to, verdict, broken, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConnectionRecord, protocol, from, to, queue_pair, has_died,
+                                   metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceRecord, name, model, firmware)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunCheck, id, verdict, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LadderRow, frame, time, from, to, text, note)
@@ -115,7 +117,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseResult, id, title, verdict, 
                                                 findings, metrics, main_metrics, faults, notes,
                                                 settings, capture_file, evidence_file, rerun,
                                                 concluded, devices, charts, rounds, requirements,
-                                                cut_short, unset_limits, pairs)
+                                                cut_short, unset_limits, pairs, connections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, version, started, command, testbed,
                                                 evidence, seed, totals, cases, devices, checks,
                                                 time_noise, clock, left_out)

@@ -29,7 +29,9 @@ std::string spans(const Canvas& canvas, const Series& series, const std::string&
     path += "M" + canvas.point(series.x[i], series.y[i]) +
             fmt::format("H{:.1f}", canvas.x(series.until[i]));
   }
-  return fmt::format(R"(<path class="{}" d="{}"/>)", kind, path);
+  // Spans of no length are moments, and show as dots.
+  const auto* shape = series.until == series.x ? " dots" : "";
+  return fmt::format(R"(<path class="{}{}" d="{}"/>)", kind, shape, path);
 }
 
 std::string line(const Canvas& canvas, const Series& series, const std::string& kind) {

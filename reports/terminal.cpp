@@ -11,6 +11,7 @@ namespace wireproof {
 namespace {
 
 constexpr std::size_t most_undecided_shown = 10;
+constexpr std::size_t most_connections_shown = 5;
 
 /// Repeats why cases were not decided, since their own lines may have scrolled away.
 std::string undecided_lines(const RunResult& run) {
@@ -44,7 +45,9 @@ std::string leading_cause(const CaseResult& result) {
   });
   if (explained != result.findings.end()) return explained->cause;
   const auto failure = std::ranges::find(result.findings, Verdict::fail, &Finding::verdict);
-  return failure != result.findings.end() && result.reason.empty() ? failure->observed : "";
+  if (failure == result.findings.end() || !result.reason.empty()) return "";
+  return result.capture_file.empty() ? failure->observed
+                                     : "It breaks " + failure->requirement + ".";
 }
 
 std::string unset_limits_line(const RunResult& run) {
@@ -83,6 +86,19 @@ std::string case_lines(const CaseResult& result) {
 std::string note_lines(const CaseResult& result) {
   std::string text;
   for (const auto& note : result.notes) text += "    " + note + "\n";
+  return printable(text);
+}
+
+std::string connection_lines(const CaseResult& result) {
+  if (result.connections.empty()) return "";
+  const auto row = [](const auto& cells, const std::string& name) {
+    return fmt::format("    {:>9} {:>11} {:>8} {:>6} {:>6} {:>6} {:>14}  {}\n", cells[0], cells[1],
+                       cells[2], cells[3], cells[4], cells[5], cells[6], name);
+  };
+  auto text = row(connection_figures, "connection, worst first");
+  const auto shown = std::min(result.connections.size(), most_connections_shown);
+  for (const auto& connection : std::span(result.connections).first(shown))
+    text += row(connection_cells(connection), connection_name(connection));
   return printable(text);
 }
 

@@ -18,4 +18,7 @@ std::string check_lines(const std::vector<RunCheck>& checks);
 /// The closing lines of a run.
 std::string summary_lines(const RunResult& run, const std::string& report_path);
 
+/// Returns a table of a capture's worst connections, or "" if it has none.
+std::string connection_lines(const CaseResult& result);
+
 }  // namespace wireproof

@@ -87,6 +87,26 @@ std::string headline(const CaseResult& result) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string connection_name(const ConnectionRecord& connection) {
+  return fmt::format("{} {} to {}, QP {:#x}{}", connection.protocol, connection.from, connection.to,
+                     connection.queue_pair, connection.has_died ? ", died" : "");
+}
+
+std::vector<std::string> connection_cells(const ConnectionRecord& connection) {
+  std::vector<std::string> cells;
+  for (const auto* name : connection_figures) {
+    const auto found = connection.metrics.find(name);
+    if (found == connection.metrics.end()) {
+      cells.emplace_back("-");
+      continue;
+    }
+    const auto& figure = found->second;
+    const bool is_count = figure.unit != "s" && figure.unit != "b/s";
+    cells.push_back(is_count ? fmt::format("{:.0f}", figure.value) : figure.text());
+  }
+  return cells;
+}
+
 std::string verdict_counts(const RunResult& run) {
   std::vector<std::string> parts;
   for (const auto verdict : verdicts_by_rank) {

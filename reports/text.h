@@ -39,4 +39,9 @@ std::string evidence_statement(const RunResult& run);
 /// A finding as lines of plain text.
 std::string finding_text(const Finding& finding, const CaseResult& result);
 
+/// Returns words such as "RoCE 10.0.0.1 to 10.0.0.2, QP 0x1e".
+std::string connection_name(const ConnectionRecord& connection);
+/// Returns the texts of `connection_figures`, with "-" for one that was not measured.
+std::vector<std::string> connection_cells(const ConnectionRecord& connection);
+
 }  // namespace wireproof

@@ -257,7 +257,7 @@ class Claims {
       if (packet_.facts.live || is_ruled_out) {
         packet_.check(*record->claim, false, what);
       } else if (++flow_.pending_breaches <= most_pending_breaches) {
-        record->early_ack = packet_.breach(what());
+        record->early_ack = std::make_unique<Breach>(packet_.breach(what()));
       }
     }
   }

@@ -20,6 +20,17 @@ constexpr Duration tap_skew = 20us;
 
 using Data = PsnRecord::Data;
 
+Data data_of(const MrcView& view) {
+  return {.opcode = view.opcode,
+          .msn = view.msn,
+          .rqmsn = view.rqmsn,
+          .reth = view.reth,
+          .immediate = view.immediate,
+          .payload_size = view.payload_size};
+}
+
+std::uint32_t digest_of(const MrcView& view) { return crc32_of(view.payload); }
+
 MrcHeaders kind_of(const Data& data) { return {.opcode = data.opcode}; }
 
 /// MRC 1.0 §6.2.2.2: each packet but the last carries the PMTU, and its RETH has the message's
@@ -121,16 +132,24 @@ void check_first_data(const ObservedMrcPacket& packet, const Data& data) {
 /// MRC 1.0 §7.4.4: a resend has rtx set. §7.4.1: in silence, it waits for the timeout.
 void check_resend(const ObservedMrcPacket& packet, const PsnRecord& record) {
   const auto& view = packet.view;
-  const auto& first = record.transmissions.front();
   const auto wait = packet.time - record.last_sent;
   if (!view.retransmit) {
     // A slow path may bring the first transmission after the second.
     // After a NACK, a copy that the network made shows by being trimmed too, or by the true resend.
     const bool may_be_copy = !record.nacked || packet.trimmed ||
                              std::ranges::any_of(record.transmissions, &Transmission::retransmit);
+    const bool is_late_original =
+        std::ranges::all_of(record.transmissions, &Transmission::retransmit);
+    const auto is_on_its_path = [&](const Transmission& sent) {
+      return !sent.retransmit && sent.source_port == view.source_port;
+    };
+    // A packet that comes again after its timeout is the timer's doing.
+    const auto timeout =
+        packet.facts.timeout ? mrc_timeout(*packet.facts.timeout) : Duration::max();
+    const bool is_soon = wait < longest_duplication && wait < timeout / 10 * 9;
     const bool is_copy =
-        first.retransmit ||
-        (may_be_copy && first.source_port == view.source_port && wait < longest_duplication);
+        is_late_original ||
+        (may_be_copy && is_soon && std::ranges::any_of(record.transmissions, is_on_its_path));
     if (!is_copy) packet.broke(mrc::resend_is_marked, "is a resend without rtx", record.frame);
     return;
   }
@@ -153,19 +172,13 @@ void check_resend(const ObservedMrcPacket& packet, const PsnRecord& record) {
 void check_content(const ObservedMrcPacket& packet, PsnRecord& record) {
   const auto& view = packet.view;
   if (view.headers_cut) return;
-  const Data data{.opcode = view.opcode,
-                  .msn = view.msn,
-                  .rqmsn = view.rqmsn,
-                  .reth = view.reth,
-                  .immediate = view.immediate,
-                  .payload_size = view.payload_size};
+  const auto data = data_of(view);
   if (!record.data) check_first_data(packet, record.data.emplace(data));
   if (*record.data != data)
     packet.broke(mrc::resend_is_marked, "has other headers than its first transmission",
                  record.frame);
   if (view.is_short) return;
-  const auto digest = std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(view.payload.data()), view.payload.size()});
+  const auto digest = digest_of(view);
   if (record.digest.value_or(digest) != digest) {
     const char* what = "has another payload than its first transmission";
     if (packet.facts.live) {
@@ -190,7 +203,8 @@ void check_window(const ObservedMrcPacket& packet) {
 
 /// Judges the responder's claim to a PSN that turns up only now.
 void judge_early_ack(const ObservedMrcPacket& packet, PsnRecord& record) {
-  auto breach = std::exchange(record.early_ack, {}).value();
+  auto breach = std::move(*record.early_ack);
+  record.early_ack.reset();
   if (packet.time - record.claim_time <= tap_skew) return;
   breach.text += fmt::format(", and came only in frame {}", packet.frame);
   breach.frames.push_back(packet.frame);
@@ -214,7 +228,7 @@ void check_data_icrc(const ObservedMrcPacket& packet, PsnRecord& record, bool da
   if (packet.facts.live || ++packet.flow.pending_breaches > most_pending_breaches) {
     packet.broke(mrc::valid_icrc, "has a wrong iCRC");
   } else {
-    record.bad_icrc = packet.breach("has a wrong iCRC");
+    record.bad_icrc = std::make_unique<Breach>(packet.breach("has a wrong iCRC"));
   }
 }
 
@@ -249,6 +263,11 @@ void check_framing(const ObservedMrcPacket& packet) {
   if (view.is_feedback() && packet.flow.packets != 0)
     packet.infer(Disputed::control_p_key,
                  partition != (packet.flow.p_key & partition_bits) && partition != partition_bits);
+}
+
+bool repeats(const MrcView& view, const PsnRecord& record) {
+  if (!record.data || view.headers_cut || *record.data != data_of(view)) return false;
+  return view.is_short || !record.digest || record.digest == digest_of(view);
 }
 
 bool check_data(const ObservedMrcPacket& packet, bool damaged) {

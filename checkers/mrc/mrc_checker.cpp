@@ -55,12 +55,12 @@ constexpr auto checked_rules = std::to_array<CheckedRule>({
      "it depends on the configured DSCPs, which a live test takes from the testbed"},
 });
 
-constexpr std::size_t most_flows = 2048;
-constexpr std::size_t most_ids = 65536;
 constexpr std::size_t most_probes = 1024;
 constexpr std::size_t most_listed_ports = 8;
 /// A queue pair that has been quiet for this long may have been connected anew.
 constexpr Duration time_to_reconnect = 100ms;
+/// After this long, even a connection that sends the same packets again is a new one.
+constexpr Duration time_to_rerun = 2s;
 /// Packets that were in flight at a fatal NAK have passed after this long.
 constexpr Duration time_to_stop = 100ms;
 /// A first transmission this far from the highest PSN belongs to a new connection.
@@ -78,90 +78,86 @@ std::uint64_t MrcChecker::end_of(const IpAddress& address, std::uint32_t qp) {
   return std::uint64_t{ones_sum(address.bytes())} << 32 | 1U << 31 | id_of(qp);
 }
 
-MrcFlow& MrcChecker::open_flow(const Key& key) {
-  if (flows_.size() >= most_flows && !flows_.contains(key)) {
-    std::vector<std::size_t> ages;
-    for (const auto& entry : flows_) ages.push_back(entry.second.last_frame);
-    std::ranges::sort(ages);
-    for (auto each = flows_.begin(); each != flows_.end();) {
-      if (each->second.last_frame > ages[ages.size() / 2]) {
-        ++each;
-        continue;
-      }
-      close(each->second);
-      each = flows_.erase(each);
-    }
+/// Returns null if there is no room for a new flow.
+MrcFlow* MrcChecker::open_flow(const FlowKey& key) {
+  if (const auto found = flows_.find(key); found != flows_.end()) return &found->second;
+  if (flows_.size() >= most_connections) return nullptr;
+  paths_with_data_.insert(key.path_hash());
+  MrcFlow flow{.log = ConnectionLog(connections_),
+               .ends = {end_of(key.destination, key.qp)},
+               .responder_id = id_of(key.qp)};
+  return &flows_.emplace(key, std::move(flow)).first->second;
+}
+
+MrcFlow* MrcChecker::flow_of_feedback(const MrcView& view, const FlowKey& requester) {
+  const auto own_id = id_of(view.qp);
+  auto key = requester;
+  key.qp = view.source_id == own_id ? view.destination_id : view.source_id;
+  const bool states_ids = !view.is(MrcOpcode::ack) && !view.headers_cut;
+  auto known = responders_.find(requester);
+  if (known == responders_.end()) {
+    const bool names_requester = view.source_id == own_id || view.destination_id == own_id;
+    if (!states_ids || (!names_requester && !paths_with_data_.contains(key.path_hash())))
+      return &unconnected_;
+    if (responders_.size() >= most_connections) return nullptr;
+    known = responders_.emplace(requester, id_of(key.qp)).first;
   }
-  auto& flow = flows_[key];
-  flow.responder_id = static_cast<std::uint16_t>(std::get<2>(key));
-  flow.ends[0] = end_of(std::get<1>(key), flow.responder_id);
+  // The requester's number may have come to serve another connection.
+  if (states_ids && known->second != key.qp && flows_.contains(key)) known->second = id_of(key.qp);
+  key.qp = known->second;
+  auto* flow = open_flow(key);
+  if (flow != nullptr) flow->ends[1] = end_of(key.source, view.qp);
   return flow;
 }
 
-/// Returns null for an unknown opcode on no MRC connection, which may be a vendor's own in RoCE.
-MrcFlow* MrcChecker::flow_of(const MrcView& view) {
-  const auto& [source, destination] = std::tie(view.ip.source, view.ip.destination);
-  if (view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response))
-    return &unconnected_;
-  if (view.is_data() || view.is(MrcOpcode::probe))
-    return &open_flow({source, destination, id_of(view.qp)});
-  const Key requester{destination, source, view.qp};
-  if (!view.is_known()) {
-    const bool connected =
-        responders_.contains(requester) || flows_.contains({source, destination, id_of(view.qp)});
-    return connected ? &unconnected_ : nullptr;
-  }
-  if (!responders_.contains(requester)) {
-    const auto any = flows_.lower_bound({destination, source, 0});
-    const bool is_sent_to = any != flows_.end() && std::get<0>(any->first) == destination &&
-                            std::get<1>(any->first) == source;
-    const bool names_requester =
-        view.source_id == id_of(view.qp) || view.destination_id == id_of(view.qp);
-    if (view.is(MrcOpcode::ack) || view.headers_cut || (!is_sent_to && !names_requester))
-      return &unconnected_;
-    if (responders_.size() >= most_ids) responders_.clear();
-    responders_[requester] =
-        view.source_id == id_of(view.qp) ? view.destination_id : view.source_id;
-  }
-  // The requester's number may have come to serve another connection.
-  const auto stated = view.source_id == id_of(view.qp) ? view.destination_id : view.source_id;
-  if (!view.is(MrcOpcode::ack) && flows_.contains({destination, source, stated}))
-    responders_[requester] = stated;
-  auto& flow = open_flow({destination, source, responders_[requester]});
-  flow.ends[1] = end_of(destination, view.qp);
-  return &flow;
+/// Returns null if there is no room for a new flow.
+MrcFlow* MrcChecker::flow_of(const MrcView& view, std::uint16_t tenant) {
+  const FlowKey own{view.ip.source, view.ip.destination, id_of(view.qp), tenant};
+  if (view.is_data() || view.is(MrcOpcode::probe)) return open_flow(own);
+  const bool is_endpoint_operation =
+      view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response);
+  if (is_endpoint_operation || !view.is_known()) return &unconnected_;
+  return flow_of_feedback(view, own.back_to(view.qp));
 }
 
-void MrcChecker::close(MrcFlow& flow) {
+void MrcChecker::close(const FlowKey& key, MrcFlow& flow) {
   if (close_flow(flow, book_)) ++partial_flows_;
+  connections_.add("MRC", key, flow.log, now_);
+  flow = {.log = ConnectionLog(connections_), .ends = flow.ends, .responder_id = flow.responder_id};
 }
 
-void MrcChecker::restart_if_new(MrcFlow& flow, const MrcView& view, Time time) {
-  const bool was_idle = time - flow.last_time > time_to_reconnect && !facts_.live;
+bool MrcChecker::starts_new_connection(MrcFlow& flow, const MrcView& view, Time time) const {
+  const auto idle = facts_.live ? Duration() : time - flow.last_time;
   const bool is_original = view.is_data() && !view.retransmit;
-  const bool starts_over =
-      (is_original && flow.cack && view.psn - *flow.cack <= 0) ||
-      (view.is(MrcOpcode::sack) && view.received_bytes == 0 && flow.acknowledged_bytes != 0);
-  const bool jumps =
-      is_original && flow.highest && std::abs(view.psn - *flow.highest) >= furthest_step;
-  if ((was_idle && starts_over) || (jumps && (was_idle || view.psn - *flow.highest > 0)))
-    close(flow);
+  if (is_original && flow.highest && std::abs(view.psn - *flow.highest) >= furthest_step)
+    return idle > time_to_reconnect || view.psn - *flow.highest > 0;
+  if (idle <= time_to_reconnect) return false;
+  if (view.is(MrcOpcode::sack)) return view.received_bytes == 0 && flow.acknowledged_bytes != 0;
+  if (!is_original || !flow.cack || view.psn - *flow.cack > 0) return false;
+  // The very same packet again is a resend, since its SACK may have been lost past the tap. Only a
+  // program that is run again sends it anew, and that starts from its first PSN.
+  const auto* record = flow.find(view.psn);
+  if (record == nullptr || !repeats(view, *record)) return true;
+  const auto timeout = facts_.timeout ? mrc_timeout(*facts_.timeout) : Duration();
+  return view.psn == flow.base && idle > std::max(time_to_rerun, 4 * timeout);
 }
 
 /// MRC 1.0 §7.4.7, §7.4.8: an endpoint request is answered to queue pair 2, with its id and op.
-void MrcChecker::check_endpoint_operation(const ObservedMrcPacket& packet) {
+void MrcChecker::check_endpoint_operation(const ObservedMrcPacket& packet, std::uint16_t tenant) {
   const auto& view = packet.view;
-  const auto id = view.psn.value() & 0xffff;
+  const FlowKey key{view.ip.source, view.ip.destination, id_of(view.psn.value()), tenant};
   if (view.is(MrcOpcode::endpoint_request)) {
-    if (endpoint_requests_.size() >= most_ids) endpoint_requests_.clear();
-    endpoint_requests_[{view.ip.source, view.ip.destination, id}] = view.op;
+    if (endpoint_requests_.size() >= most_connections) {
+      endpoint_requests_.clear();
+      paths_with_endpoint_requests_.clear();
+    }
+    endpoint_requests_[key] = view.op;
+    paths_with_endpoint_requests_.insert(key.path_hash());
     return;
   }
-  const auto asked = endpoint_requests_.lower_bound({view.ip.destination, view.ip.source, 0});
-  if (asked == endpoint_requests_.end() || std::get<0>(asked->first) != view.ip.destination ||
-      std::get<1>(asked->first) != view.ip.source)
-    return;
-  const auto request = endpoint_requests_.find({view.ip.destination, view.ip.source, id});
+  const auto asked = key.back_to(key.qp);
+  if (!paths_with_endpoint_requests_.contains(asked.path_hash())) return;
+  const auto request = endpoint_requests_.find(asked);
   const auto op = request != endpoint_requests_.end() ? request->second : view.op;
   const auto& rule = op == EndpointOp::ev_probe ? mrc::answers_ev_probes : mrc::answers_port_status;
   if (request == endpoint_requests_.end()) {
@@ -173,7 +169,36 @@ void MrcChecker::check_endpoint_operation(const ObservedMrcPacket& packet) {
   });
 }
 
-void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged) {
+void MrcChecker::follow_data(const ObservedMrcPacket& packet, bool damaged) {
+  const auto& view = packet.view;
+  auto& log = packet.flow.log;
+  if (view.outer().ecn == Ecn::ce) ++log.marks;
+  if (check_data(packet, damaged)) {
+    ++totals_.retransmitted;
+    log.add_resend(packet.time, view.psn.value());
+  } else {
+    log.add_data(packet.time, view.psn.value(), view.payload_size, view.ends());
+  }
+}
+
+void MrcChecker::follow_feedback(const ObservedMrcPacket& packet) {
+  const auto& view = packet.view;
+  auto& flow = packet.flow;
+  const bool is_connected = &flow != &unconnected_;
+  const auto cack_before = flow.cack;
+  if (view.is(MrcOpcode::sack) && is_connected) check_sack(packet);
+  if (view.is(MrcOpcode::ack)) check_ack(packet);
+  if (view.is(MrcOpcode::nack) && is_connected) check_nack(packet);
+  flow.last_feedback = packet.time;
+  if (view.is(MrcOpcode::nack) || view.is_nak()) {
+    flow.log.add_nak(packet.time, view.psn.value(), view.is_nak());
+  } else if (flow.cack && flow.highest && !view.answers_probe) {
+    flow.log.add_ack(packet.time, flow.cack->value(), flow.cack != cack_before,
+                     *flow.cack - *flow.highest >= 0);
+  }
+}
+
+void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged, std::uint16_t tenant) {
   const auto& view = packet.view;
   auto& flow = packet.flow;
   const bool goes_on = view.is_data() || (view.is(MrcOpcode::ack) && view.aeth.is_ack());
@@ -181,7 +206,7 @@ void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged) {
     packet.warn(mrc::obeys_naks, "comes long after a NAK that ended its connection");
   }
   if (view.is_data()) {
-    if (check_data(packet, damaged)) ++totals_.retransmitted;
+    follow_data(packet, damaged);
     return;
   }
   if (damaged) {
@@ -194,13 +219,9 @@ void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged) {
     return;
   }
   if (view.headers_cut || view.length_fault != nullptr) return;
-  const bool is_connected = &flow != &unconnected_;
-  if (view.is(MrcOpcode::sack) && is_connected) check_sack(packet);
-  if (view.is(MrcOpcode::ack)) check_ack(packet);
-  if (view.is(MrcOpcode::nack) && is_connected) check_nack(packet);
-  if (view.is_feedback()) flow.last_feedback = packet.time;
+  if (view.is_feedback()) follow_feedback(packet);
   if (view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response))
-    check_endpoint_operation(packet);
+    check_endpoint_operation(packet, tenant);
   if (!view.is(MrcOpcode::probe)) return;
   if (flow.probes.size() >= most_probes) {
     // Ids rise and wrap, so the oldest is the one after this.
@@ -210,20 +231,29 @@ void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged) {
   flow.probes.insert_or_assign(view.probe_id, Transmission(view));
 }
 
-bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped,
-                     bool trimmed) {
-  const auto view = decode_mrc(packet.type, packet.payload, facts_.port);
-  auto* flow = view ? flow_of(*view) : nullptr;
-  if (flow == nullptr) return false;
-  const auto transport = view->inner.subspan(ip_header_size(view->ip.version()));
-  if (packet.place && copies_.is_copy(transport, 0, *packet.place, time)) return true;
-  if (flow != &unconnected_) restart_if_new(*flow, *view, time);
-  flow->last_frame = frame;
+bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, bool trimmed) {
+  const auto outer = packet.is_directly_in_srv6 ? packet.srv6 : packet.payload;
+  const auto view =
+      decode_mrc(packet.is_directly_in_srv6 ? EtherType::ipv6 : packet.type, outer, facts_.port);
+  if (!view) return false;
+  const FlowKey key{view->ip.source, view->ip.destination, id_of(view->qp), packet.tenant};
+  // An unknown opcode on no MRC connection may be a vendor's own in RoCE.
+  if (!view->is_known() && !flows_.contains(key) && !responders_.contains(key.back_to(view->qp)))
+    return false;
+  now_ = time;
+  auto* flow = packet.is_sample ? &unconnected_ : flow_of(*view, packet.tenant);
+  if (flow == nullptr) {
+    ++unjudged_[past_most_connections];
+    return true;
+  }
+  if (flow != &unconnected_ && starts_new_connection(*flow, *view, time))
+    close(view->is_data() ? key : key.back_to(flow->responder_id), *flow);
   flow->last_time = time;
   const auto end = end_of(view->ip.destination, view->qp);
   if (flow == &unconnected_) flow->ends = {end, end_of(view->ip.source, view->qp)};
-  trail_.add(frame, time, packet, 0, end);
+  trail_.add(frame, time, packet.with_srv6(), 0, end);
 
+  const bool snapped = packet.snapped;
   // Of a frame that the capture cut, only a corrected length shows a trim.
   const auto by_ip = decode_ip_packet(view->inner).value();
   const bool is_corrected = view->udp_length > by_ip.payload.size() + by_ip.missing ||
@@ -245,7 +275,12 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
   count(observed, intact);
   if (intact == true) observed.met(mrc::valid_icrc);
   if (intact != false) check_framing(observed);
-  follow(observed, intact == false);
+  if (packet.is_sample) {
+    if (intact == false) observed.broke(mrc::valid_icrc, "has a wrong iCRC");
+    return true;
+  }
+  if (view->headers_cut && snapped && !trimmed) ++unjudged_[headers_are_cut];
+  follow(observed, intact == false, packet.tenant);
   return true;
 }
 
@@ -256,6 +291,7 @@ void MrcChecker::count(const ObservedMrcPacket& packet, std::optional<bool> inta
   if (intact == true) ++valid_;
   if (intact == false) ++counts_["icrc-bad"];
   if (!intact) ++counts_[packet.trimmed ? "trimmed" : "icrc-unknown"];
+  data_by_port_.resize(UINT16_MAX + 1);
   if (view.is_data()) ++data_by_port_[view.source_port];
   if (view.is_data() && view.retransmit) ++counts_["rtx"];
   if (view.is(MrcOpcode::sack) && view.mark != PathMark::none)
@@ -267,10 +303,11 @@ void MrcChecker::count(const ObservedMrcPacket& packet, std::optional<bool> inta
 }
 
 void MrcChecker::reconnect() {
-  for (auto& [key, flow] : flows_) close(flow);
+  for (auto& [key, flow] : flows_) close(key, flow);
 }
 
-std::vector<CitedFinding> MrcChecker::finish() {
+std::vector<CitedFinding> MrcChecker::finish(Time end) {
+  now_ = std::max(now_, end);
   reconnect();
   unconnected_.gaps = partial_flows_ != 0 ? 1 : 0;
   close_flow(unconnected_, book_);
@@ -291,10 +328,10 @@ Metrics MrcChecker::metrics() const {
   for (std::size_t opcode = 0; opcode < opcodes_.size(); ++opcode) {
     if (opcodes_[opcode] != 0) put(fmt::format("opcode-{:#04x}", opcode), opcodes_[opcode]);
   }
-  metrics["source-ports"] = {static_cast<double>(data_by_port_.size()), "ports"};
-  for (const auto& [port, count] : data_by_port_) {
-    if (data_by_port_.size() <= most_listed_ports)
-      put(fmt::format("data-from-port-{}", port), count);
+  const auto ports = data_by_port_.size() - std::ranges::count(data_by_port_, 0);
+  metrics["source-ports"] = {static_cast<double>(ports), "ports"};
+  for (std::size_t port = 0; port < data_by_port_.size() && ports <= most_listed_ports; ++port) {
+    if (data_by_port_[port] != 0) put(fmt::format("data-from-port-{}", port), data_by_port_[port]);
   }
   return metrics;
 }

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "checkers/mrc/observed_packet.h"
-#include "checkers/rules/cooked_copies.h"
+#include "checkers/rules/unjudged.h"
 
 namespace wireproof {
 
-/// Judges MRC packets as a tap sees them, one at a time and in bounded memory.
+/// Judges MRC packets as a tap sees them, one at a time.
 class MrcChecker {
  public:
   /// The checker puts its frames into `trail`, which must outlive it.
@@ -18,31 +20,37 @@ class MrcChecker {
   /// Returns the number that stands for a queue pair in `Ends`.
   static std::uint64_t end_of(const IpAddress& address, std::uint32_t qp);
 
-  /// Judges a packet, and returns whether it is MRC. `snapped` says that the capture kept only the
-  /// start of the frame. `trimmed` says that it has a trim's DSCP, even if it looks whole.
-  bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped = false,
-           bool trimmed = false);
+  /// Judges a packet, and returns whether it is MRC. `trimmed` says that it has a trim's DSCP, even
+  /// if it looks whole.
+  bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool trimmed = false);
 
   /// Ends every connection so far, so that its numbers may be used again.
   void reconnect();
 
   const Totals& totals() const { return totals_; }
   const MrcReadings& readings() const { return readings_; }
-  /// Returns the findings. Call it once, at the end, and before `notes`.
-  std::vector<CitedFinding> finish();
+  /// Returns the findings. Call it once, at the end. A capture may go on until `end`.
+  std::vector<CitedFinding> finish(Time end = {});
+  // These are complete after `finish`.
+  const Unjudged& unjudged() const { return unjudged_; }
+  ConnectionTable& connections() { return connections_; }
   Metrics metrics() const;
   std::vector<std::string> notes() const;
 
  private:
-  /// Holds the requester's address, the responder's, and a queue pair or an id.
-  using Key = std::tuple<IpAddress, IpAddress, std::uint32_t>;
+  // A key has the requester's address as its source, and a queue pair or an id.
+  template <class Value>
+  using ByKey = std::unordered_map<FlowKey, Value, FlowKey::Hash>;
 
-  MrcFlow* flow_of(const MrcView& view);
-  MrcFlow& open_flow(const Key& key);
-  void close(MrcFlow& flow);
-  void restart_if_new(MrcFlow& flow, const MrcView& view, Time time);
-  void check_endpoint_operation(const ObservedMrcPacket& packet);
-  void follow(const ObservedMrcPacket& packet, bool damaged);
+  MrcFlow* flow_of(const MrcView& view, std::uint16_t tenant);
+  MrcFlow* flow_of_feedback(const MrcView& view, const FlowKey& requester);
+  MrcFlow* open_flow(const FlowKey& key);
+  void close(const FlowKey& key, MrcFlow& flow);
+  bool starts_new_connection(MrcFlow& flow, const MrcView& view, Time time) const;
+  void follow_data(const ObservedMrcPacket& packet, bool damaged);
+  void follow_feedback(const ObservedMrcPacket& packet);
+  void check_endpoint_operation(const ObservedMrcPacket& packet, std::uint16_t tenant);
+  void follow(const ObservedMrcPacket& packet, bool damaged, std::uint16_t tenant);
   void count(const ObservedMrcPacket& packet, std::optional<bool> intact);
 
   Trail& trail_;
@@ -50,15 +58,21 @@ class MrcChecker {
   RuleBook book_;
   MrcReadings readings_;
   std::set<IpAddress> exempt_;
-  CookedCopies copies_;
-  std::map<Key, MrcFlow> flows_;                 ///< The key has the responder's id.
-  std::map<Key, std::uint16_t> responders_;      ///< The key has the requester's queue pair.
-  std::map<Key, EndpointOp> endpoint_requests_;  ///< The key has the request's id.
-  MrcFlow unconnected_;  ///< It takes the packets that belong to no known connection.
+  ConnectionTable connections_;
+  ByKey<MrcFlow> flows_;                 ///< The key has the responder's id.
+  ByKey<std::uint16_t> responders_;      ///< The key has the requester's queue pair.
+  ByKey<EndpointOp> endpoint_requests_;  ///< The key has the request's id.
+  /// These hold the hashes of the paths that have a flow, and an endpoint request.
+  std::unordered_set<std::uint64_t> paths_with_data_;
+  std::unordered_set<std::uint64_t> paths_with_endpoint_requests_;
+  /// It takes the packets that belong to no known connection.
+  MrcFlow unconnected_{ConnectionLog(connections_)};
+  Unjudged unjudged_;
+  Time now_;
   Totals totals_;
   std::array<std::uint64_t, 256> opcodes_{};
   std::map<std::string, std::uint64_t> counts_;
-  std::map<std::uint16_t, std::uint64_t> data_by_port_;
+  std::vector<std::uint64_t> data_by_port_;
   std::uint64_t valid_ = 0;
   std::uint64_t partial_flows_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "checkers/mrc/mrc_flow.h"
 
+#include <algorithm>
+
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
@@ -12,19 +14,31 @@ constexpr std::uint64_t tolerated_gaps = 2;
 constexpr std::uint64_t packets_per_tolerated_gap = 50;
 
 void drop_first_record(MrcFlow& flow, RuleBook& book) {
-  auto& record = flow.records.front();
+  auto& record = flow.records[0];
   if (record.bad_icrc) book.broken(mrc::valid_icrc, Verdict::fail, *record.bad_icrc);
   const bool judged = flow.judged_from && flow.base - *flow.judged_from >= 0;
   const bool is_gap = judged && record.claim != nullptr && !record.whole;
   if (is_gap) ++flow.gaps;
   if (is_gap && flow.highest && *flow.highest - flow.base > 0) ++flow.inner_gaps;
   if (record.early_ack) flow.unless_missed.push_back({record.claim, std::move(*record.early_ack)});
-  flow.records.pop_front();
+  flow.records.drop_first();
   flow.base = flow.base + 1;
   flow.forgets = true;
 }
 
 }  // namespace
+
+void PsnRecords::grow(std::int32_t before, std::int32_t after) {
+  records_.resize(records_.size() + before + after);
+  if (before != 0) std::rotate(records_.end() - size(), records_.end() - before, records_.end());
+}
+
+void PsnRecords::drop_first() {
+  records_[dropped_++] = {};
+  if (2 * dropped_ < records_.size()) return;
+  records_.erase(records_.begin(), records_.end() - size());
+  dropped_ = 0;
+}
 
 Transmission::Transmission(const MrcView& view)
     : source_port(view.source_port),
@@ -46,25 +60,23 @@ std::optional<bool> Transmission::halves_swapped(std::uint32_t entropy) const {
 }
 
 PsnRecord* record_for(MrcFlow& flow, Psn psn, RuleBook& book) {
-  if (flow.records.empty() && !flow.forgets) flow.base = psn;
+  if (flow.records.size() == 0 && !flow.forgets) flow.base = psn;
   const auto index = psn - flow.base;
-  if (index < 0 && (flow.forgets || std::ssize(flow.records) - index > most_records))
-    return nullptr;
-  if (index >= std::ssize(flow.records) + most_records) return nullptr;
-  for (auto missing = index; missing < 0; ++missing) flow.records.emplace_front();
+  if (index < 0 && (flow.forgets || flow.records.size() - index > most_records)) return nullptr;
+  if (index >= flow.records.size() + most_records) return nullptr;
+  flow.records.grow(std::max(-index, 0), std::max(index + 1 - flow.records.size(), 0));
   if (index < 0) flow.base = psn;
-  if (index >= std::ssize(flow.records)) flow.records.resize(index + 1);
-  while (std::ssize(flow.records) > most_records) drop_first_record(flow, book);
+  while (flow.records.size() > most_records) drop_first_record(flow, book);
   return flow.find(psn);
 }
 
 void forget_acknowledged(MrcFlow& flow, RuleBook& book) {
-  while (flow.cack && !flow.records.empty() && *flow.cack - flow.base > kept_behind_cack)
+  while (flow.cack && flow.records.size() != 0 && *flow.cack - flow.base > kept_behind_cack)
     drop_first_record(flow, book);
 }
 
 bool close_flow(MrcFlow& flow, RuleBook& book) {
-  while (!flow.records.empty()) drop_first_record(flow, book);
+  while (flow.records.size() != 0) drop_first_record(flow, book);
   const bool partial = flow.inner_gaps > tolerated_gaps + flow.packets / packets_per_tolerated_gap;
   for (auto& [rule, breach] : flow.unless_missed) {
     breach.text += ", unless the capture missed it";
@@ -74,11 +86,6 @@ bool close_flow(MrcFlow& flow, RuleBook& book) {
     if (flow.gaps != 0) breach.text += ", unless the capture missed packets";
     if (!partial) book.broken(*rule, flow.gaps == 0 ? breach_of(*rule) : Verdict::warn, breach);
   }
-  flow = {.ends = flow.ends,
-          .requester_qp = flow.requester_qp,
-          .responder_id = flow.responder_id,
-          .last_frame = flow.last_frame,
-          .last_time = flow.last_time};
   return partial;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-
+#include "checkers/rules/connection_log.h"
 #include "checkers/rules/rule_book.h"
 #include "harness/wire/mrc/mrc_datagram.h"
 #include "harness/wire/mrc/mrc_readings.h"
@@ -57,7 +56,7 @@ struct PsnRecord {
   };
   std::vector<Transmission> transmissions;  ///< It holds the first few.
   std::optional<Data> data;
-  std::optional<std::size_t> digest;  ///< It is a hash of the payload.
+  std::optional<std::uint32_t> digest;  ///< It is a CRC of the payload.
   std::uint16_t udp_length = 0;
   std::size_t frame = 0;
   Time last_sent;
@@ -69,20 +68,33 @@ struct PsnRecord {
   std::optional<std::uint32_t> claimed_at;  ///< The first SACK to claim it had this rcvd_bytes.
   std::size_t claim_frame = 0;
   Time claim_time;
-  std::optional<Breach> early_ack;  ///< The PSN was claimed before it was seen.
-  std::optional<Breach> bad_icrc;   ///< It had a wrong iCRC, and has not come again.
+  std::unique_ptr<Breach> early_ack;  ///< The PSN was claimed before it was seen.
+  std::unique_ptr<Breach> bad_icrc;   ///< It had a wrong iCRC, and has not come again.
+};
+
+/// Holds the records of consecutive PSNs. A std::deque would take 600 bytes before the first.
+class PsnRecords {
+ public:
+  std::int32_t size() const { return static_cast<std::int32_t>(records_.size() - dropped_); }
+  PsnRecord& operator[](std::int32_t index) { return records_[dropped_ + index]; }
+  /// Adds empty records at the two ends.
+  void grow(std::int32_t before, std::int32_t after);
+  void drop_first();
+
+ private:
+  std::vector<PsnRecord> records_;
+  std::size_t dropped_ = 0;  ///< So many records at the start are no longer in use.
 };
 
 /// Holds one direction of a connection: a requester's data, and the feedback to it.
 struct MrcFlow {
+  ConnectionLog log;
   Ends ends{};
-  std::optional<std::uint32_t> requester_qp;
   std::uint16_t responder_id = 0;
-  std::size_t last_frame = 0;
   Time last_time;
   Time last_feedback = Time::min();
 
-  std::deque<PsnRecord> records;
+  PsnRecords records;
   Psn base;                        ///< It is the PSN of the first record.
   bool forgets = false;            ///< The records before the base have been dropped.
   std::optional<Psn> highest;      ///< It is the highest PSN that was sent.
@@ -117,7 +129,7 @@ struct MrcFlow {
 
   PsnRecord* find(Psn psn) {
     const auto index = psn - base;
-    return index >= 0 && index < std::ssize(records) ? &records[index] : nullptr;
+    return index >= 0 && index < records.size() ? &records[index] : nullptr;
   }
 };
 
@@ -126,8 +138,7 @@ struct MrcFlow {
 PsnRecord* record_for(MrcFlow& flow, Psn psn, RuleBook& book);
 /// Drops the records that lie well before cack.
 void forget_acknowledged(MrcFlow& flow, RuleBook& book);
-/// Records the pending breaches, and empties the flow. Returns whether the capture missed much of
-/// it.
+/// Records the pending breaches. Returns whether the capture missed much of the flow.
 bool close_flow(MrcFlow& flow, RuleBook& book);
 
 }  // namespace wireproof

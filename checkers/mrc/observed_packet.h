@@ -65,6 +65,8 @@ struct ObservedMrcPacket {
 };
 
 void check_framing(const ObservedMrcPacket& packet);
+/// Returns whether a data packet has the headers and the payload that its PSN had before.
+bool repeats(const MrcView& view, const PsnRecord& record);
 /// Returns whether the packet's PSN had been seen before.
 bool check_data(const ObservedMrcPacket& packet, bool damaged);
 void check_sack(const ObservedMrcPacket& packet);

@@ -34,6 +34,7 @@ void PsnHistory::advance_to(std::uint32_t psn) {
   if (!is_near(psn)) {  // This is a new connection, or the capture has a long hole.
     finish();
     acknowledged_through_.clear();
+    acknowledged_ = INT64_MIN;
     highest_psn_ = psn;
     first_ = highest_;
     records_.try_emplace(first_);
@@ -60,21 +61,26 @@ void PsnHistory::judge_late_arrival(const CapturedDatagram& datagram, const Reco
                  is_proof ? Verdict::fail : Verdict::warn);
 }
 
-PsnHistory::Record PsnHistory::add(const CapturedDatagram& datagram, std::uint32_t psn,
-                                   bool is_trimmed, std::optional<bool> is_resend) {
-  advance_to(psn);
-  auto& record = records_[highest_ + ahead(psn)];
+PsnHistory::Record PsnHistory::add(const CapturedDatagram& datagram, const Packet& packet) {
+  advance_to(packet.psn);
+  auto& record = records_[highest_ + ahead(packet.psn)];
   auto before = record;
+  if (before.copies() == 0) {
+    log.add_data(datagram.time, packet.psn, packet.bytes, packet.ends_message);
+  } else {
+    log.add_resend(datagram.time, packet.psn);
+  }
   record.last_seen = datagram.time;
   record.marked = datagram.ip.header.ecn == Ecn::ce;
-  if (is_trimmed) {
+  if (record.marked) ++log.marks;
+  if (packet.is_trimmed) {
     ++record.trimmed;
     if (!record.unexplained) record.unexplained = std::make_shared<CapturedPacket>(datagram.copy());
     return before;
   }
   ++record.whole;
   if (record.acked_early_under != nullptr) {
-    judge_late_arrival(datagram, record, is_resend);
+    judge_late_arrival(datagram, record, packet.is_resend);
     record.acked_early_under = nullptr;
     record.unexplained.reset();
   }
@@ -104,6 +110,8 @@ void PsnHistory::acknowledge_through(const CapturedDatagram& ack, std::uint32_t 
   }
   if (!is_near(psn)) return;
   const auto last = highest_ + ahead(psn);
+  log.add_ack(ack.time, psn, last > acknowledged_, last >= highest_);
+  acknowledged_ = std::max(acknowledged_, last);
   auto& done = acknowledged_through_.try_emplace(&rule, first_ - 1).first->second;
   done = std::max(done, highest_ - remembered_psns);
   // Of the PSNs past the highest, the first stands for them all.
@@ -115,6 +123,7 @@ void PsnHistory::acknowledge_through(const CapturedDatagram& ack, std::uint32_t 
 
 void PsnHistory::refuse(const CapturedDatagram& nak, std::uint32_t psn) {
   last_feedback_ = nak.time;
+  log.add_nak(nak.time, psn);
   auto* record = find(psn);
   if (record == nullptr) return;
   record->first_naked = std::min(record->first_naked, nak.time);

@@ -28,7 +28,7 @@ class PsnHistory {
   };
 
   PsnHistory(TransportChecker& checker, unsigned psn_bits)
-      : checker_(checker), unused_bits_(32 - psn_bits) {}
+      : log(checker.connections), checker_(checker), unused_bits_(32 - psn_bits) {}
 
   /// Returns how far `psn` lies after the highest that was seen.
   std::int64_t ahead(std::uint32_t psn) const {
@@ -39,10 +39,16 @@ class PsnHistory {
   /// Returns null if `psn` is not near, or lies before the first that was seen.
   Record* find(std::uint32_t psn);
 
-  /// Adds a packet, and returns its record as it was before. `is_resend` is what the packet says of
-  /// itself, if its protocol has such a flag.
-  Record add(const CapturedDatagram& datagram, std::uint32_t psn, bool is_trimmed,
-             std::optional<bool> is_resend);
+  /// Describes a packet that takes a PSN.
+  struct Packet {
+    std::uint32_t psn = 0;
+    bool is_trimmed = false;
+    std::optional<bool> is_resend;  ///< The packet says so itself, if its protocol has such a flag.
+    std::size_t bytes = 0;          ///< These follow its headers.
+    bool ends_message = false;
+  };
+  /// Adds a packet, and returns its record as it was before.
+  Record add(const CapturedDatagram& datagram, const Packet& packet);
   /// Takes the word of `ack` that `psn` has arrived. If it has not, that breaks `rule`.
   void acknowledge(const CapturedDatagram& ack, std::uint32_t psn, const Requirement& rule);
   /// Does the same for each PSN up to this one that was not yet acknowledged under `rule`.
@@ -52,6 +58,7 @@ class PsnHistory {
   /// Judges what is still open, and forgets every PSN.
   void finish();
 
+  ConnectionLog log;
   /// A trim that draws no NAK breaks this rule.
   const Requirement* trim_rule = nullptr;
   /// If this is set, a PSN that is acknowledged and never shows breaks it, and not the ACK's rule.
@@ -73,6 +80,7 @@ class PsnHistory {
   std::int64_t highest_ = 0;
   std::int64_t first_ = 0;
   std::map<const Requirement*, std::int64_t> acknowledged_through_;
+  std::int64_t acknowledged_ = INT64_MIN;  ///< It is the highest under any rule.
   Time last_feedback_ = Time::min();
 };
 

@@ -47,26 +47,27 @@ class UbChecker final : public TransportChecker {
     const auto headers = load_ub(datagram.udp.payload);
     if (datagram.text != nullptr) *datagram.text = describe(headers);
     const bool is_whole = datagram.size() >= UbHeaders::fixed_size;
+    if (lacks_headers(datagram, headers.size())) return true;
     if (is_whole && datagram.udp.payload.size() < headers.size()) return true;
     check(ub::headers, is_whole && headers.is_known(), datagram,
           is_whole ? "has an unknown opcode" : "is shorter than its header");
-    const auto& ip = datagram.ip.header;
     if (is_whole && headers.opcode == UbHeaders::data) {
-      auto* channel = flow_in(
-          channels_, {ip.source, ip.destination, headers.source, headers.destination}, *this);
+      auto* channel =
+          flow_in(channels_, {datagram.flow(headers.destination), headers.source}, *this);
       if (channel != nullptr) take_data(datagram, headers, *channel);
     }
     if (headers.is_nak()) ++totals.naks;
     const auto found =
-        channels_.find({ip.destination, ip.source, headers.destination, headers.source});
+        channels_.find({datagram.answered_flow(headers.source), headers.destination});
     if (is_whole && headers.is_feedback() && found != channels_.end())
       take_feedback(datagram, headers, found->second);
     return true;
   }
 
-  void finish() override {
+  void finish(Time end) override {
     for (auto& [key, channel] : channels_) {
       channel.psns.finish();
+      connections.add("UnifiedBus", key.first, channel.psns.log, end);
       if (!channel.nak || channel.last_feedback < channel.nak->packet.time + time_to_resend / 10)
         continue;
       blame(ub::resends, channel.nak->packet,
@@ -81,7 +82,9 @@ class UbChecker final : public TransportChecker {
     if (step > 0) channel.jumps = step == 1 ? 0 : channel.jumps + 1;
     if (step > 1 && channel.jumps == most_jumps)
       check(ub::counts_up, false, datagram, "is the 16th in a row that leaves a PSN out");
-    const auto before = channel.psns.add(datagram, headers.psn, /*is_trimmed=*/false, std::nullopt);
+    const auto before = channel.psns.add(datagram, {.psn = headers.psn,
+                                                    .bytes = datagram.size() - headers.size(),
+                                                    .ends_message = headers.last});
     if (before.copies() != 0) ++totals.retransmitted;
     if (!channel.nak) return;
     const auto past = Psn(headers.psn) - channel.nak->psn;
@@ -103,6 +106,7 @@ class UbChecker final : public TransportChecker {
   static void take_feedback(const CapturedDatagram& datagram, const UbHeaders& headers,
                             UbChannel& channel) {
     channel.last_feedback = datagram.time;
+    if (headers.is_nak()) channel.psns.log.add_nak(datagram.time, headers.psn);
     if (channel.nak && Psn(headers.psn) - channel.nak->psn > 1) channel.nak.reset();
     const bool shows_hole = headers.bitmap.any() && (headers.bitmap >> 1).any() &&
                             !(headers.bitmap[0] && headers.bitmap[1]);
@@ -120,8 +124,8 @@ class UbChecker final : public TransportChecker {
     }
   }
 
-  /// The key holds the sender's and the receiver's addresses, and then their channel numbers.
-  std::map<std::tuple<IpAddress, IpAddress, std::uint32_t, std::uint32_t>, UbChannel> channels_;
+  /// The key has the receiver's channel number, and then the sender's.
+  std::map<std::pair<FlowKey, std::uint32_t>, UbChannel> channels_;
 };
 
 }  // namespace

@@ -17,6 +17,10 @@ constexpr auto checked_rules = std::to_array<CheckedRule>({
     {&uet::trims, "a trimmed request drew a NACK and was sent again"},
     {&uet::in_order, "an ordered context kept to the order of its PSNs"},
     {&uet::messages, "the pieces of a message covered its length exactly"},
+    {&uet::fresh_start, "a context that was opened again started far from its last start PSN"},
+    {&uet::closing, "a close asked for an ACK"},
+    {&uet::clears, "clear_psn_offset was not positive"},
+    {&uet::keeps_responses, "cack_psn passed a stored response only after its clear"},
 });
 
 constexpr unsigned psn_bits = 32;
@@ -31,6 +35,12 @@ constexpr std::array<unsigned, 3> message_opcodes{1, 5, 9};
 /// For so long after the first ACK, a request with SYN may still be on its way.
 constexpr Duration syn_grace = 10ms;
 constexpr std::size_t most_open_messages = 1024;
+constexpr std::int64_t least_start_distance = 1 << 16;
+
+/// Returns how far the PSN `one` lies after `other`.
+std::int64_t uet_distance(std::uint32_t one, std::uint32_t other) {
+  return static_cast<std::int32_t>(one - other);
+}
 
 /// Holds what is known of one packet delivery context (PDC).
 struct UetContext {
@@ -44,7 +54,7 @@ struct UetContext {
   };
   struct Message {
     std::uint32_t length = 0;
-    std::uint64_t covered = 0;
+    std::uint64_t covered = 0;  ///< It counts the first piece with its trailer.
     bool started = false;
     bool ended = false;
   };
@@ -57,6 +67,13 @@ struct UetContext {
   std::optional<std::uint32_t> misaddressed_psn;  ///< That request named another id.
   std::optional<CumulativeAck> cack;              ///< It is the highest so far.
   std::map<std::uint16_t, Message> messages;
+  std::optional<std::size_t> trailer_size;  ///< One implementation sends no CRC after its payload.
+  std::optional<std::uint32_t> cleared;     ///< It is the highest clear PSN that was sent.
+  std::optional<std::uint32_t> stored;  ///< The oldest response that awaits a clear is for this.
+
+  void add_clear(std::uint32_t psn) {
+    if (!cleared || uet_distance(psn, *cleared) > 0) cleared = psn;
+  }
 };
 
 class UetChecker final : public TransportChecker {
@@ -67,29 +84,30 @@ class UetChecker final : public TransportChecker {
     if (!datagram.to_own_port) return false;
     const auto headers = load_uet(datagram.udp.payload);
     if (datagram.text != nullptr) *datagram.text = describe(headers);
+    if (lacks_headers(datagram, std::max(headers.size(), prologue_size))) return true;
     if (!is_readable(datagram, headers)) return true;
-    const auto& ip = datagram.ip.header;
-    // Control packets take PSNs too.
-    if (headers.is_request() || (headers.type == UetHeaders::control && headers.psn != 0)) {
-      auto* context = flow_in(contexts_, {ip.source, ip.destination, headers.source_id}, *this);
+    if (headers.is_request() || headers.type == UetHeaders::control) {
+      auto* context = flow_in(contexts_, datagram.flow(headers.source_id), *this);
       if (context != nullptr && headers.is_request()) take_request(datagram, headers, *context);
       if (context != nullptr && !headers.is_request()) take_control(datagram, headers, *context);
     }
     if (headers.is_nack()) ++totals.naks;
-    const auto found = contexts_.find({ip.destination, ip.source, headers.destination_id});
+    const auto found = contexts_.find(datagram.answered_flow(headers.destination_id));
     if (found != contexts_.end() && headers.is_ack()) take_ack(datagram, headers, found->second);
     if (found != contexts_.end() && headers.is_nack()) take_nack(datagram, headers, found->second);
     return true;
   }
 
-  void finish() override {
-    for (auto& entry : contexts_) entry.second.psns.finish();
+  void finish(Time end) override {
+    for (auto& [key, context] : contexts_) {
+      context.psns.finish();
+      connections.add("Ultra Ethernet", key, context.psns.log, end);
+    }
   }
 
  private:
   bool is_readable(const CapturedDatagram& datagram, const UetHeaders& headers) {
     const auto present = datagram.udp.payload.size();
-    if (present < prologue_size && datagram.snapped) return false;
     const bool fits = datagram.size() >= headers.size() || datagram.is_trimmed();
     // A switch that trims may rewrite the UDP length too, and leave no more than the PDS header.
     const bool may_be_trimmed =
@@ -100,10 +118,15 @@ class UetChecker final : public TransportChecker {
     return headers.is_known() && present >= headers.delivery_size();
   }
 
-  static void take_control(const CapturedDatagram& datagram, const UetHeaders& headers,
-                           UetContext& context) {
-    if (context.psns.is_near(headers.psn))
-      context.psns.add(datagram, headers.psn, /*is_trimmed=*/false, std::nullopt);
+  void take_control(const CapturedDatagram& datagram, const UetHeaders& headers,
+                    UetContext& context) {
+    if (headers.next == UetHeaders::clear_command) context.add_clear(headers.argument);
+    // UET 1.0 §3.5.16.4.
+    if (headers.next == UetHeaders::close_command || headers.next == UetHeaders::close_request)
+      check(uet::closing, headers.has(UetHeaders::wants_ack), datagram, "is a close without AR");
+    // Some control packets take a PSN.
+    if (headers.psn != 0 && context.psns.is_near(headers.psn))
+      context.psns.add(datagram, {.psn = headers.psn});
   }
 
   void check_opening(const CapturedDatagram& datagram, const UetHeaders& headers,
@@ -117,7 +140,13 @@ class UetChecker final : public TransportChecker {
     }
     const auto start = headers.psn - (headers.destination_id & syn_offset_mask);
     if (context.peer_id && start != context.start) {  // The id is in use again.
+      // UET 1.0 §3.5.8.2.
+      const auto distance = std::abs(uet_distance(start, context.start.value()));
+      check(uet::fresh_start, distance >= least_start_distance, datagram,
+            "opens its context again near the last start PSN");
       context.psns.finish();
+      context.cleared.reset();
+      context.stored.reset();
       context.peer_id.reset();
       context.start.reset();
       context.cack.reset();
@@ -131,6 +160,15 @@ class UetChecker final : public TransportChecker {
     context.start = start;
   }
 
+  /// The first packet that states the length of its payload shows whether a trailer follows that.
+  static void learn_trailer(const UetHeaders& headers, std::uint64_t with_trailer,
+                            UetContext& context) {
+    if (context.trailer_size || (headers.starts && !headers.ends)) return;
+    const std::uint64_t stated = headers.starts ? headers.message_length : headers.piece_length;
+    if (with_trailer == stated || with_trailer == stated + uet_trailer_size)
+      context.trailer_size = with_trailer - stated;
+  }
+
   void check_piece(const CapturedDatagram& datagram, const UetHeaders& headers,
                    UetContext& context) {
     const bool carries_message = std::ranges::count(message_opcodes, headers.opcode) != 0;
@@ -138,22 +176,26 @@ class UetChecker final : public TransportChecker {
         datagram.udp.payload.size() < headers.size())
       return;
     if (context.messages.size() == most_open_messages) context.messages.clear();
-    const std::uint64_t size =
-        headers.starts
-            ? datagram.size() - std::min(datagram.size(), headers.size() + uet_trailer_size)
-            : headers.piece_length;
+    const std::uint64_t with_trailer = datagram.size() - headers.size();
+    learn_trailer(headers, with_trailer, context);
+    // A first piece does not state its length. The piece that completes its message shows the
+    // trailer.
+    const auto trailer = context.trailer_size.value_or(uet_trailer_size);
+    const auto size =
+        headers.starts ? with_trailer - std::min(with_trailer, trailer) : headers.piece_length;
     auto& message =
         context.messages.try_emplace(headers.message, UetContext::Message{headers.message_length})
             .first->second;
     const auto end = headers.message_offset + size;
-    message.covered += size;
-    const bool fits = headers.message_length == message.length &&
-                      message.covered <= message.length && end <= message.length &&
-                      headers.ends == (end == message.length) &&
+    message.covered += headers.starts ? with_trailer : size;
+    const bool has_first = message.started || headers.starts;
+    const auto covered = message.covered - (has_first ? std::min(message.covered, trailer) : 0);
+    const bool fits = headers.message_length == message.length && covered <= message.length &&
+                      end <= message.length && headers.ends == (end == message.length) &&
                       !(headers.starts && message.started) && !(headers.ends && message.ended);
     message.started = message.started || headers.starts;
     message.ended = message.ended || headers.ends;
-    if (fits && message.covered < message.length) return;
+    if (fits && covered < message.length) return;
     check(uet::messages, fits && message.started, datagram,
           "does not fit the other pieces of its message, or its length");
     context.messages.erase(headers.message);
@@ -164,8 +206,16 @@ class UetChecker final : public TransportChecker {
     check_opening(datagram, headers, context);
     context.ordered = headers.is_ordered();
     const bool is_trimmed = datagram.is_trimmed() || datagram.size() < headers.size();
+    // UET 1.0 §3.5.11.4.4.
+    check(uet::clears, headers.offset <= 0, datagram, "has a positive clear_psn_offset");
+    context.add_clear(headers.psn + headers.offset);
+    const auto overhead = headers.size() + context.trailer_size.value_or(0);
     const auto before =
-        context.psns.add(datagram, headers.psn, is_trimmed, headers.has(UetHeaders::resent));
+        context.psns.add(datagram, {.psn = headers.psn,
+                                    .is_trimmed = is_trimmed,
+                                    .is_resend = headers.has(UetHeaders::resent),
+                                    .bytes = datagram.size() - std::min(datagram.size(), overhead),
+                                    .ends_message = headers.ends});
     if (before.whole == 0 && !is_trimmed) check_piece(datagram, headers, context);
     if (before.copies() == 0) return;
     ++totals.retransmitted;
@@ -174,6 +224,19 @@ class UetChecker final : public TransportChecker {
             "repeats a PSN without RETX");
     }
     if (before.trimmed != 0 && before.first_naked != never) book.met(uet::trims);
+  }
+
+  /// UET 1.0 §3.5.20: a response whose delivery is guaranteed is stored until it is cleared.
+  void check_stored_response(const CapturedDatagram& datagram, const UetHeaders& ack,
+                             UetContext& context) {
+    if (context.stored && uet_distance(ack.psn, *context.stored) > 0) {
+      const bool is_cleared =
+          context.cleared && uet_distance(*context.cleared, *context.stored) >= 0;
+      check(uet::keeps_responses, is_cleared, datagram,
+            "moves cack_psn past a response that was not cleared, unless the capture missed that");
+      context.stored.reset();
+    }
+    if (ack.has(UetHeaders::wants_clear) && !context.stored) context.stored = ack.psn + ack.offset;
   }
 
   void take_ack(const CapturedDatagram& datagram, const UetHeaders& headers, UetContext& context) {
@@ -187,6 +250,7 @@ class UetChecker final : public TransportChecker {
     if (context.misaddressed_psn == acked)
       check(uet::unknown_context, false, datagram,
             "acknowledges a request for a context that was never opened");
+    check_stored_response(datagram, headers, context);
     // A semantic response shows that the request was acted on.
     if (context.ordered && headers.next == UetHeaders::response)
       psns.acknowledge_through(datagram, acked, uet::in_order);
@@ -210,12 +274,14 @@ class UetChecker final : public TransportChecker {
   void take_nack(const CapturedDatagram& datagram, const UetHeaders& headers, UetContext& context) {
     if (headers.code == UetHeaders::unknown_context) book.met(uet::unknown_context);
     if (headers.code == UetHeaders::out_of_order) book.met(uet::in_order);
-    if (headers.code == UetHeaders::trimmed || headers.code == UetHeaders::trimmed_last_hop)
+    if (headers.code == UetHeaders::trimmed || headers.code == UetHeaders::trimmed_last_hop) {
       context.psns.refuse(datagram, headers.psn);
+    } else {
+      context.psns.log.add_nak(datagram.time, headers.psn, /*is_refusal=*/true);
+    }
   }
 
-  /// The key holds the requester's and the responder's addresses, and the requester's id.
-  std::map<std::tuple<IpAddress, IpAddress, std::uint16_t>, UetContext> contexts_;
+  std::map<FlowKey, UetContext> contexts_;  ///< The key has the requester's id.
 };
 
 }  // namespace

@@ -43,13 +43,12 @@ class VeroceChecker final : public TransportChecker {
   VeroceChecker() : TransportChecker(checked_rules) {}
 
   bool add(const CapturedDatagram& datagram) override {
-    if (!datagram.to_own_port || datagram.udp.payload.size() < bth_size) return false;
+    if (!datagram.to_own_port || datagram.size() < bth_size) return false;
     const auto headers = load_veroce(datagram.udp.payload);
     if (datagram.text != nullptr) *datagram.text = describe(headers);
-    const auto& ip = datagram.ip.header;
+    if (lacks_headers(datagram, std::max(headers.size(), bth_size))) return true;
     if (headers.is_data()) {
-      auto* flow =
-          flow_in(flows_, {ip.source, ip.destination, headers.of_responses(), headers.qp}, *this);
+      auto* flow = flow_in(flows_, {headers.of_responses(), datagram.flow(headers.qp)}, *this);
       if (flow != nullptr) take_data(datagram, headers, *flow);
     }
     if (datagram.udp.payload.size() < headers.size()) return true;
@@ -63,13 +62,24 @@ class VeroceChecker final : public TransportChecker {
     return true;
   }
 
-  void finish() override {
-    for (auto& entry : flows_) entry.second.psns.finish();
+  void finish(Time end) override {
+    for (auto& [key, flow] : flows_) {
+      flow.psns.finish();
+      connections.add("veRoCE", key.second, flow.psns.log, end);
+    }
   }
 
  private:
-  /// Holds the two addresses, whether the PSNs are those of responses, and the queue pair.
-  using Key = std::tuple<IpAddress, IpAddress, bool, std::uint32_t>;
+  /// Its first part says whether the PSNs are those of responses.
+  using Key = std::pair<bool, FlowKey>;
+  using Flows = std::map<Key, VeroceFlow>;
+
+  /// Returns the ends of the range of flows that go the other way than the feedback.
+  std::pair<Flows::iterator, Flows::iterator> flows_answered_by(const CapturedDatagram& feedback,
+                                                                bool of_responses) {
+    return {flows_.lower_bound({of_responses, feedback.answered_flow(0)}),
+            flows_.upper_bound({of_responses, feedback.answered_flow(UINT32_MAX)})};
+  }
 
   void take_data(const CapturedDatagram& datagram, const VeroceHeaders& headers, VeroceFlow& flow) {
     if (const auto* old = flow.psns.find(headers.psn);
@@ -79,8 +89,12 @@ class VeroceChecker final : public TransportChecker {
     const bool was_overtaken = flow.psns.is_near(headers.psn) && flow.psns.ahead(headers.psn) < 0;
     // Until the flag has been seen, its absence proves nothing.
     const auto before = flow.psns.add(
-        datagram, headers.psn, datagram.is_trimmed(),
-        headers.resent || flow.shows_flag ? std::optional(headers.resent) : std::nullopt);
+        datagram, {.psn = headers.psn,
+                   .is_trimmed = datagram.is_trimmed(),
+                   .is_resend = headers.resent || flow.shows_flag ? std::optional(headers.resent)
+                                                                  : std::nullopt,
+                   .bytes = datagram.size() - std::min(datagram.size(), headers.size() + icrc_size),
+                   .ends_message = headers.kind().ends});
     if (auto* record = flow.psns.find(headers.psn)) record->message = headers.message;
     const auto at_most = flow.shows_flag ? Verdict::fail : Verdict::warn;
     const auto after_trim = std::exchange(flow.resent_for_trim, {});
@@ -109,14 +123,14 @@ class VeroceChecker final : public TransportChecker {
   }
 
   /// Returns the flow that the feedback is for. Returns null unless just one unpaired flow fits.
-  VeroceFlow* flow_for(const IpHeader& ip, const VeroceHeaders& feedback, bool of_responses) {
-    const Key key{ip.destination, ip.source, of_responses, feedback.qp};
+  VeroceFlow* flow_for(const CapturedDatagram& datagram, const VeroceHeaders& feedback,
+                       bool of_responses) {
+    const Key key{of_responses, datagram.answered_flow(feedback.qp)};
     if (const auto known = paired_.find(key); known != paired_.end()) return known->second;
     VeroceFlow* found = nullptr;
-    const auto end = flows_.upper_bound({ip.destination, ip.source, of_responses, UINT32_MAX});
+    const auto [first, end] = flows_answered_by(datagram, of_responses);
     std::size_t tried = 0;
-    for (auto entry = flows_.lower_bound({ip.destination, ip.source, of_responses, 0});
-         entry != end; ++entry) {
+    for (auto entry = first; entry != end; ++entry) {
       auto& flow = entry->second;
       const bool has_psn =
           flow.psns.ahead(feedback.psn) <= 0 && flow.psns.find(feedback.psn) != nullptr;
@@ -134,11 +148,10 @@ class VeroceChecker final : public TransportChecker {
 
   /// veRoCE 2.0.4 §5.5: responses are acknowledged with opcodes of their own.
   void check_psn_space(const CapturedDatagram& datagram, const VeroceHeaders& feedback) {
-    const auto& ip = datagram.ip.header;
-    const bool has_requests = flows_.lower_bound({ip.destination, ip.source, false, 0}) !=
-                              flows_.lower_bound({ip.destination, ip.source, true, 0});
+    const auto [first, end] = flows_answered_by(datagram, false);
+    const bool has_requests = first != end;
     auto* responses =
-        feedback.of_responses() || has_requests ? nullptr : flow_for(ip, feedback, true);
+        feedback.of_responses() || has_requests ? nullptr : flow_for(datagram, feedback, true);
     const auto* record = responses != nullptr ? responses->psns.find(feedback.psn) : nullptr;
     if (record != nullptr && record->whole != 0)
       check(veroce::response_psns, false, datagram,
@@ -160,7 +173,7 @@ class VeroceChecker final : public TransportChecker {
 
   void take_feedback(const CapturedDatagram& datagram, const VeroceHeaders& feedback) {
     if (!feedback.aeth.is_ack()) ++totals.naks;
-    auto* flow = flow_for(datagram.ip.header, feedback, feedback.of_responses());
+    auto* flow = flow_for(datagram, feedback, feedback.of_responses());
     if (flow == nullptr) {
       check_psn_space(datagram, feedback);
       return;
@@ -183,7 +196,7 @@ class VeroceChecker final : public TransportChecker {
     }
   }
 
-  std::map<Key, VeroceFlow> flows_;
+  Flows flows_;
   std::map<Key, VeroceFlow*> paired_;  ///< Its key has the queue pair that the feedback goes to.
 };
 

@@ -57,22 +57,21 @@ class PortalsChecker final : public TransportChecker {
       return port > portals_base_port && port < portals_base_port + pid_limit;
     };
     if (!is_pid(source) || !is_pid(destination)) return false;
-    const auto& ip = datagram.ip.header;
+    const auto ports = [](std::uint32_t from, std::uint32_t to) { return from << 16 | to; };
+    const auto forth = datagram.flow(ports(source, destination));
+    const auto back = datagram.answered_flow(ports(destination, source));
     const auto header = decode_portals_packet(datagram.udp.payload);
     if (!header) {
       const bool is_known =
-          streams_.lower_bound({ip.source, source, ip.destination, destination, 0}) !=
-          streams_.upper_bound({ip.source, source, ip.destination, destination, UINT16_MAX});
-      if (is_known && !datagram.snapped)
+          streams_.lower_bound({forth, 0}) != streams_.upper_bound({forth, UINT16_MAX});
+      if (is_known && !lacks_headers(datagram, portals_header_size))
         check(portals::wire_format, false, datagram, "lacks the magic number, or a whole header");
       return is_known;
     }
     if (datagram.text != nullptr)
       *datagram.text = fmt::format("len={} {}", datagram.size(), describe(*header));
-    auto* own =
-        flow_in(streams_, {ip.source, source, ip.destination, destination, header->channel});
-    auto* other =
-        flow_in(streams_, {ip.destination, destination, ip.source, source, header->channel});
+    auto* own = flow_in(streams_, {forth, header->channel});
+    auto* other = flow_in(streams_, {back, header->channel});
     if (own == nullptr || other == nullptr) return true;
     book.met(portals::wire_format);
     take_start(datagram, *header, *own, *other);
@@ -81,6 +80,9 @@ class PortalsChecker final : public TransportChecker {
     if (datagram.size() > portals_header_size) take_chunk(datagram, header->sequence, *own, *other);
     return true;
   }
+
+  /// Each rule waits for a later packet, so the end of the capture proves nothing.
+  void finish(Time /*end*/) override {}
 
  private:
   void take_start(const CapturedDatagram& datagram, const PtlPacketHeader& header,
@@ -158,7 +160,7 @@ class PortalsChecker final : public TransportChecker {
     }
     const auto response = decode_portals_response(chunk);
     if (!response) {
-      if (!datagram.snapped)
+      if (!datagram.packet.snapped)
         check(portals::wire_format, false, datagram,
               "starts a message that is neither a request nor a response");
       return std::nullopt;
@@ -228,10 +230,8 @@ class PortalsChecker final : public TransportChecker {
     own.is_complete = own.at_known_place = false;
   }
 
-  /// The key holds the sender's address and port, the receiver's, and the channel.
-  std::map<std::tuple<IpAddress, std::uint16_t, IpAddress, std::uint16_t, std::uint16_t>,
-           PortalsStream>
-      streams_;
+  /// The key has the two UDP ports in place of a queue pair, and then the channel.
+  std::map<std::pair<FlowKey, std::uint16_t>, PortalsStream> streams_;
 };
 
 }  // namespace

@@ -1,62 +1,63 @@
 #include "checkers/roce/flow.h"
 
+#include <utility>
+
 namespace wireproof {
 namespace {
 
-constexpr std::size_t smallest_ring = 8;
+constexpr std::size_t smallest_ring = 2;
 constexpr std::size_t largest_ring = 512;
 constexpr std::uint32_t smallest_pmtu = 256;
 /// A quarter of the PSN space is as far back as a PSN can safely be called earlier.
 constexpr std::int32_t longest_span = 1 << 22;
 
-std::uint64_t mix(std::uint64_t hash, Bytes bytes) {
-  for (std::size_t offset = 0; offset < bytes.size(); offset += 4) {
-    hash = (hash ^ hash >> 31 ^ load<std::uint32_t>(bytes, offset)) * 0x9e3779b97f4a7c15;
-  }
-  return hash;
-}
-
 }  // namespace
 
-std::uint64_t FlowKey::path_hash() const {
-  return mix(mix(1, source.bytes()), destination.bytes());
-}
-
 bool SeenPsns::add(Psn psn) {
-  constexpr auto width = static_cast<std::int32_t>(decltype(bits_)().size());
+  constexpr auto width = static_cast<std::int32_t>(Bits().size());
   const auto ahead = psn - highest_;
-  if (span_ < 0 || -ahead >= std::max(span_ + 1, width)) {
+  if (span_ < 0 || -ahead >= std::max(span_ + 1, width) || ahead >= width) {
     bits_.reset();
     highest_ = psn;
     span_ = 0;
-  } else if (ahead > 0) {
-    if (ahead >= width) bits_.reset();
-    for (auto i = 1; i <= ahead && ahead < width; ++i) bits_.reset((highest_ + i).value() % width);
-    highest_ = psn;
-    span_ = ahead >= width ? 0 : std::min(span_ + ahead, longest_span);
-  } else if (-ahead >= width) {
-    return true;
+    return false;
   }
-  const bool seen = bits_[psn.value() % width];
-  bits_.set(psn.value() % width);
+  if (-ahead >= width) return true;
+  if (!bits_ && (ahead > 1 || -ahead > span_)) {
+    bits_ = std::make_unique<Bits>();
+    for (auto i = 0; i <= std::min(span_, width - 1); ++i)
+      bits_->set((highest_ + -i).value() % width);
+  }
+  for (auto i = 1; bits_ && i <= ahead; ++i) bits_->reset((highest_ + i).value() % width);
+  if (ahead > 0) {
+    highest_ = psn;
+    span_ = std::min(span_ + ahead, longest_span);
+  }
+  if (!bits_) return ahead <= 0;
+  const bool seen = (*bits_)[psn.value() % width];
+  bits_->set(psn.value() % width);
   return seen;
 }
 
 SeenRequest* RequestRing::find(Psn psn) {
   if (slots_.empty()) return nullptr;
-  auto& slot = slots_[psn.value() & (slots_.size() - 1)];
+  auto& slot = slot_of(psn);
   return slot.frame != 0 && slot.psn == psn ? &slot : nullptr;
 }
 
-void RequestRing::add(const SeenRequest& request) {
-  if (++added_ > slots_.size() / 2 && slots_.size() < largest_ring) {
-    std::vector<SeenRequest> larger(std::max(4 * slots_.size(), smallest_ring));
-    for (const auto& slot : slots_) {
-      if (slot.frame != 0) larger[slot.psn.value() & (larger.size() - 1)] = slot;
+void RequestRing::add(const SeenRequest& request, std::optional<Psn> acknowledged,
+                      std::size_t& spare_slots) {
+  if (slots_.empty()) slots_.resize(smallest_ring);
+  while (slots_.size() < largest_ring && slot_of(request.psn).frame != 0) {
+    const bool is_done = acknowledged && slot_of(request.psn).psn - *acknowledged <= 0;
+    if (is_done && spare_slots < slots_.size()) break;
+    spare_slots -= std::min(spare_slots, slots_.size());
+    const auto smaller = std::exchange(slots_, std::vector<SeenRequest>(2 * slots_.size()));
+    for (const auto& slot : smaller) {
+      if (slot.frame != 0) slot_of(slot.psn) = slot;
     }
-    slots_ = std::move(larger);
   }
-  slots_[request.psn.value() & (slots_.size() - 1)] = request;
+  slot_of(request.psn) = request;
 }
 
 Flow::PsnCount Flow::read_span(std::uint32_t length) const {

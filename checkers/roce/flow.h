@@ -3,22 +3,11 @@
 #include <bitset>
 
 #include "checkers/roce/sequence_naks.h"
+#include "checkers/rules/connection_log.h"
 #include "checkers/rules/trail.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
-
-/// Names one direction of a connection. No RC packet names the queue pair that sent it.
-struct FlowKey {
-  IpAddress source;
-  IpAddress destination;
-  std::uint32_t qp = 0;
-  bool operator==(const FlowKey&) const = default;
-
-  /// Returns a hash of the addresses alone.
-  std::uint64_t path_hash() const;
-  std::uint64_t hash() const { return path_hash() * 31 + qp; }
-};
 
 /// Tells whether a request's PSN came before. It is exact for the latest 4096.
 class SeenPsns {
@@ -27,7 +16,9 @@ class SeenPsns {
   bool add(Psn psn);
 
  private:
-  std::bitset<4096> bits_;
+  using Bits = std::bitset<4096>;
+
+  std::unique_ptr<Bits> bits_;  ///< It is null while every PSN of the span has come.
   Psn highest_;
   std::int32_t span_ = -1;  ///< The lowest PSN lies this far before the highest.
 };
@@ -40,25 +31,29 @@ struct SeenRequest {
   Opcode opcode{};
   bool repeated = false;  ///< The request has been sent again since.
   bool has_icrc = false;
+  bool has_original = false;  ///< It is an atomic, and has been answered.
   std::uint32_t payload_size = 0;
   std::uint32_t icrc_through_bth = 0;
   std::uint32_t icrc = 0;
   std::uint64_t target = 0;  ///< It is a digest of the RETH or the AtomicETH.
   /// Requests with the same number were seen without a gap between them.
   std::uint32_t run = 0;
-  std::uint32_t messages = 0;             ///< So many messages had ended with this request.
-  std::optional<std::uint64_t> original;  ///< It is the result, if the request is an atomic.
+  std::uint32_t messages = 0;  ///< So many messages had ended with this request.
+  std::uint64_t original = 0;
 };
 
-/// Holds the latest 512 requests of a flow, in as little memory as its packets so far need.
+/// Holds up to the latest 512 requests of a flow, in as little memory as its packets so far need.
 class RequestRing {
  public:
   SeenRequest* find(Psn psn);
-  void add(const SeenRequest& request);
+  /// Requests that are `acknowledged` are kept only while the flows have `spare_slots` between
+  /// them.
+  void add(const SeenRequest& request, std::optional<Psn> acknowledged, std::size_t& spare_slots);
 
  private:
+  SeenRequest& slot_of(Psn psn) { return slots_[psn.value() & (slots_.size() - 1)]; }
+
   std::vector<SeenRequest> slots_;
-  std::size_t added_ = 0;
 };
 
 struct SeenRead {
@@ -100,6 +95,8 @@ struct Exchange {
     Time first_sent;
   };
 
+  explicit Exchange(ConnectionTable& table) : log(table) {}
+
   // These follow the requests.
   bool started = false;
   bool previous_was_resent = false;
@@ -118,6 +115,7 @@ struct Exchange {
 
   // These follow the responses.
   std::optional<Psn> acknowledged;
+  Time acknowledged_at;
   std::optional<Ack> ack;  ///< It is the ACK with the highest PSN.
   std::optional<Nak> nak;  ///< It is the latest NAK, until its PSN is acknowledged.
   bool had_fatal_nak = false;
@@ -129,27 +127,36 @@ struct Exchange {
   Attempts attempts;
   std::optional<Recovery> recovering;
   SequenceNaks sequence_naks;
+
+  std::optional<Psn> waits_at;        ///< The flow is indexed here while it has no peer.
+  std::optional<std::uint16_t> band;  ///< It is counted in this band of PSNs.
+  SeenPsns seen;
+  ConnectionLog log;
+};
+
+/// Counts what became of a flow's responses.
+struct ResponseCounts {
+  std::uint32_t judged = 0;
+  std::uint32_t doubtful = 0;  ///< A request that is missing or looks like another explains these.
+  std::uint32_t unpaired = 0;  ///< These have come since the flow last had a peer.
+  bool had_several_candidates = false;
+  bool may_lack_request = false;   ///< Its only unpaired response lies just past some requests.
+  bool has_left_its_peer = false;  ///< A response lay far from all of the peer's requests.
 };
 
 /// Holds what is known of the packets to one queue pair.
 struct Flow {
   FlowKey key;
   std::uint64_t end = 0;  ///< It is the hash of the key.
-  std::size_t last_frame = 0;
   Time last_time;
-  Flow* peer = nullptr;         ///< It is the other direction of the connection.
-  bool peer_declared = false;   ///< CM or the tester named the peer, so it is no inference.
-  std::uint32_t responses = 0;  ///< It counts the responses that were seen without a peer.
-  std::optional<std::uint64_t> index_key;
-
-  /// The flow was last seen in this VLAN. In another, the same numbers may be another tenant's.
-  std::optional<std::uint16_t> vlan;
-  bool in_several_vlans = false;
-  std::optional<std::uint16_t> source_port;
-  std::uint32_t pmtu = 0;            ///< It is 0 while unknown.
+  Flow* peer = nullptr;              ///< It is the other direction of the connection.
+  bool peer_declared = false;        ///< CM or the tester named the peer, so it is no inference.
   bool places_out_of_order = false;  ///< Its WRITEs have a RETH in every packet.
-  SeenPsns seen;
-  Exchange exchange;
+  std::optional<std::uint16_t> source_port;
+  std::uint32_t pmtu = 0;  ///< It is 0 while unknown.
+  std::uint32_t cnps = 0;  ///< These came to its queue pair, and so are about its peer's requests.
+  ResponseCounts responses;
+  std::unique_ptr<Exchange> exchange;  ///< It is null until the flow has a request.
 
   Ends ends() const { return {end, peer != nullptr ? peer->end : end}; }
 

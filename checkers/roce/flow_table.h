@@ -7,17 +7,18 @@
 
 namespace wireproof {
 
-/// Finds each packet's flow, and pairs the two flows of a connection. Past `most_flows` it forgets
-/// those that have been idle longest.
+/// Finds each packet's flow, and pairs the two flows of a connection.
 class FlowTable {
  public:
   explicit FlowTable(std::size_t most_flows) : most_flows_(most_flows) {}
 
-  /// Returns the flow, which is made if it is new. The next call may forget any other flow.
-  Flow& find(const FlowKey& key, std::size_t frame);
+  /// Returns the flow, which is made if it is new. Returns null if there is no room for it.
+  Flow* find(const FlowKey& key);
 
   /// Pairs flows that are known to be a new connection.
-  void declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu, std::size_t frame);
+  void declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu, Time now);
+  /// Ends the flow's connection, since its queue pair number has been used again.
+  void restart(Flow& flow, Time now);
 
   /// Indexes the flow anew. Call it when the flow's highest PSN has moved.
   void track(Flow& flow);
@@ -26,27 +27,37 @@ class FlowTable {
   /// Returns whether no other flow between the same hosts has PSNs like those of this paired one.
   bool pairing_is_certain(const Flow& flow) const;
 
-  /// Forgets the flow's connection, since its queue pair number has been used again.
-  static void restart(Flow& flow);
+  /// Ends every connection, and returns how many responses were left unjudged without an excuse.
+  /// Those up to `settled` may answer requests from before the capture.
+  std::uint64_t finish(Time settled, Time now);
 
   std::size_t pairs_made() const { return pairs_made_; }
-  std::size_t forgotten() const { return forgotten_; }
+  ConnectionTable connections;
 
  private:
-  Flow& get(const FlowKey& key, std::size_t frame);
-  std::vector<Flow*> flows_near(const FlowKey& path, Psn psn) const;
-  void pair(Flow& one, Flow& other);
-  void make_room();
-
-  struct Hash {
-    std::size_t operator()(const FlowKey& key) const { return key.hash(); }
+  /// A flow without a peer is found by its path and its first PSN.
+  struct Waiting {
+    std::uint64_t path = 0;
+    std::uint32_t first_psn = 0;
+    Flow* flow = nullptr;
+    auto operator<=>(const Waiting&) const = default;
   };
 
+  std::vector<Flow*> candidates_for(const Flow& responder, Psn psn, std::int32_t missed = 0) const;
+  void start_waiting(Flow& flow);
+  void stop_waiting(Flow& flow);
+  void leave_band(Flow& flow);
+  void pair(Flow& one, Flow& other);
+  void unpair(Flow& flow);
+  void end_connection(Flow& flow, Time now);
+
   std::size_t most_flows_;
-  std::unordered_map<FlowKey, Flow, Hash> flows_;
-  std::set<std::pair<std::uint64_t, Flow*>> by_psn_;
+  std::unordered_map<FlowKey, Flow, FlowKey::Hash> flows_;
+  std::set<Waiting> waiting_;
+  /// It counts the flows of each path whose highest PSN lies in each band.
+  std::unordered_map<std::uint64_t, std::uint32_t> in_band_;
   std::size_t pairs_made_ = 0;
-  std::size_t forgotten_ = 0;
+  std::uint64_t stray_responses_ = 0;  ///< These came between two that fitted their requests.
 };
 
 }  // namespace wireproof

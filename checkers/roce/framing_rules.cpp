@@ -17,6 +17,10 @@ constexpr Duration time_to_nak = 100ms;
 /// An IPv4 header without options starts with this byte.
 constexpr std::uint8_t version_4_ihl_5 = 0x45;
 constexpr std::size_t header_checksum_offset = 10;
+// These tell the work of a packet slicer from a wrong length.
+constexpr std::size_t largest_slice = 1518;
+constexpr std::size_t slice_variation = 8;
+constexpr std::size_t least_sliced_off = 128;
 
 }  // namespace
 
@@ -36,16 +40,43 @@ void FramingRules::check(const ObservedRocePacket& packet, std::optional<bool> i
                        .certain = intact != false || view.ip.bytes[0] != version_4_ihl_5};
     });
   }
-  packet.check(roce::lengths, view.length_fault == nullptr,
-               [&] { return RoceFault{.what = view.length_fault, .certain = intact != false}; });
+  check_lengths(packet, intact);
   if (intact == false) return;
   check_ipv4_checksum(packet);
   check_udp(packet, *view.udp);
   if (packet.headers().bth.opcode == Opcode::cnp) check_cnp(packet);
 }
 
+void FramingRules::check_lengths(const ObservedRocePacket& packet, std::optional<bool> intact) {
+  const auto& view = packet.view;
+  const auto size = view.ip.bytes.size();
+  if (view.ip.missing == 0) largest_whole_ = std::max(largest_whole_, size);
+  if (view.ip.missing == 0 || packet.snapped || view.length_fault != nullptr || live_) {
+    packet.check(roce::lengths, view.length_fault == nullptr,
+                 [&] { return RoceFault{.what = view.length_fault, .certain = intact != false}; });
+    return;
+  }
+  if (overruns_.count++ == 0) {
+    overruns_.size = size;
+    overruns_.first = packet.breach({fmt::format(
+        "has an IP length that runs {} bytes past the end of its frame", view.ip.missing)});
+  }
+  overruns_.most_missing = std::max(overruns_.most_missing, view.ip.missing);
+  // A VLAN tag takes its four bytes from the slice.
+  if (std::max(size, overruns_.size) - std::min(size, overruns_.size) > slice_variation)
+    overruns_.sizes_differ = true;
+}
+
+/// A slicer leaves no longer packet, and cuts off more than a wrong length would claim.
+std::optional<std::size_t> FramingRules::slice_size() const {
+  const bool is_sliced = overruns_.count > 1 && !overruns_.sizes_differ &&
+                         overruns_.size <= largest_slice &&
+                         largest_whole_ <= overruns_.size + slice_variation &&
+                         overruns_.most_missing >= least_sliced_off;
+  return is_sliced ? std::optional(overruns_.size) : std::nullopt;
+}
+
 void FramingRules::check_icrc(const ObservedRocePacket& packet, bool intact) {
-  const auto& bth = packet.headers().bth;
   if (!packet.view.udp) {
     packet.check(roce::valid_icrc, intact,
                  [] { return RoceFault{.what = "is RoCEv1 with a bad iCRC", .certain = false}; });
@@ -53,10 +84,14 @@ void FramingRules::check_icrc(const ObservedRocePacket& packet, bool intact) {
   }
   if (intact) {
     packet.met(roce::valid_icrc);
-    note_recovery(packet);
-    return;
+    if (!damaged_.empty()) note_recovery(packet);
+  } else if (packet.judged) {
+    note_damage(packet);
   }
-  if (!packet.judged) return;
+}
+
+void FramingRules::note_damage(const ObservedRocePacket& packet) {
+  const auto& bth = packet.headers().bth;
   const auto is_same = [&](const Damaged& earlier) {
     return earlier.key == packet.flow.key && earlier.bth.psn == bth.psn;
   };
@@ -71,17 +106,23 @@ void FramingRules::check_icrc(const ObservedRocePacket& packet, bool intact) {
                       .breach = packet.breach({"has a bad iCRC"})});
 }
 
-/// A good copy or a sequence NAK that follows shows that a packet was taken for lost.
+/// A good copy shows that a packet was taken for lost. So does a sequence NAK of its connection
+/// that asks for it or for an earlier one. A NAK for a later PSN shows that it was accepted.
 void FramingRules::note_recovery(const ObservedRocePacket& packet) {
   const auto& headers = packet.headers();
   const auto& key = packet.flow.key;
   for (auto& earlier : damaged_) {
     const bool again = earlier.key == key && earlier.bth.psn == headers.psn() &&
                        info(earlier.bth.opcode).is_response() == headers.kind().is_response();
-    const bool asked_for =
-        headers.is_nak() && headers.aeth.syndrome == psn_sequence_error &&
-        earlier.key.source == key.destination && earlier.key.destination == key.source &&
-        !info(earlier.bth.opcode).is_response() && packet.time - earlier.time < time_to_nak;
+    // Without a known peer, only the very PSN ties a NAK to the packet.
+    const auto* peer = packet.flow.peer;
+    const auto past_nak = earlier.bth.psn - headers.psn();
+    const bool is_about_it = peer != nullptr
+                                 ? peer->key == earlier.key && past_nak >= 0
+                                 : key.back_to(earlier.key.qp) == earlier.key && past_nak == 0;
+    const bool is_request = !info(earlier.bth.opcode).is_response();
+    const bool asked_for = headers.is_nak() && headers.aeth.syndrome == psn_sequence_error &&
+                           is_about_it && is_request && packet.time - earlier.time < time_to_nak;
     earlier.recovered = earlier.recovered || again || asked_for;
   }
 }
@@ -97,19 +138,27 @@ void FramingRules::record_oldest() {
 
 void FramingRules::finish() {
   while (!damaged_.empty()) record_oldest();
+  if (overruns_.count == 0 || slice_size()) return;
+  for (std::uint64_t i = 0; i < overruns_.count; ++i)
+    book_.broken(roce::lengths, Verdict::fail, i == 0 ? overruns_.first : Breach());
 }
 
 /// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it.
 void FramingRules::check_ipv4_checksum(const ObservedRocePacket& packet) const {
   const auto& ip = packet.view.ip;
   if (ip.header.version() != IpVersion::v4) return;
-  packet.check(roce::ipv4_checksum, header_checksum_ok(ip), [&] {
-    const auto checksum = load<std::uint16_t>(ip.bytes, header_checksum_offset);
-    // A host's own capture can show a packet before its NIC has filled the checksum in.
-    return RoceFault{
-        .what = fmt::format("has the wrong IPv4 header checksum {:#06x} at a Total Length of {}",
-                            checksum, ip.bytes.size() + ip.missing),
-        .certain = live_ || checksum != 0};
+  if (!packet.judged) return;
+  if (header_checksum_ok(ip)) {
+    book_.met(roce::ipv4_checksum);
+    return;
+  }
+  // A host's own capture can show every packet before its NIC has filled the checksum in.
+  const auto checksum = load<std::uint16_t>(ip.bytes, header_checksum_offset);
+  const auto verdict = live_ || checksum != 0 ? Verdict::fail : Verdict::warn;
+  book_.broken(roce::ipv4_checksum, verdict, packet.frame, [&] {
+    return packet.breach(
+        {fmt::format("has the wrong IPv4 header checksum {:#06x} at a Total Length of {}", checksum,
+                     ip.bytes.size() + ip.missing)});
   });
 }
 

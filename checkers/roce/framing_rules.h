@@ -17,6 +17,8 @@ class FramingRules {
   /// Records the bad iCRCs. One that was recovered as a loss only warns: some device damaged it,
   /// but perhaps neither NIC.
   void finish();
+  /// Returns the size to which a mirror or a packet broker has cut the longer packets, if one has.
+  std::optional<std::size_t> slice_size() const;
 
  private:
   /// Describes a packet with a bad iCRC, whose verdict depends on the packets that follow.
@@ -29,7 +31,18 @@ class FramingRules {
     bool twice = false;      ///< Its resend had a bad iCRC too.
   };
 
+  /// Describes the packets that are shorter than their IP lengths, though the capture cut none.
+  struct Overruns {
+    Breach first;
+    std::uint64_t count = 0;
+    std::size_t size = 0;  ///< It is that of the first, from its IP header on.
+    std::size_t most_missing = 0;
+    bool sizes_differ = false;
+  };
+
+  void check_lengths(const ObservedRocePacket& packet, std::optional<bool> intact);
   void check_icrc(const ObservedRocePacket& packet, bool intact);
+  void note_damage(const ObservedRocePacket& packet);
   void note_recovery(const ObservedRocePacket& packet);
   void record_oldest();
   void check_ipv4_checksum(const ObservedRocePacket& packet) const;
@@ -39,6 +52,8 @@ class FramingRules {
   RuleBook& book_;
   bool live_;
   std::deque<Damaged> damaged_;
+  Overruns overruns_;
+  std::size_t largest_whole_ = 0;
 };
 
 }  // namespace wireproof

@@ -14,7 +14,8 @@ Breach ObservedRocePacket::breach(const RoceFault& fault) const {
 }
 
 void ObservedRocePacket::record_breach(const Requirement& rule, const RoceFault& fault) const {
-  const auto verdict = fault.certain ? breach_of(rule) : Verdict::warn;
+  auto verdict = fault.certain ? breach_of(rule) : Verdict::warn;
+  if (verdict == Verdict::fail && fault.rests_on_pairing) verdict = Verdict::inconclusive;
   book.broken(rule, verdict, frame, [&] { return breach(fault); });
 }
 

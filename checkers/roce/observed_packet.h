@@ -10,6 +10,8 @@ struct RoceFault {
   std::string what;               ///< It completes "ACK, PSN 3 from 10.0.0.1 ...".
   std::size_t earlier_frame = 0;  ///< The packet contradicts this frame, if it is not 0.
   bool certain = true;            ///< A fault that is not certain only warns.
+  /// It holds only if the two directions were rightly paired, which is in doubt.
+  bool rests_on_pairing = false;
 };
 
 /// Holds the RoCE packet that is being judged, and records what it shows.
@@ -20,6 +22,7 @@ struct ObservedRocePacket {
   Flow& flow;
   RuleBook& book;
   Trail& trail;
+  bool snapped = false;                ///< The capture may have kept only its start.
   bool judged = true;                  ///< Its sender is under test.
   std::uint32_t icrc_through_bth = 0;  ///< It is the state of the iCRC at the end of the BTH.
 

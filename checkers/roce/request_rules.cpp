@@ -54,7 +54,7 @@ bool same_payload(const SeenRequest& first, const ObservedRocePacket& packet) {
 /// often from the same first PSN.
 bool starts_new_connection(const ObservedRocePacket& packet, const SeenRequest* first) {
   const auto& flow = packet.flow;
-  const auto& exchange = flow.exchange;
+  const auto& exchange = *flow.exchange;
   const auto ahead = packet.psn() - exchange.highest;
   if (ahead < -furthest_step || ahead > furthest_step + flow.read_span(exchange.read_length).most ||
       packet.time < exchange.last_request - longest_step_back) {
@@ -73,10 +73,21 @@ bool starts_new_connection(const ObservedRocePacket& packet, const SeenRequest* 
          idle > (flow.peer != nullptr ? long_idle : unpaired_idle);
 }
 
+/// Unless a silence shows the new connection too, its PSNs still count as sent before.
+void start_anew(RuleContext& context, const ObservedRocePacket& packet) {
+  auto& flow = packet.flow;
+  const bool was_idle = packet.time - flow.exchange->last_request > long_idle;
+  auto seen = was_idle ? SeenPsns() : std::move(flow.exchange->seen);
+  context.flows.restart(flow, packet.time);
+  flow.pmtu = context.facts.pmtu.value_or(0);
+  flow.exchange = std::make_unique<Exchange>(context.flows.connections);
+  flow.exchange->seen = std::move(seen);
+}
+
 /// IBTA C9-67, C9-69 to -71: a message is an Only, or else a First, Middles and a Last. `follows`
 /// says that the request before this one was seen.
 void check_segment(const ObservedRocePacket& packet, bool follows) {
-  auto& exchange = packet.flow.exchange;
+  auto& exchange = *packet.flow.exchange;
   const auto& kind = packet.headers().kind();
   const auto size = static_cast<std::int64_t>(packet.view.payload_size);
   const bool last_has_reth =
@@ -105,7 +116,7 @@ void check_segment(const ObservedRocePacket& packet, bool follows) {
 
 /// Returns the READ whose PSNs certainly include this one, or null.
 SeenRead* read_over(Flow& flow, Psn psn) {
-  for (auto read = flow.exchange.reads.rbegin(); read != flow.exchange.reads.rend(); ++read) {
+  for (auto read = flow.exchange->reads.rbegin(); read != flow.exchange->reads.rend(); ++read) {
     const auto index = psn - read->psn;
     if (index >= 0) return index < flow.read_span(read->reth.length).least ? &*read : nullptr;
   }
@@ -136,7 +147,7 @@ void check_resend(const ObservedRocePacket& packet, SeenRequest& first) {
   packet.check(roce::go_back_n, headers && same_payload(first, packet), [&] {
     // An application can change its buffer while the work request is still in flight. And without
     // the responses, a new connection from the same first PSN looks like a resend.
-    const bool maybe_new = packet.flow.peer == nullptr && first.psn == packet.flow.exchange.first;
+    const bool maybe_new = packet.flow.peer == nullptr && first.psn == packet.flow.exchange->first;
     return RoceFault{.what = headers ? "has another payload than when it was first sent"
                                      : "is another request than the first with that PSN",
                      .earlier_frame = first.frame,
@@ -144,10 +155,18 @@ void check_resend(const ObservedRocePacket& packet, SeenRequest& first) {
   });
 }
 
+/// A response cannot come before its request. But the capture may have missed a first transmission.
+void note_early_response(RuleContext& context, const ObservedRocePacket& packet) {
+  const auto& exchange = *packet.flow.exchange;
+  if (!exchange.acknowledged || packet.psn() - *exchange.acknowledged > 0) return;
+  if (packet.time - exchange.acknowledged_at > capture_skew + context.facts.clock_error)
+    ++context.unjudged["were acknowledged before they were sent"];
+}
+
 /// Takes a request whose PSN is past the highest.
 void take_new(RuleContext& context, const ObservedRocePacket& packet) {
   auto& flow = packet.flow;
-  auto& exchange = flow.exchange;
+  auto& exchange = *flow.exchange;
   const auto& headers = packet.headers();
   const auto span = flow.read_span(exchange.read_length);
   const auto step = packet.psn() - exchange.highest;
@@ -159,6 +178,7 @@ void take_new(RuleContext& context, const ObservedRocePacket& packet) {
     });
   }
   check_segment(packet, follows);
+  note_early_response(context, packet);
   if (!exchange.started) exchange.first = packet.psn();
   if (packet.psn() - exchange.first > furthest_step) exchange.first = packet.psn() + -furthest_step;
   exchange.started = true;
@@ -177,13 +197,13 @@ void take_new(RuleContext& context, const ObservedRocePacket& packet) {
   auto seen = summary_of(packet);
   seen.run = exchange.run;
   seen.messages = exchange.messages;
-  exchange.requests.add(seen);
+  exchange.requests.add(seen, exchange.acknowledged, context.spare_request_slots);
   context.flows.track(flow);
 }
 
 /// Remembers an old request, since it may allow the responder another sequence NAK.
 void note_resend(const ObservedRocePacket& packet) {
-  auto& exchange = packet.flow.exchange;
+  auto& exchange = *packet.flow.exchange;
   ++exchange.resent;
   const auto step = packet.psn() - exchange.previous;
   if (step == 0 && packet.time - exchange.last_request < mirror_window) {
@@ -221,14 +241,14 @@ const char* find_size_fault(const ObservedRocePacket& packet) {
 
 void check_request(RuleContext& context, const ObservedRocePacket& packet) {
   auto& flow = packet.flow;
-  auto& exchange = flow.exchange;
-  auto* first =
-      packet.psn() - exchange.highest > 0 ? nullptr : exchange.requests.find(packet.psn());
-  if (exchange.started && starts_new_connection(packet, first)) {
-    FlowTable::restart(flow);
-    flow.pmtu = context.facts.pmtu.value_or(0);
+  const bool may_be_old = flow.exchange && packet.psn() - flow.exchange->highest <= 0;
+  auto* first = may_be_old ? flow.exchange->requests.find(packet.psn()) : nullptr;
+  if (flow.exchange && flow.exchange->started && starts_new_connection(packet, first)) {
+    start_anew(context, packet);
     first = nullptr;
   }
+  if (!flow.exchange) flow.exchange = std::make_unique<Exchange>(context.flows.connections);
+  auto& exchange = *flow.exchange;
   const auto& kind = packet.headers().kind();
   auto* read = kind.operation == Operation::read ? read_over(flow, packet.psn()) : nullptr;
   const bool is_old = exchange.started && (packet.psn() - exchange.highest <= 0 || read != nullptr);

@@ -16,7 +16,7 @@ class ResponseRules {
         packet_(packet),
         aeth_(packet.headers().aeth),
         requester_(requester),
-        exchange_(requester.exchange) {}
+        exchange_(*requester.exchange) {}
 
   void check() {
     const auto operation = packet_.headers().kind().operation;
@@ -33,6 +33,9 @@ class ResponseRules {
       check_msn();
     }
     exchange_.attempts = {};
+    const auto last_psn = requester_.read_span(exchange_.read_length).least - 1;
+    exchange_.log.add_ack(packet_.time, packet_.psn().value(), !answered_before(),
+                          packet_.psn() - exchange_.highest >= last_psn);
     acknowledge(packet_.psn());
   }
 
@@ -44,7 +47,7 @@ class ResponseRules {
       RoceFault fault = explain();
       if (context_.flows.pairing_is_certain(requester_)) return fault;
       fault.what += ", if it was paired with the right one of several alike queue pairs";
-      fault.certain = false;
+      fault.rests_on_pairing = true;
       return fault;
     });
   }
@@ -61,6 +64,11 @@ class ResponseRules {
     }
     if (exchange_.acknowledged && psn - *exchange_.acknowledged <= 0) return;
     exchange_.acknowledged = psn;
+    exchange_.acknowledged_at = packet_.time;
+    if (const auto* request = exchange_.requests.find(psn);
+        request != nullptr && !request->repeated)
+      context_.longest_round_trip =
+          std::max(context_.longest_round_trip, packet_.time - request->time);
     exchange_.resent = 0;
     if (exchange_.nak && psn - exchange_.nak->psn >= 0) exchange_.nak.reset();
   }
@@ -77,6 +85,7 @@ class ResponseRules {
       exchange_.attempts = {};
     }
     if (aeth_.is_fatal()) exchange_.had_fatal_nak = true;
+    exchange_.log.add_nak(packet_.time, psn.value(), aeth_.syndrome != psn_sequence_error);
     const auto earlier = exchange_.nak && exchange_.nak->psn == psn ? exchange_.nak : std::nullopt;
     if (!earlier) exchange_.rnr_naks = 0;
     acknowledge(psn + -1);
@@ -202,14 +211,15 @@ class ResponseRules {
     auto* request = exchange_.requests.find(packet_.psn());
     const auto original = packet_.headers().original;
     if (request == nullptr) return;
-    if (request->original && request->repeated) {
+    if (request->has_original && request->repeated) {
       check(roce::duplicate_atomic, original == request->original, [&] {
         return RoceFault{fmt::format("gives {} for a duplicate, after {} the first time", original,
-                                     *request->original),
+                                     request->original),
                          request->frame};
       });
     }
     request->original = original;
+    request->has_original = true;
   }
 
   /// IBTA C9-96 to -99: each READ response has the opcode and the size that its PSN calls for.

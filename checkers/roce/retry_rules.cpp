@@ -25,10 +25,10 @@ Duration tolerance(Duration interval) { return interval / 20 + 20us; }
 /// rnr_retry times. `interval` is the time since the request was last sent.
 void check_rnr_retry(RuleContext& context, const ObservedRocePacket& packet,
                      const Exchange::Nak& nak, Duration interval) {
-  auto& exchange = packet.flow.exchange;
+  auto& exchange = *packet.flow.exchange;
   const auto wait = rnr_wait(nak.aeth.code());
   const auto waited = packet.time - nak.time;
-  const bool early = waited < wait - tolerance(wait);
+  const bool early = waited < wait - tolerance(wait) - context.facts.clock_error;
   // One early resend may be the timer's, for a NAK lost past the tap, or answer a sequence NAK.
   const bool other_cause =
       interval > shortest_usual_timeout ||
@@ -51,7 +51,7 @@ void check_rnr_retry(RuleContext& context, const ObservedRocePacket& packet,
     context.book.skip(roce::rnr_limit, "an rnr-retry of 7 has no limit");
     return;
   }
-  const auto count = packet.flow.exchange.rnr_naks;
+  const auto count = packet.flow.exchange->rnr_naks;
   packet.check(roce::rnr_limit, count <= *limit, [&] {
     return RoceFault{fmt::format("follows {} RNR NAKs, with an rnr_retry of {}", count, *limit)};
   });
@@ -79,9 +79,9 @@ void check_timer(RuleContext& context, const ObservedRocePacket& packet, Duratio
 /// IBTA C9-142, -143: an unanswered request is resent at most retry_cnt times.
 void check_attempts(RuleContext& context, const ObservedRocePacket& packet, Duration interval) {
   const auto& flow = packet.flow;
-  const auto& attempts = flow.exchange.attempts;
+  const auto& attempts = flow.exchange->attempts;
   const char* why_not = nullptr;
-  if (flow.exchange.may_meet_rnr && flow.peer == nullptr) {
+  if (flow.exchange->may_meet_rnr && flow.peer == nullptr) {
     why_not = "the responses, which may be RNR NAKs, are not in the capture";
   } else if (context.facts.adaptive_retransmission || attempts.longest / 4 > attempts.shortest) {
     why_not = "the retransmission is adaptive";
@@ -103,7 +103,7 @@ void check_attempts(RuleContext& context, const ObservedRocePacket& packet, Dura
         .what = fmt::format("was sent {} times without an answer, where a retry_cnt of {} "
                             "allows {}",
                             attempts.count, limit, limit + 1),
-        .certain = !flow.exchange.may_meet_rnr};
+        .certain = !flow.exchange->may_meet_rnr};
   });
 }
 
@@ -111,7 +111,7 @@ void check_attempts(RuleContext& context, const ObservedRocePacket& packet, Dura
 
 void check_rewind(RuleContext& context, const ObservedRocePacket& packet,
                   const SeenRequest* first) {
-  auto& exchange = packet.flow.exchange;
+  auto& exchange = *packet.flow.exchange;
   auto& attempts = exchange.attempts;
   const bool again = attempts.count != 0 && attempts.psn == packet.psn();
   if (!again && first == nullptr) return;  // It may only have been overtaken.

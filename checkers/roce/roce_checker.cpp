@@ -44,8 +44,14 @@ constexpr std::array two_way_rules{
     &roce::rnr_waits, &roce::rnr_limit, &roce::acknowledges,    &roce::msn,
     &roce::gap_nak,   &roce::one_nak,   &roce::duplicate_write, &roce::duplicate_atomic};
 
-constexpr std::size_t most_connect_requests = 8192;
-constexpr std::size_t ipv4_id_offset = 4;
+bool is_reliable(Opcode opcode) {
+  return service_of(opcode) == Service::rc || service_of(opcode) == Service::xrc;
+}
+
+FlowKey flow_key_of(const RoceView& view, const NetworkPacket& packet) {
+  const auto& ip = view.ip.header;
+  return {ip.source, ip.destination, view.headers.bth.destination_qp, packet.tenant};
+}
 
 }  // namespace
 
@@ -53,67 +59,68 @@ RoceChecker::RoceChecker(const RoceFacts& facts)
     : context_{.facts = facts, .book = RuleBook(checked_rules)} {}
 
 Ends RoceChecker::declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu) {
-  context_.flows.declare(key, source_qp, pmtu, last_frame_);
-  return context_.flows.find(key, last_frame_).ends();
+  context_.flows.declare(key, source_qp, pmtu, last_time_);
+  return {key.hash(), key.back_to(source_qp).hash()};
 }
 
-bool RoceChecker::is_copy(const RoceView& view, std::uint32_t place, Time time) {
-  const auto& ip = view.ip;
-  const auto ip_id =
-      ip.header.version() == IpVersion::v4 ? load<std::size_t, 2>(ip.bytes, ipv4_id_offset) : 0;
-  return copies_.is_copy(ip.payload,
-                         FlowKey{ip.header.source, ip.header.destination}.path_hash() + ip_id,
-                         place, time);
-}
-
-/// Forgets what a long silence or another VLAN puts in doubt, and applies the user's facts.
-void RoceChecker::update(Flow& flow, Time time, std::uint16_t vlan) const {
+/// Forgets what a long silence puts in doubt, and applies the user's facts.
+void RoceChecker::update(Flow& flow, Time time) const {
   if (time - std::exchange(flow.last_time, time) > long_idle && !flow.peer_declared) {
     flow.pmtu = 0;
     flow.source_port.reset();
   }
   if (flow.pmtu == 0) flow.pmtu = context_.facts.pmtu.value_or(0);
   flow.places_out_of_order = flow.places_out_of_order || context_.facts.selective_repeat;
-  if (std::exchange(flow.vlan, vlan).value_or(vlan) != vlan) flow.in_several_vlans = true;
-  if (flow.in_several_vlans) FlowTable::restart(flow);
 }
 
-void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
+bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
   const auto view = decode_roce(packet.type, packet.payload);
-  if (!view) return;
-  if (packet.place && is_copy(*view, *packet.place, time)) {
-    ++counts_.copies;
-    return;
+  if (!view) return false;
+  const auto key = flow_key_of(*view, packet);
+  auto* flow = context_.flows.find(key);
+  if (flow == nullptr) {
+    ++context_.unjudged[past_most_connections];
+    return true;
   }
-  const auto& ip = view->ip.header;
-  const auto& bth = view->headers.bth;
-  last_frame_ = frame;
-  auto& flow = context_.flows.find({ip.source, ip.destination, bth.destination_qp}, frame);
-  update(flow, time, packet.vlan);
-  context_.trail.add(frame, time, packet, view->ip.missing, flow.end);
+  update(*flow, time);
+  context_.trail.add(frame, time, packet, view->ip.missing, flow->end);
 
   ObservedRocePacket observed{.frame = frame,
                               .time = time,
                               .view = *view,
-                              .flow = flow,
+                              .flow = *flow,
                               .book = context_.book,
                               .trail = context_.trail,
-                              .judged = exempt_.empty() || !exempt_.contains(ip.source)};
+                              .snapped = packet.snapped,
+                              .judged = exempt_.empty() || !exempt_.contains(key.source)};
   std::optional<bool> intact;
-  const auto service = service_of(bth.opcode);
+  const auto opcode = view->headers.bth.opcode;
+  const auto service = service_of(opcode);
   const bool standard = service != Service::vendor && service != Service::rd &&
-                        (service != Service::cnp || bth.opcode == Opcode::cnp);
+                        (service != Service::cnp || opcode == Opcode::cnp);
   if (view->icrc_known && standard) {
     observed.icrc_through_bth = icrc_through_bth(view->ip.bytes);
     intact = finish_icrc(observed.icrc_through_bth, view->ip.bytes) == stored_icrc(view->ip.bytes);
   }
   count(observed, intact);
-  if (!standard) return;
-  const bool usable = intact != false && view->udp && !view->headers_cut &&
-                      view->length_fault == nullptr && (view->icrc_known || view->ip.missing != 0);
-  if (usable && service == Service::rc) follow(observed);
+  if (!standard) return true;
+  const bool is_whole_enough = view->icrc_known || view->ip.missing != 0;
+  const bool usable = intact != false && view->udp && view->length_fault == nullptr &&
+                      is_whole_enough && !packet.is_sample;
+  if (usable && view->headers_cut) ++context_.unjudged[headers_are_cut];
+  if (usable && !view->headers_cut && service == Service::rc) follow(observed);
+  if (!packet.is_sample) count_request(observed);
   framing_.check(observed, intact);
-  if (usable && is_management(*view)) learn_connection(*view, frame);
+  if (usable && !view->headers_cut && is_management(*view)) learn_connection(observed);
+  return true;
+}
+
+void RoceChecker::add_mark(const NetworkPacket& packet) {
+  const auto view = decode_roce(packet.type, packet.payload);
+  if (!view) return;
+  ++counts_.marked;
+  const auto* flow = context_.flows.find(flow_key_of(*view, packet));
+  if (flow != nullptr && flow->exchange) ++flow->exchange->log.marks;
 }
 
 void RoceChecker::follow(const ObservedRocePacket& packet) {
@@ -128,36 +135,55 @@ void RoceChecker::follow(const ObservedRocePacket& packet) {
 
 void RoceChecker::count(const ObservedRocePacket& packet, std::optional<bool> intact) {
   const auto& headers = packet.headers();
-  if (totals_.frames++ != 0) {
-    counts_.longest_gap = std::max(counts_.longest_gap, packet.time - last_time_);
-  }
+  if (totals_.frames++ == 0) first_time_ = last_time_ = packet.time;
+  counts_.longest_gap = std::max(counts_.longest_gap, packet.time - last_time_);
   last_time_ = packet.time;
   ++counts_.opcodes[static_cast<std::uint8_t>(headers.bth.opcode)];
   if (intact == true) ++counts_.icrc_valid;
   if (intact == false) ++counts_.icrc_bad;
   if (!packet.view.udp) ++counts_.roce_v1;
-  if (packet.flow.in_several_vlans) ++counts_.in_several_vlans;
   if (is_management(packet.view)) ++counts_.management;
   if (packet.view.ip.header.ecn == Ecn::ce) ++counts_.marked;
-  const auto service = service_of(headers.bth.opcode);
-  if (service != Service::rc && service != Service::xrc) return;
-  if (headers.kind().is_request() && packet.flow.seen.add(headers.psn())) ++totals_.retransmitted;
-  if (headers.kind().has(OpcodeInfo::aeth) && !headers.aeth.is_ack()) {
+  if (headers.bth.opcode == Opcode::cnp) ++packet.flow.cnps;
+  if (is_reliable(headers.bth.opcode) && headers.kind().has(OpcodeInfo::aeth) &&
+      !headers.aeth.is_ack()) {
     ++totals_.naks;
     ++counts_.naks[headers.aeth.syndrome];
   }
 }
 
-void RoceChecker::learn_connection(const RoceView& view, std::size_t frame) {
-  const auto message = decode_cm(view);
+void RoceChecker::count_request(const ObservedRocePacket& packet) {
+  const auto& headers = packet.headers();
+  const auto& kind = headers.kind();
+  if (!is_reliable(headers.bth.opcode) || !kind.is_request()) return;
+  auto& exchange = packet.flow.exchange;
+  if (!exchange) exchange = std::make_unique<Exchange>(context_.flows.connections);
+  auto& log = exchange->log;
+  if (packet.view.ip.header.ecn == Ecn::ce) ++log.marks;
+  const bool is_read = kind.operation == Operation::read;
+  const bool is_resend = exchange->seen.add(headers.psn());
+  if (is_resend) ++totals_.retransmitted;
+  // A READ that is asked for again from its middle has a PSN that no request had before.
+  const bool is_read_retry =
+      is_read && !exchange->reads.empty() && exchange->reads.back().frame != packet.frame;
+  if (is_resend || is_read_retry) {
+    log.add_resend(packet.time, headers.psn().value());
+  } else {
+    const auto bytes = is_read ? headers.reth.length : packet.view.payload_size;
+    log.add_data(packet.time, headers.psn().value(), bytes, kind.ends);
+  }
+}
+
+void RoceChecker::learn_connection(const ObservedRocePacket& packet) {
+  const auto message = decode_cm(packet.view);
   if (!message) return;
-  const auto& ip = view.ip.header;
+  auto key = packet.flow.key;
   if (!message->is_reply) {
-    if (requested_.size() == most_connect_requests) requested_.clear();
-    requested_[{ip.source, message->request_id}] = {message->qp, message->pmtu};
-  } else if (const auto request = requested_.extract({ip.destination, message->request_id})) {
-    const auto [qp, pmtu] = request.mapped();
-    context_.flows.declare({ip.source, ip.destination, qp}, message->qp, pmtu, frame);
+    key.qp = message->request_id;
+    if (requested_.size() < most_connections) requested_[key] = {message->qp, message->pmtu};
+  } else if (const auto request = requested_.extract(key.back_to(message->request_id))) {
+    key.qp = request.mapped().qp;
+    context_.flows.declare(key, message->qp, request.mapped().pmtu, packet.time);
   }
 }
 
@@ -171,8 +197,14 @@ void RoceChecker::skip_unchecked() {
   book.skip_unchecked();
 }
 
-std::vector<CitedFinding> RoceChecker::finish() {
+std::vector<CitedFinding> RoceChecker::finish(Time end) {
   framing_.finish();
+  const auto settled = first_time_ + 2 * context_.longest_round_trip;
+  if (const auto count = context_.flows.finish(settled, std::max(end, last_time_))) {
+    context_
+        .unjudged["are responses that fit no request, or fit those of several alike queue pairs"] =
+        count;
+  }
   return context_.book.findings();
 }
 
@@ -218,11 +250,12 @@ std::vector<std::string> RoceChecker::notes() const {
            {counts_.roce_v1, "RoCEv1 packets, of which only the iCRC is checked"},
            {packets[Service::vendor] + packets[Service::rd],
             "packets with RD or vendors' opcodes, not judged"},
-           {counts_.copies, "second copies of packets that crossed two interfaces, not counted"},
-           {counts_.unpaired, "responses whose requests could not be told, judged alone"},
-           {counts_.in_several_vlans, "packets of flows that show in several VLANs, judged alone"},
-           {context_.flows.forgotten(), "idle flows forgotten, to bound the memory"}}) {
+           {counts_.unpaired, "responses whose requests could not be told, judged alone"}}) {
     if (count != 0) notes.push_back(fmt::format("{} {}.", count, text));
+  }
+  if (const auto size = framing_.slice_size()) {
+    notes.push_back(fmt::format(
+        "A mirror or a packet broker has cut the longer packets to {} bytes of IP.", *size));
   }
   return notes;
 }

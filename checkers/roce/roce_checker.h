@@ -2,11 +2,10 @@
 
 #include "checkers/roce/framing_rules.h"
 #include "checkers/roce/rule_context.h"
-#include "checkers/rules/cooked_copies.h"
 
 namespace wireproof {
 
-/// Judges RoCE packets as a tap sees them, one at a time and in bounded memory.
+/// Judges RoCE packets as a tap sees them, one at a time.
 class RoceChecker {
  public:
   explicit RoceChecker(const RoceFacts& facts = {});
@@ -18,15 +17,20 @@ class RoceChecker {
   /// Pairs the two queue pairs of a new connection, and returns its ends.
   Ends declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu);
 
-  /// Judges a packet, and passes over one that is not RoCE. Frame numbers must rise.
-  void add(std::size_t frame, Time time, const NetworkPacket& packet);
+  /// Judges a packet, and returns whether it is RoCE. Frame numbers must not fall.
+  bool add(std::size_t frame, Time time, const NetworkPacket& packet);
+  /// Takes the second copy of a packet, which has gained a CE mark since the first.
+  void add_mark(const NetworkPacket& packet);
 
   Trail& trail() { return context_.trail; }
   const Totals& totals() const { return totals_; }
   /// Makes `finish` give a skip, with its reason, for each rule that the packets did not exercise.
   void skip_unchecked();
-  /// Returns the findings. Call it once, at the end.
-  std::vector<CitedFinding> finish();
+  /// Returns the findings. Call it once, at the end. A capture may go on until `end`.
+  std::vector<CitedFinding> finish(Time end = {});
+  // These are complete after `finish`.
+  const Unjudged& unjudged() const { return context_.unjudged; }
+  ConnectionTable& connections() { return context_.flows.connections; }
   Metrics metrics() const;
   /// Describes what the checker saw and left unjudged.
   std::vector<std::string> notes() const;
@@ -39,12 +43,10 @@ class RoceChecker {
     std::array<std::uint64_t, byte_values> naks{};  ///< The index is the syndrome.
     std::uint64_t icrc_valid = 0;
     std::uint64_t icrc_bad = 0;
-    std::uint64_t copies = 0;
     std::uint64_t roce_v1 = 0;
     std::uint64_t management = 0;
     std::uint64_t marked = 0;
     std::uint64_t unpaired = 0;
-    std::uint64_t in_several_vlans = 0;
     Duration longest_gap{};
   };
 
@@ -53,22 +55,21 @@ class RoceChecker {
     std::uint32_t pmtu = 0;
   };
 
-  bool is_copy(const RoceView& view, std::uint32_t place, Time time);
-  void update(Flow& flow, Time time, std::uint16_t vlan) const;
+  void update(Flow& flow, Time time) const;
+  void count_request(const ObservedRocePacket& packet);
   void count(const ObservedRocePacket& packet, std::optional<bool> intact);
   void follow(const ObservedRocePacket& packet);
-  void learn_connection(const RoceView& view, std::size_t frame);
+  void learn_connection(const ObservedRocePacket& packet);
 
   RuleContext context_;
   FramingRules framing_{context_.book, context_.facts.live};
   std::set<IpAddress> exempt_;
-  CookedCopies copies_;
-  /// Holds the CM requests that await their reply. The key is the sender and the request's id.
-  std::map<std::pair<IpAddress, std::uint32_t>, ConnectRequest> requested_;
+  /// Holds the CM requests that await their reply. The key has the request's id as its queue pair.
+  std::map<FlowKey, ConnectRequest> requested_;
   Totals totals_;
   Counts counts_;
+  Time first_time_;
   Time last_time_;
-  std::size_t last_frame_ = 0;
 };
 
 }  // namespace wireproof

@@ -1,6 +1,7 @@
 #include "checkers/roce/roce_checker.h"
 
 #include "harness/base/test_support.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -18,7 +19,7 @@ class Tap : public testing::Test {
     auto frame =
         encode_roce_frame({{}, request ? IpHeader{near, far} : IpHeader{far, near}}, packet);
     if (damaged) frame.back() ^= 1;
-    checker->add(++frames_, now += step, unwrap_link(LinkType::ethernet, frame).value());
+    checker->add(++frames_, now += step, unwrap(LinkType::ethernet, frame).value());
   }
   static RocePacket data(Opcode opcode, int psn, std::uint32_t size = 8, std::uint32_t length = 8) {
     return {{.bth = {.opcode = opcode, .psn = Psn(psn)}, .reth = {4096, 1, length}}, Buffer(size)};
@@ -389,9 +390,10 @@ TEST_F(Tap, SettingsLetItJudgeTimersAndCounts) {
 TEST_F(Tap, ManyConnectionsDoNotHideABreach) {
   checker.emplace(RoceFacts{.most_flows = 8192});
   for (qp = 2000; qp < 12000; ++qp) write({static_cast<int>(qp) * 1000});
-  put(data(write_only, 5, 8, 9));
+  qp = 2000;
+  put(data(write_only, 2000 * 1000 + 1, 8, 9));
   EXPECT_BREACH("fail ROCE-REQ-03");
-  EXPECT_THAT(checker->notes(), testing::Contains(HasSubstr("forgotten")));
+  EXPECT_EQ(checker->unjudged().at(past_most_connections), 10000U - 8192);
 }
 
 }  // namespace

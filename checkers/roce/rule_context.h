@@ -2,6 +2,7 @@
 
 #include "checkers/roce/flow_table.h"
 #include "checkers/roce/observed_packet.h"
+#include "checkers/rules/unjudged.h"
 
 namespace wireproof {
 
@@ -16,7 +17,9 @@ struct RoceFacts {
   /// The tap is the tester's own, so it misses nothing. But the tester drops and delays packets
   /// past the tap, and it times the timers in cases of their own.
   bool live = false;
-  std::size_t most_flows = 262'144;  ///< The checker remembers this many flows.
+  /// The two directions come from different files, whose clocks may be this far apart.
+  Duration clock_error{};
+  std::size_t most_flows = 2 * most_connections;
 };
 
 /// After this long in silence, a queue pair's number may have gone to a new connection.
@@ -40,6 +43,9 @@ struct RuleContext {
   Trail trail;
   FlowTable flows{facts.most_flows};
   RecoveryFigures recovery;
+  Unjudged unjudged;
+  std::size_t spare_request_slots = 1 << 20;  ///< See RequestRing.
+  Duration longest_round_trip{};
 };
 
 // Each of these judges a packet of that kind whose iCRC is not known to be bad.

@@ -10,18 +10,25 @@ RuleBook::Record& RuleBook::find_record(const Requirement& rule) {
   return records_.try_emplace(rule.id, Record{.rule = &rule}).first->second;
 }
 
+/// Counts a breach that is no worse than the first. A `frame` of 0 cites none.
+void RuleBook::count_breach(Record& record, Verdict verdict, std::size_t frame) const {
+  ++record.checks;
+  if (verdict != record.verdict) return;
+  ++record.breaches;
+  auto& cited = record.first_breach.frames;
+  if (frame != 0 && cited.size() < most_cited_) cited.push_back(frame);
+}
+
 void RuleBook::broken(const Requirement& rule, Verdict verdict, const Breach& breach) {
   auto& record = record_of(rule);
-  ++record.checks;
-  if (verdict > record.verdict) {
-    record.verdict = verdict;
-    record.breaches = 1;
-    record.first_breach = breach;
-  } else if (verdict == record.verdict) {
-    ++record.breaches;
-    auto& cited = record.first_breach.frames;
-    if (!breach.frames.empty() && cited.size() < most_cited_) cited.push_back(breach.frames[0]);
+  if (verdict <= record.verdict) {
+    count_breach(record, verdict, breach.frames.empty() ? 0 : breach.frames[0]);
+    return;
   }
+  ++record.checks;
+  record.verdict = verdict;
+  record.breaches = 1;
+  record.first_breach = breach;
 }
 
 void RuleBook::skip_unchecked() {

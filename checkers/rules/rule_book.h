@@ -17,6 +17,9 @@ struct CheckedRule {
   const char* if_unchecked = nullptr;
 };
 
+/// A capture may show the two directions of a link this much out of step.
+inline constexpr Duration capture_skew = 1ms;
+
 inline constexpr const char* not_in_capture = "nothing in the capture exercises it";
 
 /// Describes one breach of a rule.
@@ -48,8 +51,12 @@ class RuleBook {
   /// will show it. A capture may hold millions of breaches, and describing one copies frames.
   template <class Describe>
   void broken(const Requirement& rule, Verdict verdict, std::size_t frame, Describe describe) {
-    const bool is_shown = verdict > record_of(rule).verdict;
-    broken(rule, verdict, is_shown ? describe() : Breach{.frames = {frame}});
+    auto& record = record_of(rule);
+    if (verdict > record.verdict) {
+      broken(rule, verdict, describe());
+    } else {
+      count_breach(record, verdict, frame);
+    }
   }
 
   /// Records why the rule could not be checked. The finding says so if the rule never is.
@@ -77,6 +84,7 @@ class RuleBook {
     if (cached == nullptr || cached->rule != &rule) cached = &find_record(rule);
     return *cached;
   }
+  void count_breach(Record& record, Verdict verdict, std::size_t frame) const;
   Record& find_record(const Requirement& rule);
   Finding finding_of(const Record& record) const;
 

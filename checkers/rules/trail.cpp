@@ -7,6 +7,7 @@
 #include "checkers/rules/captured_packet.h"
 #include "harness/wire/mrc/mrc_datagram.h"
 #include "harness/wire/roce/roce_packet.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -44,9 +45,10 @@ void describe_in(LadderRow& row, const RoceView& view) {
 
 LadderRow ladder_row(std::size_t number, const EvidenceFrame& frame, Time origin) {
   LadderRow row{.frame = number, .time = to_seconds(frame.time - origin), .note = frame.comment};
-  const auto packet = unwrap_link(LinkType::ethernet, frame.bytes);
+  const auto packet = unwrap(LinkType::ethernet, frame.bytes);
   if (!packet) return row;
-  if (const auto mrc = decode_mrc(packet->type, packet->payload); mrc && mrc->is_known()) {
+  const auto outer = packet->with_srv6();
+  if (const auto mrc = decode_mrc(outer.type, outer.payload); mrc && mrc->is_known()) {
     describe_in(row, *mrc);
   } else if (const auto roce = decode_roce(packet->type, packet->payload)) {
     describe_in(row, *roce);
@@ -107,7 +109,8 @@ void Trail::add(std::size_t number, Time time, const NetworkPacket& packet, std:
   entry.missing = missing + append_as_ethernet(entry.ethernet, packet, longest_frame_kept);
   if (open_.empty()) return;
   for (const auto& [ends, surroundings] : open_) {
-    if (!has(ends, end)) continue;
+    // The samples of one sFlow datagram share its number.
+    if (!has(ends, end) || surroundings->frames.contains(number)) continue;
     keep(entry, *surroundings);
     --surroundings->still_wanted;
   }

@@ -23,11 +23,12 @@ constexpr unsigned dscps_per_priority = 8;
 constexpr std::size_t most_stations = 4096;
 constexpr Duration timestamp_error = 20us;
 
-/// This quick test rules out nearly every other packet.
-bool may_be_srv6(const NetworkPacket& packet) {
-  if (packet.type != EtherType::ipv6 || packet.payload.size() < least_srv6_size) return false;
-  const auto next = load<IpProtocol>(packet.payload, next_header_offset);
-  return next == IpProtocol::routing || next == IpProtocol::ipv4 || next == IpProtocol::ipv6;
+/// Returns the IPv6 packet that was opened, or else one with a routing header, or no bytes.
+Bytes srv6_part_of(const NetworkPacket& packet) {
+  const bool has_routing_header =
+      packet.type == EtherType::ipv6 && packet.payload.size() >= least_srv6_size &&
+      load<IpProtocol>(packet.payload, next_header_offset) == IpProtocol::routing;
+  return has_routing_header ? packet.payload : packet.srv6;
 }
 
 }  // namespace
@@ -35,27 +36,20 @@ bool may_be_srv6(const NetworkPacket& packet) {
 SwitchFrameChecker::SwitchFrameChecker(std::optional<BitRate> speed)
     : speed_(speed), book_(checked_rules, 1) {}
 
-NetworkPacket SwitchFrameChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
-  if (packet.type == EtherType::mac_control) add_pause(frame, time, packet);
-  if (!paused_.empty()) check_obeys_pause(frame, time, packet);
-  if (!may_be_srv6(packet)) return packet;
-  const auto outer = decode_srv6(packet.payload);
-  if (!outer || (!outer->srh && !outer->holds_ip())) return packet;
-  const auto inner = tunnelled_packet(decode_ip_packet(packet.payload).value());
-  auto carried = packet;
-  if (inner) {
-    carried.type = ether_type(inner->header.version());
-    carried.payload = inner->bytes;
-    carried.ethernet = {};
-  }
-  if (outer->srh) check_srh(frame, time, packet, *outer);
-  if (packet.place &&
-      copies_.is_copy(inner ? inner->payload : Bytes(outer->payload), 0, *packet.place, time))
-    return carried;
+bool SwitchFrameChecker::add(std::size_t frame, Time time, const NetworkPacket& packet,
+                             bool is_copy) {
+  if (packet.type == EtherType::mac_control) return add_pause(frame, time, packet);
+  if (!paused_.empty() && !is_copy) check_obeys_pause(frame, time, packet);
+  const auto bytes = srv6_part_of(packet);
+  if (bytes.empty()) return false;
+  const auto outer = decode_srv6(bytes);
+  if (!outer || (!outer->srh && packet.srv6.empty())) return false;
+  if (outer->srh) check_srh(frame, time, {.type = EtherType::ipv6, .payload = bytes}, *outer);
+  if (is_copy) return true;
   ++srv6_;
   if (outer->srh) ++with_srh_;
   if (outer->ip.ecn == Ecn::ce) ++marked_;
-  return carried;
+  return true;
 }
 
 void SwitchFrameChecker::check_srh(std::size_t frame, Time time, const NetworkPacket& packet,
@@ -71,9 +65,9 @@ void SwitchFrameChecker::check_srh(std::size_t frame, Time time, const NetworkPa
   });
 }
 
-void SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPacket& packet) {
+bool SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPacket& packet) {
   const auto view = decode_pause(packet.ethernet);
-  if (!view) return;
+  if (!view) return false;
   ++pauses_;
   if (view->fault == nullptr) {
     book_.met(switching::lossless);
@@ -94,6 +88,7 @@ void SwitchFrameChecker::add_pause(std::size_t frame, Time time, const NetworkPa
       paused.from = time + pause_time(quanta_to_react, *speed_) + timestamp_error;
     paused.until = time + pause_time(view->pause.quanta[priority], *speed_);
   }
+  return true;
 }
 
 /// Which priority a frame has is configuration, and a capture's times are rough, so a

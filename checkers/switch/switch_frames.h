@@ -1,7 +1,6 @@
 #pragma once
 
 #include "checkers/rules/captured_packet.h"
-#include "checkers/rules/cooked_copies.h"
 #include "harness/base/units.h"
 #include "harness/wire/ethernet/pause.h"
 #include "harness/wire/srv6/srv6.h"
@@ -14,10 +13,10 @@ class SwitchFrameChecker {
   /// With the link's `speed`, it also holds the traffic to the pauses.
   explicit SwitchFrameChecker(std::optional<BitRate> speed);
 
-  /// Returns the packet inside an SRv6 frame, and any other packet as it is.
-  NetworkPacket add(std::size_t frame, Time time, const NetworkPacket& packet);
+  /// Judges a packet whose tunnels have been opened, and returns whether it is a pause or came in
+  /// SRv6. Of a second copy, only the SRH is judged.
+  bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool is_copy = false);
 
-  std::uint64_t frames() const { return srv6_ + pauses_; }
   Metrics metrics() const;
   std::vector<CitedFinding> findings() const { return book_.findings(); }
 
@@ -30,13 +29,12 @@ class SwitchFrameChecker {
 
   void check_srh(std::size_t frame, Time time, const NetworkPacket& packet,
                  const SegmentPacket& outer);
-  void add_pause(std::size_t frame, Time time, const NetworkPacket& packet);
+  bool add_pause(std::size_t frame, Time time, const NetworkPacket& packet);
   void check_obeys_pause(std::size_t frame, Time time, const NetworkPacket& packet);
 
   std::optional<BitRate> speed_;
   RuleBook book_;
   std::map<Mac, std::array<PausedTime, priorities>> paused_;  ///< The key sent the pause.
-  CookedCopies copies_;
   std::uint64_t srv6_ = 0;
   std::uint64_t with_srh_ = 0;
   std::uint64_t pauses_ = 0;

@@ -1,12 +1,12 @@
-// This is a libFuzzer target for the decoders and the checkers. An input is a series of frames,
-// each after a byte of flags and a byte with its size in words.
+// This is a libFuzzer target for the readers, the decoders and the checkers. An input is a capture
+// file, or else a series of frames, each after a byte of flags and a byte with its size in words.
 
-#include "checkers/mrc/mrc_checker.h"
-#include "checkers/roce/roce_checker.h"
+#include "checkers/capture/capture_checker.h"
 #include "checkers/srv6/hop_rules.h"
-#include "checkers/switch/switch_frames.h"
-#include "checkers/transports.h"
+#include "harness/base/errors.h"
+#include "harness/wire/captures/capture_formats.h"
 #include "harness/wire/ip/neighbour.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -27,7 +27,7 @@ Duration time_step(std::uint8_t flags) {
 
 /// The fuzzer cannot guess an iCRC, and would never get to the transport rules.
 void repair_icrc(Buffer& frame, LinkType link) {
-  const auto packet = unwrap_link(link, frame);
+  const auto packet = unwrap(link, frame);
   const auto view = packet ? decode_roce(packet->type, packet->payload) : std::nullopt;
   if (!view || !view->icrc_known) return;
   const auto ip =
@@ -72,16 +72,27 @@ Buffer expand(Bytes form) {
                            packet);
 }
 
-void judge(Bytes input) {
-  RoceChecker checker(input.size() % 2 == 0
-                          ? RoceFacts()
-                          : RoceFacts{.timeout = 10, .retry_count = 2, .rnr_retry = 2});
-  MrcChecker mrc(checker.trail(), {});
-  SwitchFrameChecker switching(BitRate{1e9});
-  TransportCheckers others;
+void judge_file(CaptureFormat& format, Bytes input, CaptureChecker& checker) {
+  CapturedFrame frame;
+  try {
+    while (input.size() >= CaptureFormat::head_size) {
+      const auto size = format.record_size(input.first(CaptureFormat::head_size));
+      if (size > input.size()) return;
+      // The copy lets ASan see a read past the record's end.
+      const auto bytes = input.first(size);
+      const Buffer record(bytes.begin(), bytes.end());
+      if (format.read(record, frame)) checker.add(frame);
+      input = input.subspan(size);
+    }
+  } catch (const InputError&) {
+    return;  // A damaged file is rightly refused.
+  }
+}
+
+void judge_frames(Bytes input, CaptureChecker& checker) {
   Buffer previous;
   Time now;
-  for (std::size_t number = 1; input.size() >= header_size + short_form_size; ++number) {
+  while (input.size() >= header_size + short_form_size) {
     const auto flags = input[0];
     const bool raw = (flags & is_whole_frame) != 0;
     const auto body = input.subspan(
@@ -92,25 +103,29 @@ void judge(Bytes input) {
     if ((flags & wants_good_icrc) != 0) repair_icrc(frame, link);
     now += time_step(flags);
     NeighbourEndpoint().answer(frame);
-    if (const auto packet = unwrap_link(link, frame)) {
-      const auto inner = switching.add(number, now, *packet);
-      if (!mrc.add(number, now, *packet)) checker.add(number, now, inner);
-      std::string fields;
-      others.add(number, now, inner, false, &fields);
+    checker.add({now.time_since_epoch(), frame, frame.size() + input[1] % 2, link});
+    if (const auto packet = unwrap(link, frame, Depth::mirrors)) {
       const Buffer bytes(packet->payload.begin(), packet->payload.end());
       if (decode_ip_packet(bytes) && decode_ip_packet(previous)) judge_hop(previous, bytes);
       previous = bytes;
     }
     input = input.subspan(header_size + body.size());
   }
+}
+
+void judge(Bytes input) {
+  CaptureFacts facts{.speed = BitRate{1e9}};
+  if (input.size() % 2 != 0) facts.roce = {.timeout = 10, .retry_count = 2, .rnr_retry = 2};
+  CaptureChecker checker(facts);
+  const auto start = input.first(std::min(input.size(), CaptureFormat::start_size));
+  if (const auto format = CaptureFormat::of(start)) {
+    judge_file(*format, input, checker);
+  } else {
+    judge_frames(input, checker);
+  }
   CaseResult result;
   Evidence evidence;
-  publish(checker.finish(), FrameNumbers::of_capture, result, evidence);
-  publish(mrc.finish(), FrameNumbers::of_capture, result, evidence);
-  publish(switching.findings(), FrameNumbers::of_capture, result, evidence);
-  others.finish(result, evidence);
-  checker.metrics();
-  checker.notes();
+  checker.finish(result, evidence);
 }
 
 }  // namespace

@@ -5,12 +5,13 @@ import json
 import pytest
 from conftest import ROOT, wireproof
 from junitparser import JUnitXml, Skipped
-from test_check_logs import NCCL
+from benchmark_logs import NCCL
 from test_gate import waiver
 
 FAILOVER = "fabric/link-failover"
 CAPTURE = ROOT / "ci/tests/data/write-loss.pcap"
 FABRIC = ROOT / "fixtures/testbeds/model-fabric.yaml"
+UNVALIDATED = NCCL.replace("validation: 1", "validation: 0").replace("      0", "    N/A")
 
 
 def test_a_case_without_its_limit_is_measured_and_not_judged_in_every_report(run):
@@ -57,15 +58,18 @@ def test_a_measured_case_still_fails_and_still_compares(run):
     assert slow.status == 1 and "regression: outage rose" in slow.output
 
 
-def test_a_benchmark_log_without_its_limit_is_not_judged(check, tmp_path):
-    (tmp_path / "nccl.log").write_text(NCCL)
+def test_a_benchmark_log_without_its_limit_is_judged_only_on_its_validation(check, tmp_path):
+    (tmp_path / "nccl.log").write_text(UNVALIDATED)
     done = check(tmp_path / "nccl.log")
     assert done.status == 3 and "measured, not judged: set min-busbw" in done.output
     assert check(tmp_path / "nccl.log", "--set", "min-busbw=20GB/s").status == 0
+    (tmp_path / "nccl.log").write_text(NCCL)
+    done = check(tmp_path / "nccl.log")
+    assert done.status == 0 and "not judged, since no limit is set for: min-busbw" in done.output
 
 
 def test_a_file_that_was_not_judged_is_not_carried_by_one_that_passed(check, tmp_path):
-    (tmp_path / "nccl.log").write_text(NCCL)
+    (tmp_path / "nccl.log").write_text(UNVALIDATED)
     (tmp_path / "empty.pcap").write_bytes(CAPTURE.read_bytes()[:24])
     for name, case in ("nccl.log", "log/all_reduce"), ("empty.pcap", "capture/empty.pcap"):
         done = check(CAPTURE, tmp_path / name)

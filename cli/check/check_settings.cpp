@@ -72,8 +72,8 @@ SettingReaders log_settings(BenchmarkFacts& facts) {
 
 }  // namespace
 
-CaptureFacts read_capture_settings(const Settings& settings) {
-  CaptureFacts facts;
+CheckFacts read_check_settings(const Settings& settings) {
+  CheckFacts facts;
   auto readers = capture_settings(facts);
   readers.merge(log_settings(facts.benchmark));
   std::vector<std::string> names;

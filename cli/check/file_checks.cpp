@@ -2,129 +2,73 @@
 
 #include <fmt/format.h>
 
-#include "checkers/mrc/mrc_checker.h"
 #include "checkers/portals/log_checker.h"
-#include "checkers/roce/roce_checker.h"
 #include "checkers/srv6/hop_checker.h"
-#include "checkers/switch/switch_frames.h"
+#include "cli/check/merged_capture.h"
 #include "harness/base/errors.h"
-#include "harness/base/files.h"
-#include "harness/ports/capture_file.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
 
 constexpr std::size_t largest_portals_log = 64 << 20;
 
-/// Reads the packets of a capture file, whatever their link layer.
-class PacketFile {
- public:
-  explicit PacketFile(const std::string& path) : reader_(path), link_(reader_.link_type()) {}
-
-  /// Returns the next packet, which is valid until the next call. Returns nothing at the end.
-  std::optional<NetworkPacket> next() {
-    while (const auto frame = reader_.next()) {
-      ++number;
-      time = Time(frame->time);
-      snapped = frame->bytes.size() < frame->length;
-      if (const auto packet = unwrap_link(link_, frame->bytes)) return packet;
-    }
-    return std::nullopt;
+/// Returns the next IP packet of a capture, with its tunnels, or nothing at the end.
+std::optional<CapturedPacket> next_ip_packet(CaptureReader& reader) {
+  while (const auto* frame = reader.next()) {
+    const auto packet = unwrap(frame->link, frame->bytes, Depth::mirrors);
+    if (packet && decode_ip({.type = packet->type, .payload = packet->payload}))
+      return CapturedPacket(reader.frames(), Time(frame->time), *packet);
   }
-  std::optional<CapturedPacket> next_ip() {
-    while (const auto packet = next()) {
-      if (decode_ip({.type = packet->type, .payload = packet->payload}))
-        return CapturedPacket(number, time, *packet);
-    }
-    return std::nullopt;
-  }
-  void note_end(CaseResult& result, const char* name) const {
-    if (reader_.cut_off())
-      result.notes.push_back(fmt::format("{} ends inside frame {}.", name, number + 1));
-  }
-
-  // These describe the latest frame.
-  std::size_t number = 0;
-  Time time;
-  bool snapped = false;
-
- private:
-  CaptureReader reader_;
-  LinkType link_;
-};
-
-template <class Checker>
-void add_figures(const Checker& checker, CaseResult& result) {
-  for (const auto& [name, figure] : checker.metrics()) {
-    const auto [kept, is_new] = result.metrics.emplace(name, figure);
-    if (!is_new) kept->second.value += figure.value;
-  }
-  for (const auto& note : checker.notes()) result.notes.push_back(note);
+  return std::nullopt;
 }
 
-void publish_roce_and_mrc(RoceChecker& roce, MrcChecker& mrc, CaseResult& result,
-                          Evidence& evidence) {
-  std::vector<CitedFinding> findings;
-  if (roce.totals().frames != 0) {
-    add_figures(roce, result);
-    roce.skip_unchecked();
-    findings = roce.finish();
+void note_end(const CaptureReader& reader, const char* name, CaseResult& result) {
+  if (reader.cut_off())
+    result.notes.push_back(fmt::format("{} ends inside frame {}.", name, reader.frames() + 1));
+}
+
+/// Says how the files were put together, and in which of them each breach lies.
+void describe_merge(const CaptureSet& set, const MergedCapture& capture, CaseResult& result) {
+  result.notes.push_back(fmt::format(
+      "{} files are judged together, as {}. Frame numbers run through them in the order of time.",
+      set.paths().size(), set.rotations.size() == 1 ? "one rotated capture" : "two directions"));
+  for (const auto& [paths, shift] : set.rotations) {
+    if (shift == 0s) continue;
+    result.notes.push_back(fmt::format(
+        "The times of {} are put {} {}, so that each response follows its request.", paths.front(),
+        format_duration(std::chrono::abs(shift)), shift > 0s ? "later" : "earlier"));
   }
-  if (mrc.totals().frames != 0) {
-    for (auto& finding : mrc.finish()) findings.push_back(std::move(finding));
-    add_figures(mrc, result);
+  for (auto& finding : result.findings) {
+    if (finding.verdict <= Verdict::pass || finding.frames.empty()) continue;
+    const auto number = finding.frames.back();
+    finding.observed += fmt::format("; frame {} is {}", number, capture.origin_of(number));
   }
-  publish(findings, FrameNumbers::of_capture, result, evidence);
 }
 
 }  // namespace
 
-void check_capture(const std::string& path, const CaptureFacts& facts, CaseResult& result,
-                   Evidence& evidence, Totals& totals) {
-  PacketFile file(path);
-  SwitchFrameChecker switching(facts.speed);
-  RoceChecker roce(facts.roce);
-  MrcChecker mrc(roce.trail(), facts.mrc);
-  TransportCheckers others(facts.places);
-  const auto counted = [&] {
-    return switching.frames() + roce.totals().frames + mrc.totals().frames;
-  };
-  std::uint64_t frames = 0;
-  while (const auto packet = file.next()) {
-    const auto before = counted();
-    const auto known = roce.totals().frames + mrc.totals().frames;
-    const auto inner = switching.add(file.number, file.time, *packet);
-    if (!mrc.add(file.number, file.time, *packet, file.snapped))
-      roce.add(file.number, file.time, inner);
-    const bool is_other = roce.totals().frames + mrc.totals().frames == known &&
-                          others.add(file.number, file.time, inner, file.snapped) != nullptr;
-    if (is_other || counted() != before) ++frames;
+Totals check_capture(const CaptureSet& set, CaptureFacts facts, CaseResult& result,
+                     Evidence& evidence) {
+  facts.roce.clock_error = set.clock_error;
+  MergedCapture capture(set);
+  CaptureChecker checker(facts);
+  while (const auto* frame = capture.next()) checker.add(*frame);
+  const auto totals = checker.finish(result, evidence);
+  std::ranges::copy(capture.notes(), std::back_inserter(result.notes));
+  if (set.paths().size() > 1) describe_merge(set, capture, result);
+  if (!set.other_tap.empty()) {
+    result.notes.push_back(
+        fmt::format("It shows the packets of {} at another tap, so the totals count them once.",
+                    set.other_tap));
   }
-
-  const auto frames_of_earlier_files = totals.frames;
-  totals += roce.totals();
-  totals += mrc.totals();
-  totals += others.finish(result, evidence);
-  totals.frames = frames_of_earlier_files + frames;
-  result.metrics = switching.metrics();
-  result.main_metrics = {"frames", "retransmitted", "naks", "recovery", "srv6", "pauses"};
-  publish_roce_and_mrc(roce, mrc, result, evidence);
-  result.metrics["frames"] = {static_cast<double>(frames), "packets"};
-  publish(switching.findings(), FrameNumbers::of_capture, result, evidence);
-  file.note_end(result, "The file");
-  if (frames == 0) {
-    result.conclude(
-        Verdict::skip,
-        fmt::format("none of its {} frames is of a protocol that check knows", file.number));
-  } else if (result.verdict == Verdict::skip) {
-    result.reason = "no rule applies to its packets";
-  }
+  return totals;
 }
 
 std::string read_log(const std::string& path, std::size_t largest) {
   constexpr std::size_t longest_line = 4 << 20;
   constexpr std::size_t most_words = 16'000'000;
-  auto text = read_file(path, largest);
+  auto text = read_unpacked(path, largest);
   std::size_t line = 1;
   std::size_t line_length = 0;
   std::size_t words = 0;
@@ -162,17 +106,17 @@ void check_portals_log(const std::string& path, CaseResult& result) {
   }
 }
 
-void check_hop(const std::string& before, const std::string& after, CaseResult& result,
-               Evidence& evidence, Totals& totals) {
-  PacketFile entered(before);
-  PacketFile left(after);
-  HopChecker checker([&] { return entered.next_ip(); });
-  while (const auto packet = left.next_ip()) checker.add_after(*packet);
+Totals check_hop(const std::string& before, const std::string& after, CaseResult& result,
+                 Evidence& evidence) {
+  CaptureReader entered(before);
+  CaptureReader left(after);
+  HopChecker checker([&] { return next_ip_packet(entered); });
+  while (const auto packet = next_ip_packet(left)) checker.add_after(*packet);
   checker.finish(result, evidence);
-  totals.frames += static_cast<std::uint64_t>(result.metrics["paired"].value);
-  entered.note_end(result, "The first file");
-  left.note_end(result, "The second file");
+  note_end(entered, "The first file", result);
+  note_end(left, "The second file", result);
   if (result.verdict == Verdict::skip) result.reason = "no SRv6 packet is whole in both files";
+  return {.frames = static_cast<std::uint64_t>(result.metrics["paired"].value)};
 }
 
 }  // namespace wireproof

@@ -4,6 +4,7 @@
 
 #include "harness/spec/mrc.h"
 #include "harness/spec/roce.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -53,9 +54,9 @@ void WireMonitor::exempt(const PortConfig& tester_port) {
 
 std::size_t WireMonitor::record(Bytes frame, Time time, bool trimmed) {
   ++frames_;
-  const auto packet = unwrap_link(LinkType::ethernet, frame);
+  const auto packet = unwrap(LinkType::ethernet, frame);
   if (!packet) return frames_;
-  const bool is_mrc = speaks_mrc_ && mrc_.add(frames_, time, *packet, false, trimmed);
+  const bool is_mrc = speaks_mrc_ && mrc_.add(frames_, time, *packet, trimmed);
   if (!is_mrc) roce_.add(frames_, time, *packet);
   return frames_;
 }

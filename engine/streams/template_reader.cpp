@@ -8,6 +8,7 @@
 #include "harness/base/files.h"
 #include "harness/config/yaml.h"
 #include "harness/ports/capture_file.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -20,9 +21,9 @@ std::string path_beside(const Node& name) {
 Buffer packet_in_capture(const std::string& path, std::size_t wanted) {
   CaptureReader reader(path == "-" ? "./-" : path);
   std::size_t number = 0;
-  while (const auto frame = reader.next()) {
+  while (const auto* frame = reader.next()) {
     if (++number != wanted) continue;
-    const auto packet = unwrap_link(reader.link_type(), frame->bytes);
+    const auto packet = unwrap(frame->link, frame->bytes, Depth::mirrors);
     if (!packet || (packet->type != EtherType::ipv4 && packet->type != EtherType::ipv6))
       throw InputError(fmt::format("frame {} of {} is not IP", wanted, path));
     return {packet->payload.begin(), packet->payload.end()};

@@ -1,6 +1,9 @@
 #include "engine/wire/transport_monitor.h"
 
+#include <fmt/core.h>
+
 #include "harness/spec/neighbours.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -15,10 +18,10 @@ Basis basis_of(const Finding& finding) {
 }  // namespace
 
 void TransportMonitor::record(const RxFrame& frame) {
-  const auto packet = unwrap_link(LinkType::ethernet, frame.bytes);
+  const auto packet = unwrap(LinkType::ethernet, frame.bytes);
   if (!packet) return;
   ++frames_;
-  checkers_.add(frames_, frame.time, *packet, /*snapped=*/false);
+  checkers_.add(frames_, frame.time, *packet);
 }
 
 std::uint64_t TransportMonitor::conclude(std::string_view only) {
@@ -26,7 +29,8 @@ std::uint64_t TransportMonitor::conclude(std::string_view only) {
   const auto totals = checkers_.finish(judged, attempt_.evidence, only);
   for (const auto& finding : judged.findings) attempt_.findings.add(finding, basis_of(finding));
   for (const auto& note : judged.notes) attempt_.note(note);
-  if (judged.concluded == Verdict::inconclusive) attempt_.findings.raise_doubt(judged.reason);
+  for (const auto& [reason, count] : checkers_.unjudged)
+    attempt_.findings.raise_doubt(fmt::format("{} packets {}", count, reason));
   attempt_.totals += totals;
   return totals.frames;
 }

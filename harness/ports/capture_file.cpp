@@ -1,12 +1,7 @@
 #include "harness/ports/capture_file.h"
 
+#include <fmt/core.h>
 #include <pcap/pcap.h>
-
-#include <stdio_ext.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstring>
 
 #include "harness/base/errors.h"
 #include "harness/base/files.h"
@@ -16,40 +11,34 @@ namespace wireproof {
 void ClosePcap::operator()(pcap* handle) const { pcap_close(handle); }
 void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper); }
 
-CaptureReader::CaptureReader(const std::string& path) : path_(path) {
-  auto* file = path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) throw InputError(path + ": " + std::strerror(errno));
-  std::setvbuf(file, block_->bytes.data(), _IOFBF, block_->bytes.size());
-  __fsetlocking(file, FSETLOCKING_BYCALLER);
-  std::array<char, PCAP_ERRBUF_SIZE> error{};
-  handle_.reset(
-      pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, error.data()));
-  if (handle_) return;
-  std::fclose(file);
-  throw InputError(
-      path + ": not an uncompressed pcap or pcapng file, nor a log in UTF-8: " + error.data());
+CaptureReader::CaptureReader(const std::string& path)
+    : file_(path), format_(CaptureFormat::of(file_.peek(CaptureFormat::start_size))) {
+  if (!format_) throw InputError(path + ": not a pcap, pcapng or ERF file, nor a log in UTF-8");
 }
 
-LinkType CaptureReader::link_type() const {
-  const int type = pcap_datalink(handle_.get());
-  if (type == DLT_EN10MB) return LinkType::ethernet;
-  if (type == DLT_LINUX_SLL) return LinkType::linux_cooked;
-  if (type == DLT_LINUX_SLL2) return LinkType::linux_cooked_v2;
-  if (type == DLT_RAW || type == DLT_IPV4 || type == DLT_IPV6) return LinkType::raw_ip;
-  throw InputError(path_ + ": its link type is " + pcap_datalink_val_to_description_or_dlt(type) +
-                   ", not Ethernet, Linux cooked or raw IP");
-}
-
-std::optional<CapturedFrame> CaptureReader::next() {
-  pcap_pkthdr* header = nullptr;
-  const std::uint8_t* data = nullptr;
-  const int result = pcap_next_ex(handle_.get(), &header, &data);
-  cut_off_ = result == PCAP_ERROR && std::feof(pcap_file(handle_.get())) != 0;
-  if (result == PCAP_ERROR_BREAK || cut_off_) return std::nullopt;
-  if (result != 1) throw InputError(path_ + ": " + pcap_geterr(handle_.get()));
-  const auto time =
-      std::chrono::seconds(header->ts.tv_sec & 0x7fffffff) + Duration(header->ts.tv_usec);
-  return CapturedFrame{time, {data, header->caplen}, header->len};
+const CapturedFrame* CaptureReader::next() {
+  const auto in_place = [&](const auto& step) {
+    try {
+      return step();
+    } catch (const InputError& error) {
+      const auto place = frames_ == 0 ? "" : fmt::format("after frame {}: ", frames_);
+      throw InputError(fmt::format("{}: {}{}", file_.path(), place, error.what()));
+    }
+  };
+  for (;;) {
+    const auto head = file_.peek(CaptureFormat::head_size);
+    if (head.empty()) return nullptr;
+    cut_off_ = head.size() < CaptureFormat::head_size;
+    if (cut_off_) return nullptr;
+    const auto size = in_place([&] { return format_->record_size(head); });
+    const auto record = file_.peek(size);
+    cut_off_ = record.size() < size;
+    if (cut_off_) return nullptr;
+    file_.skip(size);
+    if (!in_place([&] { return format_->read(record, frame_); })) continue;
+    ++frames_;
+    return &frame_;
+  }
 }
 
 CaptureWriter::CaptureWriter(const std::string& path)

@@ -24,7 +24,7 @@ TEST(DpdkArguments, GiveAfPacketRoomForTheMtuAndKeepWhatTheUserSet) {
             "net_af_packet0,iface=v0,framecnt=8,qpairs=1,framesz=4608,blocksz=36864");
 }
 
-TEST(Pcapng, IsReadBackByLibpcap) {
+TEST(Pcapng, IsReadBack) {
   Evidence evidence;
   evidence.add({"a", Time(5ns), Buffer(61, 1), 100, "why"});
   evidence.add({"b", Time(7ns), Buffer(60, 2), 60, ""});
@@ -32,11 +32,11 @@ TEST(Pcapng, IsReadBackByLibpcap) {
   write_file(path, encode_pcapng(evidence, 1000s));
   CaptureReader reader(path);
   std::filesystem::remove(path);
-  const auto first = reader.next().value();
+  const auto first = *reader.next();
   EXPECT_EQ(first.time, 1000s + 5ns);
   EXPECT_EQ(first.bytes.size(), 61);
   EXPECT_EQ(first.length, 100);
-  EXPECT_EQ(reader.next().value().bytes[0], 2);
+  EXPECT_EQ(reader.next()->bytes[0], 2);
   EXPECT_FALSE(reader.next());
 }
 

@@ -29,6 +29,8 @@ constexpr std::array side_figures{
 constexpr std::array stopping_failures{"FAB-FAIL-01", "DEV-CAP-01"};
 
 bool is_side_figure(const Finding& finding, const CaseResult& result) {
+  // A benchmark that validated its data was run for that too, and its log is judged on it.
+  if (!result.capture_file.empty() && result.verdict_on("COL-01") == Verdict::pass) return true;
   return std::ranges::any_of(side_figures, [&](const SideFigure& side) {
     return side.requirement == finding.requirement && side.own_case != result.id;
   });

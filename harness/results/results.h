@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -121,6 +122,20 @@ struct PairRecord {
   Metrics metrics;
 };
 
+/// What a capture shows of one direction of a connection: its requests, and their feedback.
+struct ConnectionRecord {
+  std::string protocol;
+  std::string from;
+  std::string to;
+  std::uint32_t queue_pair = 0;  ///< It is the receiver's, or what the protocol has in its place.
+  bool has_died = false;
+  Metrics metrics;
+};
+
+/// The figures of a connection, in the order in which the reports show them.
+inline constexpr std::array connection_figures{"messages", "goodput", "resends",      "naks",
+                                               "cnps",     "marks",   "longest-stall"};
+
 /// A count that reports leave out until something has been added to it, if only 0.
 struct Count {
   std::uint64_t value = 0;
@@ -161,6 +176,7 @@ struct CaseResult {
   std::vector<std::string> devices;   ///< those under test
   std::vector<Chart> charts;
   std::vector<PairRecord> pairs;
+  std::vector<ConnectionRecord> connections;  ///< These are the worst, with the very worst first.
   std::map<std::string, std::uint64_t>
       rounds;                             ///< how many had each verdict, if there were several
   std::vector<std::string> requirements;  ///< It holds the ids of those that the case lists.

@@ -36,9 +36,20 @@ inline constexpr Requirement in_order{
 inline constexpr Requirement messages{
     "UET-SES-01", Level::should, single,
     "A message has one start and one end, and its pieces cover its length exactly"};
+inline constexpr Requirement fresh_start{
+    "UET-PDC-03", Level::should, single,
+    "A context that is opened again starts at least 2^16 from its last start PSN"};
+inline constexpr Requirement closing{"UET-PDC-04", Level::should, single,
+                                     "A Close Command or a Close Request asks for an ACK"};
+inline constexpr Requirement clears{"UET-CLR-01", Level::should, single,
+                                    "A request's clear_psn_offset is not positive"};
+inline constexpr Requirement keeps_responses{
+    "UET-CLR-02", Level::should, single,
+    "cack_psn does not pass a PSN whose ACK asked for a clear, until the clear has come"};
 
-inline constexpr std::array all{headers,       opening,      unknown_context, cumulative, selective,
-                                flags_resends, echoes_marks, trims,           in_order,   messages};
+inline constexpr std::array all{
+    headers, opening,  unknown_context, cumulative,  selective, flags_resends, echoes_marks,
+    trims,   in_order, messages,        fresh_start, closing,   clears,        keeps_responses};
 
 }  // namespace wireproof::uet
 

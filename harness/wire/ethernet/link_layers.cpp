@@ -1,89 +1,83 @@
 #include "harness/wire/ethernet/link_layers.h"
 
-#include <bit>
-
-#include "harness/wire/ip/ip.h"
-
 namespace wireproof {
 namespace {
 
-constexpr int most_mirrors = 2;
+constexpr std::size_t type_size = 2;
+constexpr std::size_t mac_addresses_size = 12;
+constexpr std::uint16_t vlan_id_bits = 0xfff;
 
-bool is_tag(EtherType type) {
-  return type == EtherType::vlan || type == EtherType{0x88a8} || type == EtherType{0x9100};
+constexpr EtherType service_vlan{0x88a8};
+constexpr EtherType old_service_vlan{0x9100};
+constexpr EtherType vn_tag{0x8926};
+constexpr EtherType arista{0xd28b};
+
+bool is_vlan(EtherType type) {
+  return type == EtherType::vlan || type == service_vlan || type == old_service_vlan;
 }
 
-std::optional<NetworkPacket> after_header(Bytes frame, std::size_t type_offset, std::size_t size) {
-  if (frame.size() < size) return std::nullopt;
-  NetworkPacket packet{load<EtherType>(frame, type_offset), frame.subspan(size)};
-  while (is_tag(packet.type) && packet.payload.size() >= 4) {
-    packet.vlan = load<std::uint16_t>(packet.payload, 0) & 0xfff;
-    packet.type = load<EtherType>(packet.payload, 2);
-    packet.payload = packet.payload.subspan(4);
+/// Arista's header has a subtype, a version, and a timestamp of 64 bits or, in version 2, of 48.
+std::size_t arista_timestamp_size(Bytes header) {
+  constexpr std::uint16_t timestamp_subtype = 1;
+  if (header.size() < 4) return 4;
+  if (load<std::uint16_t>(header, 0) != timestamp_subtype) return 0;
+  return header[3] >> 4 == 2 ? 10 : 12;
+}
+
+/// Returns how many bytes lie between a tag's type and the next type, or 0 if this is no tag.
+std::size_t tag_size_of(const NetworkPacket& packet) {
+  if (is_vlan(packet.type)) return 2;
+  if (packet.type == vn_tag) return 4;
+  return packet.type == arista ? arista_timestamp_size(packet.payload) : 0;
+}
+
+bool open_tags(NetworkPacket& packet) {
+  while (const auto size = tag_size_of(packet)) {
+    if (packet.payload.size() < size + type_size) return false;
+    const unsigned id = load<std::uint16_t>(packet.payload, 0) & vlan_id_bits;
+    if (is_vlan(packet.type) && id != 0) packet.network = mix_in(packet.network, id);
+    packet.type = load<EtherType>(packet.payload, size);
+    packet.payload = packet.payload.subspan(size + type_size);
   }
-  return packet;
+  return true;
 }
 
-std::optional<NetworkPacket> from_ethernet(Bytes frame) {
-  auto packet = after_header(frame, 12, 14);
-  if (packet) packet->ethernet = frame;
-  return packet;
-}
-
-std::optional<NetworkPacket> from_link(LinkType link, Bytes frame) {
-  if (link == LinkType::ethernet) return from_ethernet(frame);
-  if (link == LinkType::raw_ip) {
-    if (frame.empty()) return std::nullopt;
-    return NetworkPacket{frame[0] >> 4 == 4 ? EtherType::ipv4 : EtherType::ipv6, frame};
-  }
+/// `tcpdump -i any` writes this header, which says on which interface and which way a packet went.
+bool open_cooked(NetworkPacket& packet, Bytes frame, bool is_version_2) {
   constexpr std::uint8_t outgoing = 4;
-  const bool v2 = link == LinkType::linux_cooked_v2;
-  auto packet = v2 ? after_header(frame, 0, 20) : after_header(frame, 14, 16);
-  if (!packet) return packet;
-  const auto interface = v2 ? load<std::uint32_t>(frame, 4) : 0;
-  packet->place = 2 * interface + (frame[v2 ? 10 : 1] == outgoing ? 1 : 0);
-  return packet;
-}
-
-/// The frame that a mirror session put into a GRE packet; empty if it is not one.
-Bytes mirrored_frame(const NetworkPacket& packet) {
-  const std::size_t protocol = packet.type == EtherType::ipv4 ? 9 : 6;
-  if (packet.payload.size() < 20 || load<IpProtocol>(packet.payload, protocol) != IpProtocol::gre) {
-    return {};
-  }
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
-  if (!ip || ip->payload.size() < 32) return {};
-  if (packet.type == EtherType::ipv4 && (load<std::uint16_t>(ip->bytes, 6) & 0x1fff) != 0)
-    return {};
-  const auto gre = ip->payload;
-  const bool has_sequence = (gre[0] & 0x10) != 0;
-  std::size_t size = 4 + 4 * std::popcount(gre[0] & 0xb0U);  // checksum, key and sequence number
-  switch (load<std::uint16_t>(gre, 2)) {
-    case 0x6558:  // transparent Ethernet bridging
-      break;
-    case 0x88be:  // ERSPAN II has a sequence number and a header; I has neither
-      size += has_sequence ? 8 : 0;
-      break;
-    case 0x22eb:  // ERSPAN III, whose last bit announces a second header
-      size += (gre[size + 11] & 1) != 0 ? 20 : 12;
-      break;
-    default:
-      return {};
-  }
-  return gre.subspan(std::min(size, gre.size()));
+  const std::size_t size = is_version_2 ? 20 : 16;
+  if (frame.size() < size) return false;
+  packet.type = load<EtherType>(frame, is_version_2 ? 0 : 14);
+  packet.payload = frame.subspan(size);
+  const std::uint64_t index = is_version_2 ? load<std::uint32_t>(frame, 4) : 0;
+  packet.interface = 2 * index + (frame[is_version_2 ? 10 : 1] == outgoing ? 1 : 0);
+  return open_tags(packet);
 }
 
 }  // namespace
 
-std::optional<NetworkPacket> unwrap_link(LinkType link, Bytes frame) {
-  auto packet = from_link(link, frame);
-  for (int depth = 0; packet && depth < most_mirrors; ++depth) {
-    const auto inner = mirrored_frame(*packet);
-    if (inner.empty()) break;
-    const auto place = packet->place;
-    packet = from_ethernet(inner);
-    if (packet) packet->place = place;
+bool open_ethernet(NetworkPacket& packet, Bytes frame) {
+  if (frame.size() < mac_addresses_size + type_size) return false;
+  packet.ethernet = frame;
+  packet.is_directly_in_srv6 = false;
+  packet.hop = mix_in(packet.hop + load<std::uint32_t>(frame, 8), load<std::uint64_t>(frame, 0));
+  packet.type = load<EtherType>(frame, mac_addresses_size);
+  packet.payload = frame.subspan(mac_addresses_size + type_size);
+  return open_tags(packet);
+}
+
+std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, bool snapped) {
+  std::optional packet = NetworkPacket{.payload = frame, .snapped = snapped};
+  bool is_whole = false;
+  if (link == LinkType::ethernet) {
+    is_whole = open_ethernet(*packet, frame);
+  } else if (link == LinkType::raw_ip) {
+    is_whole = !frame.empty();
+    packet->type = is_whole && frame[0] >> 4 == 4 ? EtherType::ipv4 : EtherType::ipv6;
+  } else if (link != LinkType::unknown) {
+    is_whole = open_cooked(*packet, frame, link == LinkType::linux_cooked_v2);
   }
+  if (!is_whole) packet.reset();
   return packet;
 }
 

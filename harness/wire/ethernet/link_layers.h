@@ -6,19 +6,44 @@
 
 namespace wireproof {
 
-enum class LinkType { ethernet, linux_cooked, linux_cooked_v2, raw_ip };
+enum class LinkType { ethernet, linux_cooked, linux_cooked_v2, raw_ip, unknown };
 
-/// What a captured frame holds inside its link header, VLAN tags and mirror encapsulation.
+/// Folds one more value into a hash.
+constexpr std::uint64_t mix_in(std::uint64_t hash, std::uint64_t value) {
+  return (hash ^ hash >> 31 ^ value) * 0x9e3779b97f4a7c15;
+}
+
+/// What a frame holds inside the headers that have been taken off it so far.
 struct NetworkPacket {
   EtherType type{};
   Bytes payload;
-  Bytes ethernet;  ///< the innermost Ethernet frame, if there is one
-  /// In a cooked capture, the interface and direction. A forwarded packet shows in two places.
-  std::optional<std::uint32_t> place;
-  std::uint16_t vlan = 0;  ///< of the innermost tag
+  Bytes ethernet;  ///< It is the innermost Ethernet frame, if there is one. It ends with `payload`.
+  Bytes srv6;      ///< It is the innermost IPv6 packet that was opened, if there was one.
+  bool is_directly_in_srv6 = false;  ///< No other header lies between `srv6` and `payload`.
+  bool snapped = false;    ///< The capture or a mirror may have kept only the start of the packet.
+  bool is_sample = false;  ///< It is one of the few packets that sFlow picked out.
+  /// Connections with the same addresses are kept apart by this number. A TapFilter sets it.
+  std::uint16_t tenant = 0;
+  // These are hashes of what the headers around the packet said.
+  std::uint64_t interface = 0;  ///< It stands for where the packet was captured, and which way.
+  std::uint64_t hop = 0;        ///< It stands for the MAC addresses and the tunnels' hop limits.
+  std::uint64_t network = 0;    ///< It stands for the VLANs, VNIs, GRE keys and MPLS labels.
+
+  /// Returns the SRv6 packet that directly holds this one, or else this one.
+  NetworkPacket with_srv6() const {
+    auto outer = *this;
+    if (!is_directly_in_srv6) return outer;
+    outer.type = EtherType::ipv6;
+    outer.payload = srv6;
+    return outer;
+  }
 };
 
-/// Looks through 802.1Q, 802.1ad, ERSPAN I, II and III, and Ethernet in GRE.
-std::optional<NetworkPacket> unwrap_link(LinkType link, Bytes frame);
+/// Takes the link header off a frame, with its VLAN tags, VN-Tag and Arista timestamp. It returns
+/// nothing if the frame ends within those.
+std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, bool snapped = false);
+
+/// Does the same for an Ethernet frame that `packet` carries, and leaves its content in `packet`.
+bool open_ethernet(NetworkPacket& packet, Bytes frame);
 
 }  // namespace wireproof

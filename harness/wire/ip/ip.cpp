@@ -1,6 +1,7 @@
 #include "harness/wire/ip/ip.h"
 
 #include <algorithm>
+#include <memory>
 
 namespace wireproof {
 namespace {
@@ -15,34 +16,40 @@ void read_traffic_class(IpHeader& header, unsigned traffic_class) {
   header.ecn = static_cast<Ecn>(traffic_class & 3);
 }
 
-IpPacket delimit(const IpHeader& header, Bytes bytes, std::size_t header_size, std::size_t size) {
-  const auto present = bytes.first(std::min(size, bytes.size()));
-  return {header, present, present.subspan(header_size), size - present.size()};
+void delimit(IpPacket& packet, Bytes bytes, std::size_t header_size, std::size_t size) {
+  packet.bytes = bytes.first(std::min(size, bytes.size()));
+  packet.payload = packet.bytes.subspan(header_size);
+  packet.missing = size - packet.bytes.size();
 }
 
-std::optional<IpPacket> decode_ipv4(Bytes bytes) {
-  if (bytes.size() < 20 || bytes[0] >> 4 != 4) return std::nullopt;
+bool load_ipv4(Bytes bytes, IpPacket& packet) {
+  if (bytes.size() < 20 || bytes[0] >> 4 != 4) return false;
   const auto header_size = ipv4_header_size(bytes);
   const auto size = load<std::size_t, 2>(bytes, 2);
-  if (header_size < 20 || header_size > std::min(size, bytes.size())) return std::nullopt;
-  IpHeader header{.source = IpAddress(bytes.subspan(12, 4)),
-                  .destination = IpAddress(bytes.subspan(16, 4)),
-                  .protocol = load<IpProtocol>(bytes, 9),
-                  .hop_limit = bytes[8]};
+  if (header_size < 20 || header_size > std::min(size, bytes.size())) return false;
+  auto& header = packet.header;
+  std::construct_at(&header.source, bytes.subspan(12, 4));
+  std::construct_at(&header.destination, bytes.subspan(16, 4));
+  header.protocol = load<IpProtocol>(bytes, 9);
+  header.hop_limit = bytes[8];
+  header.flow_label = 0;
   read_traffic_class(header, bytes[1]);
-  return delimit(header, bytes, header_size, size);
+  delimit(packet, bytes, header_size, size);
+  return true;
 }
 
-std::optional<IpPacket> decode_ipv6(Bytes bytes) {
-  if (bytes.size() < 40 || bytes[0] >> 4 != 6) return std::nullopt;
+bool load_ipv6(Bytes bytes, IpPacket& packet) {
+  if (bytes.size() < 40 || bytes[0] >> 4 != 6) return false;
   const auto first_word = load<std::uint32_t>(bytes, 0);
-  IpHeader header{.source = IpAddress(bytes.subspan(8, 16)),
-                  .destination = IpAddress(bytes.subspan(24, 16)),
-                  .protocol = load<IpProtocol>(bytes, 6),
-                  .hop_limit = bytes[7],
-                  .flow_label = first_word & 0xfffff};
+  auto& header = packet.header;
+  std::construct_at(&header.source, bytes.subspan(8, 16));
+  std::construct_at(&header.destination, bytes.subspan(24, 16));
+  header.protocol = load<IpProtocol>(bytes, 6);
+  header.hop_limit = bytes[7];
+  header.flow_label = first_word & 0xfffff;
   read_traffic_class(header, first_word >> 20);
-  return delimit(header, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
+  delimit(packet, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
+  return true;
 }
 
 }  // namespace
@@ -73,14 +80,20 @@ Buffer encode_ip(const IpHeader& header, Bytes payload) {
   return packet;
 }
 
+bool load_ip(EtherType type, Bytes bytes, IpPacket& packet) {
+  if (type == EtherType::ipv4) return load_ipv4(bytes, packet);
+  return type == EtherType::ipv6 && load_ipv6(bytes, packet);
+}
+
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
-  if (frame.type == EtherType::ipv4) return decode_ipv4(frame.payload);
-  if (frame.type == EtherType::ipv6) return decode_ipv6(frame.payload);
-  return std::nullopt;
+  std::optional<IpPacket> packet(std::in_place);
+  if (!load_ip(frame.type, frame.payload, *packet)) packet.reset();
+  return packet;
 }
 
 std::optional<IpPacket> decode_ip_packet(Bytes packet) {
-  return !packet.empty() && packet[0] >> 4 == 4 ? decode_ipv4(packet) : decode_ipv6(packet);
+  const bool is_v4 = !packet.empty() && packet[0] >> 4 == 4;
+  return decode_ip({.type = is_v4 ? EtherType::ipv4 : EtherType::ipv6, .payload = packet});
 }
 
 bool header_checksum_ok(const IpPacket& packet) {

@@ -49,6 +49,8 @@ constexpr EtherType ether_type(IpVersion version) {
 void append(Buffer& packet, const IpHeader& header, std::size_t payload_size);
 Buffer encode_ip(const IpHeader& header, Bytes payload);
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
+/// Does the same in place, since a copy of what was just written field by field stalls the CPU.
+bool load_ip(EtherType type, Bytes bytes, IpPacket& packet);
 /// By the version in its first byte.
 std::optional<IpPacket> decode_ip_packet(Bytes packet);
 
@@ -56,6 +58,10 @@ std::optional<IpPacket> decode_ip_packet(Bytes packet);
 inline bool is_fragment(const IpPacket& packet) {
   return packet.header.version() == IpVersion::v4 &&
          (load<std::uint16_t>(packet.bytes, 6) & 0x3fff) != 0;
+}
+/// Such a fragment has no header of the next protocol.
+inline bool is_later_fragment(const IpPacket& packet) {
+  return is_fragment(packet) && (load<std::uint16_t>(packet.bytes, 6) & 0x1fff) != 0;
 }
 /// True for IPv6, which has none.
 bool header_checksum_ok(const IpPacket& packet);

@@ -55,6 +55,7 @@ void store_uet(MutableBytes bytes, const UetHeaders& headers) {
     store<2>(bytes, 14, headers.sack_offset);
     store<8>(bytes, 16, headers.bitmap);
   }
+  if (headers.type == UetHeaders::control) store<4>(bytes, 12, headers.argument);
   if (headers.size() == headers.delivery_size()) return;
   const auto ses = bytes.subspan(headers.delivery_size());
   ses[0] = headers.opcode;
@@ -85,6 +86,7 @@ UetHeaders load_uet(Bytes given) {
     headers.sack_offset = load<std::int16_t>(bytes, 14);
     headers.bitmap = load<std::uint64_t>(bytes, 16);
   }
+  if (headers.type == UetHeaders::control) headers.argument = load<std::uint32_t>(bytes, 12);
   if (headers.size() == headers.delivery_size()) return headers;
   const auto ses = Bytes(bytes).subspan(headers.delivery_size());
   headers.opcode = ses[0] & 0x3f;

@@ -36,7 +36,16 @@ struct UetHeaders {
     data_response,
     small_data_response
   };
-  enum Flag : std::uint8_t { syn = 0x04, probe = 0x08, resent = 0x10, marked = 0x20 };
+  /// In a request or a control packet, the bit of `probe` asks for an ACK.
+  enum Flag : std::uint8_t {
+    wants_clear = 0x02,
+    syn = 0x04,
+    probe = 0x08,
+    wants_ack = probe,
+    resent = 0x10,
+    marked = 0x20
+  };
+  enum Control : std::uint8_t { clear_command = 2, close_command = 4, close_request = 5 };
   enum Code : std::uint8_t {
     trimmed = 1,
     trimmed_last_hop = 2,
@@ -64,6 +73,7 @@ struct UetHeaders {
   std::uint16_t piece_length = 0;
   std::uint32_t message_length = 0;
   std::uint8_t return_code = 0;
+  std::uint32_t argument = 0;  ///< of a control packet; in a Clear Command, the PSN to clear
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool is_ordered() const { return type == rod || type == rod_cc; }

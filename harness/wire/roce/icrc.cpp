@@ -22,6 +22,8 @@ std::size_t bth_offset(Bytes packet) {
 
 }  // namespace
 
+std::uint32_t crc32_of(Bytes bytes) { return crc32_gzip_refl(0, bytes.data(), bytes.size()); }
+
 std::uint32_t icrc_through_bth(Bytes packet) {
   constexpr std::size_t lead = 8;  // ones that stand for InfiniBand's local route header
   const auto bth = bth_offset(packet);

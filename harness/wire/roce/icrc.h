@@ -9,6 +9,9 @@ namespace wireproof {
 
 inline constexpr std::size_t icrc_size = 4;
 
+/// Returns the CRC-32 of Ethernet and zlib.
+std::uint32_t crc32_of(Bytes bytes);
+
 // Each function takes a RoCE packet from its IP header or GRH through its iCRC, with a whole BTH.
 
 // The invariant CRC of annex A17 (CA17-22), in two steps. Finishing from another packet's first

@@ -96,6 +96,34 @@ void load_transport(Bytes transport, RoceView& view) {
   view.payload = transport.subspan(start, std::min(view.payload_size, transport.size() - start));
 }
 
+bool load_roce(EtherType type, Bytes payload, RoceView& view) {
+  const bool v1 = type == EtherType::roce_v1;
+  if (!load_ip(v1 ? EtherType::ipv6 : type, payload, view.ip)) return false;
+  const auto& ip = view.ip;
+  if (v1) {
+    if (ip.payload.size() < bth_size || ip.header.protocol != IpProtocol{0x1b}) return false;
+    load_transport(ip.payload, view);
+    return true;
+  }
+  const auto layout = type == EtherType::ipv4 ? ipv4_layout(ip) : ipv6_layout(ip);
+  const auto udp = layout.rest;
+  if (!layout.has_udp || udp.size() < udp_header_size + bth_size ||
+      load<std::uint16_t>(udp, 2) != roce_port) {
+    return false;
+  }
+  view.udp = UdpHeader{load<std::uint16_t>(udp, 0), roce_port,
+                       load<std::uint16_t>(udp, udp_checksum_offset)};
+  view.ip_fault = layout.fault;
+  load_transport(udp.subspan(udp_header_size), view);
+  if (layout.fragment) {
+    view.icrc_known = false;
+    view.length_fault = nullptr;
+  } else if (load<std::size_t, 2>(udp, 4) != udp.size() + ip.missing) {
+    view.length_fault = "has a UDP length that disagrees with its IP length";
+  }
+  return true;
+}
+
 std::string describe_nak(const Aeth& nak) {
   if (nak.is_rnr()) return fmt::format("RNR NAK, wait code {}", nak.code());
   constexpr std::array names{"sequence error", "invalid request", "remote access error",
@@ -114,32 +142,8 @@ Buffer encode_roce_frame(const RocePath& path, const RocePacket& packet) {
 }
 
 std::optional<RoceView> decode_roce(EtherType type, Bytes payload) {
-  const bool v1 = type == EtherType::roce_v1;
-  const auto ip = decode_ip({.type = v1 ? EtherType::ipv6 : type, .payload = payload});
-  if (!ip) return std::nullopt;
-  if (v1) {
-    if (ip->payload.size() < bth_size || ip->header.protocol != IpProtocol{0x1b}) return {};
-    RoceView view{*ip};
-    load_transport(ip->payload, view);
-    return view;
-  }
-  const auto layout = type == EtherType::ipv4 ? ipv4_layout(*ip) : ipv6_layout(*ip);
-  const auto udp = layout.rest;
-  if (!layout.has_udp || udp.size() < udp_header_size + bth_size ||
-      load<std::uint16_t>(udp, 2) != roce_port) {
-    return std::nullopt;
-  }
-  RoceView view{.ip = *ip,
-                .udp = UdpHeader{load<std::uint16_t>(udp, 0), roce_port,
-                                 load<std::uint16_t>(udp, udp_checksum_offset)},
-                .ip_fault = layout.fault};
-  load_transport(udp.subspan(udp_header_size), view);
-  if (layout.fragment) {
-    view.icrc_known = false;
-    view.length_fault = nullptr;
-  } else if (load<std::size_t, 2>(udp, 4) != udp.size() + ip->missing) {
-    view.length_fault = "has a UDP length that disagrees with its IP length";
-  }
+  std::optional<RoceView> view(std::in_place);
+  if (!load_roce(type, payload, *view)) view.reset();
   return view;
 }
 

@@ -3,6 +3,7 @@
 #include "harness/base/test_property.h"
 #include "harness/wire/ethernet/link_layers.h"
 #include "harness/wire/test_hex.h"
+#include "harness/wire/tunnels/tunnels.h"
 
 namespace wireproof {
 namespace {
@@ -79,7 +80,7 @@ TEST(Psn, DistancesTakeTheShorterWayRound) {
 TEST(LinkLayers, TwoTagsAreLookedThrough) {
   auto frame = encode_roce_frame(sample_path, {});
   frame.insert(frame.begin() + 12, {0x88, 0xa8, 0, 1, 0x81, 0, 0, 2});
-  const auto packet = unwrap_link(LinkType::ethernet, frame).value();
+  const auto packet = unwrap(LinkType::ethernet, frame).value();
   EXPECT_TRUE(decode_roce(packet.type, packet.payload).value().icrc_ok());
 }
 

@@ -74,16 +74,29 @@ SegmentPacket encapsulate(const IpAddress& source, const std::vector<IpAddress>&
   return packet;
 }
 
+std::optional<NextHeader> after_routing_headers(const IpPacket& packet) {
+  NextHeader next{packet.header.protocol, packet.payload};
+  while (next.protocol == IpProtocol::routing && packet.header.version() == IpVersion::v6) {
+    if (next.bytes.size() < 8) return std::nullopt;
+    const auto size = 8 * (next.bytes[1] + std::size_t{1});
+    if (next.bytes.size() < size) return std::nullopt;
+    next = {load<IpProtocol>(next.bytes, 0), next.bytes.subspan(size)};
+  }
+  return next;
+}
+
+IpAddress final_segment(const IpPacket& packet) {
+  const bool lists_one = std::min(srh_size(packet), packet.payload.size()) >= 8 + 16;
+  return lists_one ? IpAddress(packet.payload.subspan(8, 16)) : packet.header.destination;
+}
+
 std::optional<IpPacket> tunnelled_packet(const IpPacket& outer) {
   if (outer.header.version() != IpVersion::v6) return std::nullopt;
-  const auto size = srh_size(outer);
-  const auto protocol = size == 0 ? outer.header.protocol : load<IpProtocol>(outer.payload, 0);
-  if (size > outer.payload.size() ||
-      (protocol != IpProtocol::ipv4 && protocol != IpProtocol::ipv6)) {
+  const auto next = after_routing_headers(outer);
+  if (!next || (next->protocol != IpProtocol::ipv4 && next->protocol != IpProtocol::ipv6))
     return std::nullopt;
-  }
-  const auto type = protocol == IpProtocol::ipv4 ? EtherType::ipv4 : EtherType::ipv6;
-  return decode_ip({.type = type, .payload = outer.payload.subspan(size)});
+  const auto type = next->protocol == IpProtocol::ipv4 ? EtherType::ipv4 : EtherType::ipv6;
+  return decode_ip({.type = type, .payload = next->bytes});
 }
 
 std::string IcmpError::text() const {

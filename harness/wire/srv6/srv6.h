@@ -43,6 +43,17 @@ enum class SrhForm { full, reduced };
 SegmentPacket encapsulate(const IpAddress& source, const std::vector<IpAddress>& path, SrhForm form,
                           Buffer inner);
 
+/// What an IP packet carries.
+struct NextHeader {
+  IpProtocol protocol{};
+  Bytes bytes;
+};
+/// Returns what follows a packet's routing headers, if any. Returns nothing if it ends within one.
+std::optional<NextHeader> after_routing_headers(const IpPacket& packet);
+
+/// Returns the last segment of an IPv6 packet: entry 0 of its SRH, or else its destination.
+IpAddress final_segment(const IpPacket& packet);
+
 /// The IP packet inside an IPv6 one, past any SRH. It points into `outer`.
 std::optional<IpPacket> tunnelled_packet(const IpPacket& outer);
 

@@ -1,0 +1,175 @@
+#include "checkers/capture/capture_checker.h"
+
+#include <fmt/format.h>
+
+#include "checkers/capture/lookalikes.h"
+#include "harness/wire/tunnels/tunnels.h"
+
+namespace wireproof {
+namespace {
+
+constexpr std::string_view out_of_reach = "seem to hold RoCE inside headers that cannot be opened";
+constexpr std::string_view of_unknown_link =
+    "are of a link type other than Ethernet, Linux cooked or raw IP";
+
+/// A hop between two sights of a packet may have damaged it, and the second must then be judged.
+bool shows_damage(const NetworkPacket& packet, const IpPacket& ip) {
+  constexpr std::size_t checksum_offset = 10;
+  if (!header_checksum_ok(ip) && load<std::uint16_t>(ip.bytes, checksum_offset) != 0) return true;
+  const auto view = decode_roce(packet.type, packet.payload);
+  return view && view->icrc_known && !view->icrc_ok();
+}
+
+template <class Checker>
+void add_figures(const Checker& checker, CaseResult& result) {
+  for (const auto& [name, figure] : checker.metrics()) {
+    const auto [kept, is_new] = result.metrics.emplace(name, figure);
+    if (!is_new) kept->second.value += figure.value;
+  }
+  for (const auto& note : checker.notes()) result.notes.push_back(note);
+}
+
+}  // namespace
+
+CaptureChecker::CaptureChecker(const CaptureFacts& facts)
+    : switching_(facts.speed),
+      roce_(facts.roce),
+      mrc_(roce_.trail(), facts.mrc),
+      others_(facts.places) {}
+
+CaptureChecker::Fate CaptureChecker::leave_unjudged(std::string_view reason) {
+  ++unjudged_[reason];
+  return unjudged;
+}
+
+void CaptureChecker::add(const CapturedFrame& frame) {
+  ++number_;
+  time_ = Time(frame.time);
+  end_ = std::max(end_, time_);
+  auto packet = open_link(frame.link, frame.bytes, frame.is_snapped());
+  auto fate = other;
+  if (packet) {
+    packet->interface += std::uint64_t{frame.interface} << 40;
+    fate = add_packet(*packet);
+  } else if (frame.link == LinkType::unknown) {
+    fate = leave_unjudged(of_unknown_link);
+  } else if (frame.is_snapped()) {
+    fate = leave_unjudged(headers_are_cut);
+  }
+  ++frames_[fate];
+}
+
+CaptureChecker::Fate CaptureChecker::add_packet(NetworkPacket& packet) {
+  if (!open_tunnels(packet) && packet.snapped) return leave_unjudged(headers_are_cut);
+  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  if (ip && is_stray_datagram(packet, *ip)) return stray;
+  const auto sight = ip ? tap_.take(packet, *ip, time_) : TapFilter::Sight::first;
+  if (sight != TapFilter::Sight::first && !shows_damage(packet, ip.value())) {
+    switching_.add(number_, time_, packet, /*is_copy=*/true);
+    if (sight == TapFilter::Sight::marked_copy) roce_.add_mark(packet);
+    return copy;
+  }
+  const bool is_switching = switching_.add(number_, time_, packet);
+  const bool is_transport = mrc_.add(number_, time_, packet) || roce_.add(number_, time_, packet) ||
+                            others_.add(number_, time_, packet) != nullptr;
+  if (is_switching || is_transport) {
+    ++packets_;
+    if (packet.is_sample) ++samples_;
+  }
+  const auto fate = is_transport ? judged : add_unknown(packet);
+  return is_switching ? std::max(fate, judged) : fate;
+}
+
+CaptureChecker::Fate CaptureChecker::add_unknown(const NetworkPacket& packet) {
+  if (const auto datagram = packet.is_sample ? std::nullopt : decode_sflow(packet))
+    return add_samples(*datagram);
+  if (is_cut_before_transport(packet)) return leave_unjudged(headers_are_cut);
+  return hides_transport(packet) ? leave_unjudged(out_of_reach) : other;
+}
+
+CaptureChecker::Fate CaptureChecker::add_samples(const SflowDatagram& datagram) {
+  auto fate = other;
+  if (datagram.is_cut) fate = leave_unjudged("are sFlow datagrams that end within their samples");
+  for (const auto& [link, bytes, snapped] : datagram.frames) {
+    auto sample = open_link(link, bytes, snapped || datagram.is_cut);
+    if (!sample) continue;
+    sample->is_sample = true;
+    fate = std::max(fate, add_packet(*sample));
+  }
+  return fate;
+}
+
+void CaptureChecker::add_findings(CaseResult& result, Evidence& evidence) {
+  result.metrics = switching_.metrics();
+  std::vector<CitedFinding> findings;
+  if (roce_.totals().frames != 0) {
+    roce_.skip_unchecked();
+    findings = roce_.finish(end_);
+    add_figures(roce_, result);
+  }
+  if (mrc_.totals().frames != 0) {
+    for (auto& finding : mrc_.finish(end_)) findings.push_back(std::move(finding));
+    add_figures(mrc_, result);
+  }
+  publish(findings, FrameNumbers::of_capture, result, evidence);
+  publish(switching_.findings(), FrameNumbers::of_capture, result, evidence);
+
+  auto& connections = roce_.connections();
+  connections.merge(mrc_.connections());
+  connections.merge(others_.connections);
+  connections.publish(result);
+}
+
+void CaptureChecker::account_for_frames(CaseResult& result) {
+  std::uint64_t taken_and_unjudged = 0;
+  for (const auto* of_checker :
+       {&roce_.unjudged(), &mrc_.unjudged(), &std::as_const(others_.unjudged)}) {
+    for (const auto& [reason, count] : *of_checker) {
+      unjudged_[reason] += count;
+      taken_and_unjudged += count;
+    }
+  }
+  const auto moved = std::min(taken_and_unjudged, frames_[judged]);
+  frames_[judged] -= moved;
+  frames_[unjudged] += moved;
+  std::vector parts{fmt::format("{} of {} frames were judged", frames_[judged], number_)};
+  for (const auto& [fate, words] :
+       {std::pair(copy, "second copies from a mirror, a bond or another interface"),
+        {stray, "other protocols' datagrams to RoCE's port"},
+        {other, "other protocols"},
+        {unjudged, "could not be judged"}}) {
+    if (frames_[fate] != 0) parts.push_back(fmt::format("{}: {}", words, frames_[fate]));
+  }
+  result.notes.insert(result.notes.begin(), fmt::format("{}.", fmt::join(parts, "; ")));
+  result.metrics["frames"] = {static_cast<double>(packets_), "packets"};
+  result.metrics["frames-read"] = {static_cast<double>(number_), "packets"};
+  result.metrics["frames-unjudged"] = {static_cast<double>(frames_[unjudged]), "packets"};
+  for (const auto& [reason, count] : unjudged_)
+    result.conclude(Verdict::inconclusive, fmt::format("{} packets {}", count, reason));
+}
+
+Totals CaptureChecker::finish(CaseResult& result, Evidence& evidence) {
+  auto totals = others_.finish(result, evidence);
+  add_findings(result, evidence);
+  totals += roce_.totals();
+  totals += mrc_.totals();
+  totals.frames = packets_;
+  account_for_frames(result);
+  result.main_metrics = {"frames", "retransmitted", "naks", "recovery", "srv6", "pauses"};
+  if (samples_ != 0) {
+    result.notes.push_back(fmt::format(
+        "{} packets are sFlow samples, of which only the framing is judged.", samples_));
+  }
+  if (samples_ == packets_) {
+    totals = {.frames = packets_};
+    for (const auto* name : {"retransmitted", "naks", "resends-after-nak", "resends-unasked"})
+      result.metrics.erase(name);
+  }
+  if (result.verdict != Verdict::skip) return totals;
+  result.reason = "no rule applies to its packets";
+  if (packets_ == 0)
+    result.reason = fmt::format("none of its {} frames is of a protocol that check knows", number_);
+  return totals;
+}
+
+}  // namespace wireproof
