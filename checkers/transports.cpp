@@ -46,7 +46,7 @@ TransportCheckers::TransportCheckers(const TransportPlaces& places)
 const Transport* TransportCheckers::add(std::size_t frame, Time time, const NetworkPacket& packet,
                                         std::string* text) {
   now_ = time;
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   if (!ip || is_fragment(*ip)) return nullptr;
   auto udp = decode_udp(*ip);
   const bool is_uet_in_ip = static_cast<std::uint8_t>(ip->header.protocol) == uet_protocol_ &&
@@ -67,7 +67,7 @@ const Transport* TransportCheckers::add(std::size_t frame, Time time, const Netw
     // These protocols have few rules that a packet meets or breaks alone.
     if (packet.is_sample) {
       if (!to_own_port) continue;
-      ++unjudged["are sFlow samples of a protocol that is judged only in whole captures"];
+      ++unjudged["sFlow samples of its protocol show too little"];
       return transport;
     }
     if (checker->take(datagram)) return transport;

@@ -60,10 +60,12 @@ class Decoder {
   std::string transport_text(const NetworkPacket& packet) {
     const auto outer = packet.with_srv6();
     if (const auto view = decode_mrc(outer.type, outer.payload, mrc_port_))
-      return fmt::format("MRC {}, QP {:#x}", describe(*view), view->qp);
+      return fmt::format("MRC {}, QP {:#x}{}", describe(*view), view->qp,
+                         view->is_short || view->icrc_ok() ? "" : ", bad iCRC");
     if (const auto view = decode_roce(packet.type, packet.payload)) {
-      return fmt::format("RoCE {}, QP {:#x}", describe(view->headers, view->payload_size),
-                         view->headers.bth.destination_qp);
+      return fmt::format("RoCE {}, QP {:#x}{}", describe(view->headers, view->payload_size),
+                         view->headers.bth.destination_qp,
+                         !view->icrc_known || view->icrc_ok() ? "" : ", bad iCRC");
     }
     std::string fields;
     const auto* transport = others_.add(number_, Time(time_), packet, &fields);
@@ -77,8 +79,11 @@ class Decoder {
     const auto type = packet.type == EtherType::roce_v1 ? EtherType::ipv6 : packet.type;
     const auto ip = decode_ip({.type = type, .payload = packet.payload});
     auto segments = srv6_text(packet);
-    const auto fields = ip && !is_stray_datagram(packet, *ip) ? transport_text(packet) : "";
+    auto fields = ip && !is_stray_datagram(packet, *ip) ? transport_text(packet) : "";
+    if (fields.empty() && is_cut_before_transport(packet)) return "cut before its transport header";
     if (fields.empty()) return segments;
+    const auto tenant = tenants_.tenant_of(ip.value(), Tenants::network_of(packet));
+    if (tenant != 0) fields += fmt::format(", tenant {}", tenant + 1);
     const auto& header = ip.value().header;
     return fmt::format("{}>{} {}{}", header.source.text(), header.destination.text(), fields,
                        segments.empty() ? "" : ", in " + segments);
@@ -94,6 +99,7 @@ class Decoder {
 
   std::uint16_t mrc_port_;
   TransportCheckers others_;
+  Tenants tenants_;
   std::size_t number_ = 0;
   Duration time_{};
   std::optional<Duration> start_;

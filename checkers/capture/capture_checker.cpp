@@ -8,14 +8,14 @@
 namespace wireproof {
 namespace {
 
-constexpr std::string_view out_of_reach = "seem to hold RoCE inside headers that cannot be opened";
+constexpr std::string_view out_of_reach = "RoCE seems to lie inside headers that cannot be opened";
 constexpr std::string_view of_unknown_link =
-    "are of a link type other than Ethernet, Linux cooked or raw IP";
+    "the link type is not Ethernet, Linux cooked or raw IP";
 
 /// A hop between two sights of a packet may have damaged it, and the second must then be judged.
 bool shows_damage(const NetworkPacket& packet, const IpPacket& ip) {
-  constexpr std::size_t checksum_offset = 10;
-  if (!header_checksum_ok(ip) && load<std::uint16_t>(ip.bytes, checksum_offset) != 0) return true;
+  if (!header_checksum_ok(ip) && load<std::uint16_t>(ip.bytes, ipv4_checksum_offset) != 0)
+    return true;
   const auto view = decode_roce(packet.type, packet.payload);
   return view && view->icrc_known && !view->icrc_ok();
 }
@@ -49,7 +49,7 @@ void CaptureChecker::add(const CapturedFrame& frame) {
   auto packet = open_link(frame.link, frame.bytes, frame.is_snapped());
   auto fate = other;
   if (packet) {
-    packet->interface += std::uint64_t{frame.interface} << 40;
+    packet->interface = mix_in(mix_in(1, packet->interface), frame.interface);
     fate = add_packet(*packet);
   } else if (frame.link == LinkType::unknown) {
     fate = leave_unjudged(of_unknown_link);
@@ -61,17 +61,25 @@ void CaptureChecker::add(const CapturedFrame& frame) {
 
 CaptureChecker::Fate CaptureChecker::add_packet(NetworkPacket& packet) {
   if (!open_tunnels(packet) && packet.snapped) return leave_unjudged(headers_are_cut);
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   if (ip && is_stray_datagram(packet, *ip)) return stray;
-  const auto sight = ip ? tap_.take(packet, *ip, time_) : TapFilter::Sight::first;
-  if (sight != TapFilter::Sight::first && !shows_damage(packet, ip.value())) {
+  const auto network = Tenants::network_of(packet);
+  const auto [kind, first_network, was_damaged] =
+      ip && !packet.is_sample ? copies_.classify(packet, *ip, network, time_)
+                              : CopyFilter::Sighting{.network = network};
+  if (ip) packet.tenant = tenants_.tenant_of(*ip, first_network);
+  if (kind != CopyFilter::Kind::original && (was_damaged || !shows_damage(packet, ip.value()))) {
     switching_.add(number_, time_, packet, /*is_copy=*/true);
-    if (sight == TapFilter::Sight::marked_copy) roce_.add_mark(packet);
+    if (kind == CopyFilter::Kind::marked_copy) roce_.add_mark(packet);
     return copy;
   }
+  const auto damaged_before = roce_.damaged_packets() + mrc_.damaged_packets();
   const bool is_switching = switching_.add(number_, time_, packet);
   const bool is_transport = mrc_.add(number_, time_, packet) || roce_.add(number_, time_, packet) ||
                             others_.add(number_, time_, packet) != nullptr;
+  const bool is_damaged = roce_.damaged_packets() + mrc_.damaged_packets() != damaged_before;
+  if (is_damaged && ip && !packet.is_sample && kind == CopyFilter::Kind::original)
+    copies_.note_damage();
   if (is_switching || is_transport) {
     ++packets_;
     if (packet.is_sample) ++samples_;
@@ -89,10 +97,13 @@ CaptureChecker::Fate CaptureChecker::add_unknown(const NetworkPacket& packet) {
 
 CaptureChecker::Fate CaptureChecker::add_samples(const SflowDatagram& datagram) {
   auto fate = other;
-  if (datagram.is_cut) fate = leave_unjudged("are sFlow datagrams that end within their samples");
+  if (datagram.is_cut) fate = leave_unjudged("an sFlow datagram ends within its samples");
   for (const auto& [link, bytes, snapped] : datagram.frames) {
     auto sample = open_link(link, bytes, snapped || datagram.is_cut);
-    if (!sample) continue;
+    if (!sample) {
+      fate = leave_unjudged(link == LinkType::unknown ? of_unknown_link : headers_are_cut);
+      continue;
+    }
     sample->is_sample = true;
     fate = std::max(fate, add_packet(*sample));
   }
@@ -132,6 +143,9 @@ void CaptureChecker::account_for_frames(CaseResult& result) {
   const auto moved = std::min(taken_and_unjudged, frames_[judged]);
   frames_[judged] -= moved;
   frames_[unjudged] += moved;
+  const auto of_vendors = std::min(roce_.packets_of_vendors(), frames_[judged]);
+  frames_[judged] -= of_vendors;
+  frames_[other] += of_vendors;
   std::vector parts{fmt::format("{} of {} frames were judged", frames_[judged], number_)};
   for (const auto& [fate, words] :
        {std::pair(copy, "second copies from a mirror, a bond or another interface"),
@@ -145,7 +159,7 @@ void CaptureChecker::account_for_frames(CaseResult& result) {
   result.metrics["frames-read"] = {static_cast<double>(number_), "packets"};
   result.metrics["frames-unjudged"] = {static_cast<double>(frames_[unjudged]), "packets"};
   for (const auto& [reason, count] : unjudged_)
-    result.conclude(Verdict::inconclusive, fmt::format("{} packets {}", count, reason));
+    result.conclude(Verdict::inconclusive, unjudged_text(reason, count));
 }
 
 Totals CaptureChecker::finish(CaseResult& result, Evidence& evidence) {

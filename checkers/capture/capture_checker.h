@@ -1,6 +1,7 @@
 #pragma once
 
-#include "checkers/capture/tap_filter.h"
+#include "checkers/capture/copy_filter.h"
+#include "checkers/capture/tenants.h"
 #include "checkers/mrc/mrc_checker.h"
 #include "checkers/roce/roce_checker.h"
 #include "checkers/switch/switch_frames.h"
@@ -40,7 +41,8 @@ class CaptureChecker {
   void add_findings(CaseResult& result, Evidence& evidence);
   void account_for_frames(CaseResult& result);
 
-  TapFilter tap_;
+  CopyFilter copies_;
+  Tenants tenants_;
   SwitchFrameChecker switching_;
   RoceChecker roce_;
   MrcChecker mrc_;

@@ -11,8 +11,8 @@ namespace {
 constexpr std::uint16_t lowest_client_port = 1024;
 constexpr std::uint16_t default_partition = 0x7fff;
 constexpr IpProtocol tcp{6};
-/// UnifiedBus, Ultra Ethernet and veRoCE have the three ports after RoCE's.
-constexpr std::uint16_t last_neighbour_port = roce_port + 3;
+/// UnifiedBus has the port 4792, Ultra Ethernet 4793 and veRoCE this one.
+constexpr std::uint16_t last_neighbour_port = 4794;
 constexpr std::size_t bytes_searched = 256;
 /// A frame may end with a pad, an FCS, a timestamp or an integrity check value.
 constexpr std::size_t longest_trailer = 64;
@@ -60,13 +60,17 @@ bool is_stray_datagram(const NetworkPacket& packet, const IpPacket& ip) {
   const auto bth = load_bth(udp.subspan(udp_header_size));
   const bool has_opcode = info(bth.opcode).operation != Operation::unknown ||
                           decode_mrc(packet.type, packet.payload).value_or(MrcView()).is_known();
-  const std::array oddities{is_from_server, !has_opcode, bth.version != 0, size % 4 != 0,
+  const std::array oddities{is_from_server && has_checksum,
+                            !has_opcode,
+                            bth.version != 0,
+                            size % 4 != 0,
+                            bth.destination_qp == 0,
                             (bth.p_key & default_partition) != default_partition};
   return std::ranges::count(oddities, true) >= 2;
 }
 
 bool hides_transport(const NetworkPacket& packet) {
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   const auto protocol = ip ? ip->header.protocol : IpProtocol::udp;
   // An ICMP error quotes a packet, and a stream may carry a capture file.
   if (protocol == tcp || protocol == IpProtocol::icmp || protocol == IpProtocol::icmpv6)
@@ -81,7 +85,7 @@ bool hides_transport(const NetworkPacket& packet) {
 bool is_cut_before_transport(const NetworkPacket& packet) {
   const bool is_ip = packet.type == EtherType::ipv4 || packet.type == EtherType::ipv6;
   if (!packet.snapped || !is_ip) return false;
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   if (!ip) return packet.payload.size() < ip_header_size(IpVersion::v6);
   if (ip->header.protocol != IpProtocol::udp || ip->missing == 0 || is_later_fragment(*ip))
     return false;

@@ -146,7 +146,9 @@ void check_resend(const ObservedMrcPacket& packet, const PsnRecord& record) {
     // A packet that comes again after its timeout is the timer's doing.
     const auto timeout =
         packet.facts.timeout ? mrc_timeout(*packet.facts.timeout) : Duration::max();
-    const bool is_soon = wait < longest_duplication && wait < timeout / 10 * 9;
+    // Of a capture from two taps, the second may show trimmed what the first showed whole.
+    const bool is_trim_of_it = packet.trimmed && record.whole && record.transmissions.size() == 1;
+    const bool is_soon = is_trim_of_it || (wait < longest_duplication && wait < timeout / 10 * 9);
     const bool is_copy =
         is_late_original ||
         (may_be_copy && is_soon && std::ranges::any_of(record.transmissions, is_on_its_path));

@@ -16,7 +16,7 @@ constexpr int timestamp_header_size = 4;
 void check_ids(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   const auto requester = static_cast<std::uint16_t>(view.qp);
-  const auto responder = packet.flow.responder_id;
+  const auto responder = static_cast<std::uint16_t>(packet.flow.responder_qp);
   const bool usual = view.source_id == requester && view.destination_id == responder;
   const bool other = view.source_id == responder && view.destination_id == requester;
   packet.check(mrc::names_queue_pairs, usual || other, [&] {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checkers/rules/ipv4_checksum.h"
 #include "harness/spec/mrc.h"
 
 namespace wireproof {
@@ -42,6 +43,7 @@ constexpr auto checked_rules = std::to_array<CheckedRule>({
      not_in_capture},
     {&mrc::answers_port_status, "a port status update was answered with its id and op",
      not_in_capture},
+    {&roce::ipv4_checksum, "the IPv4 header checksum was right"},
     {&mrc::trim_is_no_arrival, "a NACKed PSN was acknowledged only after its whole copy had come"},
     {&mrc::counts_bytes, "rcvd_bytes agreed with the packets that had come",
      "it needs a connection that is captured from its start"},
@@ -55,6 +57,8 @@ constexpr auto checked_rules = std::to_array<CheckedRule>({
      "it depends on the configured DSCPs, which a live test takes from the testbed"},
 });
 
+/// No queue pair has this number, which stands for several.
+constexpr std::uint32_t shared_id = UINT32_MAX;
 constexpr std::size_t most_probes = 1024;
 constexpr std::size_t most_listed_ports = 8;
 /// A queue pair that has been quiet for this long may have been connected anew.
@@ -78,14 +82,29 @@ std::uint64_t MrcChecker::end_of(const IpAddress& address, std::uint32_t qp) {
   return std::uint64_t{ones_sum(address.bytes())} << 32 | 1U << 31 | id_of(qp);
 }
 
+/// Feedback names its responder by the low half of the queue pair's number, which two may share.
+void MrcChecker::note_id(const FlowKey& key) {
+  auto by_id = key;
+  by_id.qp = id_of(key.qp);
+  if (by_id == key && long_numbers_.empty()) return;
+  if (const auto known = long_numbers_.find(by_id); known != long_numbers_.end()) {
+    known->second = facts_.live ? key.qp : shared_id;
+  } else if (by_id != key) {
+    const auto other = flows_.find(by_id);
+    const bool is_shared = !facts_.live && other != flows_.end() && other->second.packets != 0;
+    long_numbers_[by_id] = is_shared ? shared_id : key.qp;
+  }
+}
+
 /// Returns null if there is no room for a new flow.
 MrcFlow* MrcChecker::open_flow(const FlowKey& key) {
   if (const auto found = flows_.find(key); found != flows_.end()) return &found->second;
   if (flows_.size() >= most_connections) return nullptr;
   paths_with_data_.insert(key.path_hash());
+  note_id(key);
   MrcFlow flow{.log = ConnectionLog(connections_),
                .ends = {end_of(key.destination, key.qp)},
-               .responder_id = id_of(key.qp)};
+               .responder_qp = key.qp};
   return &flows_.emplace(key, std::move(flow)).first->second;
 }
 
@@ -94,16 +113,24 @@ MrcFlow* MrcChecker::flow_of_feedback(const MrcView& view, const FlowKey& reques
   auto key = requester;
   key.qp = view.source_id == own_id ? view.destination_id : view.source_id;
   const bool states_ids = !view.is(MrcOpcode::ack) && !view.headers_cut;
+  if (const auto found = long_numbers_.find(key); found != long_numbers_.end())
+    key.qp = found->second;
   auto known = responders_.find(requester);
+  if (states_ids && key.qp == shared_id) {
+    ++unjudged_[fit_no_request];
+    return &unconnected_;
+  }
   if (known == responders_.end()) {
     const bool names_requester = view.source_id == own_id || view.destination_id == own_id;
+    if (view.is(MrcOpcode::ack) && lone_acks_.size() < most_connections) ++lone_acks_[requester];
     if (!states_ids || (!names_requester && !paths_with_data_.contains(key.path_hash())))
       return &unconnected_;
     if (responders_.size() >= most_connections) return nullptr;
-    known = responders_.emplace(requester, id_of(key.qp)).first;
+    known = responders_.emplace(requester, key.qp).first;
+    lone_acks_.erase(requester);
   }
   // The requester's number may have come to serve another connection.
-  if (states_ids && known->second != key.qp && flows_.contains(key)) known->second = id_of(key.qp);
+  if (states_ids && known->second != key.qp && flows_.contains(key)) known->second = key.qp;
   key.qp = known->second;
   auto* flow = open_flow(key);
   if (flow != nullptr) flow->ends[1] = end_of(key.source, view.qp);
@@ -112,7 +139,7 @@ MrcFlow* MrcChecker::flow_of_feedback(const MrcView& view, const FlowKey& reques
 
 /// Returns null if there is no room for a new flow.
 MrcFlow* MrcChecker::flow_of(const MrcView& view, std::uint16_t tenant) {
-  const FlowKey own{view.ip.source, view.ip.destination, id_of(view.qp), tenant};
+  const FlowKey own{view.ip.source, view.ip.destination, view.qp, tenant};
   if (view.is_data() || view.is(MrcOpcode::probe)) return open_flow(own);
   const bool is_endpoint_operation =
       view.is(MrcOpcode::endpoint_request) || view.is(MrcOpcode::endpoint_response);
@@ -123,11 +150,11 @@ MrcFlow* MrcChecker::flow_of(const MrcView& view, std::uint16_t tenant) {
 void MrcChecker::close(const FlowKey& key, MrcFlow& flow) {
   if (close_flow(flow, book_)) ++partial_flows_;
   connections_.add("MRC", key, flow.log, now_);
-  flow = {.log = ConnectionLog(connections_), .ends = flow.ends, .responder_id = flow.responder_id};
+  flow = {.log = ConnectionLog(connections_), .ends = flow.ends, .responder_qp = flow.responder_qp};
 }
 
 bool MrcChecker::starts_new_connection(MrcFlow& flow, const MrcView& view, Time time) const {
-  const auto idle = facts_.live ? Duration() : time - flow.last_time;
+  const auto idle = facts_.live ? Duration() : time - flow.last_data;
   const bool is_original = view.is_data() && !view.retransmit;
   if (is_original && flow.highest && std::abs(view.psn - *flow.highest) >= furthest_step)
     return idle > time_to_reconnect || view.psn - *flow.highest > 0;
@@ -192,6 +219,7 @@ void MrcChecker::follow_feedback(const ObservedMrcPacket& packet) {
   flow.last_feedback = packet.time;
   if (view.is(MrcOpcode::nack) || view.is_nak()) {
     flow.log.add_nak(packet.time, view.psn.value(), view.is_nak());
+    if (view.is_nak() && view.aeth.is_fatal()) flow.log.had_fatal_nak = true;
   } else if (flow.cack && flow.highest && !view.answers_probe) {
     flow.log.add_ack(packet.time, flow.cack->value(), flow.cack != cack_before,
                      *flow.cack - *flow.highest >= 0);
@@ -236,7 +264,7 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
   const auto view =
       decode_mrc(packet.is_directly_in_srv6 ? EtherType::ipv6 : packet.type, outer, facts_.port);
   if (!view) return false;
-  const FlowKey key{view->ip.source, view->ip.destination, id_of(view->qp), packet.tenant};
+  const FlowKey key{view->ip.source, view->ip.destination, view->qp, packet.tenant};
   // An unknown opcode on no MRC connection may be a vendor's own in RoCE.
   if (!view->is_known() && !flows_.contains(key) && !responders_.contains(key.back_to(view->qp)))
     return false;
@@ -247,41 +275,49 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
     return true;
   }
   if (flow != &unconnected_ && starts_new_connection(*flow, *view, time))
-    close(view->is_data() ? key : key.back_to(flow->responder_id), *flow);
-  flow->last_time = time;
+    close(view->is_data() ? key : key.back_to(flow->responder_qp), *flow);
+  if (view->is_data()) flow->last_data = time;
   const auto end = end_of(view->ip.destination, view->qp);
   if (flow == &unconnected_) flow->ends = {end, end_of(view->ip.source, view->qp)};
   trail_.add(frame, time, packet.with_srv6(), 0, end);
+  judge(frame, time, packet, *view, *flow, trimmed);
+  return true;
+}
 
+void MrcChecker::judge(std::size_t frame, Time time, const NetworkPacket& packet,
+                       const MrcView& view, MrcFlow& flow, bool trimmed) {
   const bool snapped = packet.snapped;
   // Of a frame that the capture cut, only a corrected length shows a trim.
-  const auto by_ip = decode_ip_packet(view->inner).value();
-  const bool is_corrected = view->udp_length > by_ip.payload.size() + by_ip.missing ||
-                            (by_ip.missing != 0 && !view->stale_length);
-  trimmed = view->is_data() && (trimmed || (snapped ? is_corrected : view->is_short));
+  const auto by_ip = decode_ip_packet(view.inner).value();
+  const bool is_corrected = view.udp_length > by_ip.payload.size() + by_ip.missing ||
+                            (by_ip.missing != 0 && !view.stale_length);
+  trimmed = view.is_data() && (trimmed || (snapped ? is_corrected : view.is_short));
   const ObservedMrcPacket observed{.frame = frame,
                                    .time = time,
-                                   .view = *view,
+                                   .view = view,
                                    .trimmed = trimmed,
-                                   .judged = !exempt_.contains(view->ip.source),
-                                   .flow = *flow,
+                                   .judged = !exempt_.contains(view.ip.source),
+                                   .flow = flow,
                                    .facts = facts_,
                                    .book = book_,
                                    .readings = readings_,
                                    .trail = trail_};
-  const auto intact = view->is_short || trimmed ? std::nullopt : std::optional(view->icrc_ok());
-  if (trimmed && view->is_short && !snapped && !facts_.live)
-    readings_[Disputed::trimmed_length] = view->stale_length;
+  const auto intact = view.is_short || trimmed ? std::nullopt : std::optional(view.icrc_ok());
+  if (trimmed && view.is_short && !snapped && !facts_.live)
+    readings_[Disputed::trimmed_length] = view.stale_length;
   count(observed, intact);
   if (intact == true) observed.met(mrc::valid_icrc);
   if (intact != false) check_framing(observed);
+  if (intact != false && observed.judged) {
+    check_ipv4_checksum(by_ip, frame, facts_.live, book_,
+                        [&](const std::string& what) { return observed.breach(what); });
+  }
   if (packet.is_sample) {
     if (intact == false) observed.broke(mrc::valid_icrc, "has a wrong iCRC");
-    return true;
+    return;
   }
-  if (view->headers_cut && snapped && !trimmed) ++unjudged_[headers_are_cut];
+  if (view.headers_cut && snapped && !trimmed) ++unjudged_[headers_are_cut];
   follow(observed, intact == false, packet.tenant);
-  return true;
 }
 
 void MrcChecker::count(const ObservedMrcPacket& packet, std::optional<bool> intact) {
@@ -309,6 +345,11 @@ void MrcChecker::reconnect() {
 std::vector<CitedFinding> MrcChecker::finish(Time end) {
   now_ = std::max(now_, end);
   reconnect();
+  // An ACK does not name its connection. One alone may end a connection from before the capture.
+  for (const auto& [requester, acks] : lone_acks_) {
+    if (acks > 1 && paths_with_data_.contains(requester.path_hash()))
+      unjudged_[fit_no_request] += acks;
+  }
   unconnected_.gaps = partial_flows_ != 0 ? 1 : 0;
   close_flow(unconnected_, book_);
   if (!facts_.live) book_.skip_unchecked();

@@ -28,6 +28,8 @@ class MrcChecker {
   void reconnect();
 
   const Totals& totals() const { return totals_; }
+  /// Returns how many packets had no right iCRC, the trimmed and the cut ones among them.
+  std::uint64_t damaged_packets() const { return totals_.frames - valid_; }
   const MrcReadings& readings() const { return readings_; }
   /// Returns the findings. Call it once, at the end. A capture may go on until `end`.
   std::vector<CitedFinding> finish(Time end = {});
@@ -44,9 +46,12 @@ class MrcChecker {
 
   MrcFlow* flow_of(const MrcView& view, std::uint16_t tenant);
   MrcFlow* flow_of_feedback(const MrcView& view, const FlowKey& requester);
+  void note_id(const FlowKey& key);
   MrcFlow* open_flow(const FlowKey& key);
   void close(const FlowKey& key, MrcFlow& flow);
   bool starts_new_connection(MrcFlow& flow, const MrcView& view, Time time) const;
+  void judge(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view,
+             MrcFlow& flow, bool trimmed);
   void follow_data(const ObservedMrcPacket& packet, bool damaged);
   void follow_feedback(const ObservedMrcPacket& packet);
   void check_endpoint_operation(const ObservedMrcPacket& packet, std::uint16_t tenant);
@@ -59,9 +64,11 @@ class MrcChecker {
   MrcReadings readings_;
   std::set<IpAddress> exempt_;
   ConnectionTable connections_;
-  ByKey<MrcFlow> flows_;                 ///< The key has the responder's id.
-  ByKey<std::uint16_t> responders_;      ///< The key has the requester's queue pair.
+  ByKey<MrcFlow> flows_;                 ///< The key has the responder's queue pair.
+  ByKey<std::uint32_t> responders_;      ///< The key has the requester's queue pair.
+  ByKey<std::uint32_t> long_numbers_;    ///< It gives the queue pairs over 16 bits, by their ids.
   ByKey<EndpointOp> endpoint_requests_;  ///< The key has the request's id.
+  ByKey<std::uint64_t> lone_acks_;  ///< It counts the ACKs to requesters that no SACK has named.
   /// These hold the hashes of the paths that have a flow, and an endpoint request.
   std::unordered_set<std::uint64_t> paths_with_data_;
   std::unordered_set<std::uint64_t> paths_with_endpoint_requests_;

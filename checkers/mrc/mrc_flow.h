@@ -90,8 +90,8 @@ class PsnRecords {
 struct MrcFlow {
   ConnectionLog log;
   Ends ends{};
-  std::uint16_t responder_id = 0;
-  Time last_time;
+  std::uint32_t responder_qp = 0;
+  Time last_data;
   Time last_feedback = Time::min();
 
   PsnRecords records;

@@ -65,9 +65,9 @@ PsnHistory::Record PsnHistory::add(const CapturedDatagram& datagram, const Packe
   advance_to(packet.psn);
   auto& record = records_[highest_ + ahead(packet.psn)];
   auto before = record;
-  if (before.copies() == 0) {
+  if (before.copies() == 0 && !packet.is_control) {
     log.add_data(datagram.time, packet.psn, packet.bytes, packet.ends_message);
-  } else {
+  } else if (!packet.is_control) {
     log.add_resend(datagram.time, packet.psn);
   }
   record.last_seen = datagram.time;

@@ -46,6 +46,7 @@ class PsnHistory {
     std::optional<bool> is_resend;  ///< The packet says so itself, if its protocol has such a flag.
     std::size_t bytes = 0;          ///< These follow its headers.
     bool ends_message = false;
+    bool is_control = false;  ///< It is left out of the figures.
   };
   /// Adds a packet, and returns its record as it was before.
   Record add(const CapturedDatagram& datagram, const Packet& packet);

@@ -106,7 +106,11 @@ class UbChecker final : public TransportChecker {
   static void take_feedback(const CapturedDatagram& datagram, const UbHeaders& headers,
                             UbChannel& channel) {
     channel.last_feedback = datagram.time;
-    if (headers.is_nak()) channel.psns.log.add_nak(datagram.time, headers.psn);
+    if (headers.is_nak()) {
+      channel.psns.log.add_nak(datagram.time, headers.psn);
+    } else {
+      channel.psns.log.add_ack(datagram.time, headers.psn, /*advances=*/false, false);
+    }
     if (channel.nak && Psn(headers.psn) - channel.nak->psn > 1) channel.nak.reset();
     const bool shows_hole = headers.bitmap.any() && (headers.bitmap >> 1).any() &&
                             !(headers.bitmap[0] && headers.bitmap[1]);

@@ -126,7 +126,7 @@ class UetChecker final : public TransportChecker {
       check(uet::closing, headers.has(UetHeaders::wants_ack), datagram, "is a close without AR");
     // Some control packets take a PSN.
     if (headers.psn != 0 && context.psns.is_near(headers.psn))
-      context.psns.add(datagram, {.psn = headers.psn});
+      context.psns.add(datagram, {.psn = headers.psn, .is_control = true});
   }
 
   void check_opening(const CapturedDatagram& datagram, const UetHeaders& headers,
@@ -145,6 +145,7 @@ class UetChecker final : public TransportChecker {
       check(uet::fresh_start, distance >= least_start_distance, datagram,
             "opens its context again near the last start PSN");
       context.psns.finish();
+      context.messages.clear();
       context.cleared.reset();
       context.stored.reset();
       context.peer_id.reset();
@@ -250,6 +251,7 @@ class UetChecker final : public TransportChecker {
     if (context.misaddressed_psn == acked)
       check(uet::unknown_context, false, datagram,
             "acknowledges a request for a context that was never opened");
+    psns.log.add_ack(datagram.time, acked, /*advances=*/false, false);
     check_stored_response(datagram, headers, context);
     // A semantic response shows that the request was acted on.
     if (context.ordered && headers.next == UetHeaders::response)

@@ -73,6 +73,7 @@ class PortalsChecker final : public TransportChecker {
     auto* own = flow_in(streams_, {forth, header->channel});
     auto* other = flow_in(streams_, {back, header->channel});
     if (own == nullptr || other == nullptr) return true;
+    lacks_headers(datagram, portals_header_size + PtlRequest().header_size());
     book.met(portals::wire_format);
     take_start(datagram, *header, *own, *other);
     take_ack(datagram, *header, *other);

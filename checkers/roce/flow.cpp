@@ -6,7 +6,9 @@ namespace wireproof {
 namespace {
 
 constexpr std::size_t smallest_ring = 2;
-constexpr std::size_t largest_ring = 512;
+constexpr std::size_t usual_ring = 512;
+/// A ring grows to this size only for requests that are seen to be in flight.
+constexpr std::size_t largest_ring = 1 << 16;
 constexpr std::uint32_t smallest_pmtu = 256;
 /// A quarter of the PSN space is as far back as a PSN can safely be called earlier.
 constexpr std::int32_t longest_span = 1 << 22;
@@ -51,6 +53,8 @@ void RequestRing::add(const SeenRequest& request, std::optional<Psn> acknowledge
   while (slots_.size() < largest_ring && slot_of(request.psn).frame != 0) {
     const bool is_done = acknowledged && slot_of(request.psn).psn - *acknowledged <= 0;
     if (is_done && spare_slots < slots_.size()) break;
+    if (slots_.size() >= usual_ring && (is_done || !acknowledged || spare_slots < slots_.size()))
+      break;
     spare_slots -= std::min(spare_slots, slots_.size());
     const auto smaller = std::exchange(slots_, std::vector<SeenRequest>(2 * slots_.size()));
     for (const auto& slot : smaller) {

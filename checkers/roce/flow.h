@@ -42,7 +42,8 @@ struct SeenRequest {
   std::uint64_t original = 0;
 };
 
-/// Holds up to the latest 512 requests of a flow, in as little memory as its packets so far need.
+/// Holds the latest 512 requests of a flow and all that are in flight, in as little memory as its
+/// packets so far need.
 class RequestRing {
  public:
   SeenRequest* find(Psn psn);
@@ -116,9 +117,9 @@ struct Exchange {
   // These follow the responses.
   std::optional<Psn> acknowledged;
   Time acknowledged_at;
-  std::optional<Ack> ack;  ///< It is the ACK with the highest PSN.
-  std::optional<Nak> nak;  ///< It is the latest NAK, until its PSN is acknowledged.
-  bool had_fatal_nak = false;
+  std::uint32_t responses_ahead = 0;  ///< Since the highest request, so many have lain past it.
+  std::optional<Ack> ack;             ///< It is the ACK with the highest PSN.
+  std::optional<Nak> nak;             ///< It is the latest NAK, until its PSN is acknowledged.
   unsigned resent = 0;  ///< It counts the resent requests since `acknowledged` last moved.
   unsigned rnr_naks = 0;
   bool rnr_retry_was_early = false;

@@ -12,6 +12,7 @@ constexpr std::size_t most_candidates = 256;
 constexpr std::uint32_t eager_searches = 16;
 /// A capture that drops a burst may lack so many requests before a lone response.
 constexpr std::int32_t most_missed = 64;
+constexpr std::uint32_t most_responses_ahead = 2;
 /// Two flows whose highest PSNs lie in one band, or in neighbours, are alike.
 constexpr int band_bits = 12;
 constexpr std::int32_t band = 1 << band_bits;
@@ -94,6 +95,12 @@ void FlowTable::unpair(Flow& flow) {
 
 void FlowTable::end_connection(Flow& flow, Time now) {
   if (!flow.exchange) return;
+  // No later request has caught up with these responses, as it would after a gap in the capture.
+  const auto& acknowledged = flow.exchange->acknowledged;
+  const bool is_far_ahead = acknowledged && *acknowledged - flow.exchange->highest > 0 &&
+                            !covers(flow, *acknowledged, most_missed);
+  const auto ahead = flow.exchange->responses_ahead;
+  if (is_far_ahead || ahead > most_responses_ahead) stray_responses_ += std::max(ahead, 1U);
   auto& log = flow.exchange->log;
   if (flow.peer != nullptr) log.cnps = std::exchange(flow.peer->cnps, 0);
   connections.add("RoCE", flow.key, log, now);
@@ -148,13 +155,14 @@ Flow* FlowTable::requester_for(Flow& responder, Psn psn) {
   auto& responses = responder.responses;
   if (auto* peer = responder.peer) {
     if (!peer->exchange || !peer->exchange->started) return nullptr;
-    const auto& exchange = *peer->exchange;
+    auto& exchange = *peer->exchange;
     const auto span = peer->read_span(exchange.read_length).most;
     const auto past = psn - exchange.highest;
     const bool is_near = covers(*peer, psn) || std::abs(past) < band + span;
     if (is_near || responder.peer_declared) {
       // A sequence NAK may ask for the PSN after the highest.
       ++(past > span ? responses.doubtful : responses.judged);
+      if (past > span) ++exchange.responses_ahead;
       if (!is_near) ++stray_responses_;
       return peer;
     }

@@ -57,7 +57,7 @@ class FlowTable {
   /// It counts the flows of each path whose highest PSN lies in each band.
   std::unordered_map<std::uint64_t, std::uint32_t> in_band_;
   std::size_t pairs_made_ = 0;
-  std::uint64_t stray_responses_ = 0;  ///< These came between two that fitted their requests.
+  std::uint64_t stray_responses_ = 0;  ///< No gap in the capture explains these.
 };
 
 }  // namespace wireproof

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checkers/rules/ipv4_checksum.h"
 #include "harness/spec/roce.h"
 
 namespace wireproof {
@@ -16,7 +17,6 @@ constexpr Duration mirror_window = 100us;
 constexpr Duration time_to_nak = 100ms;
 /// An IPv4 header without options starts with this byte.
 constexpr std::uint8_t version_4_ihl_5 = 0x45;
-constexpr std::size_t header_checksum_offset = 10;
 // These tell the work of a packet slicer from a wrong length.
 constexpr std::size_t largest_slice = 1518;
 constexpr std::size_t slice_variation = 8;
@@ -42,7 +42,10 @@ void FramingRules::check(const ObservedRocePacket& packet, std::optional<bool> i
   }
   check_lengths(packet, intact);
   if (intact == false) return;
-  check_ipv4_checksum(packet);
+  if (packet.judged) {
+    check_ipv4_checksum(view.ip, packet.frame, live_, book_,
+                        [&](const std::string& what) { return packet.breach({what}); });
+  }
   check_udp(packet, *view.udp);
   if (packet.headers().bth.opcode == Opcode::cnp) check_cnp(packet);
 }
@@ -58,6 +61,8 @@ void FramingRules::check_lengths(const ObservedRocePacket& packet, std::optional
   }
   if (overruns_.count++ == 0) {
     overruns_.size = size;
+    overruns_.ends_with_icrc = view.ip.payload.size() >= udp_header_size + bth_size + icrc_size &&
+                               stored_icrc(view.ip.bytes) == compute_icrc(view.ip.bytes);
     overruns_.first = packet.breach({fmt::format(
         "has an IP length that runs {} bytes past the end of its frame", view.ip.missing)});
   }
@@ -67,12 +72,11 @@ void FramingRules::check_lengths(const ObservedRocePacket& packet, std::optional
     overruns_.sizes_differ = true;
 }
 
-/// A slicer leaves no longer packet, and cuts off more than a wrong length would claim.
+/// A slicer leaves only shorter packets whole, and cuts off more than a wrong length would claim.
 std::optional<std::size_t> FramingRules::slice_size() const {
   const bool is_sliced = overruns_.count > 1 && !overruns_.sizes_differ &&
-                         overruns_.size <= largest_slice &&
-                         largest_whole_ <= overruns_.size + slice_variation &&
-                         overruns_.most_missing >= least_sliced_off;
+                         overruns_.size <= largest_slice && largest_whole_ < overruns_.size &&
+                         !overruns_.ends_with_icrc && overruns_.most_missing >= least_sliced_off;
   return is_sliced ? std::optional(overruns_.size) : std::nullopt;
 }
 
@@ -106,30 +110,32 @@ void FramingRules::note_damage(const ObservedRocePacket& packet) {
                       .breach = packet.breach({"has a bad iCRC"})});
 }
 
-/// A good copy shows that a packet was taken for lost. So does a sequence NAK of its connection
-/// that asks for it or for an earlier one. A NAK for a later PSN shows that it was accepted.
+/// A good copy shows that a packet was taken for lost, and so does a sequence NAK for it. After a
+/// NAK for an earlier PSN it is due again. A NAK for a later PSN shows that it was accepted.
 void FramingRules::note_recovery(const ObservedRocePacket& packet) {
   const auto& headers = packet.headers();
   const auto& key = packet.flow.key;
+  const auto* peer = packet.flow.peer;
   for (auto& earlier : damaged_) {
-    const bool again = earlier.key == key && earlier.bth.psn == headers.psn() &&
-                       info(earlier.bth.opcode).is_response() == headers.kind().is_response();
-    // Without a known peer, only the very PSN ties a NAK to the packet.
-    const auto* peer = packet.flow.peer;
-    const auto past_nak = earlier.bth.psn - headers.psn();
-    const bool is_about_it = peer != nullptr
-                                 ? peer->key == earlier.key && past_nak >= 0
-                                 : key.back_to(earlier.key.qp) == earlier.key && past_nak == 0;
-    const bool is_request = !info(earlier.bth.opcode).is_response();
-    const bool asked_for = headers.is_nak() && headers.aeth.syndrome == psn_sequence_error &&
-                           is_about_it && is_request && packet.time - earlier.time < time_to_nak;
-    earlier.recovered = earlier.recovered || again || asked_for;
+    const bool was_response = info(earlier.bth.opcode).is_response();
+    const auto past = earlier.bth.psn - headers.psn();
+    if (earlier.key == key && past == 0 && was_response == headers.kind().is_response())
+      earlier.recovered = true;
+    // Without a known peer, only the very PSN ties a response to the packet.
+    const bool is_of_its_connection = peer != nullptr
+                                          ? peer->key == earlier.key
+                                          : key.back_to(earlier.key.qp) == earlier.key && past == 0;
+    if (was_response || !headers.kind().is_response() || !is_of_its_connection) continue;
+    const bool is_sequence_nak = headers.is_nak() && headers.aeth.syndrome == psn_sequence_error;
+    const bool asks = is_sequence_nak && packet.time - earlier.time < time_to_nak;
+    if (asks && past == 0) earlier.recovered = true;
+    if (asks || past <= 0) earlier.awaits_resend = past > 0;
   }
 }
 
 void FramingRules::record_oldest() {
   auto& oldest = damaged_.front();
-  const bool on_its_way = oldest.recovered && !oldest.twice;
+  const bool on_its_way = (oldest.recovered || oldest.awaits_resend) && !oldest.twice;
   if (on_its_way)
     oldest.breach.text += ", and was recovered as a loss: it was probably damaged on its way";
   book_.broken(roce::valid_icrc, on_its_way ? Verdict::warn : Verdict::fail, oldest.breach);
@@ -141,25 +147,6 @@ void FramingRules::finish() {
   if (overruns_.count == 0 || slice_size()) return;
   for (std::uint64_t i = 0; i < overruns_.count; ++i)
     book_.broken(roce::lengths, Verdict::fail, i == 0 ? overruns_.first : Breach());
-}
-
-/// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it.
-void FramingRules::check_ipv4_checksum(const ObservedRocePacket& packet) const {
-  const auto& ip = packet.view.ip;
-  if (ip.header.version() != IpVersion::v4) return;
-  if (!packet.judged) return;
-  if (header_checksum_ok(ip)) {
-    book_.met(roce::ipv4_checksum);
-    return;
-  }
-  // A host's own capture can show every packet before its NIC has filled the checksum in.
-  const auto checksum = load<std::uint16_t>(ip.bytes, header_checksum_offset);
-  const auto verdict = live_ || checksum != 0 ? Verdict::fail : Verdict::warn;
-  book_.broken(roce::ipv4_checksum, verdict, packet.frame, [&] {
-    return packet.breach(
-        {fmt::format("has the wrong IPv4 header checksum {:#06x} at a Total Length of {}", checksum,
-                     ip.bytes.size() + ip.missing)});
-  });
 }
 
 /// IBTA A17.3.2.1, A17.3.2.4: a connection keeps one source port, and its checksum is 0 or right.

@@ -27,8 +27,10 @@ class FramingRules {
     Bth bth;
     Time time;
     Breach breach;
-    bool recovered = false;  ///< A NAK or an intact copy followed.
-    bool twice = false;      ///< Its resend had a bad iCRC too.
+    bool recovered = false;  ///< Its own NAK or an intact copy followed.
+    bool awaits_resend =
+        false;           ///< An earlier PSN was NAKed, and nothing has acknowledged this one.
+    bool twice = false;  ///< Its resend had a bad iCRC too.
   };
 
   /// Describes the packets that are shorter than their IP lengths, though the capture cut none.
@@ -38,6 +40,7 @@ class FramingRules {
     std::size_t size = 0;  ///< It is that of the first, from its IP header on.
     std::size_t most_missing = 0;
     bool sizes_differ = false;
+    bool ends_with_icrc = false;  ///< The first does, so nothing was cut off it.
   };
 
   void check_lengths(const ObservedRocePacket& packet, std::optional<bool> intact);
@@ -45,7 +48,6 @@ class FramingRules {
   void note_damage(const ObservedRocePacket& packet);
   void note_recovery(const ObservedRocePacket& packet);
   void record_oldest();
-  void check_ipv4_checksum(const ObservedRocePacket& packet) const;
   static void check_udp(const ObservedRocePacket& packet, const UdpHeader& udp);
   static void check_cnp(const ObservedRocePacket& packet);
 

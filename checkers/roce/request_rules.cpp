@@ -63,13 +63,13 @@ bool starts_new_connection(const ObservedRocePacket& packet, const SeenRequest* 
   const auto idle = packet.time - exchange.last_request;
   const bool was_acknowledged = exchange.acknowledged && packet.psn() - *exchange.acknowledged <= 0;
   if (idle > long_idle &&
-      ((ahead > 1 && !flow.peer_declared) || exchange.had_fatal_nak || was_acknowledged))
+      ((ahead > 1 && !flow.peer_declared) || exchange.log.had_fatal_nak || was_acknowledged))
     return true;
   if (first == nullptr) return ahead < 0 && idle > long_idle && packet.psn() - exchange.first < 0;
   const bool same_read =
       first->opcode != Opcode::read_request || first->target == target_of(packet.headers());
   if (same_headers(*first, packet) && same_read && same_payload(*first, packet)) return false;
-  return was_acknowledged || exchange.had_fatal_nak ||
+  return was_acknowledged || exchange.log.had_fatal_nak ||
          idle > (flow.peer != nullptr ? long_idle : unpaired_idle);
 }
 
@@ -160,7 +160,7 @@ void note_early_response(RuleContext& context, const ObservedRocePacket& packet)
   const auto& exchange = *packet.flow.exchange;
   if (!exchange.acknowledged || packet.psn() - *exchange.acknowledged > 0) return;
   if (packet.time - exchange.acknowledged_at > capture_skew + context.facts.clock_error)
-    ++context.unjudged["were acknowledged before they were sent"];
+    ++context.unjudged["requests were acknowledged before they were sent"];
 }
 
 /// Takes a request whose PSN is past the highest.
@@ -182,6 +182,7 @@ void take_new(RuleContext& context, const ObservedRocePacket& packet) {
   if (!exchange.started) exchange.first = packet.psn();
   if (packet.psn() - exchange.first > furthest_step) exchange.first = packet.psn() + -furthest_step;
   exchange.started = true;
+  exchange.responses_ahead = 0;
   exchange.highest = packet.psn();
   exchange.read_length = 0;
   if (headers.kind().operation == Operation::read) {

@@ -84,7 +84,7 @@ class ResponseRules {
     } else {
       exchange_.attempts = {};
     }
-    if (aeth_.is_fatal()) exchange_.had_fatal_nak = true;
+    if (aeth_.is_fatal()) exchange_.log.had_fatal_nak = true;
     exchange_.log.add_nak(packet_.time, psn.value(), aeth_.syndrome != psn_sequence_error);
     const auto earlier = exchange_.nak && exchange_.nak->psn == psn ? exchange_.nak : std::nullopt;
     if (!earlier) exchange_.rnr_naks = 0;
@@ -169,9 +169,9 @@ class ResponseRules {
     const auto ended = static_cast<std::int32_t>(request->messages - before->messages);
     if (ahead > 0) {
       check(roce::msn, counted == ended, [&] {
-        return RoceFault{
-            fmt::format("moves the MSN by {}, where {} messages ended", counted, ended),
-            before->frame};
+        return RoceFault{fmt::format("moves the MSN by {}, where {} message{} ended", counted,
+                                     ended, ended == 1 ? "" : "s"),
+                         before->frame};
       });
     } else if (exchange_.resent != 0 && packet_.headers().is_ack()) {
       // An old ACK that was overtaken has an old MSN too.

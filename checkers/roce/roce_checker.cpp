@@ -103,7 +103,10 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
     intact = finish_icrc(observed.icrc_through_bth, view->ip.bytes) == stored_icrc(view->ip.bytes);
   }
   count(observed, intact);
-  if (!standard) return true;
+  if (!standard) {
+    ++counts_.of_vendors;
+    return true;
+  }
   const bool is_whole_enough = view->icrc_known || view->ip.missing != 0;
   const bool usable = intact != false && view->udp && view->length_fault == nullptr &&
                       is_whole_enough && !packet.is_sample;
@@ -200,11 +203,8 @@ void RoceChecker::skip_unchecked() {
 std::vector<CitedFinding> RoceChecker::finish(Time end) {
   framing_.finish();
   const auto settled = first_time_ + 2 * context_.longest_round_trip;
-  if (const auto count = context_.flows.finish(settled, std::max(end, last_time_))) {
-    context_
-        .unjudged["are responses that fit no request, or fit those of several alike queue pairs"] =
-        count;
-  }
+  if (const auto count = context_.flows.finish(settled, std::max(end, last_time_)))
+    context_.unjudged[fit_no_request] = count;
   return context_.book.findings();
 }
 
@@ -248,8 +248,7 @@ std::vector<std::string> RoceChecker::notes() const {
            {packets[Service::xrc], "XRC packets, of which only the framing is judged"},
            {counts_.management, "connection management (CM) packets, used to pair queue pairs"},
            {counts_.roce_v1, "RoCEv1 packets, of which only the iCRC is checked"},
-           {packets[Service::vendor] + packets[Service::rd],
-            "packets with RD or vendors' opcodes, not judged"},
+           {counts_.of_vendors, "packets with RD or vendors' opcodes, not judged"},
            {counts_.unpaired, "responses whose requests could not be told, judged alone"}}) {
     if (count != 0) notes.push_back(fmt::format("{} {}.", count, text));
   }

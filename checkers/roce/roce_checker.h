@@ -24,6 +24,7 @@ class RoceChecker {
 
   Trail& trail() { return context_.trail; }
   const Totals& totals() const { return totals_; }
+  std::uint64_t damaged_packets() const { return counts_.icrc_bad; }
   /// Makes `finish` give a skip, with its reason, for each rule that the packets did not exercise.
   void skip_unchecked();
   /// Returns the findings. Call it once, at the end. A capture may go on until `end`.
@@ -31,6 +32,8 @@ class RoceChecker {
   // These are complete after `finish`.
   const Unjudged& unjudged() const { return context_.unjudged; }
   ConnectionTable& connections() { return context_.flows.connections; }
+  /// Returns how many packets had an opcode of RD or of a vendor's own, to which no rule applies.
+  std::uint64_t packets_of_vendors() const { return counts_.of_vendors; }
   Metrics metrics() const;
   /// Describes what the checker saw and left unjudged.
   std::vector<std::string> notes() const;
@@ -47,6 +50,7 @@ class RoceChecker {
     std::uint64_t management = 0;
     std::uint64_t marked = 0;
     std::uint64_t unpaired = 0;
+    std::uint64_t of_vendors = 0;
     Duration longest_gap{};
   };
 

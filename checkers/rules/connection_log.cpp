@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/base/units.h"
 #include "harness/wire/roce/roce.h"
 
 namespace wireproof {
@@ -23,6 +24,8 @@ constexpr unsigned retries_of_no_requester = 64;
 constexpr unsigned telling_retries = 2;
 /// A requester that is silent for this long after a resend has given up.
 constexpr Duration time_to_give_up = 1s;
+/// No requester goes on for longer than this while nothing is acknowledged.
+constexpr Duration longest_wait = 10s;
 
 }  // namespace
 
@@ -48,17 +51,18 @@ Chart PsnPlot::chart(const std::string& connection) const {
   const auto base = Psn(first_psn_.value_or(0) + origin.psn).value();
   Chart chart{fmt::format("PSN against time, counted from PSN {}: {}", base, connection), "s",
               "PSNs"};
-  constexpr std::array labels{"sent", "acknowledged", "resent", "NAK"};
+  constexpr std::array labels{"sent", "resent", "acknowledged", "NAK"};
   for (std::size_t event = 0; event < kinds; ++event) {
     auto points = points_[event].kept;
-    if (points.empty()) continue;
-    if (points.back().time != points_[event].last.time) points.push_back(points_[event].last);
+    // A series with no points is kept, so that each kind always has its colour.
+    if (!points.empty() && points.back().time != points_[event].last.time)
+      points.push_back(points_[event].last);
     auto& series = chart.series.emplace_back(Series{labels[event]});
     for (const auto& [time, psn] : points) {
       series.x.push_back(to_seconds(time - origin.time));
       series.y.push_back(static_cast<double>(psn - origin.psn));
     }
-    series.until = series.x;
+    if (event != sent || points.size() == 1) series.until = series.x;
   }
   return chart;
 }
@@ -101,7 +105,7 @@ void ConnectionLog::add_resend(Time time, std::uint32_t psn) {
 }
 
 void ConnectionLog::add_ack(Time time, std::uint32_t psn, bool advances, bool leaves_nothing_open) {
-  retries_ = 0;
+  if (advances || Psn(psn) - Psn(retried_psn_) >= 0) retries_ = 0;
   if (!advances) return;
   was_acknowledged_ = true;
   last_ = last_progress_ = time;
@@ -112,13 +116,23 @@ void ConnectionLog::add_ack(Time time, std::uint32_t psn, bool advances, bool le
 
 void ConnectionLog::add_nak(Time time, std::uint32_t psn, bool is_refusal) {
   ++naks_;
-  if (is_refusal) retries_ = 0;
-  plot_trouble(PsnPlot::naked, time, psn);
+  if (is_refusal) {
+    retries_ = 0;
+    longest_stall_ = std::max(longest_stall_, unanswered_for());
+    waiting_since_ = never;
+  }
+  plot_trouble(PsnPlot::nak, time, psn);
+}
+
+Duration ConnectionLog::unanswered_for() const {
+  const bool waits = was_acknowledged_ && waiting_since_ != never && !had_fatal_nak;
+  return waits ? last_ - waiting_since_ : Duration();
 }
 
 bool ConnectionLog::has_died(Time now) const {
   const bool has_given_up = now - last_ > time_to_give_up;
-  if (was_acknowledged_) return retries_ >= (has_given_up ? 1 : telling_retries);
+  if (was_acknowledged_)
+    return retries_ >= (has_given_up ? 1 : telling_retries) || unanswered_for() > longest_wait;
   if (retries_ > retries_of_no_requester) return false;
   return retries_ >= most_retries || (retries_ > telling_retries && has_given_up);
 }
@@ -126,7 +140,7 @@ bool ConnectionLog::has_died(Time now) const {
 bool ConnectionTable::is_worse(const Row& one, const Row& other) {
   const auto rank = [](const Row& row) {
     const auto& log = row.log;
-    return std::tuple(row.has_died, std::uint64_t{log.resends_} + log.naks_,
+    return std::tuple(row.has_died, log.had_fatal_nak, std::uint64_t{log.resends_} + log.naks_,
                       std::uint64_t{log.cnps} + log.marks, log.longest_stall_, log.bytes_, row.key);
   };
   return rank(one) > rank(other);
@@ -145,8 +159,10 @@ void ConnectionTable::keep(Row row) {
 void ConnectionTable::add(const char* protocol, const FlowKey& key, ConnectionLog& log, Time now) {
   if (log.first_ == never) return;
   const bool has_died = log.has_died(now);
+  log.longest_stall_ = std::max(log.longest_stall_, log.unanswered_for());
   ++connections_;
   if (has_died) ++died_;
+  if (log.had_fatal_nak) ++refused_;
   if (!has_died && log.retries_ >= telling_retries) ++still_retrying_;
   keep({protocol, key, has_died, std::move(log)});
 }
@@ -154,6 +170,7 @@ void ConnectionTable::add(const char* protocol, const FlowKey& key, ConnectionLo
 void ConnectionTable::merge(ConnectionTable& other) {
   connections_ += other.connections_;
   died_ += other.died_;
+  refused_ += other.refused_;
   still_retrying_ += other.still_retrying_;
   for (auto& row : other.worst_) keep(std::move(row));
   other = {};
@@ -176,7 +193,7 @@ ConnectionRecord ConnectionTable::record_of(const Row& row) {
   if (log.was_acknowledged_ || log.resends_ != 0)
     figures["longest-stall"] = {to_seconds(log.longest_stall_), "s"};
   auto protocol = std::string(row.protocol);
-  if (row.key.tenant != 0) protocol += fmt::format(" in tenant {}", row.key.tenant + 1);
+  if (row.key.tenant != 0) protocol += fmt::format(" (tenant {})", row.key.tenant + 1);
   return {protocol,   row.key.source.text(), row.key.destination.text(),
           row.key.qp, row.has_died,          figures};
 }
@@ -201,12 +218,18 @@ void ConnectionTable::publish(CaseResult& result) {
         fmt::format("The capture shows no answer to the last resends of {} of its connections.",
                     still_retrying_));
   }
+  if (refused_ != 0)
+    result.notes.push_back(fmt::format("A fatal NAK ended {} of its connections.", refused_));
   if (died_ == 0) return;
   const auto& first = worst_.front();
-  result.conclude(Verdict::inconclusive,
-                  fmt::format("{} died: PSN {} from {} was sent {} times and never acknowledged",
-                              died_ == 1 ? "a connection" : fmt::format("{} connections", died_),
-                              first.log.retried_psn_, name_of(first), first.log.retries_ + 1));
+  const auto& log = first.log;
+  const auto how = log.retries_ == 0
+                       ? fmt::format("nothing from {} was acknowledged for {}", name_of(first),
+                                     format_duration(log.unanswered_for()))
+                       : fmt::format("PSN {} from {} was sent {} times and never acknowledged",
+                                     log.retried_psn_, name_of(first), log.retries_ + 1);
+  const auto which = died_ == 1 ? "a connection" : fmt::format("{} connections", died_);
+  result.conclude(Verdict::inconclusive, fmt::format("{} died: {}", which, how));
 }
 
 }  // namespace wireproof

@@ -11,7 +11,7 @@ namespace wireproof {
 /// Plots the PSNs of one connection against time. It thins its points out as they grow.
 class PsnPlot {
  public:
-  enum Event { sent, acknowledged, resent, naked, kinds };
+  enum Event { sent, resent, acknowledged, nak, kinds };
 
   /// Only the low 24 bits of `psn` count.
   void add(Event event, Time time, std::uint32_t psn);
@@ -50,11 +50,14 @@ class ConnectionLog {
 
   std::uint32_t cnps = 0;
   std::uint32_t marks = 0;
+  bool had_fatal_nak = false;
 
  private:
   friend class ConnectionTable;
 
   void plot_trouble(PsnPlot::Event event, Time time, std::uint32_t psn);
+  /// Returns for how long it went on sending after its last ACK, with a message still open.
+  Duration unanswered_for() const;
   bool has_died(Time now) const;
 
   ConnectionTable* table_;
@@ -101,6 +104,7 @@ class ConnectionTable {
   std::uint64_t connections_ = 0;
   std::uint64_t died_ = 0;
   std::uint64_t still_retrying_ = 0;
+  std::uint64_t refused_ = 0;
   std::size_t plots_ = 0;
 };
 

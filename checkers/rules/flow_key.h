@@ -16,6 +16,10 @@ inline std::uint64_t mix_in(std::uint64_t hash, const IpAddress& address) {
   return mix_in(mix_in(hash, load<std::uint64_t>(bytes, 0)), load<std::uint64_t>(bytes, 8));
 }
 
+inline std::uint64_t path_hash(const IpAddress& source, const IpAddress& destination) {
+  return mix_in(mix_in(1, source), destination);
+}
+
 /// Names one direction of a connection by its receiver's queue pair. No RC packet names the queue
 /// pair that sent it.
 struct FlowKey {
@@ -34,8 +38,8 @@ struct FlowKey {
   /// Returns the key of a flow that goes the other way between the same hosts.
   FlowKey back_to(std::uint32_t other_qp) const { return {destination, source, other_qp, tenant}; }
   /// Returns a hash of all but the queue pair.
-  std::uint64_t path_hash() const { return mix_in(mix_in(tenant + 1UL, source), destination); }
-  std::uint64_t hash() const { return path_hash() * 31 + qp; }
+  std::uint64_t path_hash() const { return wireproof::path_hash(source, destination) + tenant; }
+  std::uint64_t hash() const { return (path_hash() << 24 | path_hash() >> 40) + qp; }
 
   struct Hash {
     std::size_t operator()(const FlowKey& key) const noexcept { return key.hash(); }

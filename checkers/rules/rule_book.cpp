@@ -16,7 +16,8 @@ void RuleBook::count_breach(Record& record, Verdict verdict, std::size_t frame) 
   if (verdict != record.verdict) return;
   ++record.breaches;
   auto& cited = record.first_breach.frames;
-  if (frame != 0 && cited.size() < most_cited_) cited.push_back(frame);
+  if (frame != 0 && cited.size() < most_cited_ && std::ranges::count(cited, frame) == 0)
+    cited.push_back(frame);
 }
 
 void RuleBook::broken(const Requirement& rule, Verdict verdict, const Breach& breach) {

@@ -1,17 +1,25 @@
 #pragma once
 
 #include <map>
+#include <string>
 #include <string_view>
 
 namespace wireproof {
 
 /// Counts the packets that should have been judged and were not, by the reason. Any of them leaves
-/// a capture undecided. A reason completes "3 packets ...".
+/// a capture undecided.
 using Unjudged = std::map<std::string_view, std::uint64_t>;
 
 inline constexpr std::string_view headers_are_cut =
-    "were cut within their headers; capture with a snap length of at least 256";
+    "the headers are cut; capture with a snap length of at least 256";
 inline constexpr std::string_view past_most_connections =
-    "belong to connections past the first million; split the capture by its hosts";
+    "there are over a million connections; split the capture by its hosts";
+inline constexpr std::string_view fit_no_request =
+    "responses fit no request, or fit those of several alike queue pairs";
+
+inline std::string unjudged_text(std::string_view reason, std::uint64_t packets) {
+  return std::to_string(packets) + (packets == 1 ? " packet was" : " packets were") +
+         " not judged, since " + std::string(reason);
+}
 
 }  // namespace wireproof

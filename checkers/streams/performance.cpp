@@ -174,7 +174,7 @@ Finding judge_bandwidth(const TrafficRecord& traffic, const Phases& phases, cons
   if (worst.verdict != Verdict::fail) return worst;
   worst.frames = cite_loss(evidence, *culprit, phases);
   worst.cause = explain_loss(traffic, phases);
-  if (!worst.cause.empty()) return worst;
+  if (traffic.counts(phases).lost != 0) return worst;
   const auto is_short = [&](const StreamRecord& stream) {
     return judge_stream_bandwidth(traffic, stream, phases, limit).verdict == Verdict::fail;
   };

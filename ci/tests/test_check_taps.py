@@ -32,6 +32,10 @@ def each(timed, change):
     return [(time, change(frame)) for time, frame in timed]
 
 
+def later(timed, seconds):
+    return [(time + seconds, frame) for time, frame in timed]
+
+
 def over(protocol, head, inner=lambda frame: frame):
     return lambda frame: ethernet(ipv4(NEAR, FAR, protocol, bytes.fromhex(head) + inner(frame)))
 
@@ -98,7 +102,7 @@ def label(number):
     ids=["vni", "vlan", "labels", "plain-and-vni", "srv6"])
 def test_tenants_with_the_same_numbers_are_kept_apart(judge, tenants):
     for wrong, verdict in (False, "pass"), (True, "fail"):
-        both = each(exchange(), tenants[0]) + each(exchange(wrong), tenants[1])
+        both = each(exchange(), tenants[0]) + each(later(exchange(wrong), 3e-4), tenants[1])
         done = judge(sorted(both, key=lambda timed: timed[0]))
         assert done.verdicts(MSN) == {verdict} and done.case["verdict"] == verdict
         assert done.results["totals"] == {"frames": 24, "retransmitted": 0, "naks": 0}
@@ -134,6 +138,14 @@ def test_erf_records_are_read_past_their_extension_headers(check, tmp_path):
     assert check(tmp_path / "x.erf").verdicts(MSN) == {"fail"}
 
 
+def test_a_damaged_length_is_not_taken_for_the_end_of_the_file(tmp_path):
+    data = bytearray(pcap(exchange(wrong=True)))
+    data[24 + 16 + len(write(100)) + 9] = 0x7F
+    (tmp_path / "x.pcap").write_bytes(data)
+    done = wireproof("check", "x.pcap", cwd=tmp_path)
+    assert done.returncode == 2 and "x.pcap: after frame 1: " in done.stderr
+
+
 def test_a_folder_stands_for_its_files_but_not_for_its_results(check, tmp_path):
     (tmp_path / "leaf").mkdir()
     (tmp_path / "leaf/a.pcap.gz").write_bytes(gzip.compress(pcap(exchange())))
@@ -149,7 +161,7 @@ def test_a_folder_stands_for_its_files_but_not_for_its_results(check, tmp_path):
 def test_two_directions_are_judged_together_whatever_their_clocks(judge, skew):
     for wrong, status in (False, 0), (True, 1):
         frames = exchange(wrong)
-        done = judge(frames[::2], [(time + skew, frame) for time, frame in frames[1::2]])
+        done = judge(frames[::2], later(frames[1::2], skew))
         assert (done.status, len(done.cases)) == (status, 1)
     assert "is frame 6 of" in done.output
 
@@ -158,8 +170,7 @@ def test_a_rotation_is_put_in_order_and_other_captures_are_not_joined(judge):
     frames = exchange(wrong=True)
     done = judge(frames[10:], frames[:5], frames[5:10], names=["t.pcap10", "t.pcap8", "t.pcap9"])
     assert (done.status, len(done.cases)) == (1, 1)
-    later = [(time + 1, frame) for time, frame in paced([write(100, size=8)])]
-    done = judge(exchange(), later, names=["before.pcap", "after.pcap"])
+    done = judge(exchange(), later(paced([write(100, size=8)]), 1), names=["before.pcap", "after.pcap"])
     assert (done.status, len(done.cases)) == (0, 2)
 
 
@@ -172,7 +183,7 @@ def rerouted(frame):
 
 
 def test_two_taps_count_once(judge):
-    done = judge(exchange(), [(time + 2, frame) for time, frame in exchange()])
+    done = judge(exchange(), later(exchange(), 2))
     assert (done.status, done.results["totals"]["frames"]) == (0, 12)
 
 
@@ -183,6 +194,31 @@ def test_a_mirror_hides_no_quick_resend_and_adds_none(judge, copy):
     assert done.case["verdict"] == "pass"
     assert done.results["totals"] == {"frames": 7, "retransmitted": 2, "naks": 1}
     assert done.case["connections"][0]["metrics"]["marks"]["value"] == (5 if copy == rerouted else 0)
+
+
+def test_copies_are_known_behind_a_long_queue(judge):
+    sent = paced([write(psn) for psn in range(3000)], step=1e-6)
+    both = sorted(sent + each(later(sent, 3e-4), rerouted))
+    assert judge(both).results["totals"]["retransmitted"] == 0
+
+
+def test_a_wrong_msn_shows_with_many_requests_in_flight(judge):
+    sent = paced([write(psn) for psn in range(1, 6000)], step=1e-6)
+    acks = paced([ack(psn, psn + (psn > 5000)) for psn in range(1, 6000)], step=1e-6)
+    assert judge(sorted(sent + later(acks, 1.5e-3))).verdicts(MSN) == {"fail"}
+
+
+@needs_foreign
+@pytest.mark.parametrize("name", ["mrc/trim_nack_ipv4.req", "mrc/reorder_writeimm_ipv4.req",
+                                  "mrc/probes_ipv4", "roce/send-rnr", "uet/ref_suet_pingpong",
+                                  "portals/portails4/put_ack"])
+def test_real_captures_pass_when_split_and_never_fail_for_a_clock(judge, name):
+    frames = [(float(p.time), bytes(p)) for p in rdpcap(str(FOREIGN / f"{name}.pcap"))]
+    forth = [timed for timed in frames if timed[1][26:30] == frames[0][1][26:30]]
+    back = [timed for timed in frames if timed not in forth]
+    assert judge(forth, back).case["verdict"] == "pass"
+    for skew in -2, -0.003, 0.005:
+        assert judge(forth, later(back, skew)).status != 1
 
 
 def damaged(frame):
@@ -224,6 +260,9 @@ UNJUDGED = {
                                          start=1e9 + 1)),
     "early-ack": ("before they were sent", paced([write(106), ack(108, 9), write(107), write(108)],
                                                  start=1e9 + 1, step=0.01)),
+    "acks-ahead": ("fit no request", paced([ack(110 + n, 7) for n in range(5)], start=1e9 + 1)),
+    "stale-acks": ("a connection died", paced([write(106), ack(105, 6)] * 5, start=1e9 + 1)),
+    "no-more-acks": ("a connection died", paced(map(write, range(106, 126)), 1e9 + 1, step=1)),
     "death": ("a connection died", paced([write(106)] * 4, start=1e9 + 1, step=0.07)),
 }
 
@@ -256,7 +295,7 @@ def test_the_table_puts_the_worst_connection_first_and_plots_it(judge):
 
 
 @pytest.mark.parametrize("rounds, rule", [
-    ((lambda qp: mrc_write(1, qp % 60000 + 3, bytes([10, 0, 0, qp // 60000])),) * 2, "MRC-RTX-01"),
+    ((lambda qp: mrc_write(1, qp + 3),) * 2, "MRC-RTX-01"),
     ((lambda qp: write(1, qp + 2, 0), lambda qp: roce(A, B, 0x07, qp + 2, 2, b"")), "ROCE-REQ-03")],
     ids=["mrc", "roce"])
 def test_a_defect_shows_among_many_connections_in_little_memory(tmp_path, rounds, rule):
@@ -271,11 +310,11 @@ def test_a_defect_shows_among_many_connections_in_little_memory(tmp_path, rounds
 
 
 @needs_foreign
-@pytest.mark.parametrize("later", [0.134, 1.5])
-def test_an_mrc_request_that_comes_again_after_a_timeout_is_a_resend(judge, later):
+@pytest.mark.parametrize("wait", [0.134, 1.5])
+def test_an_mrc_request_that_comes_again_after_a_timeout_is_a_resend(judge, wait):
     frames = [(float(p.time), bytes(p)) for p in rdpcap(str(FOREIGN / "mrc/write_ipv4.pcap"))]
     for request in [frame for _, frame in frames if 0xC6 <= frame[42] <= 0xCB][::7]:
-        done = judge(frames + [(frames[-1][0] + later, request)])
+        done = judge(frames + [(frames[-1][0] + wait, request)])
         assert done.verdicts("MRC-RTX-01") == {"fail"}
         assert done.results["totals"]["retransmitted"] == 1
 

@@ -72,8 +72,8 @@ std::vector<Surveyed> find_rotations(const std::vector<std::string>& paths) {
     };
     Surveyed* best = nullptr;
     for (auto& earlier : rotations) {
-      if (best != nullptr && likeness(earlier) <= likeness(*best)) continue;
-      if (can_follow(earlier, file)) best = &earlier;
+      if (!can_follow(earlier, file)) continue;
+      if (best == nullptr || likeness(earlier) > likeness(*best)) best = &earlier;
     }
     if (best == nullptr) {
       rotations.push_back(std::move(file));
@@ -128,6 +128,7 @@ std::vector<CaptureSet> group_captures(const std::vector<std::string>& paths) {
       const auto fit = fit_directions(survey, rotations[other].survey).value();
       set.rotations.push_back({rotations[other].rotation.paths, fit.shift});
       set.clock_error = fit.error;
+      set.is_order_in_doubt = fit.is_order_in_doubt;
       survey.extend(rotations[other].survey);
       rotations.erase(rotations.begin() + static_cast<std::ptrdiff_t>(other));
     }

@@ -17,7 +17,8 @@ struct Rotation {
 /// Holds the files that show one conversation from one tap: a rotation, or one for each direction.
 struct CaptureSet {
   std::vector<Rotation> rotations;
-  Duration clock_error{};  ///< The clocks of the two directions may be this far apart.
+  Duration clock_error{};          ///< The clocks of the two directions may be this far apart.
+  bool is_order_in_doubt = false;  ///< They seem to be further apart, by an amount that is guessed.
   /// If this is not empty, the set that begins with this file has the same packets, from another
   /// tap.
   std::string other_tap;

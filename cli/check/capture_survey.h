@@ -24,7 +24,8 @@ struct CaptureSurvey {
 
   // These describe the first packets only.
   std::unordered_map<std::uint64_t, unsigned> sights;  ///< It counts them for each packet's digest.
-  /// These hold the first time of each PSN. The key is a hash of that and of the requester's path.
+  /// These hold the first time of each PSN or id. The key is a hash of that and of the requester's
+  /// path.
   std::unordered_map<std::uint64_t, Time> requests;
   std::unordered_map<std::uint64_t, Time> responses;
 };
@@ -34,9 +35,10 @@ bool show_same_packets(const CaptureSurvey& one, const CaptureSurvey& other);
 
 /// Says how the clock of one direction's capture stands to that of the other direction's.
 struct ClockFit {
-  bool has_exchanges = false;  ///< Some request of one capture has its response in the other.
-  Duration shift{};            ///< This is to be added to the second capture's times.
-  Duration error{};            ///< The clocks may still be this far apart after that.
+  bool has_exchanges = false;      ///< Some request of one capture has its response in the other.
+  Duration shift{};                ///< This is to be added to the second capture's times.
+  Duration error{};                ///< The clocks may still be this far apart after that.
+  bool is_order_in_doubt = false;  ///< The clocks seem to differ, so no shift is quite right.
 };
 ClockFit fit_clocks(const CaptureSurvey& first, const CaptureSurvey& second);
 

@@ -17,8 +17,7 @@ constexpr std::size_t largest_portals_log = 64 << 20;
 std::optional<CapturedPacket> next_ip_packet(CaptureReader& reader) {
   while (const auto* frame = reader.next()) {
     const auto packet = unwrap(frame->link, frame->bytes, Depth::mirrors);
-    if (packet && decode_ip({.type = packet->type, .payload = packet->payload}))
-      return CapturedPacket(reader.frames(), Time(frame->time), *packet);
+    if (packet && packet->ip()) return CapturedPacket(reader.frames(), Time(frame->time), *packet);
   }
   return std::nullopt;
 }
@@ -26,6 +25,25 @@ std::optional<CapturedPacket> next_ip_packet(CaptureReader& reader) {
 void note_end(const CaptureReader& reader, const char* name, CaseResult& result) {
   if (reader.cut_off())
     result.notes.push_back(fmt::format("{} ends inside frame {}.", name, reader.frames() + 1));
+}
+
+/// A breach of these requirements stands in whatever order the two directions are merged.
+bool holds_in_any_order(std::string_view requirement) {
+  constexpr std::array starts{
+      "ROCE-PKT-",   "ROCE-REQ-02", "ROCE-REQ-03", "ROCE-REQ-05", "ROCE-REQ-12", "ROCE-RSP-01",
+      "ROCE-RSP-02", "ROCE-RSP-07", "ROCE-RSP-09", "ROCE-CC-",    "MRC-WIRE-",   "MRC-WR-",
+      "MRC-RTX-01",  "MRC-ACK-02",  "SRV6-",       "UET-HDR-",    "UB-HDR-"};
+  return std::ranges::any_of(starts,
+                             [&](const char* start) { return requirement.starts_with(start); });
+}
+
+void doubt_order(CaseResult& result) {
+  result.verdict = result.concluded;
+  for (auto& finding : result.findings) {
+    if (finding.verdict == Verdict::fail && !holds_in_any_order(finding.requirement))
+      finding.leave_undecided("the clocks of the two files differ, which could explain it");
+    result.verdict = std::max(result.verdict, finding.verdict);
+  }
 }
 
 /// Says how the files were put together, and in which of them each breach lies.
@@ -56,6 +74,7 @@ Totals check_capture(const CaptureSet& set, CaptureFacts facts, CaseResult& resu
   while (const auto* frame = capture.next()) checker.add(*frame);
   const auto totals = checker.finish(result, evidence);
   std::ranges::copy(capture.notes(), std::back_inserter(result.notes));
+  if (set.is_order_in_doubt) doubt_order(result);
   if (set.paths().size() > 1) describe_merge(set, capture, result);
   if (!set.other_tap.empty()) {
     result.notes.push_back(

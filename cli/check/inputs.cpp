@@ -5,7 +5,7 @@
 
 #include "cli/check/file_checks.h"
 #include "harness/base/errors.h"
-#include "harness/ports/unpacked_file.h"
+#include "harness/ports/capture_file.h"
 
 namespace wireproof {
 namespace {
@@ -13,11 +13,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t largest_log = 256 << 20;
-constexpr std::size_t most_files = 100'000;
+constexpr std::size_t most_files = 10'000;
 
 /// Adds the files under a folder, but for hidden ones and the results of an earlier command.
 void add_files_under(const fs::path& folder, std::vector<std::string>& files) {
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+  const auto follows_links = fs::directory_options::follow_directory_symlink;
+  for (auto entry = fs::recursive_directory_iterator(folder, follows_links);
+       entry != fs::end(entry); ++entry) {
     const bool holds_results = entry->is_directory() && fs::exists(entry->path() / "results.json");
     if (entry->path().filename().string().starts_with('.') || holds_results) {
       entry.disable_recursion_pending();
@@ -25,7 +27,7 @@ void add_files_under(const fs::path& folder, std::vector<std::string>& files) {
       files.push_back(entry->path().string());
     }
     if (files.size() > most_files)
-      throw InputError(folder.string() + ": more than the limit of 100,000 files");
+      throw InputError(folder.string() + ": more than the limit of 10,000 files");
   }
 }
 
@@ -50,10 +52,11 @@ bool is_text_file(const std::string& path) {
   return std::ranges::count(start, 0) == 0;
 }
 
-bool is_named_like_log(const std::string& path) {
+bool is_named_like_input(const std::string& path) {
   const auto name = fs::path(path).filename().string();
-  return std::ranges::any_of(std::array{".log", ".out", ".pcap", "nccl", "rccl", "hccl", "ib_"},
-                             [&](const char* part) { return name.find(part) != name.npos; });
+  return std::ranges::any_of(
+      std::array{".log", ".out", "cap", ".erf", "nccl", "rccl", "hccl", "ib_"},
+      [&](const char* part) { return name.find(part) != name.npos; });
 }
 
 class InputSorter {
@@ -61,6 +64,7 @@ class InputSorter {
   void add(const std::string& path, bool is_in_folder) {
     std::error_code ignored;
     Input input{{path}};
+    const bool may_leave_out = is_in_folder && !is_named_like_input(path);
     if (path.ends_with(".portals")) {
       inputs_.judged.push_back(input);
       return;
@@ -69,9 +73,14 @@ class InputSorter {
       if (path == "-" || !fs::is_regular_file(path, ignored)) {
         input.capture = CaptureSet::of(path);  // A pipe can be read only once.
       } else if (!is_text_file(path)) {
+        if (may_leave_out && !is_capture_file(path)) {
+          inputs_.left_out.push_back(path);
+          return;
+        }
+        const CaptureReader refuses_other_files(path);
         input.capture = CaptureSet::of(path);
         captures_.push_back(path);
-      } else if (!read_benchmark_log(input) && is_in_folder && !is_named_like_log(path)) {
+      } else if (!read_benchmark_log(input) && may_leave_out) {
         inputs_.left_out.push_back(path);
         return;
       }

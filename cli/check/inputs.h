@@ -15,7 +15,7 @@ struct Input {
 
 struct Inputs {
   std::vector<Input> judged;
-  /// These lie in a folder, and are texts that are neither benchmarks' logs nor named like logs.
+  /// These lie in a folder, and are neither captures nor logs, nor named like one.
   std::vector<std::string> left_out;
 };
 

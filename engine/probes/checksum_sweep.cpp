@@ -10,7 +10,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t header_checksum_offset = 10;
 /// The switch lowers the hop limit by one, and a case may raise it by one.
 constexpr unsigned least_hop_limit = 2;
 constexpr unsigned greatest_hop_limit = 254;
@@ -37,8 +36,8 @@ TestPacket with_zero_checksum(TestPacket packet, std::size_t least_payload) {
     Buffer header;
     append(header, packet.ip, udp_header_size + packet.payload_size);
     // The hop limit is the high byte of a word, so it can cancel the checksum's high byte alone.
-    const auto high = header[header_checksum_offset];
-    const auto low = header[header_checksum_offset + 1];
+    const auto high = header[ipv4_checksum_offset];
+    const auto low = header[ipv4_checksum_offset + 1];
     if (low != 0 || high < least_hop_limit || high > greatest_hop_limit) continue;
     packet.ip.hop_limit = high;
     return packet;
@@ -88,7 +87,7 @@ void expect_right_checksums(SwitchFixture& test, const ProbeFlow& flow, const st
     if (const auto packet = ipv4_in(first)) {
       observed +=
           fmt::format("; the first has {:#06x}, with a Total Length of {} to {}",
-                      load<std::uint16_t>(packet->bytes, header_checksum_offset),
+                      load<std::uint16_t>(packet->bytes, ipv4_checksum_offset),
                       packet->bytes.size() + packet->missing, packet->header.destination.text());
     }
   }

@@ -142,7 +142,8 @@ class SizeSearch {
       finding.verdict = Verdict::fail;
       finding.frames = cite_lowest_loss();
       if (lossy_traffic_) finding.cause = explain_loss(*lossy_traffic_, {1});
-      if (finding.cause.empty()) finding.cause = "No packet is lost, but they are held back.";
+      if (lossy_traffic_ && lossy_traffic_->counts({1}).lost == 0)
+        finding.cause = "No packet is lost, but they are held back.";
     } else if (needed > 1) {
       finding.leave_undecided("the limit is above the rate offered");
     } else if (tester_bound()) {

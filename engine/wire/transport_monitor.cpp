@@ -1,7 +1,5 @@
 #include "engine/wire/transport_monitor.h"
 
-#include <fmt/core.h>
-
 #include "harness/spec/neighbours.h"
 #include "harness/wire/tunnels/tunnels.h"
 
@@ -30,7 +28,7 @@ std::uint64_t TransportMonitor::conclude(std::string_view only) {
   for (const auto& finding : judged.findings) attempt_.findings.add(finding, basis_of(finding));
   for (const auto& note : judged.notes) attempt_.note(note);
   for (const auto& [reason, count] : checkers_.unjudged)
-    attempt_.findings.raise_doubt(fmt::format("{} packets {}", count, reason));
+    attempt_.findings.raise_doubt(unjudged_text(reason, count));
   attempt_.totals += totals;
   return totals.frames;
 }

@@ -13,11 +13,13 @@ void ClosePcap::operator()(pcap_dumper* dumper) const { pcap_dump_close(dumper);
 
 CaptureReader::CaptureReader(const std::string& path)
     : file_(path), format_(CaptureFormat::of(file_.peek(CaptureFormat::start_size))) {
-  if (!format_) throw InputError(path + ": not a pcap, pcapng or ERF file, nor a log in UTF-8");
+  if (format_) return;
+  const auto* other = path == "-" ? "and a log must be given as a file" : "nor a log in UTF-8";
+  throw InputError(fmt::format("{}: not a pcap, pcapng or ERF file, {}", path, other));
 }
 
 const CapturedFrame* CaptureReader::next() {
-  const auto in_place = [&](const auto& step) {
+  const auto with_frame_number = [&](const auto& step) {
     try {
       return step();
     } catch (const InputError& error) {
@@ -30,15 +32,23 @@ const CapturedFrame* CaptureReader::next() {
     if (head.empty()) return nullptr;
     cut_off_ = head.size() < CaptureFormat::head_size;
     if (cut_off_) return nullptr;
-    const auto size = in_place([&] { return format_->record_size(head); });
+    const auto size = with_frame_number([&] { return format_->record_size(head); });
     const auto record = file_.peek(size);
     cut_off_ = record.size() < size;
-    if (cut_off_) return nullptr;
+    if (cut_off_ && format_->may_be_cut(record)) return nullptr;
+    if (cut_off_) {
+      throw InputError(fmt::format("{}: after frame {}: a record states the impossible size {}",
+                                   file_.path(), frames_, size));
+    }
     file_.skip(size);
-    if (!in_place([&] { return format_->read(record, frame_); })) continue;
+    if (!with_frame_number([&] { return format_->read(record, frame_); })) continue;
     ++frames_;
     return &frame_;
   }
+}
+
+bool is_capture_file(const std::string& path) {
+  return CaptureFormat::of(UnpackedFile(path).peek(CaptureFormat::start_size)) != nullptr;
 }
 
 CaptureWriter::CaptureWriter(const std::string& path)

@@ -37,6 +37,9 @@ class CaptureReader {
   bool cut_off_ = false;
 };
 
+/// Returns whether a file starts as a capture does. Throws InputError if it cannot be read.
+bool is_capture_file(const std::string& path);
+
 /// Writes Ethernet frames as pcap, with nanoseconds. Throws TesterError.
 class CaptureWriter {
  public:

@@ -11,41 +11,44 @@
 #include "harness/base/errors.h"
 
 namespace wireproof {
+namespace {
+
+int open_to_read(const std::string& path) {
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw InputError(path + ": " + std::strerror(errno));
+  return descriptor;
+}
+
+la_ssize_t read_packed(archive* handle, void* file, const void** data) {
+  const auto [bytes, error] = static_cast<ReadAhead*>(file)->next();
+  *data = bytes.data();
+  if (error == 0) return std::ssize(bytes);
+  archive_set_error(handle, error, "%s", std::strerror(error));
+  return ARCHIVE_FATAL;
+}
+
+}  // namespace
 
 void UnpackedFile::FreeArchive::operator()(archive* handle) const { archive_read_free(handle); }
 
-UnpackedFile::UnpackedFile(const std::string& path) : path_(path), archive_(archive_read_new()) {
-  descriptor_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) throw InputError(path + ": " + std::strerror(errno));
-  // The library's other filters would start other programs.
+UnpackedFile::UnpackedFile(const std::string& path)
+    : path_(path), packed_(open_to_read(path)), archive_(archive_read_new()) {
+  // The library's other filters are for rare formats, and some would start other programs.
   for (const auto filter : {ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_ZSTD, ARCHIVE_FILTER_XZ,
                             ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_LZ4})
     archive_read_support_filter_by_code(archive_.get(), filter);
   archive_read_support_format_raw(archive_.get());
   archive_read_support_format_empty(archive_.get());
   archive_entry* entry = nullptr;
-  auto status = archive_read_open(archive_.get(), this, nullptr, read_pages, nullptr);
+  auto status = archive_read_open(archive_.get(), &packed_, nullptr, read_packed, nullptr);
   if (status == ARCHIVE_OK) status = archive_read_next_header(archive_.get(), &entry);
   has_ended_ = status == ARCHIVE_EOF;
-  if (status == ARCHIVE_OK || has_ended_) return;
-  close(descriptor_);
-  refuse();
+  if (status != ARCHIVE_OK && !has_ended_) refuse();
 }
-
-UnpackedFile::~UnpackedFile() { close(descriptor_); }
 
 void UnpackedFile::refuse() const {
   const auto* reason = archive_error_string(archive_.get());
   throw InputError(path_ + ": " + (reason != nullptr ? reason : "its compressed data is damaged"));
-}
-
-ssize_t UnpackedFile::read_pages(archive* handle, void* self, const void** pages) {
-  const auto& file = *static_cast<UnpackedFile*>(self);
-  auto& bytes = file.pages_->bytes;
-  *pages = bytes.data();
-  const auto size = TEMP_FAILURE_RETRY(read(file.descriptor_, bytes.data(), bytes.size()));
-  if (size < 0) archive_set_error(handle, errno, "%s", std::strerror(errno));
-  return size;
 }
 
 Bytes UnpackedFile::read_block() {
@@ -56,6 +59,9 @@ Bytes UnpackedFile::read_block() {
   const auto status = archive_read_data_block(archive_.get(), &data, &size, &offset);
   if (status != ARCHIVE_OK && status != ARCHIVE_EOF) refuse();
   has_ended_ = status == ARCHIVE_EOF;
+  // The library stops without a word at a damaged header of a later gzip member.
+  if (has_ended_ && archive_filter_bytes(archive_.get(), -1) < packed_.bytes_read())
+    throw InputError(path_ + ": its compressed data is damaged, or has other bytes after it");
   return {static_cast<const std::uint8_t*>(data), has_ended_ ? 0 : size};
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
 
-#include "harness/wire/bytes.h"
+#include "harness/ports/read_ahead.h"
 
 struct archive;
 
@@ -14,9 +13,6 @@ namespace wireproof {
 class UnpackedFile {
  public:
   explicit UnpackedFile(const std::string& path);
-  UnpackedFile(const UnpackedFile&) = delete;
-  UnpackedFile& operator=(const UnpackedFile&) = delete;
-  ~UnpackedFile();
 
   const std::string& path() const { return path_; }
   /// Returns the next `size` bytes, or fewer at the end. They are valid until the next call.
@@ -28,22 +24,16 @@ class UnpackedFile {
   void skip(std::size_t size) { window_ = window_.subspan(size); }
 
  private:
-  /// The kernel copies much faster to whole pages.
-  struct alignas(4096) Pages {
-    std::array<std::uint8_t, 1 << 16> bytes;
-  };
   struct FreeArchive {
     void operator()(archive* handle) const;
   };
 
-  static ssize_t read_pages(archive* handle, void* self, const void** pages);
   Bytes read_block();
   void widen(std::size_t size);
   [[noreturn]] void refuse() const;
 
   std::string path_;
-  int descriptor_ = -1;
-  std::unique_ptr<Pages> pages_ = std::make_unique<Pages>();
+  ReadAhead packed_;
   std::unique_ptr<archive, FreeArchive> archive_;
   bool has_ended_ = false;
   Bytes window_;   ///< It lies in a block, or in `joined_`.

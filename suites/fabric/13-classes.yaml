@@ -8,7 +8,7 @@ settings:
 duration: $duration
 delay-threshold: $delay-threshold
 streams:
-  - {from: host1, to: host2, rate: $rate, flows: 4, payload: 64, dscp: all, ecn: all}
-  - {from: host2, to: host1, rate: $rate, flows: 4, payload: 64, dscp: all, ecn: all}
+  - {from: host1, to: host2, rate: $rate, flows: 4, payload: 256, dscp: all, ecn: all}
+  - {from: host2, to: host1, rate: $rate, flows: 4, payload: 256, dscp: all, ecn: all}
 limits:
   max-reordered: $max-reordered

@@ -16,7 +16,20 @@ namespace {
 constexpr std::size_t largest_record = 16 << 20;
 /// Later times are taken modulo this, so that no sum or difference of two can overflow.
 constexpr std::uint64_t most_seconds = std::uint64_t{1} << 32;
-constexpr std::uint32_t erf_link = 197;
+/// A record's headers and options take no more than this.
+constexpr std::size_t longest_overhead = 1024;
+
+/// These are from tcpdump.org's list of link-layer header types.
+enum LinkNumber : std::uint32_t {
+  ethernet_link = 1,
+  old_raw_link = 12,
+  raw_link = 101,
+  cooked_link = 113,
+  erf_link = 197,
+  ipv4_link = 228,
+  ipv6_link = 229,
+  cooked_v2_link = 276
+};
 
 /// Reads fields in the byte order of the host that wrote a file.
 struct ByteOrder {
@@ -42,12 +55,12 @@ Duration time_of(std::uint64_t seconds, std::uint64_t nanoseconds) {
   return std::chrono::seconds(seconds % most_seconds) + Duration(nanoseconds);
 }
 
-/// The numbers are those of tcpdump.org's list of link-layer header types.
 LinkType link_of(std::uint32_t number) {
-  if (number == 1) return LinkType::ethernet;
-  if (number == 113) return LinkType::linux_cooked;
-  if (number == 276) return LinkType::linux_cooked_v2;
-  const bool is_raw = number == 12 || number == 101 || number == 228 || number == 229;
+  if (number == ethernet_link) return LinkType::ethernet;
+  if (number == cooked_link) return LinkType::linux_cooked;
+  if (number == cooked_v2_link) return LinkType::linux_cooked_v2;
+  const bool is_raw =
+      number == old_raw_link || number == raw_link || number == ipv4_link || number == ipv6_link;
   return is_raw ? LinkType::raw_ip : LinkType::unknown;
 }
 
@@ -90,6 +103,10 @@ class Erf final : public CaptureFormat {
   std::size_t record_size(Bytes head) override {
     return checked_size(load<std::uint16_t>(head, 10), header_size);
   }
+  bool may_be_cut(Bytes start) const override {
+    return start.size() < header_size ||
+           load<std::size_t, 2>(start, 10) <= load<std::size_t, 2>(start, 14) + longest_overhead;
+  }
   bool read(Bytes record, CapturedFrame& frame) override { return read_record(record, frame); }
 
  private:
@@ -102,9 +119,14 @@ class Erf final : public CaptureFormat {
   static constexpr std::size_t largest_frame = 16384;
   static constexpr auto unknown = LinkType::unknown;
 
+  /// The later types of Ethernet add a colour or a hash to the first.
+  static constexpr std::array ethernet_types{2U, 11U, 16U, 20U};
+  static constexpr unsigned ipv4_type = 22;
+  static constexpr unsigned ipv6_type = 23;
+
   static LinkType link_of_type(unsigned type) {
-    if (type == 2 || type == 11 || type == 16 || type == 20) return LinkType::ethernet;
-    return type == 22 || type == 23 ? LinkType::raw_ip : unknown;
+    if (std::ranges::count(ethernet_types, type) != 0) return LinkType::ethernet;
+    return type == ipv4_type || type == ipv6_type ? LinkType::raw_ip : unknown;
   }
 };
 
@@ -122,6 +144,9 @@ class Pcap final : public CaptureFormat {
   std::size_t record_size(Bytes head) override {
     if (!link_number_) return start_size;
     return checked_size(header_size_ + order_.word(head, 8), header_size_);
+  }
+  bool may_be_cut(Bytes start) const override {
+    return start.size() < header_size_ || order_.word(start, 8) <= order_.word(start, 12);
   }
 
   bool read(Bytes record, CapturedFrame& frame) override {
@@ -167,6 +192,13 @@ class Pcapng final : public CaptureFormat {
   std::size_t record_size(Bytes head) override {
     if (order_.word(head, 0) == section_header) order_.is_big = head[8] == magic >> 24;
     return checked_size(order_.word(head, 4), head_size);
+  }
+  bool may_be_cut(Bytes start) const override {
+    constexpr std::size_t length_offset = 24;
+    if (start.size() < length_offset + 4) return true;
+    const bool is_packet = order_.word(start, 0) == enhanced_packet;
+    const std::size_t length = is_packet ? order_.word(start, length_offset) : 0;
+    return order_.word(start, 4) <= length + longest_overhead;
   }
 
   bool read(Bytes record, CapturedFrame& frame) override {

@@ -20,6 +20,8 @@ class CaptureFormat {
   virtual ~CaptureFormat() = default;
   /// Returns the size of the record with this head. Throws InputError if no record can have that.
   virtual std::size_t record_size(Bytes head) = 0;
+  /// Returns whether a record that the file ends in has lengths that agree. If not, it is damaged.
+  virtual bool may_be_cut(Bytes start) const = 0;
   /// Reads a whole record, and returns whether it is a frame. Throws InputError.
   virtual bool read(Bytes record, CapturedFrame& frame) = 0;
 };

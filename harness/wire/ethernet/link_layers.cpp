@@ -43,14 +43,23 @@ bool open_tags(NetworkPacket& packet) {
 }
 
 /// `tcpdump -i any` writes this header, which says on which interface and which way a packet went.
-bool open_cooked(NetworkPacket& packet, Bytes frame, bool is_version_2) {
+struct CookedHeader {
+  std::size_t size;
+  std::size_t type_offset;
+  std::size_t direction_offset;
+  std::optional<std::size_t> index_offset;
+};
+constexpr CookedHeader cooked_v1{.size = 16, .type_offset = 14, .direction_offset = 1};
+constexpr CookedHeader cooked_v2{
+    .size = 20, .type_offset = 0, .direction_offset = 10, .index_offset = 4};
+
+bool open_cooked(NetworkPacket& packet, Bytes frame, const CookedHeader& header) {
   constexpr std::uint8_t outgoing = 4;
-  const std::size_t size = is_version_2 ? 20 : 16;
-  if (frame.size() < size) return false;
-  packet.type = load<EtherType>(frame, is_version_2 ? 0 : 14);
-  packet.payload = frame.subspan(size);
-  const std::uint64_t index = is_version_2 ? load<std::uint32_t>(frame, 4) : 0;
-  packet.interface = 2 * index + (frame[is_version_2 ? 10 : 1] == outgoing ? 1 : 0);
+  if (frame.size() < header.size) return false;
+  packet.type = load<EtherType>(frame, header.type_offset);
+  packet.payload = frame.subspan(header.size);
+  const auto index = header.index_offset ? load<std::uint32_t>(frame, *header.index_offset) : 0;
+  packet.interface = 2UL * index + (frame[header.direction_offset] == outgoing ? 1 : 0);
   return open_tags(packet);
 }
 
@@ -75,7 +84,7 @@ std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, bool snapped)
     is_whole = !frame.empty();
     packet->type = is_whole && frame[0] >> 4 == 4 ? EtherType::ipv4 : EtherType::ipv6;
   } else if (link != LinkType::unknown) {
-    is_whole = open_cooked(*packet, frame, link == LinkType::linux_cooked_v2);
+    is_whole = open_cooked(*packet, frame, link == LinkType::linux_cooked ? cooked_v1 : cooked_v2);
   }
   if (!is_whole) packet.reset();
   return packet;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "harness/wire/ethernet/ethernet.h"
+#include "harness/wire/ip/ip.h"
 
 namespace wireproof {
 
@@ -22,13 +22,14 @@ struct NetworkPacket {
   bool is_directly_in_srv6 = false;  ///< No other header lies between `srv6` and `payload`.
   bool snapped = false;    ///< The capture or a mirror may have kept only the start of the packet.
   bool is_sample = false;  ///< It is one of the few packets that sFlow picked out.
-  /// Connections with the same addresses are kept apart by this number. A TapFilter sets it.
+  /// Connections with the same addresses are kept apart by this number.
   std::uint16_t tenant = 0;
   // These are hashes of what the headers around the packet said.
   std::uint64_t interface = 0;  ///< It stands for where the packet was captured, and which way.
   std::uint64_t hop = 0;        ///< It stands for the MAC addresses and the tunnels' hop limits.
   std::uint64_t network = 0;    ///< It stands for the VLANs, VNIs, GRE keys and MPLS labels.
 
+  std::optional<IpPacket> ip() const { return decode_ip({.type = type, .payload = payload}); }
   /// Returns the SRv6 packet that directly holds this one, or else this one.
   NetworkPacket with_srv6() const {
     auto outer = *this;

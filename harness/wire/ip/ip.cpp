@@ -7,7 +7,6 @@ namespace wireproof {
 namespace {
 
 constexpr std::uint16_t dont_fragment = 0x4000;
-constexpr std::size_t ipv4_checksum_offset = 10;
 
 std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
 

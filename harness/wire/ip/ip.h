@@ -38,6 +38,8 @@ struct IpPacket {
   std::size_t missing = 0;  ///< by how much the frame ended before that end
 };
 
+inline constexpr std::size_t ipv4_checksum_offset = 10;
+
 constexpr std::size_t ip_header_size(IpVersion version) {
   return version == IpVersion::v4 ? 20 : 40;
 }

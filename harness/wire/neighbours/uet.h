@@ -73,7 +73,7 @@ struct UetHeaders {
   std::uint16_t piece_length = 0;
   std::uint32_t message_length = 0;
   std::uint8_t return_code = 0;
-  std::uint32_t argument = 0;  ///< of a control packet; in a Clear Command, the PSN to clear
+  std::uint32_t argument = 0;  ///< A control packet has it. A Clear Command's is the PSN to clear.
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool is_ordered() const { return type == rod || type == rod_cc; }

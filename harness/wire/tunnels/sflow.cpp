@@ -12,6 +12,9 @@ constexpr std::uint32_t sflow_version = 5;
 constexpr std::size_t xdr_word = 4;
 
 enum SampleFormat : std::uint32_t { flow_sample = 1, expanded_flow_sample = 3, discard = 5 };
+// So many words name the source and the ports, before the count of records.
+constexpr std::size_t sample_words = 7;
+constexpr std::size_t expanded_words = 10;
 constexpr std::uint32_t raw_header_record = 1;
 enum HeaderProtocol : std::uint32_t { of_ethernet = 1, of_ipv4 = 11, of_ipv6 = 12 };
 
@@ -46,19 +49,20 @@ void read_raw_header(XdrReader record, SflowDatagram& datagram) {
 
 void read_sample(std::uint32_t format, XdrReader sample, SflowDatagram& datagram) {
   if (format != flow_sample && format != expanded_flow_sample && format != discard) return;
-  const std::size_t words_before_records = format == expanded_flow_sample ? 10 : 7;
+  const auto words_before_records = format == expanded_flow_sample ? expanded_words : sample_words;
   sample.take(words_before_records * xdr_word);
   for (auto records = sample.word(); records != 0 && !sample.is_cut; --records) {
     const auto record_format = sample.word();
     const auto body = sample.string();
     if (record_format == raw_header_record) read_raw_header({body}, datagram);
   }
+  datagram.is_cut = datagram.is_cut || sample.is_cut;
 }
 
 }  // namespace
 
 std::optional<SflowDatagram> decode_sflow(const NetworkPacket& packet) {
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   const auto udp = ip && !is_later_fragment(*ip) ? decode_udp(*ip) : std::nullopt;
   if (!udp || udp->header.destination_port != sflow_port) return std::nullopt;
   XdrReader reader{udp->payload};
@@ -71,7 +75,7 @@ std::optional<SflowDatagram> decode_sflow(const NetworkPacket& packet) {
     const auto format = reader.word();
     read_sample(format, {reader.string()}, datagram);
   }
-  datagram.is_cut = reader.is_cut;
+  datagram.is_cut = datagram.is_cut || reader.is_cut;
   return datagram;
 }
 

@@ -98,13 +98,13 @@ Content open_gre(Bytes gre) {
 }
 
 /// RFC 7348. The generic protocol extension adds a flag, and the next protocol in byte 3.
-Content open_vxlan(Bytes header) {
+Content open_vxlan(Bytes header, bool is_extended) {
   constexpr unsigned has_vni = 0x08;
   constexpr unsigned has_next_protocol = 0x04;
   constexpr std::size_t size = 8;
   constexpr std::array next_types{EtherType{}, EtherType::ipv4, EtherType::ipv6, bridged_ethernet};
   if (header.size() < size) return cut_tunnel;
-  const bool names_next = (header[0] & has_next_protocol) != 0;
+  const bool names_next = is_extended && (header[0] & has_next_protocol) != 0;
   if ((header[0] & has_vni) == 0 || (names_next && header[3] >= next_types.size()))
     return no_tunnel;
   const auto type = names_next ? next_types[header[3]] : bridged_ethernet;
@@ -139,9 +139,10 @@ Content open_udp(Bytes udp) {
   const auto payload = udp.subspan(udp_header_size);
   switch (load<std::uint16_t>(udp, 2)) {
     case vxlan:
-    case vxlan_gpe:
     case linux_vxlan:
-      return open_vxlan(payload);
+      return open_vxlan(payload, /*is_extended=*/false);
+    case vxlan_gpe:
+      return open_vxlan(payload, /*is_extended=*/true);
     case geneve:
       return open_geneve(payload);
     case gre_in_udp:
@@ -180,8 +181,8 @@ enum class Step { opened, innermost, cut };
 Step enter(NetworkPacket& packet, const Content& content) {
   if (content.kind == Content::Kind::cut) return Step::cut;
   if (content.network != 0) packet.network = mix_in(packet.network, content.network);
-  // A mirror may cut what it copies, and few say so.
-  if (content.is_mirror) packet.snapped = true;
+  // A mirror may cut what it copies, and few say so. With a key, it is more likely an overlay.
+  if (content.is_mirror && content.network == 0) packet.snapped = true;
   if (content.kind == Content::Kind::ethernet)
     return open_ethernet(packet, content.bytes) ? Step::opened : Step::cut;
   if (!packet.ethernet.empty())
@@ -195,7 +196,7 @@ Step open_one(NetworkPacket& packet, Depth depth) {
   if (packet.type == mpls && depth == Depth::tunnels)
     return enter(packet, open_mpls(packet.payload));
   if (is_plain_udp(packet)) return Step::innermost;
-  const auto ip = decode_ip({.type = packet.type, .payload = packet.payload});
+  const auto ip = packet.ip();
   if (!ip || is_later_fragment(*ip)) return Step::innermost;
   const auto next = after_routing_headers(*ip);
   const auto content = next ? content_of(*next) : cut_tunnel;

@@ -11,7 +11,6 @@ using Spoil = std::function<Buffer(const RocePath& path, RocePacket write)>;
 // RFC 791 §3.1 gives these fields of the IPv4 header.
 constexpr std::size_t total_length_offset = 2;
 constexpr std::size_t flags_offset = 6;
-constexpr std::size_t header_checksum_offset = 10;
 constexpr std::uint16_t more_fragments = 0x2000;
 constexpr std::uint8_t ihl_mask = 0x0f;
 constexpr std::uint8_t no_operation = 1;
@@ -33,7 +32,7 @@ void read_sizes(RoceDialogue& dialogue) {
 
 std::uint16_t header_checksum(const ReceivedPacket& packet) {
   const auto ip = decode_ip(decode_ethernet(packet.frame).value()).value();
-  return load<std::uint16_t>(ip.bytes, header_checksum_offset);
+  return load<std::uint16_t>(ip.bytes, ipv4_checksum_offset);
 }
 
 /// Returns the response to a READ of at most one packet, which is the tester's `index`th request.
