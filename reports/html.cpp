@@ -230,7 +230,7 @@ std::string encode_html(const RunResult& run) {
   set_devices(page, run);
   set_script(page);
   page.set("style", report_file("report.css"));
-  for (const std::string part : {"finding", "case", "pairs", "charts"})
+  for (const std::string part : {"finding", "case", "pairs", "plots"})
     page.set(part, kainjow::mustache::partial([=] { return report_file(part + ".mustache"); }));
   kainjow::mustache::mustache layout(report_file("report.mustache"));
   return layout.render(page);

@@ -44,10 +44,11 @@ std::string leading_cause(const CaseResult& result) {
     return finding.verdict == result.verdict && !finding.cause.empty();
   });
   if (explained != result.findings.end()) return explained->cause;
-  const auto failure = std::ranges::find(result.findings, Verdict::fail, &Finding::verdict);
-  if (failure == result.findings.end() || !result.reason.empty()) return "";
-  return result.capture_file.empty() ? failure->observed
-                                     : "It breaks " + failure->requirement + ".";
+  const auto first = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
+  if (first == result.findings.end() || !result.reason.empty()) return "";
+  const bool is_live_failure = result.verdict == Verdict::fail && result.capture_file.empty();
+  if (is_live_failure) return first->observed;
+  return result.verdict > Verdict::pass ? "See " + first->requirement + "." : "";
 }
 
 std::string unset_limits_line(const RunResult& run) {

@@ -62,6 +62,8 @@ void RequestRing::add(const SeenRequest& request, std::optional<Psn> acknowledge
     }
   }
   slot_of(request.psn) = request;
+  // Among many flows, the slots ahead have left the cache since their last turn.
+  __builtin_prefetch(&slot_of(request.psn + 2));
 }
 
 Flow::PsnCount Flow::read_span(std::uint32_t length) const {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/base/units.h"
 #include "harness/wire/roce/roce.h"
 
 namespace wireproof {
@@ -22,6 +21,8 @@ constexpr unsigned most_retries = 7;
 constexpr unsigned retries_of_no_requester = 64;
 /// A capture that has shown a connection's ACKs is not likely to miss them for so many resends.
 constexpr unsigned telling_retries = 2;
+/// Nor is it likely to miss every ACK for so many messages.
+constexpr unsigned telling_messages = 16;
 /// A requester that is silent for this long after a resend has given up.
 constexpr Duration time_to_give_up = 1s;
 /// No requester goes on for longer than this while nothing is acknowledged.
@@ -79,6 +80,7 @@ void ConnectionLog::add_data(Time time, std::uint32_t psn, std::size_t bytes, bo
   bytes_ += bytes;
   if (ends_message) {
     ++messages_;
+    if (messages_since_ack_ != UINT8_MAX) ++messages_since_ack_;
     waiting_since_ = std::min(waiting_since_, time);
   }
   // Where the capture has no feedback, new data is the only sign that a resend got through.
@@ -108,6 +110,7 @@ void ConnectionLog::add_ack(Time time, std::uint32_t psn, bool advances, bool le
   if (advances || Psn(psn) - Psn(retried_psn_) >= 0) retries_ = 0;
   if (!advances) return;
   was_acknowledged_ = true;
+  messages_since_ack_ = 0;
   last_ = last_progress_ = time;
   if (waiting_since_ != never) longest_stall_ = std::max(longest_stall_, time - waiting_since_);
   waiting_since_ = leaves_nothing_open || waiting_since_ == never ? never : time;
@@ -130,9 +133,11 @@ Duration ConnectionLog::unanswered_for() const {
 }
 
 bool ConnectionLog::has_died(Time now) const {
+  if (unanswered_for() > longest_wait) return true;
   const bool has_given_up = now - last_ > time_to_give_up;
-  if (was_acknowledged_)
-    return retries_ >= (has_given_up ? 1 : telling_retries) || unanswered_for() > longest_wait;
+  if (was_acknowledged_ && has_given_up)
+    return retries_ != 0 || (messages_since_ack_ >= telling_messages && !had_fatal_nak);
+  if (was_acknowledged_) return retries_ >= telling_retries;
   if (retries_ > retries_of_no_requester) return false;
   return retries_ >= most_retries || (retries_ > telling_retries && has_given_up);
 }
@@ -223,11 +228,11 @@ void ConnectionTable::publish(CaseResult& result) {
   if (died_ == 0) return;
   const auto& first = worst_.front();
   const auto& log = first.log;
-  const auto how = log.retries_ == 0
-                       ? fmt::format("nothing from {} was acknowledged for {}", name_of(first),
-                                     format_duration(log.unanswered_for()))
-                       : fmt::format("PSN {} from {} was sent {} times and never acknowledged",
-                                     log.retried_psn_, name_of(first), log.retries_ + 1);
+  const auto how =
+      log.retries_ == 0
+          ? fmt::format("the last messages from {} were never acknowledged", name_of(first))
+          : fmt::format("PSN {} from {} was sent {} times and never acknowledged", log.retried_psn_,
+                        name_of(first), log.retries_ + 1);
   const auto which = died_ == 1 ? "a connection" : fmt::format("{} connections", died_);
   result.conclude(Verdict::inconclusive, fmt::format("{} died: {}", which, how));
 }

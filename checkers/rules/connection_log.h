@@ -73,6 +73,7 @@ class ConnectionLog {
   std::uint32_t naks_ = 0;
   std::uint32_t retried_psn_ = 0;
   std::uint16_t retries_ = 0;  ///< It counts the resends of `retried_psn_` that had no answer.
+  std::uint8_t messages_since_ack_ = 0;
   bool was_acknowledged_ = false;
 };
 

@@ -291,7 +291,8 @@ def test_the_table_puts_the_worst_connection_first_and_plots_it(judge):
         "goodput": 3 * 256 * 8 / 48e-6})
     [chart] = done.case["charts"]
     assert {series["label"]: series["y"] for series in chart["series"]}["resent"] == [0, 1]
-    assert "198.18.0.1 to 198.18.0.2, QP 0x7" in (done.folder / "report.html").read_text()
+    page = (done.folder / "report.html").read_text()
+    assert "198.18.0.1 to 198.18.0.2, QP 0x7" in page and "line c1 dots" in page
 
 
 @pytest.mark.parametrize("rounds, rule", [
