@@ -31,6 +31,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(cereal REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(CLI11 REQUIRED)
 # The system's Python is the one that has Scapy; another may come first on the path.
@@ -62,7 +63,7 @@ wireproof_folder(harness/ports PUBLIC config results PRIVATE PkgConfig::DPDK Pkg
 target_compile_definitions(ports PRIVATE ALLOW_EXPERIMENTAL_API) # for rte_eth_read_clock
 wireproof_folder(harness/devices PUBLIC config PRIVATE nlohmann_json::nlohmann_json
                  pugixml::pugixml PkgConfig::NETCONF PkgConfig::YANG PkgConfig::CURL)
-wireproof_folder(harness/run PUBLIC devices ports)
+wireproof_folder(harness/run PUBLIC devices ports cereal::cereal)
 wireproof_folder(generators PUBLIC run)
 wireproof_folder(checkers PUBLIC run)
 wireproof_folder(reports PUBLIC results PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml

@@ -117,19 +117,21 @@ void connect_devices(Rig& rig, const TestbedArguments& arguments) {
 }
 
 void connect_ports(Rig& rig) {
-  if (is_model(rig) || rig.testbed.ports.empty()) return;
+  if (is_model(rig)) return;
   const auto& testbed = rig.testbed;
   for (const auto& port : testbed.ports) {
     if (!port.dpdk.empty()) continue;
     throw InputError(port.where + ": 'dpdk' is missing: give a PCI address or a virtual device");
   }
+  const auto own_ports = testbed.own_ports();
   const auto bypasses_dpdk = [&](const PortConfig& port) {
-    return has_own_socket(port, testbed.ports);
+    return has_own_socket(port, own_ports);
   };
-  auto of_dpdk = testbed.ports;
+  auto of_dpdk = own_ports;
   std::erase_if(of_dpdk, bypasses_dpdk);
   if (!of_dpdk.empty()) start_dpdk(of_dpdk, testbed.tester.eal);
   for (const auto& port : testbed.ports) {
+    if (!port.is_on_this_host()) continue;
     const auto folder = interface_behind(port.dpdk) ? state_folder(testbed) : "";
     const auto open = bypasses_dpdk(port) ? open_packet_socket : open_dpdk_port;
     rig.ports[port.name] = open(port, *rig.loop, folder);

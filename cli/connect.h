@@ -24,6 +24,7 @@ inline bool is_model(const Rig& rig) { return rig.testbed.evidence == "model"; }
 /// all that it needs. Nothing is contacted yet.
 void connect_devices(Rig& rig, const TestbedArguments& arguments);
 
+/// Opens the ports of this tester host.
 void connect_ports(Rig& rig);
 
 /// Gives the rig devices that have the real ones' commands, and print them instead.

@@ -1,19 +1,57 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/connect.h"
+#include "cli/core_checks.h"
 #include "cli/results_folder.h"
+#include "cli/workers.h"
 #include "harness/ports/host_checks.h"
+#include "harness/run/host_calls.h"
 #include "harness/run/lab_checks.h"
 #include "reports/text.h"
 
 namespace wireproof {
+
+WIREPROOF_SEND_FIELDS(Diagnosis, verdict, subject, text, fix)
+
 namespace {
 
-/// Returns whether nothing stands in the way of opening the ports.
-bool report_host(const Testbed& testbed, const Diagnose& report) {
-  const auto found = check_host(testbed);
+constexpr HostCall<Nothing, std::vector<Diagnosis>> check_host_call{"check the host"};
+constexpr HostCall<Nothing, std::vector<Diagnosis>> check_cores_call{"check the cores"};
+
+std::vector<Diagnosis> check_own_host(Testbed testbed) {
+  const bool has_ports = !testbed.ports.empty();
+  testbed.ports = testbed.own_ports();
+  // A host that only leads the others needs nothing of what is checked.
+  if (has_ports && testbed.ports.empty()) return {};
+  return check_host(testbed);
+}
+
+/// Reports what this tester host has `found`, and what each other one finds in `call`. Returns
+/// whether there was no error.
+bool report_hosts(std::vector<Diagnosis> found, HostCall<Nothing, std::vector<Diagnosis>> call,
+                  const Rig& rig, const Diagnose& report) {
+  for (auto& each : found) each.subject += rig.hosts ? " on " + own_host_name() : "";
+  std::size_t worker = 0;
+  for (auto& theirs : ask_workers(rig, call)) {
+    const auto host = rig.hosts->host_of(++worker);
+    for (auto& each : theirs) each.subject += " on " + host;
+    found.insert(found.end(), theirs.begin(), theirs.end());
+  }
   std::ranges::for_each(found, report);
   return std::ranges::count(found, Verdict::error, &Diagnosis::verdict) == 0;
+}
+
+/// One process can examine only the ports of its own host.
+void leave_out_other_hosts(Testbed& testbed, const Diagnose& report) {
+  std::vector<std::string> names;
+  for (const auto& port : testbed.ports) {
+    if (!port.is_on_this_host()) names.push_back(port.name + " on " + port.host);
+  }
+  if (names.empty()) return;
+  report({Verdict::warn, "tester hosts",
+          fmt::format("these ports were not examined: {}", fmt::join(names, ", ")),
+          "start doctor on every host, with mpirun or srun"});
+  testbed.ports = testbed.own_ports();
 }
 
 /// Returns whether `step` worked.
@@ -28,11 +66,13 @@ bool attempt(const std::function<void()>& step, const char* subject, const char*
   }
 }
 
-void examine(const TestbedArguments& arguments, const Diagnose& report) {
-  require_testbed_settings(arguments);
-  auto rig = load_rig(arguments);
+void examine(Rig& rig, const TestbedArguments& arguments, const Diagnose& report) {
   connect_devices(rig, arguments);
-  const bool host_is_ready = report_host(rig.testbed, report);
+  if (!rig.hosts) leave_out_other_hosts(rig.testbed, report);
+  const auto* hosts_fix = "start one process on each host, with the same build and testbed file";
+  if (!attempt([&] { check_workers(rig); }, "tester hosts", hosts_fix, report)) return;
+  const bool hosts_are_ready =
+      report_hosts(check_own_host(rig.testbed), check_host_call, rig, report);
   if (!attempt([&] { take_testbed(rig); }, "lock",
                "wait for the other run, or check that tester.state-folder can be written",
                report)) {
@@ -40,11 +80,16 @@ void examine(const TestbedArguments& arguments, const Diagnose& report) {
   }
   for (const auto& doubt : journals_in_doubt(rig)) report({Verdict::error, "journal", doubt});
   const auto silent = check_devices(rig, report);
-  if (host_is_ready && attempt([&] { connect_ports(rig); }, "DPDK",
-                               "check each port's 'dpdk', 'mtu' and 'queues'; tester.eal: "
-                               "[--log-level=debug] makes DPDK say more",
-                               report)) {
+  const auto open_ports = [&] {
+    connect_ports(rig);
+    connect_workers(rig);
+  };
+  if (hosts_are_ready && attempt(open_ports, "DPDK",
+                                 "check each port's 'dpdk', 'mtu' and 'queues'; tester.eal: "
+                                 "[--log-level=debug] makes DPDK say more",
+                                 report)) {
     check_cabling(rig, silent, report);
+    report_hosts(check_cores(rig), check_cores_call, rig, report);
   }
 }
 
@@ -59,9 +104,15 @@ int doctor_command(const TestbedArguments& arguments) {
                               found.fix.empty() ? "" : "       fix: " + found.fix + "\n")));
   };
   if (arguments.name.empty()) {
-    report_host({}, report);
+    std::ranges::for_each(check_host({}), report);
   } else {
-    examine(arguments, report);
+    require_testbed_settings(arguments);
+    auto rig = load_rig(arguments);
+    HostServices services;
+    services.offer(check_host_call, [&] { return check_own_host(rig.testbed); });
+    services.offer(check_cores_call, [&] { return check_cores(rig); });
+    if (serve_as_worker(rig, services)) return 0;
+    examine(rig, arguments, report);
   }
   say(fmt::format("\nErrors: {}. Warnings: {}.\n", counts[Verdict::error], counts[Verdict::warn]));
   return counts[Verdict::error] == 0 ? 0 : 3;

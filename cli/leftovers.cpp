@@ -40,6 +40,15 @@ std::string port_identity(const PortConfig& port) {
   return interface ? interface_identity(*interface) : "";
 }
 
+std::map<std::string, std::string> ports_to_lock(const Testbed& testbed) {
+  std::map<std::string, std::string> parts;
+  for (const auto& port : testbed.own_ports()) {
+    const auto identity = port_identity(port);
+    if (!identity.empty()) parts[stable_hash(identity)] = "the port " + port.name;
+  }
+  return parts;
+}
+
 /// A model has no state folder, and neither has the dry run of a built-in lab.
 bool has_state(const Rig& rig) { return !is_model(rig) && !rig.testbed.file.empty(); }
 
@@ -201,7 +210,7 @@ void await_commands_of(const JournalFile& file, Rig& rig) {
 /// Returns whether a port had been left with other settings.
 bool restore_ports(const Rig& rig) {
   bool found = false;
-  for (const auto& port : rig.testbed.ports) {
+  for (const auto& port : rig.testbed.own_ports()) {
     const auto interface = interface_behind(port.dpdk);
     if (!interface || !SavedInterface::is_saved(*interface, state_folder(rig.testbed))) continue;
     say(printable("Giving " + *interface + " its MTU and promiscuous mode back\n"));
@@ -244,17 +253,17 @@ void take_testbed(Rig& rig) {
   if (is_model(rig)) return;
   const auto& testbed = rig.testbed;
   const auto identities = identify_devices(testbed);
-  std::map<std::string, std::string> parts;
+  auto parts = ports_to_lock(testbed);
   for (const auto& [name, identity] : identities) parts[identity.id] = "the device " + name;
-  for (const auto& port : testbed.ports) {
-    const auto identity = port_identity(port);
-    if (!identity.empty()) parts[stable_hash(identity)] = "the port " + port.name;
-  }
   rig.lock = std::make_unique<TestbedLock>(state_folder(testbed), parts);
   rig.journal = open_journal(testbed, identities);
   for (auto& [name, device] : rig.devices) {
     device.keep_receipts_in(device_file(testbed, identities.at(name).id, ".command"));
   }
+}
+
+void take_own_ports(Rig& rig) {
+  rig.lock = std::make_unique<TestbedLock>(state_folder(rig.testbed), ports_to_lock(rig.testbed));
 }
 
 void read_journal(Rig& rig) {

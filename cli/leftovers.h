@@ -13,6 +13,9 @@ namespace wireproof {
 /// if another run holds one of them.
 void take_testbed(Rig& rig);
 
+/// Takes the lock on this host's ports alone, for a worker. Throws as `take_testbed` does.
+void take_own_ports(Rig& rig);
+
 /// Reads the journal for a dry run, which takes no lock and writes nothing.
 void read_journal(Rig& rig);
 

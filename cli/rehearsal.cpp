@@ -122,7 +122,8 @@ void tell_of_start(Rig& rig) {
     say_action(name + ": reaches the agent through " + nic->serial + shell_command(nic->agent));
   }
   for (const auto& port : rig.testbed.ports)
-    say_action("opens the port " + port.name + " " + port.dpdk);
+    say_action("opens the port " + port.name + " " + port.dpdk +
+               (port.host.empty() ? "" : " on " + port.host));
   say("Around each case, and each second under streams\n");
   for (const auto& [name, interfaces] : rig.counted_interfaces()) {
     rig.devices.at(name).link_counters(interfaces);

@@ -54,10 +54,10 @@ std::vector<std::string> roles_of(const Testbed& testbed) {
     for (const auto& entry : entries)
       roles.insert(roles.end(), entry.roles.begin(), entry.roles.end());
   };
-  add(testbed.ports_of_all_hosts());
+  add(testbed.ports);
   add(testbed.devices);
   add(testbed.links);
-  for (const auto& port : testbed.ports_of_all_hosts()) roles.push_back(port.name);
+  for (const auto& port : testbed.ports) roles.push_back(port.name);
   return roles;
 }
 

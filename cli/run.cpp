@@ -7,10 +7,9 @@
 #include "cli/request_checks.h"
 #include "cli/results_folder.h"
 #include "cli/selection.h"
-#include "engine/peers/collectives/job.h"
+#include "cli/workers.h"
 #include "fixtures/testbeds.h"
 #include "harness/base/nearest.h"
-#include "harness/ports/mpi_communicator.h"
 #include "harness/run/inventory.h"
 #include "reports/folder.h"
 
@@ -62,21 +61,10 @@ void prepare(Rig& rig, const TestbedArguments& arguments, const Gate& gate, RunR
     run.checks.push_back(check);
     throw TesterError(check.text);
   }
-  connect_ports(rig);
   check_workers(rig);
+  connect_ports(rig);
+  connect_workers(rig);
   run.clock = describe_clock(rig);
-}
-
-/// Returns true in a helper, once it has been dismissed.
-bool serve_as_worker(Rig& rig) {
-  if (!is_one_of_several()) return false;
-  if (rig.testbed.spread_ports.empty())
-    throw InputError("several processes were started, and no port of the testbed has a 'host'");
-  rig.communicator = join_mpi_world();
-  if (rig.communicator->is_leader()) return false;
-  rig.loop = std::make_unique<RealLoop>(rig.testbed.tester.cpus);
-  help_leader(rig, [&] { connect_ports(rig); });
-  return true;
 }
 
 }  // namespace

@@ -33,6 +33,13 @@ class Histogram {
   /// Where the smallest value lies that at least `share` of all values do not exceed.
   Range quantile(double share) const;
 
+  /// Lets it travel between tester hosts.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    auto& [bits, buckets] = *this;
+    archive(bits, buckets);
+  }
+
  private:
   static constexpr std::size_t fine_bits = 7;
   static constexpr std::size_t coarse_bits = 5;

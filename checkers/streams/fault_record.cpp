@@ -17,10 +17,14 @@ Time last_anomaly(const TrafficRecord& traffic, std::uint16_t phase) {
 }
 
 /// From the change, which lies between its command and its confirmation, to the last impairment.
-Estimate convergence(const Change& change, Time settled, const Outage& outage) {
-  const auto high = to_seconds(settled - change.sent);
-  const auto low = std::max(to_seconds(settled - change.confirmed) - outage.worst.uncertainty(),
-                            std::min(outage.worst.low, high));
+Estimate convergence(const TrafficRecord& traffic, const Change& change, Time settled,
+                     const Outage& outage) {
+  // The change is timed by the leading tester host, and `settled` by the host that sent.
+  const auto clocks =
+      std::ranges::max_element(traffic.streams, {}, &StreamRecord::clock_error)->clock_error;
+  const auto high = to_seconds(settled + clocks - change.sent);
+  const auto least = to_seconds(settled - clocks - change.confirmed) - outage.worst.uncertainty();
+  const auto low = std::max(least, std::min(outage.worst.low, high));
   return {(low + high) / 2, low, high};
 }
 
@@ -67,7 +71,8 @@ FaultRecord record_fault(const TrafficRecord& traffic, const FaultEvent& event,
 
   const auto settled = last_anomaly(traffic, event.phase);
   if (event.recovered && !event.undone && settled > event.applied.sent) {
-    record.metrics["convergence"] = metric(convergence(event.applied, settled, outage), "s");
+    record.metrics["convergence"] =
+        metric(convergence(traffic, event.applied, settled, outage), "s");
   }
   const auto last = std::max(settled, event.undone.value_or(event.applied).confirmed);
   const auto margin = std::max<Duration>(100ms, (last - event.applied.sent) / 10);

@@ -31,7 +31,8 @@ Estimate latency_of(const StreamRecord& stream, const Phases& phases, double sha
     wait = std::max(wait, sender_wait(stream, stream.sent.phases[phase]));
   const auto high = to_seconds(stream.received.latency_at_most.quantile(share).high);
   const auto low = stream.received.latency_at_least.quantile(share).low - stream.timestamp_error;
-  return {high, std::max(to_seconds(low) - wait, 0.0), high};
+  const auto clocks = to_seconds(stream.clock_error);
+  return {high, std::max(to_seconds(low) - wait - clocks, 0.0), high + clocks};
 }
 
 /// `planned` is how many seconds the phase's packets were to take.
@@ -50,7 +51,8 @@ Estimate phase_rate(const StreamRecord& stream, std::uint16_t phase, double plan
   const auto on_time = series.rate(seen.first_arrival, seen.first_arrival + from_seconds(planned));
   const auto rate = std::min(bits / planned, std::max(bits / std::max(planned, taken), on_time));
   if (stream.sent.phases[phase].backed_up) return {rate, rate, bits / planned};
-  const auto stalls = to_seconds(stream.sent.phases[phase].lateness + seen.slack);
+  const auto stalls =
+      to_seconds(stream.sent.phases[phase].lateness + seen.slack + 2 * stream.clock_error);
   return {rate, rate, std::min(bits / planned, rate * (1 + stalls / planned))};
 }
 

@@ -41,6 +41,8 @@ struct StreamRecord {
   std::string obstacle;
   /// For each other port at which packets of the steady phases arrived, this holds how many.
   std::map<std::string, std::uint64_t> strays;
+  /// On several tester hosts, a time at either port can be out by this much, and so can a latency.
+  Duration clock_error{};
 
   /// Returns words such as "from host1 to host2".
   std::string route() const { return "from " + from + " to " + to; }

@@ -32,10 +32,14 @@ bool is_for_neighbour_discovery(Bytes frame) {
 
 }  // namespace
 
-PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role)
+PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role,
+                     Reach reach)
     : attempt_(attempt), role_(role) {
   const auto& rig = attempt.rig;
   if (ports.size() > most_ports) throw Unsupported("an endpoint has more than 8 ports");
+  for (const auto* config : ports) {
+    if (reach == Reach::own_host && !config->is_on_this_host()) throw lack_of_own_port(*config);
+  }
   for (const auto* config : ports) rig.await_link(*config);
   for (const auto* config : ports) {
     auto neighbour = rig.neighbour(*config);
@@ -49,7 +53,7 @@ PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& por
                   .link = {.source = neighbour.mac, .vlan = neighbour.vlan}};
     const auto answers = role == Role::transparent ? std::nullopt : std::optional(neighbour);
     for (std::size_t index = 0; index < config->queues; ++index)
-      member.readers.emplace_back(member.port->queue(index), answers, member.log);
+      member.readers.emplace_back(member.port->probe_queue(index), answers, member.log);
     attempt.watch.cover(*config);
     members_.push_back(std::move(member));
   }
@@ -170,7 +174,7 @@ void PortGroup::send(std::size_t port, Buffer frame) {
 bool PortGroup::try_send(std::size_t port, Bytes frame) {
   auto& member = members_.at(port);
   if (!flush(member)) return false;
-  if (member.port->queue(0).send(frame)) {
+  if (member.port->probe_queue(0).send(frame)) {
     note_sent(member, frame);
     return true;
   }
@@ -207,7 +211,7 @@ void PortGroup::note_refusal(Member& member) const {
 
 bool PortGroup::flush(Member& member) {
   auto& outbox = member.outbox;
-  auto& queue = member.port->queue(0);
+  auto& queue = member.port->probe_queue(0);
   while (!outbox.empty()) {
     auto frame = outbox.begin();
     for (auto& slot : queue.reserve(outbox.size())) slot.hold(*frame++);

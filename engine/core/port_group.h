@@ -20,8 +20,15 @@ class PortGroup {
   };
   using Receiver = std::function<void(std::size_t port, const RxFrame& frame)>;
 
+  /// Whose ports it can work, if there are several tester hosts.
+  enum class Reach {
+    own_host,  ///< It throws Unsupported for a port of another host.
+    any_host,  ///< Frames are relayed to other hosts, which suits a few that need no close timing.
+  };
+
   /// Waits for the ports' links, and discards the frames that wait in them. Throws Inconclusive.
-  PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role);
+  PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role,
+            Reach reach = Reach::own_host);
   PortGroup(const PortGroup&) = delete;
   PortGroup& operator=(const PortGroup&) = delete;
   /// Adds the ports' losses to the watch. Nothing may be polling them any more.

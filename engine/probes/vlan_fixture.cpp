@@ -81,8 +81,6 @@ CasePlan VlanFixture::plan(const Rig& rig, const Settings& /*given*/, const Need
   };
   if (std::ranges::none_of(vlans, has_two_ports))
     throw Unsupported("the testbed declares no VLAN with two ports");
-  if (!rig.testbed.spread_ports.empty())
-    throw Unsupported("the ports are on several hosts, and only collectives span hosts");
   CasePlan made{.traffic = "sends single frames, broadcasts among them, from every port",
                 .link_watch = LinkWatch::around};
   for (const auto& device : rig.testbed.devices) {
@@ -98,7 +96,8 @@ VlanFixture::VlanFixture(Attempt& attempt, const Settings& given, const Needs& /
       ports(ports_at_switches(testbed)),
       attempt_(attempt) {
   for (const auto* port : ports)
-    groups_.emplace_back(attempt, std::vector{port}, PortGroup::Role::own_hosts);
+    groups_.emplace_back(attempt, std::vector{port}, PortGroup::Role::own_hosts,
+                         PortGroup::Reach::any_host);
   Buffer address{0x02, 0xff};  // It is a locally administered unicast address.
   append<4>(address, attempt.random());
   unknown_station_ = Mac::from(address);

@@ -51,7 +51,7 @@ bool NextHops::ask_round(std::map<const PortConfig*, std::deque<IpAddress>>& ope
   // A bridge floods each request to every port, so a port asks one question at a time.
   for (const auto& [from, hops] : open) {
     const auto& own = from->ip.at(hops.front().version()).address.address;
-    rig_.port(*from).queue(0).send(rig_.neighbour(*from).request(own, hops.front()));
+    rig_.port(*from).probe_queue(0).send(rig_.neighbour(*from).request(own, hops.front()));
   }
   const auto take_reply = [&](const PortConfig& port, const RxFrame& frame) {
     if (const auto reply = rig_.neighbour(port).learn(frame.bytes))

@@ -1,20 +1,17 @@
 #pragma once
 
-#include <deque>
 #include <set>
 
-#include "checkers/streams/stream_receiver.h"
 #include "checkers/streams/traffic_record.h"
 #include "engine/core/attempt.h"
+#include "engine/streams/spread_streams.h"
 #include "engine/streams/stream_setup.h"
-#include "generators/streams/learning_frames.h"
-#include "generators/streams/stream_sender.h"
-#include "harness/ports/pump.h"
 
 namespace wireproof {
 
 /// The streams of one trial, running in the background until it is finished or destroyed.
-/// Each trial draws new source ports. Every declared port listens, also one without a stream.
+/// Each trial draws new source ports. Every declared port listens, also one without a stream, and
+/// on whichever tester host it is.
 class Traffic {
  public:
   /// Starts the streams, and returns after the warm-up, in phase 1.
@@ -27,17 +24,13 @@ class Traffic {
   std::uint16_t next_phase();
   /// Returns whether a packet sent from now on arrives from every flow before the deadline.
   bool await_all_flows(Time deadline);
-  /// Waits as `Loop::run_until` does, for a condition that reads every stream. With many streams
-  /// it is asked less often.
+  /// Waits as `Loop::run_until` does, for a condition that reads every stream. With many streams,
+  /// or several tester hosts, it is asked less often.
   bool watch_until(const std::function<bool()>& condition, Time deadline) const;
   /// Returns a count that rises whenever a packet shows a loss, or is late, reordered, duplicated
   /// or corrupted.
   std::uint64_t anomalies() const;
-  struct Progress {
-    double packets = 0;
-    double missing = 0;  ///< These of the packets are lost, or overtaken and still on their way.
-  };
-  Progress progress() const;
+  TrialProgress progress() const { return streams_->progress(); }
   /// Returns the seconds between two packets of the slowest flow.
   double longest_flow_interval() const;
 
@@ -53,41 +46,26 @@ class Traffic {
   TrafficRecord finish();
 
  private:
-  struct Stream {
-    BoundStream bound;
-    StreamSender sender;
-    std::deque<StreamTally> tallies;  ///< There is one for each receive queue.
-  };
-  struct Queue {
-    const PortConfig* port;
-    std::unique_ptr<StreamReceiver> receiver;
-    std::unique_ptr<Pump> pump;
-  };
-
-  std::string find_shortfall();
-  void add_queue(const PortConfig& port, std::size_t index);
-  void add_learning_frames(const PortConfig& port, Pump::Parts& parts);
+  void set_up(const TallyRules& rules);
+  TrialPlan plan_from(Time start, const TallyRules& rules);
+  /// Waits until no tester host has what the gauge counts, and returns whether that came about.
+  bool await_none(TrialGauge gauge, Duration timeout) const;
   void stop();
-  StreamRecord record_of(const BoundStream& bound, SendLog sent, Duration send_delay) const;
-  void account_for_queue(const Queue& queue, TrafficRecord& record) const;
-  void account_for_port(const PortConfig& port, TrafficRecord& record);
-  template <class Count>
-  static std::uint64_t sum(const Stream& stream, Count count);
+  StreamRecord record_of(const BoundStream& bound, Duration send_delay) const;
+  void account_for_logs(const PortConfig& port, const std::vector<PortLog>& logs,
+                        TrafficRecord& record) const;
+  void account_for_port(const PortConfig& port, bool lost_link, TrafficRecord& record);
 
   Attempt& attempt_;
   Loop& loop_;
   Duration delay_threshold_;
-  std::vector<bool> steady_;
   Time start_;
   std::uint16_t phase_ = 0;
   std::string shortfall_;
   std::set<std::string> restarted_;
   std::set<const PortConfig*> flapped_;
-  std::deque<Stream> streams_;
-  std::map<std::size_t, BoundStream> blocked_;  ///< These have an obstacle. The key is their place.
-  std::deque<LearningFrames> learning_;
-  std::vector<Queue> queues_;
-  std::unique_ptr<RunningTasks> running_;  ///< It comes last, so that the threads stop first.
+  std::vector<BoundStream> bound_;  ///< Those that have an obstacle are not sent.
+  std::optional<SpreadStreams> streams_;
 };
 
 }  // namespace wireproof

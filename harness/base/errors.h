@@ -37,9 +37,9 @@ struct RestoreError : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-/// A signal asked the run to stop.
+/// A signal asked the run to stop, or `request_stop` did, whose reason is then the message.
 struct Interrupted : std::runtime_error {
-  Interrupted() : runtime_error("the run was interrupted") {}
+  Interrupted();
 };
 
 }  // namespace wireproof

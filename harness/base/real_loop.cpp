@@ -20,6 +20,8 @@ constexpr Duration condition_period = 250us;
 constexpr Duration spin_time = 1ms;
 constexpr Duration attended_period = 20us;
 
+std::atomic<Duration> clock_offset;
+
 class Workers final : public RunningTasks {
  public:
   Workers(const std::vector<Task*>& tasks, const std::vector<unsigned>& cpus) {
@@ -76,7 +78,11 @@ RealLoop::RealLoop(const CpuPlan& plan)
   std::ranges::for_each(plan.cpus, require_usable);
 }
 
-Time RealLoop::now() const { return std::chrono::steady_clock::now(); }
+Time RealLoop::now() const {
+  return std::chrono::steady_clock::now() + clock_offset.load(std::memory_order_relaxed);
+}
+
+void set_clock_offset(Duration offset) { clock_offset.store(offset, std::memory_order_relaxed); }
 
 Duration RealLoop::resolution() const {
   static const auto measured = [this] {

@@ -26,6 +26,9 @@ class RealLoop final : public Loop {
   std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) override;
   std::unique_ptr<RunningTasks> attend(Task& task) override;
 
+  /// There is one packet thread for each of these. Task `i` of a start goes to thread `i % size`.
+  const std::vector<unsigned>& packet_cpus() const { return cpus_; }
+
  private:
   class Attended;
 
@@ -37,6 +40,9 @@ class RealLoop final : public Loop {
   Time last_poll_ = never;  ///< It is `never` while no attended task reads ports.
   std::vector<unsigned> cpus_;
 };
+
+/// From now on every RealLoop adds this to the host's clock, so that it shows another host's time.
+void set_clock_offset(Duration offset);
 
 /// The CPUs on which the calling thread may run.
 std::vector<unsigned> allowed_cpus();

@@ -32,12 +32,21 @@ std::string own_host_name() {
   return name.substr(0, name.find('.'));
 }
 
+bool PortConfig::is_on_this_host() const { return host.empty() || host == own_host_name(); }
+
+Unsupported lack_of_own_port(const PortConfig& port) {
+  return Unsupported{
+      fmt::format("it needs the port {} on the leading tester host, which is {}, and {} has it",
+                  port.name, own_host_name(), port.host)};
+}
+
+std::vector<PortConfig> Testbed::own_ports() const {
+  auto own = ports;
+  std::erase_if(own, [](const PortConfig& port) { return !port.is_on_this_host(); });
+  return own;
+}
+
 const PortConfig& Testbed::port(const std::string& role) const {
-  const auto& found = by_role(ports_of_all_hosts(), role, "port");
-  if (!spread_ports.empty() && found.host != own_host_name()) {
-    throw Unsupported(fmt::format("the port {} is on the host {}, and only collectives span hosts",
-                                  found.name, found.host));
-  }
   return by_role(ports, role, "port");
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/base/embedded.h"
+#include "harness/base/errors.h"
 #include "harness/base/real_loop.h"
 #include "harness/base/units.h"
 #include "harness/config/device_config.h"
@@ -39,6 +40,7 @@ struct PortConfig : Named {
   std::map<IpVersion, Addressing> ip;
   std::string host;  ///< the tester host that has it; empty if there is only one
 
+  bool is_on_this_host() const;
   /// Returns whether it has a way to other subnets. Without one it reaches only its own, by
   /// bridges.
   bool is_routed(IpVersion version) const {
@@ -92,6 +94,7 @@ struct TesterConfig {
   std::vector<std::string> eal;
   double rate_tolerance = 0;
   Duration link_timeout{};
+  Duration host_timeout{};
   std::string state_folder;
   bool reads_payloads = true;
 };
@@ -102,7 +105,7 @@ struct Testbed {
   std::string evidence;
   Duration time_noise{};
   TesterConfig tester;
-  std::vector<PortConfig> ports;
+  std::vector<PortConfig> ports;  ///< They are those of every tester host.
   std::vector<DeviceConfig> devices;
   std::vector<LinkConfig> links;
   std::vector<LinkConfig> cables;  ///< from each switch's interface to an endpoint's port
@@ -114,14 +117,10 @@ struct Testbed {
   std::set<std::string> own_settings;  ///< those that the file itself uses
 
   std::optional<Topology> topology;
-  /// If the ports name their hosts, `ports` has only this host's, and this has them all.
-  std::vector<PortConfig> spread_ports;
   std::string file;  ///< its full path; empty for a built-in testbed
 
-  const std::vector<PortConfig>& ports_of_all_hosts() const {
-    return spread_ports.empty() ? ports : spread_ports;
-  }
-
+  /// Returns copies of the ports that this tester host has.
+  std::vector<PortConfig> own_ports() const;
   std::vector<std::string> device_names() const;
 
   // By name or role. Each throws Unsupported if there is none.
@@ -133,6 +132,9 @@ struct Testbed {
 
 /// Without its domain.
 std::string own_host_name();
+
+/// Returns the error for a case that cannot use this port, since another tester host has it.
+Unsupported lack_of_own_port(const PortConfig& port);
 
 struct TestbedContext {
   Settings overrides;      ///< from the command line

@@ -59,6 +59,8 @@ class EntryReader {
                         .rate_tolerance = node["rate-tolerance"].as(parse_share),
                         .link_timeout = node["link-timeout"].as(parse_duration),
                         .state_folder = device_reader_.path(node.text_or("state-folder", ""))};
+    tester.host_timeout = node["host-timeout"].as(parse_duration);
+    if (tester.host_timeout < 1s) node["host-timeout"].refuse("must be at least 1s");
     tester.reads_payloads = node["read-payloads"].text == "true";
     for (const auto& cpu : node.items("cpus")) tester.cpus.cpus.push_back(cpu.number());
     if (const auto* threads = node.find("threads")) tester.cpus.threads = threads->number();
@@ -132,9 +134,8 @@ class EntryReader {
   std::set<std::string> link_ends_;
 };
 
-/// In a testbed that spans tester hosts, leaves only this host's ports in `ports`.
-void keep_own_ports(Testbed& testbed) {
-  auto& ports = testbed.ports;
+void check_tester_hosts(const Testbed& testbed) {
+  const auto& ports = testbed.ports;
   if (std::ranges::count(ports, "", &PortConfig::host) == std::ssize(ports)) return;
   std::map<std::string, std::string> hosts;
   for (const auto& port : ports) {
@@ -145,9 +146,6 @@ void keep_own_ports(Testbed& testbed) {
       throw InputError(port.where + ": the ports of one endpoint must have one host");
     }
   }
-  testbed.spread_ports = ports;
-  std::erase_if(ports,
-                [own = own_host_name()](const PortConfig& port) { return port.host != own; });
 }
 
 }  // namespace
@@ -191,7 +189,7 @@ Testbed read_testbed(Node document, const TestbedContext& context) {
   testbed.usid_block = block.address;
   for (const auto& node : root.items("rewrites"))
     testbed.rewrites.push_back(read_rewrite(node, testbed));
-  keep_own_ports(testbed);
+  check_tester_hosts(testbed);
   return testbed;
 }
 

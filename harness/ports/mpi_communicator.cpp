@@ -3,8 +3,12 @@
 #define OMPI_SKIP_MPICXX
 #include <mpi.h>
 
+#include <climits>
 #include <cstdlib>
 #include <list>
+#include <map>
+
+#include "harness/base/errors.h"
 
 namespace wireproof {
 namespace {
@@ -13,7 +17,11 @@ class MpiCommunicator final : public Communicator {
  public:
   MpiCommunicator() {
     int granted = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
+    if (granted < MPI_THREAD_SERIALIZED) throw TesterError("the MPI library allows no threads");
+    // A process that has died must not abort the leader, which has faults to undo. It is noticed
+    // by its silence.
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
   }
@@ -23,46 +31,65 @@ class MpiCommunicator final : public Communicator {
   /// Without MPI_Finalize, the launcher ends the others.
   ~MpiCommunicator() override {
     if (is_broken) return;
-    for (std::size_t process = 1; process < size() && is_leader(); ++process)
-      send(process, end_of_run_message);
     for (auto& sending : sending_) MPI_Wait(&sending.request, MPI_STATUS_IGNORE);
+    for (auto& entry : receiving_) MPI_Wait(&entry.second.request, MPI_STATUS_IGNORE);
     MPI_Finalize();
   }
 
   std::size_t size() const override { return size_; }
-  bool is_leader() const override { return rank_ == 0; }
+  std::size_t rank() const override { return rank_; }
 
-  void send(std::size_t process, const std::string& text) override {
-    auto& sending = sending_.emplace_back(Sending{text});
-    MPI_Isend(sending.text.data(), static_cast<int>(text.size()), MPI_CHAR,
+  void send(std::size_t process, std::string message) override {
+    if (message.size() > INT_MAX) throw TesterError("a message is too large for MPI");
+    auto& sending = sending_.emplace_back(Transfer{std::move(message)});
+    MPI_Isend(sending.bytes.data(), static_cast<int>(sending.bytes.size()), MPI_BYTE,
               static_cast<int>(process), 0, MPI_COMM_WORLD, &sending.request);
   }
 
   std::optional<std::string> receive(std::size_t process) override {
-    int flag = 0;
-    sending_.remove_if([&](Sending& sending) {
-      return MPI_Test(&sending.request, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && flag != 0;
-    });
-    MPI_Status status{};
-    MPI_Iprobe(static_cast<int>(process), 0, MPI_COMM_WORLD, &flag, &status);
-    if (flag == 0) return std::nullopt;
-    int length = 0;
-    MPI_Get_count(&status, MPI_CHAR, &length);
-    std::string text(length, '\0');
-    MPI_Recv(text.data(), length, MPI_CHAR, status.MPI_SOURCE, 0, MPI_COMM_WORLD,
-             MPI_STATUS_IGNORE);
-    return text;
+    sending_.remove_if(is_done);
+    if (!receiving_.contains(process) && !begin_receiving(process)) return std::nullopt;
+    if (!is_done(receiving_.at(process))) return std::nullopt;
+    return std::move(receiving_.extract(process).mapped().bytes);
   }
 
  private:
-  struct Sending {
-    std::string text;
+  struct Transfer {
+    std::string bytes;
     MPI_Request request = MPI_REQUEST_NULL;
+    bool has_failed = false;
   };
+
+  /// A transfer that fails is never done, so its peer falls silent.
+  static bool is_done(Transfer& transfer) {
+    int flag = 0;
+    if (MPI_Test(&transfer.request, &flag, MPI_STATUS_IGNORE) != MPI_SUCCESS)
+      transfer.has_failed = true;
+    return flag != 0 && !transfer.has_failed;
+  }
+
+  /// Returns whether a message has begun to arrive.
+  bool begin_receiving(std::size_t process) {
+    const auto source = static_cast<int>(process);
+    int flag = 0;
+    MPI_Status status{};
+    // Open MPI reads its sockets only after a probe has found nothing.
+    for (int probes = 0; probes < 2 && flag == 0; ++probes)
+      MPI_Iprobe(source, 0, MPI_COMM_WORLD, &flag, &status);
+    if (flag == 0) return false;
+    int length = 0;
+    MPI_Get_count(&status, MPI_BYTE, &length);
+    auto& receiving = receiving_[process];
+    receiving.bytes.resize(length);
+    MPI_Irecv(receiving.bytes.data(), length, MPI_BYTE, source, 0, MPI_COMM_WORLD,
+              &receiving.request);
+    return true;
+  }
 
   int rank_ = 0;
   int size_ = 1;
-  std::list<Sending> sending_;
+  std::list<Transfer> sending_;
+  std::map<std::size_t, Transfer> receiving_;  ///< The key is the sender.
 };
 
 }  // namespace

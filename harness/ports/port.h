@@ -62,6 +62,9 @@ class Port {
   virtual bool has_timestamps() const { return false; }
   virtual BitRate speed() const = 0;
   virtual PortQueue& queue(std::size_t index) = 0;
+  /// Returns a queue for a few frames at a time, on the case's own thread. Unlike `queue`, it also
+  /// reaches a port of another tester host.
+  virtual PortQueue& probe_queue(std::size_t index) { return queue(index); }
   /// Safe while other threads use the queues.
   virtual PortCounts counts() const = 0;
   /// Discards waiting frames and counts the losses. No other thread may be using the queues.

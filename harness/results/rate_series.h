@@ -27,6 +27,13 @@ class RateSeries {
   /// The mean bits per second in the bins from the one that holds `from` to the one before `to`.
   double rate(Time from, Time to) const;
 
+  /// Lets it travel between tester hosts.
+  template <class Archive>
+  void serialize(Archive& archive) {
+    auto& [origin, shift, bins] = *this;
+    archive(origin, shift, bins);
+  }
+
  private:
   std::size_t bin_of(Time time) const { return (time - origin_).count() >> shift_; }
   void halve();

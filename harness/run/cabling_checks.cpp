@@ -112,7 +112,7 @@ class Prober {
         return reached;
       };
       const auto arrives = [&] {
-        rig_.port(from).queue(0).send(frame);
+        rig_.port(from).probe_queue(0).send(frame);
         return rig_.loop->run_for(has_arrived, 100ms);
       };
       if (rig_.loop->ask_until(arrives, longest_wait, 0s)) {
@@ -169,7 +169,7 @@ class Prober {
     for (std::uint64_t tick = 0; tick < probes; ++tick) {
       for (std::size_t i = 0; i < ports.size(); ++i) {
         for (auto left = multiple_for(i, digit_weight); left != 0; --left)
-          rig_.port(*ports[i]).queue(0).send(frames[i]);
+          rig_.port(*ports[i]).probe_queue(0).send(frames[i]);
       }
       rig_.loop->run_for(serve, 1ms);
     }

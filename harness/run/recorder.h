@@ -13,6 +13,7 @@ class Recorder {
  public:
   explicit Recorder(std::size_t frames) : frames_(frames) {}
 
+  std::size_t frames_of_a_queue() const { return frames_; }
   /// Null if nothing is to be recorded.
   FrameLog* log(const PortConfig& port, std::size_t queue);
 

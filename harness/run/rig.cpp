@@ -48,9 +48,10 @@ std::map<std::string, std::vector<std::string>> Rig::counted_interfaces() const 
 
 void Rig::serve(const std::function<void(const PortConfig&, const RxFrame&)>& watch) const {
   for (const auto& config : testbed.ports) {
+    if (!ports.contains(config.name)) continue;
     const auto endpoint = neighbour(config);
     for (std::size_t index = 0; index < config.queues; ++index) {
-      QueueReader reader(port(config).queue(index), endpoint, nullptr);
+      QueueReader reader(port(config).probe_queue(index), endpoint, nullptr);
       for (const auto& frame : reader.read()) watch(config, frame);
     }
   }
@@ -78,7 +79,7 @@ Mac Rig::next_hop(const PortConfig& from, const IpAddress& destination) const {
     return found.has_value();
   };
   const auto ask = [&] {
-    port(from).queue(0).send(request);
+    port(from).probe_queue(0).send(request);
     return loop->run_for(answered, request_period);
   };
   if (loop->ask_until(ask, testbed.tester.link_timeout, 0s)) return *found;

@@ -4,7 +4,6 @@
 #include <memory>
 #include <set>
 
-#include "harness/base/communicator.h"
 #include "harness/devices/fault_injector.h"
 #include "harness/devices/nic.h"
 #include "harness/devices/portals_host.h"
@@ -13,6 +12,8 @@
 #include "harness/wire/ip/neighbour.h"
 
 namespace wireproof {
+
+class TesterHosts;
 
 /// An address that only a gateway leads to.
 inline IpAddress beyond_any_subnet(IpVersion version) {
@@ -28,8 +29,9 @@ struct Rig {
   Testbed testbed;
   std::unique_ptr<TestbedLock> lock;
   Journal journal;
-  std::unique_ptr<Communicator> communicator;  ///< It is null with one tester host.
+  std::shared_ptr<TesterHosts> hosts;  ///< It is null with one tester host.
   std::unique_ptr<Loop> loop;
+  /// The leading host has every port, some as stand-ins. A worker has only its own.
   std::map<std::string, std::unique_ptr<Port>> ports;
   Devices devices;
   std::map<std::string, std::unique_ptr<Nic>> nics;

@@ -6,6 +6,8 @@
 
 namespace wireproof {
 
+class HostServices;
+
 enum class RankProtocol { roce, mrc, portals };
 
 /// Returns a rank for each endpoint, and for each other port on a fabric. They are those of every
@@ -87,7 +89,7 @@ class LocalJob {
   Time start_;
 };
 
-/// A job on every tester host. Each call throws TesterError if one of the hosts does not answer.
+/// A job on every tester host. Each call throws Interrupted if one of the hosts is lost.
 class Job {
  public:
   /// The job is running when this returns.
@@ -102,23 +104,23 @@ class Job {
   JobReport finish();
 
  private:
-  /// How far a worker's clock is ahead of the leader's.
-  struct ClockOffset {
-    std::int64_t value_ns = 0;
-    std::int64_t error_ns = INT64_MAX;
+  /// Ends the workers' parts of the job, however this one's ends.
+  struct WorkersPart {
+    explicit WorkersPart(const Rig& its_rig) : rig(its_rig) {}
+    WorkersPart(const WorkersPart&) = delete;
+    WorkersPart& operator=(const WorkersPart&) = delete;
+    ~WorkersPart();
+
+    const Rig& rig;
   };
 
-  ClockOffset measure_offset(std::size_t worker);
-
   Attempt& attempt_;
+  WorkersPart workers_{attempt_.rig};
   std::optional<LocalJob> local_;
   std::optional<TesterShare> tester_;
-  std::map<std::size_t, ClockOffset> offsets_;  ///< The keys are the workers' process numbers.
 };
 
-/// Has each worker open its ports, and confirms that each port has one owner. Throws TesterError.
-void check_workers(Rig& rig);
-/// Does what the leader asks of a worker, until the run is over. `open_ports` may throw.
-void help_leader(Rig& rig, const std::function<void()>& open_ports);
+/// Lets the leader run jobs on this worker's ports.
+void offer_jobs(HostServices& services, Rig& rig);
 
 }  // namespace wireproof

@@ -28,7 +28,7 @@ std::size_t whole_iterations(const JobReport& report) {
 /// Returns the rate at which a rank's ports can send, whatever the settings say of the line rate.
 BitRate port_rate(const Rig& rig, const PlayedHost& rank, RankProtocol protocol) {
   const auto& declared = rank.ports.front()->speed;
-  const auto speed = declared ? *declared : rig.line_rate(rig.testbed.ports.at(0));
+  const auto speed = declared ? *declared : rig.line_rate(*rank.ports.front());
   const auto planes = protocol == RankProtocol::mrc ? rank.ports.size() : 1;
   return {speed.bps * static_cast<double>(planes)};
 }
@@ -113,7 +113,7 @@ JobSpec JobFixture::spec(Collective collective, std::uint64_t size, RankOrder or
   const auto copies = group.size() * (collective == Collective::all_to_all ? all_to_all_copies : 1);
   const auto memory =
       static_cast<double>(copies * sizeof(std::uint32_t)) * job.shape(group.size()).elements;
-  if (memory > most_job_memory && !attempt.rig.communicator) {
+  if (memory > most_job_memory && !attempt.rig.hosts) {
     throw Unsupported(
         "its buffers need more than 8 GiB: use fewer ranks or smaller sizes, or on a model "
         "payloads=false");

@@ -55,7 +55,7 @@ std::uint16_t source_port_for(const JobSpec& spec, const std::vector<PlayedHost>
 std::vector<PlayedHost> ranks_of(const Testbed& testbed) {
   std::vector<PlayedHost> ranks;
   std::map<std::string, std::size_t> places;
-  for (const auto& port : testbed.ports_of_all_hosts()) {
+  for (const auto& port : testbed.ports) {
     const auto& name = port.endpoint.empty() ? port.name : port.endpoint;
     if (!port.cabled_to.empty() && !testbed.device(port.cabled_to).is_switch()) continue;
     if (places.emplace(name, ranks.size()).second) ranks.push_back({.name = name});
@@ -111,7 +111,7 @@ LocalJob::~LocalJob() = default;
 void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
   const auto place = group[number];
   auto ports = ranks_.at(place).ports;
-  if (!attempt_.rig.ports.contains(ports.front()->name)) return;
+  if (!ports.front()->is_on_this_host()) return;
   if (spec_.protocol != RankProtocol::mrc) ports.resize(1);
   const auto host = pool_->add(ports, spec_.load);
   endpoints_[place] = std::make_unique<RankEndpoint>();

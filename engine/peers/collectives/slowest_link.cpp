@@ -35,7 +35,7 @@ std::vector<CountedLink> counted_links(const Rig& rig) {
                      .end = link.ends[0],
                      .far_end = link.ends.size() == 2 ? link.ends[1].device : "its far end"});
   }
-  for (const auto& port : rig.testbed.ports_of_all_hosts()) {
+  for (const auto& port : rig.testbed.ports) {
     links.push_back({.name = "the cable of " + port.name,
                      .end = {.device = port.cabled_to, .interface = port.interface},
                      .far_end = port.name});
