@@ -14,11 +14,13 @@ struct KeptProtocol {
 }  // namespace
 
 ProtocolDescription describe_protocol(const StreamProtocol& protocol) {
-  return {.name = protocol.name,
-          .port = protocol.port,
-          .header_size = protocol.header_size,
-          .fixed = {protocol.fixed.begin(), protocol.fixed.end()},
-          .fields = {protocol.fields.begin(), protocol.fields.end()}};
+  const auto& [name, port, header_size, has_icrc, write_header, fixed, fields] = protocol;
+  return {.name = name,
+          .port = port,
+          .header_size = header_size,
+          .has_icrc = has_icrc,
+          .fixed = {fixed.begin(), fixed.end()},
+          .fields = {fields.begin(), fields.end()}};
 }
 
 const StreamProtocol* lasting_protocol(const ProtocolDescription& description) {
@@ -36,6 +38,7 @@ const StreamProtocol* lasting_protocol(const ProtocolDescription& description) {
   protocol.name = kept.name.c_str();
   protocol.port = kept.port;
   protocol.header_size = kept.header_size;
+  protocol.has_icrc = kept.has_icrc;
   protocol.fixed = kept.fixed;
   protocol.fields = kept.fields;
   return &protocol;

@@ -6,11 +6,12 @@
 // These say how a trial's plan travels to the other tester hosts, and how their logs come back.
 namespace wireproof {
 
-/// A stream's protocol by value. A built-in one has only a name, and a template has the rest too.
+/// A stream's protocol by value. The name tells a built-in one, and the rest describes a template.
 struct ProtocolDescription {
   std::string name;
   std::uint16_t port = 0;
   std::size_t header_size = 0;
+  bool has_icrc = false;
   Buffer fixed;
   std::vector<VaryingField> fields;
 };
@@ -21,7 +22,7 @@ const StreamProtocol* lasting_protocol(const ProtocolDescription& description);
 const char* lasting_text(const std::string& text);
 
 WIREPROOF_SEND_FIELDS(VaryingField, first_bit, bits, first, step, count, per_flow)
-WIREPROOF_SEND_FIELDS(ProtocolDescription, name, port, header_size, fixed, fields)
+WIREPROOF_SEND_FIELDS(ProtocolDescription, name, port, header_size, has_icrc, fixed, fields)
 
 template <class Archive>
 void serialize(Archive& archive, StreamFormat& format) {
