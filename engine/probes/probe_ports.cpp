@@ -34,7 +34,7 @@ ProbePorts::ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& p
                        IpVersion version)
     : attempt_(attempt),
       loop_(attempt.loop),
-      group_(attempt, ports, PortGroup::Role::own_hosts),
+      group_(attempt, ports, PortGroup::Role::own_hosts, PortGroup::Reach::any_host),
       pause_states_(ports.size()) {
   append<4>(signature_, attempt.random() | signature_bit);
   std::vector<IpAddress> peers;

@@ -24,6 +24,17 @@ std::vector<const PortConfig*> ports_of(const SwitchFixture::Needs& needs, const
   return ports;
 }
 
+/// The ports at the switch under test are timed closely, and fill its queues. The far host only
+/// counts what crosses the fabric, so its frames may be relayed to another tester host.
+void require_own_ports(const SwitchFixture::Needs& needs, const Testbed& testbed) {
+  auto roles = needs.ports;
+  roles.insert(roles.begin(), "host1");
+  for (const auto& role : roles) {
+    const auto& port = testbed.port(role);
+    if (role != "far-host" && !port.is_on_this_host()) throw lack_of_own_port(port);
+  }
+}
+
 ProbeFlow& start_light_flow(SwitchFixture& test, const std::string& from, const std::string& to,
                             IpVersion version) {
   auto light = test.flow(from, to, 0, version);
@@ -46,6 +57,7 @@ CasePlan SwitchFixture::plan(const Rig& rig, const Settings& given, const Needs&
                 .configuration = configuration(rig.testbed, given, needs),
                 .settle_time = given.settle_time,
                 .link_watch = LinkWatch::around};
+  require_own_ports(needs, rig.testbed);
   if (needs.add_faults) needs.add_faults(made, rig, given);
   return made;
 }
