@@ -67,11 +67,12 @@ Diagnosis judge_cores(const Rig& rig, std::size_t cores, double core_rate, std::
   }
   const auto load = std::ranges::max(carried) / core_rate;
   const bool can_carry = load <= highest_core_load;
+  const auto threads = std::min(cores, queues);
   const auto text = fmt::format(
-      "{} of them {} carry {} each way with payloads of {} bytes: one carries {}, and the busiest "
-      "would be {:.0f}% busy",
-      std::min(cores, queues), can_carry ? "can" : "cannot", format_quantity(all_ports, "b/s"),
-      payload, format_quantity(core_rate, "b/s"), 100 * load);
+      "{} packet thread{} {} carry {} each way in payloads of {} bytes: one carries {}, and the "
+      "busiest would be {:.0f}% busy",
+      threads, threads == 1 ? "" : "s", can_carry ? "can" : "cannot",
+      format_quantity(all_ports, "b/s"), payload, format_quantity(core_rate, "b/s"), 100 * load);
   if (can_carry) return {Verdict::pass, "cores", text};
   const auto queues_needed = std::min(std::ceil(fastest / usable_rate), most_queues_of_a_port);
   return {Verdict::warn, "cores", text,

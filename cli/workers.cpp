@@ -7,6 +7,7 @@
 #include "cli/connect.h"
 #include "engine/peers/collectives/job.h"
 #include "engine/streams/spread_streams.h"
+#include "harness/base/courier.h"
 #include "harness/base/signals.h"
 #include "harness/ports/mpi_communicator.h"
 #include "harness/run/remote_port.h"
@@ -61,10 +62,13 @@ bool serve_as_worker(Rig& rig, const HostServices& services) {
   const auto& ports = rig.testbed.ports;
   if (ports.empty() || ports.front().host.empty())
     throw InputError("several processes were started, and no port of the testbed has a 'host'");
-  rig.hosts = std::make_shared<TesterHosts>(join_mpi_world(), rig.testbed.tester);
+  const auto& tester = rig.testbed.tester;
+  // The leader needs one timeout to find a worker silent, and gets another to undo its faults.
+  auto communicator = join_through_courier(join_mpi_world, 2 * tester.host_timeout);
+  rig.hosts = std::make_shared<TesterHosts>(std::move(communicator), tester);
   if (rig.hosts->is_leader()) return false;
 
-  rig.loop = std::make_unique<RealLoop>(rig.testbed.tester.cpus);
+  rig.loop = std::make_unique<RealLoop>(tester.cpus);
   catch_stop_signals();
   auto all = services;
   offer_start(all, rig);

@@ -35,6 +35,8 @@ SMALLER = {
     "collectives": ["sizes=[256KiB]", "lab.leaves=2", "lab.spines=2", "lab.endpoints-per-leaf=2",
                     "flap-length=200ms"],
 }
+# Inside linux-cluster with lab.apart=true, this starts wireproof on each of its three hosts.
+MPIRUN = "sh /run/wireproof/lab.sh mpirun wireproof"
 
 
 def wireproof(*arguments, **options):

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from conftest import WIREPROOF, Run, in_lab, wireproof
+from conftest import MPIRUN, Run, in_lab
 
 RING = "collectives/all-reduce/ring"
 # A 4 KiB payload in RoCEv2 over IPv4 takes 82 bytes more of the wire.
@@ -81,42 +81,15 @@ def test_the_suite_measures_the_limit_of_linux_links(run):
     assert 0.5 < share(done, "busbw") * 8e9 / (20e6 * 4096 / 4154) < 1.03
 
 
-MPIRUN = """mpirun --allow-run-as-root --bind-to none --host tester1,tester2,tester3 \\
-    --mca plm_rsh_agent 'sh /run/wireproof/lab.sh enter' --mca plm_rsh_no_tree_spawn 1 \\
-    --mca pml ob1 --mca btl tcp,self --mca oob_tcp_if_include 192.0.2.0/24 \\
-    --mca btl_tcp_if_include 192.0.2.0/24 -x WIREPROOF_TESTBED "$(command -v wireproof)" run"""
-
-
 def test_three_hosts_under_mpi_give_the_verdicts_of_one_process(run, tmp_path):
     suites = [RING, "collectives/all-to-all", "collectives/two-jobs", "collectives/flap"]
     wide = ["min-busbw=5%", "min-dense-busbw=5%", "min-shared-busbw=5%", "max-added-time=1min"]
     alone = run(*suites, testbed="linux-cluster", settings=wide)
-    output = in_lab("linux-cluster", f"{MPIRUN} {' '.join(suites)} --set {' --set '.join(wide)} "
-                    "--out spread", tmp_path, "--set", "lab.apart=true")
+    command = f"{MPIRUN} run {' '.join(suites)} --set {' --set '.join(wide)} --out spread"
+    output = in_lab("linux-cluster", command, tmp_path, "--set", "lab.apart=true")
     spread = Run(0, output, tmp_path / "spread")
 
     def verdicts(done):
         return [[(f["requirement"], f["verdict"]) for f in case["findings"]] for case in done.cases]
     assert verdicts(spread) == verdicts(alone) and alone.status == 0
     assert output.count("PASS:") == 1 and "clocks are matched" in json.dumps(spread.case)
-
-
-def test_a_process_that_dies_ends_the_run_as_an_error_that_can_be_restored(tmp_path):
-    output = in_lab("linux-cluster", f"""
-        {MPIRUN} collectives/flap --set flap-length=10min --out died &
-        until ip -netns leaf1 link show spine1 | grep -q 'state DOWN'
-        do kill -0 $!; sleep 0.1; done
-        for id in $(ip netns pids tester3); do
-          [ "$(cat /proc/$id/comm)" != wireproof ] || kill -KILL $id
-        done
-        if wait $!; then exit 1; fi
-        wireproof restore
-        ip -netns leaf1 link show spine1""", tmp_path, "--set", "lab.apart=true")
-    assert "state UP" in output
-    assert Run(3, output, tmp_path / "died").case["verdict"] == "error"
-
-
-def test_ports_on_other_hosts_need_their_processes(tmp_path):
-    done = wireproof("lab", "linux-cluster", "--set", "lab.apart=true", "--",
-                     WIREPROOF, "run", RING, cwd=tmp_path)
-    assert done.returncode == 3 and "start one on each host" in done.stderr

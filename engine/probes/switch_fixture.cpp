@@ -24,14 +24,14 @@ std::vector<const PortConfig*> ports_of(const SwitchFixture::Needs& needs, const
   return ports;
 }
 
-/// The ports at the switch under test are timed closely, and fill its queues. The far host only
-/// counts what crosses the fabric, so its frames may be relayed to another tester host.
+/// The ports at the switch under test are timed closely, and fill its queues. A case with only
+/// host1 and the far host counts light flows, so the far host's frames may be relayed to another
+/// host.
 void require_own_ports(const SwitchFixture::Needs& needs, const Testbed& testbed) {
-  auto roles = needs.ports;
-  roles.insert(roles.begin(), "host1");
-  for (const auto& role : roles) {
-    const auto& port = testbed.port(role);
-    if (role != "far-host" && !port.is_on_this_host()) throw lack_of_own_port(port);
+  auto ports = ports_of(needs, testbed);
+  if (needs.ports.size() == 1 && needs.ports.front() == "far-host") ports.pop_back();
+  for (const auto* port : ports) {
+    if (!port->is_on_this_host()) throw lack_of_own_port(*port);
   }
 }
 

@@ -6,8 +6,8 @@
 namespace wireproof {
 
 /// Carries messages between the processes of one run on several tester hosts, as an MPI
-/// communicator does. The messages from one process to another keep their order. Any thread may
-/// use it, but only one at a time.
+/// communicator does. The messages from one process to another keep their order. It is for one
+/// thread at a time.
 class Communicator {
  public:
   virtual ~Communicator() = default;
@@ -19,6 +19,8 @@ class Communicator {
   virtual void send(std::size_t process, std::string message) = 0;
   /// Returns the next message from a process, if all of it has come. It never blocks.
   virtual std::optional<std::string> receive(std::size_t process) = 0;
+  /// Returns whether `receive` has found that no more messages can pass.
+  virtual bool has_ended() const { return false; }
 
   /// It is set once a process has stopped answering, after which there can be no orderly end.
   bool is_broken = false;

@@ -16,12 +16,7 @@ namespace {
 class MpiCommunicator final : public Communicator {
  public:
   MpiCommunicator() {
-    int granted = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &granted);
-    if (granted < MPI_THREAD_SERIALIZED) throw TesterError("the MPI library allows no threads");
-    // A process that has died must not abort the leader, which has faults to undo. It is noticed
-    // by its silence.
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Init(nullptr, nullptr);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
   }
@@ -57,15 +52,12 @@ class MpiCommunicator final : public Communicator {
   struct Transfer {
     std::string bytes;
     MPI_Request request = MPI_REQUEST_NULL;
-    bool has_failed = false;
   };
 
-  /// A transfer that fails is never done, so its peer falls silent.
   static bool is_done(Transfer& transfer) {
     int flag = 0;
-    if (MPI_Test(&transfer.request, &flag, MPI_STATUS_IGNORE) != MPI_SUCCESS)
-      transfer.has_failed = true;
-    return flag != 0 && !transfer.has_failed;
+    MPI_Test(&transfer.request, &flag, MPI_STATUS_IGNORE);
+    return flag != 0;
   }
 
   /// Returns whether a message has begun to arrive.

@@ -111,7 +111,15 @@ bool TesterHosts::poll(const std::function<bool()>& condition) {
       take(process, from_message<Envelope>(std::move(*message)));
     }
   }
+  if (communicator_->has_ended()) note_end_of_messages();
   return condition();
+}
+
+void TesterHosts::note_end_of_messages() {
+  for (auto& [process, peer] : peers_) {
+    if (peer.absence.empty())
+      lose(peer, "MPI has ended the run, as it does when a tester host dies");
+  }
 }
 
 void TesterHosts::block_until(const std::function<bool()>& condition) {
@@ -144,7 +152,9 @@ void TesterHosts::take(std::size_t process, Envelope envelope) {
     case Kind::farewell:
       peer.has_left = true;
       if (from_message<bool>(envelope.body)) communicator_->is_broken = true;
-      note_absence(process, "has left the run");
+      peer.absence = "the tester host " + peer.host + " has left the run";
+      // When the leader leaves, the run has come to its proper end.
+      if (is_leader_ && !is_leaving_) request_stop(peer.absence);
       break;
     default:
       const auto serial = envelope.serial;
@@ -177,17 +187,16 @@ void TesterHosts::count_silence(Duration elapsed) {
   for (auto& [process, peer] : peers_) {
     peer.silence += elapsed;
     if (!peer.absence.empty() || peer.silence <= longest_silence_) continue;
-    peer.is_lost = true;
-    note_absence(process, "has not answered for " + format_duration(longest_silence_));
+    lose(peer, fmt::format("the tester host {} has not answered for {}", peer.host,
+                           format_duration(longest_silence_)));
   }
 }
 
-void TesterHosts::note_absence(std::size_t process, const std::string& what) {
-  auto& peer = peers_.at(process);
-  peer.absence = fmt::format("the tester host {} {}", peer.host, what);
-  if (peer.is_lost) communicator_->is_broken = true;
-  // When the leader leaves, the run has come to its proper end.
-  if (!is_leaving_ && (is_leader_ || peer.is_lost)) request_stop(peer.absence);
+void TesterHosts::lose(Peer& peer, const std::string& why) {
+  peer.is_lost = true;
+  peer.absence = why;
+  communicator_->is_broken = true;
+  if (!is_leaving_) request_stop(why);
 }
 
 TesterHosts::Ticket TesterHosts::post(std::size_t worker, const std::string& subject,
@@ -198,13 +207,12 @@ TesterHosts::Ticket TesterHosts::post(std::size_t worker, const std::string& sub
 }
 
 std::string TesterHosts::await(Ticket ticket, Loop* loop) {
-  const auto& peer = peers_.at(ticket.worker);
+  auto& peer = peers_.at(ticket.worker);
   const auto deadline = own_clock() + longest_request_;
   const auto is_over = [&] {
     if (replies_.contains(ticket.serial) || !peer.absence.empty()) return true;
     if (own_clock() < deadline) return is_stop_requested();
-    peers_.at(ticket.worker).is_lost = true;
-    note_absence(ticket.worker, "is stuck");
+    lose(peer, "the process on the tester host " + peer.host + " is stuck");
     return true;
   };
   if (loop == nullptr) {

@@ -79,7 +79,8 @@ class TesterHosts {
   void send_ping();
   void take_pong(const Envelope& pong);
   void count_silence(Duration elapsed);
-  void note_absence(std::size_t process, const std::string& what);
+  void note_end_of_messages();
+  void lose(Peer& peer, const std::string& why);
 
   const std::unique_ptr<Communicator> communicator_;
   const bool is_leader_;
