@@ -28,7 +28,7 @@ def verdicts(done):
 
 def test_three_hosts_give_the_verdicts_of_one_process(run, tmp_path):
     suites = ["fabric/all-ports", "convergence/remote-failure", "switch/paths/polarisation"]
-    light = ["rate=5%", "duration=200ms", "hold=100ms", "max-remote-outage=2s",
+    light = ["duration=200ms", "hold=100ms", "max-remote-outage=2s",
              "max-restoration-outage=2s"]
     alone = run(*suites, testbed="linux-cluster", settings=light)
     output = in_lab("linux-cluster", f"""
@@ -84,15 +84,14 @@ def test_a_case_that_must_time_a_port_of_another_host_says_so(tmp_path):
 @pytest.mark.parametrize("victims, reason", [
     # The launcher's own daemon dies too, so MPI gives up on the others.
     ("$(ip netns pids tester3)", "MPI has ended the run|the run was interrupted"),
-    # Only the process that works the ports dies, and nothing tells the leader.
-    ("$(for id in $(ip netns pids tester3); do pgrep -x -P $id wireproof; done | sort -n | tail -1)",
+    # Only the youngest process dies, which works the ports, and nothing tells the leader.
+    ("$(ip netns pids tester3 | sort -n | tail -1)",
      "the tester host tester3 has not answered for 3 s")], ids=["host", "process"])
 def test_a_host_that_dies_is_an_error_and_the_lab_is_restored(tmp_path, victims, reason):
     output = in_lab("linux-cluster", f"""
         is_down() {{ ip -netns leaf1 link show spine1 | grep -q 'state DOWN'; }}
         sed -i '/^tester:/a\\  host-timeout: 3s' $WIREPROOF_TESTBED
-        {MPIRUN} run fabric/link-flaps fabric/latency --set rate=1% --set flap-length=10min \\
-          --out died &
+        {MPIRUN} run fabric/link-flaps fabric/latency --set flap-length=10min --out died &
         until is_down; do kill -0 $!; sleep 0.1; done
         kill -KILL {victims}
         if wait $!; then exit 1; fi
