@@ -63,6 +63,8 @@ LagTraffic::LagTraffic(SwitchFixture& test, double packets_per_second)
 
 LagTraffic::Flows LagTraffic::start(const std::string& from, const std::string& to,
                                     double packets_per_second) {
+  // A relay to another tester host takes a round trip for each frame that it sends.
+  if (!test_.port(from).is_on_this_host()) throw lack_of_own_port(test_.port(from));
   const auto count =
       std::clamp(flows_per_member * lag_.members.size(), fewest_lag_flows, most_lag_flows);
   const auto line_rate = std::min(test_.speed(from).bps, test_.speed(to).bps);
