@@ -5,8 +5,10 @@ namespace {
 
 /// Returns how far one period of loss can differ from its packets' count times their interval.
 double resolution(const StreamRecord& stream, std::uint16_t phase) {
-  return stream.plan.flow_interval() +
-         to_seconds(stream.sent.bunching + stream.sent.phases[phase].lateness);
+  // A sender's pace changes when its host's clock is set, by twice that clock's error at most.
+  const auto unevenness =
+      stream.sent.bunching + stream.sent.phases[phase].lateness + 2 * stream.clock_error;
+  return stream.plan.flow_interval() + to_seconds(unevenness);
 }
 
 /// A port that has no link holds a ring of frames back, and sends them when the link returns.

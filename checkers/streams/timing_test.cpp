@@ -90,6 +90,18 @@ TEST(Latency, TimeInTheReceiveRingIsNotTheDevices) {
   }
 }
 
+TEST(Latency, ALimitWithinTheErrorOfTheHostsClocksDecidesNothing) {
+  Reception reception(1);
+  reception.take(reception.frame(0), reception.time_of(0) + 5ms);
+  auto record = reception.record();
+  record.streams[0].clock_error = 2ms;
+  for (const auto& [limit, verdict] : {std::pair{0.002, Verdict::fail},
+                                       {0.004, Verdict::inconclusive},
+                                       {0.006, Verdict::inconclusive},
+                                       {0.008, Verdict::pass}})
+    EXPECT_EQ(judge_latency(record, {1}, {"max-latency", limit}).verdict, verdict);
+}
+
 TEST(Bandwidth, FallsWithADeviceThatBuffersButNotWithOneStraggler) {
   Reception slow(200);
   for (std::uint64_t i = 0; i < 200; ++i) slow.take(slow.frame(i), slow.time_of(2 * i));

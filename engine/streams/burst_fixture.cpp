@@ -179,8 +179,10 @@ TrafficRecord BurstFixture::overload(const Offer& offer, const PortConfig& conge
 
 Duration BurstFixture::lateness(const TrafficRecord& record, std::size_t phase) const {
   Duration latest{};
-  for (const auto& stream : record.streams)
-    latest = std::max(latest, stream.sent.phases.at(phase).lateness);
+  for (const auto& stream : record.streams) {
+    // The bursts of two tester hosts start apart by as much as their clocks differ.
+    latest = std::max(latest, stream.sent.phases.at(phase).lateness + 2 * stream.clock_error);
+  }
   return latest + port_delay_;
 }
 
