@@ -213,7 +213,12 @@ void MrcChecker::follow(const ObservedMrcPacket& packet, bool damaged) {
 bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped,
                      bool trimmed) {
   const auto view = decode_mrc(packet.type, packet.payload, facts_.port);
-  auto* flow = view ? flow_of(*view) : nullptr;
+  return view && add(frame, time, packet, &*view, snapped, trimmed);
+}
+
+bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView* view,
+                     bool snapped, bool trimmed) {
+  auto* flow = flow_of(*view);
   if (flow == nullptr) return false;
   const auto transport = view->inner.subspan(ip_header_size(view->ip.version()));
   if (packet.place && copies_.is_copy(transport, 0, *packet.place, time)) return true;

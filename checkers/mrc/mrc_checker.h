@@ -22,6 +22,9 @@ class MrcChecker {
   /// start of the frame. `trimmed` says that it has a trim's DSCP, even if it looks whole.
   bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool snapped = false,
            bool trimmed = false);
+  /// Does the same for a packet that the caller has decoded.
+  bool add(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView* view,
+           bool snapped, bool trimmed);
 
   /// Ends every connection so far, so that its numbers may be used again.
   void reconnect();

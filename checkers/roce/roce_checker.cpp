@@ -79,8 +79,11 @@ void RoceChecker::update(Flow& flow, Time time, std::uint16_t vlan) const {
 }
 
 void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
-  const auto view = decode_roce(packet.type, packet.payload);
-  if (!view) return;
+  if (const auto view = decode_roce(packet.type, packet.payload)) add(frame, time, packet, &*view);
+}
+
+void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet,
+                      const RoceView* view) {
   if (packet.place && is_copy(*view, *packet.place, time)) {
     ++counts_.copies;
     return;

@@ -20,6 +20,8 @@ class RoceChecker {
 
   /// Judges a packet, and passes over one that is not RoCE. Frame numbers must rise.
   void add(std::size_t frame, Time time, const NetworkPacket& packet);
+  /// Does the same for a packet that the caller has decoded.
+  void add(std::size_t frame, Time time, const NetworkPacket& packet, const RoceView* view);
 
   Trail& trail() { return context_.trail; }
   const Totals& totals() const { return totals_; }

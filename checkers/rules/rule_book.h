@@ -74,16 +74,20 @@ class RuleBook {
   /// This runs several times for each packet, so it looks in a cache before it searches.
   Record& record_of(const Requirement& rule) {
     auto& cached = cache_[reinterpret_cast<std::uintptr_t>(&rule) / sizeof rule % cache_.size()];
-    if (cached == nullptr || cached->rule != &rule) cached = &find_record(rule);
-    return *cached;
+    // An entry holds two rules, since the linker may give two busy ones the same index.
+    for (auto* record : cached) {
+      if (record != nullptr && record->rule == &rule) return *record;
+    }
+    cached = {&find_record(rule), cached[0]};
+    return *cached[0];
   }
   Record& find_record(const Requirement& rule);
   Finding finding_of(const Record& record) const;
 
   std::span<const CheckedRule> rules_;
   std::size_t most_cited_;
-  std::map<std::string_view, Record> records_;  ///< The key is the requirement's id.
-  std::array<Record*, 256> cache_{};            ///< The index comes from the rule's address.
+  std::map<std::string_view, Record> records_;       ///< The key is the requirement's id.
+  std::array<std::array<Record*, 2>, 256> cache_{};  ///< The index comes from the rule's address.
 };
 
 }  // namespace wireproof

@@ -1,6 +1,7 @@
 """Collectives on the model, on Linux routers, and under MPI."""
 
 import json
+import os
 import re
 
 import pytest
@@ -93,3 +94,15 @@ def test_three_hosts_under_mpi_give_the_verdicts_of_one_process(run, tmp_path):
         return [[(f["requirement"], f["verdict"]) for f in case["findings"]] for case in done.cases]
     assert verdicts(spread) == verdicts(alone) and alone.status == 0
     assert output.count("PASS:") == 1 and "clocks are matched" in json.dumps(spread.case)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+@pytest.mark.parametrize("protocol", ["roce", "mrc"])
+def test_ranks_on_two_threads_get_the_right_results(tmp_path, protocol):
+    output = in_lab("linux-fabric", f"""
+        sed 's/threads: 1/threads: 2/' $WIREPROOF_TESTBED >mine.yaml
+        grep -q 'threads: 2' mine.yaml
+        wireproof run {RING} --testbed mine.yaml --out out --set collective-protocol={protocol} \\
+            --set 'sizes=[256KiB]' --set iterations=3 --set min-busbw=0.001% || true""", tmp_path)
+    done = Run(0, output, tmp_path / "out")
+    assert done.verdicts("COL-01") == done.verdicts("COL-02") == {"pass"}

@@ -1,6 +1,7 @@
 """The tester as a wire or on a tap: what a pass needs, and what a flaw of the tester excuses."""
 
 import pytest
+from conftest import ROOT
 
 MILD_FLAWS = ["model.sender-speed=99%", "model.receiver-stall=2ms"]
 
@@ -117,3 +118,42 @@ def test_a_portals_event_that_the_tester_held_up_is_not_missing(run):
     done = run("portals/semantics/large", testbed="model-portals",
                settings=["model.receiver-stall=999999us", "reply-timeout=50ms"])
     assert done.status == 3 and "fail" not in {f["verdict"] for f in done.case["findings"]}
+
+
+def changed_testbed(folder, name, queues=1, more=""):
+    text = (ROOT / f"fixtures/testbeds/{name}.yaml").read_text()
+    text = text.replace("    name: port1\n", f"    name: port1\n    queues: {queues}\n")
+    (folder / "testbed.yaml").write_text(text + more)
+    return folder / "testbed.yaml"
+
+
+def test_several_lanes_give_the_verdicts_of_one(run, tmp_path):
+    """The model hashes the two directions of a connection to different queues, as RSS does."""
+    cases = [f"roce/pair/{name}" for name in ("read-loss", "disorder", "bystander-of-read-loss")]
+    one = run(*cases, testbed="model-roce")
+    four = run(*cases, testbed=changed_testbed(tmp_path, "model-roce", queues=4))
+
+    def verdicts(done):
+        return [{(f["requirement"], f["verdict"]) for f in case["findings"]} for case in done.cases]
+    assert verdicts(four) == verdicts(one) and four.status == 0
+
+
+@pytest.mark.parametrize("defect, rule", [
+    ("slow-nak", "NIC-TIME-01"), ("resends-stale-data", "NIC-DATA-01"),
+    ("nak-storm", "ROCE-RSP-04")])
+@pytest.mark.parametrize("tester", ["", "tester: {read-payloads: false}\n"])
+def test_lanes_catch_a_defect_and_show_both_directions(run, tmp_path, defect, rule, tester):
+    testbed = changed_testbed(tmp_path, "model-roce", queues=4, more=tester)
+    done = run("roce/pair/write-loss", "--defect", defect, testbed=testbed)
+    [failure] = [f for f in done.case["findings"]
+                 if (f["requirement"], f["verdict"]) == (rule, "fail")]
+    assert len({row["from"] for row in failure["ladder"]}) == 2
+
+
+@pytest.mark.parametrize("name, case", [
+    ("model-roce", "roce/pair/disorder"), ("model-mrc", "mrc/pair/trimming")])
+def test_a_wire_that_reads_no_payloads_says_so(run, tmp_path, name, case):
+    testbed = changed_testbed(tmp_path, name, more="tester: {read-payloads: false}\n")
+    done = run(case, testbed=testbed)
+    assert done.status == 0 and "checked no iCRC" in str(done.case)
+    assert "checked no iCRC" not in str(run(case, testbed=name).case)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "checkers/streams/stream_receiver.h"
-#include "engine/peers/collectives/rank_peers.h"
+#include "cli/bench/writer.h"
 #include "generators/streams/stream_lane.h"
 #include "harness/ports/pump.h"
 
@@ -92,43 +92,6 @@ class Replay {
   std::minstd_rand random_;
 };
 
-/// Keeps writes under way from one MRC peer to another.
-class Writer final : public Endpoint {
- public:
-  static constexpr std::uint32_t message_size = 128 << 10;
-  static constexpr std::uint32_t messages = 16;
-
-  Writer(const JobSpec& spec, const PortGroup& ports, const IpHeader& ip)
-      : peer_(make_rank_peer(spec, ports)) {
-    remote_ = peer_->connect({qp, qp, ip, 1, messages * message_size});
-  }
-
-  std::atomic<std::uint64_t> completed = 0;
-  std::atomic<bool> failed = false;
-
-  void post(std::uint64_t number) {
-    const auto offset = static_cast<std::uint32_t>(number % messages) * message_size;
-    peer_->post(
-        {Verb::write, message_size, 1, offset, qp, remote_.address + offset, remote_.r_key});
-  }
-
-  void receive(std::size_t plane, const RxFrame& frame) override {
-    peer_->receive(plane, frame);
-    for (const auto& done : peer_->poll(qp))
-      done.status == Status::success ? post(completed++) : void(failed = true);
-  }
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
-    return peer_->next_frame(ready, now);
-  }
-  Time next_timer() const override { return peer_->next_timer(); }
-
- private:
-  static constexpr std::uint32_t qp = 0x100;
-
-  std::unique_ptr<RankPeer> peer_;
-  QpHandle remote_;
-};
-
 }  // namespace
 
 double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
@@ -196,7 +159,7 @@ double measure_mrc_across(Rig& rig, const PortConfig& from, const PortConfig& to
                           Duration duration) {
   IdleCase idle(rig);
   const JobSpec spec{.protocol = RankProtocol::mrc,
-                     .window = Writer::messages * Writer::message_size,
+                     .window = 16 * Writer::message_size,
                      .timeout_ns = 1'000'000'000,
                      .base_rtt_ns = 1'000'000};
   const std::array addresses{from.ip.at(IpVersion::v4).address.address,
@@ -211,12 +174,12 @@ double measure_mrc_across(Rig& rig, const PortConfig& from, const PortConfig& to
     const auto host = pool.add({side == 0 ? &from : &to}, 1);
     pool.ports(host).resolve(addresses[1 - side]);
     const IpHeader ip{.source = addresses[side], .destination = addresses[1 - side]};
-    pool.attach(host, writers.emplace_back(spec, pool.ports(host), ip));
+    pool.attach(host, writers.emplace_back(spec, pool.ports(host), ip, /*qp=*/0x100));
   }
-  for (std::uint32_t number = 0; number < Writer::messages; ++number) writers[0].post(number);
-  const auto packets = [&] { return writers[0].completed * (Writer::message_size / spec.pmtu); };
+  writers[0].start_writing();
+  const auto packets = [&] { return writers[0].delivered(); };
   const auto rate = rate_while(*rig.loop, {&pools.front(), &pools.back()}, packets, duration);
-  if (writers[0].failed) throw TesterError("the MRC connection ended");
+  if (writers[0].has_failed()) throw TesterError("the MRC connection ended");
   return rate;
 }
 

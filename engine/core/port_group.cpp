@@ -13,8 +13,6 @@ namespace {
 /// An endpoint has at most eight planes, and a case on a switch uses fewer ports than that.
 constexpr std::size_t most_ports = 8;
 constexpr std::size_t most_waiting_frames = 16384;
-/// A frame is larger than its IP packet by an Ethernet header with a VLAN tag.
-constexpr std::size_t link_header_room = 18;
 /// A port that refuses frames twice within this time is taken to have been full in between.
 constexpr Duration longest_gap_between_refusals = 1ms;
 /// A port that withholds a frame for longer than this is not waited for.
@@ -33,8 +31,8 @@ bool is_for_neighbour_discovery(Bytes frame) {
 }  // namespace
 
 PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role,
-                     Reach reach)
-    : attempt_(attempt), role_(role) {
+                     Reach reach, const QueueShare& share)
+    : attempt_(attempt), role_(role), thread_(share.thread) {
   const auto& rig = attempt.rig;
   if (ports.size() > most_ports) throw Unsupported("an endpoint has more than 8 ports");
   for (const auto* config : ports) {
@@ -49,11 +47,14 @@ PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& por
     }
     Member member{.config = config,
                   .port = &rig.port(*config),
-                  .log = attempt.recorder.log(*config, 0),
+                  .sending_queue = &rig.port(*config).probe_queue(share.index),
+                  .log = attempt.recorder.log(*config, share.index),
                   .link = {.source = neighbour.mac, .vlan = neighbour.vlan}};
     const auto answers = role == Role::transparent ? std::nullopt : std::optional(neighbour);
-    for (std::size_t index = 0; index < config->queues; ++index)
-      member.readers.emplace_back(member.port->probe_queue(index), answers, member.log);
+    for (auto index = share.index; index < config->queues; index += share.count) {
+      auto& queue = member.port->probe_queue(index);
+      queues_read_.push_back({size(), &queue, QueueReader(queue, answers, member.log)});
+    }
     attempt.watch.cover(*config);
     members_.push_back(std::move(member));
   }
@@ -61,7 +62,8 @@ PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& por
 }
 
 PortGroup::~PortGroup() {
-  for (const auto& member : members_) {
+  for (auto& member : members_) {
+    report_dead_link(member);
     const bool is_stuck = member.stuck_since < attempt_.loop.now() - attempt_.watch.patience;
     if (is_stuck && !member.outbox.empty()) {
       attempt_.watch.note_dropped(
@@ -73,6 +75,14 @@ PortGroup::~PortGroup() {
       attempt_.watch.note_dropped(1, std::string("may have lost frames unseen: ") + error.what());
     }
   }
+}
+
+void PortGroup::attach_thread() {
+  for (const auto& each : queues_read_) each.queue->attach_thread();
+}
+
+void PortGroup::detach_thread() {
+  for (const auto& each : queues_read_) each.queue->detach_thread();
 }
 
 void PortGroup::resolve(const IpAddress& destination) {
@@ -119,24 +129,28 @@ const EthernetHeader& PortGroup::link_to(std::size_t port, const IpAddress& dest
                                 member.config->name, destination.text()));
 }
 
-bool PortGroup::read(const Receiver& take) {
+bool PortGroup::read_bursts(const std::function<void(const Burst&)>& take) {
+  auto& delays = attempt_.watch.account_of(thread_);
   bool more = false;
-  for (std::size_t number = 0; number < size(); ++number) {
-    for (auto& reader : members_[number].readers) {
-      const auto frames = reader.read();
-      if (frames.empty()) continue;
-      more = more || frames.size() == burst_size;
-      const auto& oldest = frames.front();
-      attempt_.watch.note_delay(std::max(oldest.time - oldest.slack, listening_since_),
-                                oldest.time);
-      for (const auto& frame : frames) {
-        const bool was_answered =
-            role_ != Role::transparent && is_for_neighbour_discovery(frame.bytes);
-        if (!was_answered) take(number, frame);
-      }
-    }
+  for (auto& [port, queue, reader] : queues_read_) {
+    const auto frames = reader.read();
+    if (frames.empty()) continue;
+    more = more || frames.size() == burst_size;
+    const auto& oldest = frames.front();
+    delays.note_delay(std::max(oldest.time - oldest.slack, listening_since_), oldest.time);
+    take({.port = port, .queue = *queue, .frames = frames});
   }
   return more;
+}
+
+bool PortGroup::read(const Receiver& take) {
+  return read_bursts([&](const Burst& burst) {
+    for (const auto& frame : burst.frames) {
+      const bool was_answered =
+          role_ != Role::transparent && is_for_neighbour_discovery(frame.bytes);
+      if (!was_answered) take(burst.port, frame);
+    }
+  });
 }
 
 bool PortGroup::run_until(const std::function<bool()>& condition, Time deadline) const {
@@ -150,31 +164,63 @@ bool PortGroup::run_until(const std::function<bool()>& condition, Time deadline)
   return condition();
 }
 
-bool PortGroup::fits(std::size_t port, std::size_t frame_size) const {
-  return frame_size <= config(port).mtu + link_header_room;
+void PortGroup::require_fit(std::size_t port, std::size_t frame_size) const {
+  if (!fits(port, frame_size))
+    throw Unsupported("a frame is larger than the MTU of the port " + config(port).name);
 }
 
-void PortGroup::queue(std::size_t port, Buffer frame) {
+Buffer* PortGroup::next_in_outbox(Member& member) const {
+  if (member.outbox.size() < most_waiting_frames) return &member.outbox.reuse_back();
+  attempt_.watch.note_dropped(
+      1, "had more frames for the port " + member.config->name + " than it would take");
+  return nullptr;
+}
+
+void PortGroup::queue(std::size_t port, Bytes frame) {
   auto& member = members_.at(port);
-  const auto& name = member.config->name;
-  if (!fits(port, frame.size()))
-    throw Unsupported("a frame is larger than the MTU of the port " + name);
-  if (member.outbox.size() < most_waiting_frames) {
-    member.outbox.push_back(std::move(frame));
-  } else {
-    attempt_.watch.note_dropped(1, "had more frames for the port " + name + " than it would take");
+  require_fit(port, frame.size());
+  if (auto* kept = next_in_outbox(member)) kept->assign(frame.begin(), frame.end());
+}
+
+void PortGroup::send(std::size_t port, Bytes frame) {
+  queue(port, frame);
+  flush(members_[port]);
+}
+
+void PortGroup::send(std::size_t port, std::span<const FrameParts* const> frames) {
+  auto& member = members_.at(port);
+  for (const auto* frame : frames) require_fit(port, frame->size());
+  std::size_t taken = 0;
+  if (flush(member)) {
+    const auto slots = member.sending_queue->reserve(frames.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      frames[i]->write(slots[i].buffer);
+      slots[i].size = frames[i]->size();
+      *slots[i].mark = 0;
+    }
+    taken = member.sending_queue->transmit();
+    // Only this thread reuses the buffers, so they still hold what was sent.
+    for (const auto& slot : slots.first(taken)) note_sent(member, slot.buffer.first(slot.size));
+  }
+  for (const auto* frame : frames.subspan(taken)) {
+    auto* kept = next_in_outbox(member);
+    if (kept == nullptr) continue;
+    kept->resize(frame->size());
+    frame->write(*kept);
   }
 }
 
-void PortGroup::send(std::size_t port, Buffer frame) {
-  queue(port, std::move(frame));
-  flush(members_[port]);
+void PortGroup::forward(std::size_t port, PortQueue& from, std::span<const RxFrame> frames) {
+  auto& member = members_.at(port);
+  const auto taken = flush(member) ? member.sending_queue->forward(from, frames) : 0;
+  for (const auto& frame : frames.first(taken)) note_sent(member, frame.bytes);
+  for (const auto& frame : frames.subspan(taken)) queue(port, frame.bytes);
 }
 
 bool PortGroup::try_send(std::size_t port, Bytes frame) {
   auto& member = members_.at(port);
   if (!flush(member)) return false;
-  if (member.port->probe_queue(0).send(frame)) {
+  if (member.sending_queue->send(frame)) {
     note_sent(member, frame);
     return true;
   }
@@ -183,6 +229,7 @@ bool PortGroup::try_send(std::size_t port, Bytes frame) {
 }
 
 void PortGroup::note_sent(Member& member, Bytes frame) const {
+  member.stuck_since = never;
   if (member.log != nullptr) member.log->add(frame, attempt_.loop.now());
   if (member.last_refusal != never)
     member.bits_since_refusal += wire_bits(full_frame_size(frame) + fcs_size);
@@ -202,7 +249,7 @@ void PortGroup::note_refusal(Member& member) const {
     // A port takes whole frames, so what it took ahead of time is carried over.
     const auto largest_frame = wire_bits(member.config->mtu + link_header_room + fcs_size);
     const auto lost = std::max(unused - largest_frame, 0.0);
-    attempt_.watch.note_slow_sending(*member.config, from_seconds(lost / line_rate));
+    if (lost > 0) attempt_.watch.note_slow_sending(*member.config, from_seconds(lost / line_rate));
     const auto taken_ahead = lost - unused;
     member.bits_since_refusal = std::min(taken_ahead, largest_frame);
   }
@@ -211,31 +258,35 @@ void PortGroup::note_refusal(Member& member) const {
 
 bool PortGroup::flush(Member& member) {
   auto& outbox = member.outbox;
-  auto& queue = member.port->probe_queue(0);
+  auto& queue = *member.sending_queue;
   while (!outbox.empty()) {
-    auto frame = outbox.begin();
-    for (auto& slot : queue.reserve(outbox.size())) slot.hold(*frame++);
+    const auto slots = queue.reserve(outbox.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) slots[i].hold(outbox[i]);
     const auto taken = queue.transmit();
     for (std::size_t i = 0; i < taken; ++i) {
       note_sent(member, outbox.front());
       outbox.pop_front();
     }
-    if (taken != 0) {
-      member.stuck_since = never;
-      continue;
-    }
+    if (taken != 0) continue;
     if (member.port->link_up()) {
       member.stuck_since = std::min(member.stuck_since, attempt_.loop.now());
       note_refusal(member);
       return false;
     }
-    // A dead link loses what is sent on it. That is the tester's loss unless a fault killed it.
-    const auto& config = *member.config;
-    if (!attempt_.faults.disturbed({config.cabled_to, config.interface}))
-      attempt_.watch.note_dropped(outbox.size(), "port " + config.name + " lost its link");
+    member.lost_without_link += outbox.size();
     outbox.clear();
+    // Only the case's thread may ask about the faults, so a packet thread leaves that to the end.
+    if (thread_ == nullptr) report_dead_link(member);
   }
   return true;
+}
+
+/// A dead link loses what is sent on it. That is the tester's loss unless a fault killed it.
+void PortGroup::report_dead_link(Member& member) const {
+  const auto lost = std::exchange(member.lost_without_link, 0);
+  const auto& config = *member.config;
+  if (lost != 0 && !attempt_.faults.disturbed({config.cabled_to, config.interface}))
+    attempt_.watch.note_dropped(lost, "port " + config.name + " lost its link");
 }
 
 unsigned PortGroup::flush() {

@@ -7,20 +7,19 @@
 namespace wireproof {
 namespace {
 
-/// A host that polls reads a frame up to this late, and makes up for it afterwards.
-constexpr Duration polling_delay = 1ms;
 /// With many ports, the reason names the first few that lost frames.
 constexpr std::size_t longest_reason = 200;
 
 }  // namespace
 
-TesterWatch::TesterWatch(const Rig& rig) : rig_(rig), stalls_counted_until_(rig.loop->now()) {
+TesterWatch::TesterWatch(const Rig& rig) : rig_(rig), own_thread_(rig.loop->now()) {
   rig_.loop->on_polling_gap = [this](Time from, Time to) { note_delay(from, to); };
 }
 
 TesterWatch::~TesterWatch() { rig_.loop->on_polling_gap = nullptr; }
 
 void TesterWatch::cover(const PortConfig& port) {
+  const std::scoped_lock lock(mutex_);
   auto& covered = ports_[port.name];
   if (covered.readers == 0) {
     covered.port = &rig_.port(port);
@@ -31,6 +30,7 @@ void TesterWatch::cover(const PortConfig& port) {
 }
 
 PortLosses TesterWatch::release(const PortConfig& port) {
+  const std::scoped_lock lock(mutex_);
   auto& covered = ports_.at(port.name);
   collect_delays(covered);
   if (--covered.readers != 0) return {};
@@ -48,30 +48,22 @@ PortLosses TesterWatch::release(const PortConfig& port) {
   return lost;
 }
 
-void TesterWatch::note_delay(Time from, Time to) {
-  longest_delay_ = std::max(longest_delay_, to - from);
-  if (to - from > polling_delay) note_backlog(from, to);
-}
-
-void TesterWatch::note_backlog(Time from, Time to) {
-  // One stall shows in the loop and in every frame that waited for it, and must count once.
-  stalled_ += std::max(to - std::max(from, stalls_counted_until_), Duration());
-  stalls_counted_until_ = std::max(stalls_counted_until_, to);
-}
-
 void TesterWatch::note_slow_sending(const PortConfig& port, Duration lost) {
+  const std::scoped_lock lock(mutex_);
   auto& covered = ports_.at(port.name);
   covered.slow_by_refusals += lost;
   slowest_port_ = std::max(slowest_port_, covered.slow_by_refusals);
 }
 
 void TesterWatch::note_dropped(std::uint64_t frames, const std::string& why) {
+  const std::scoped_lock lock(mutex_);
   lost_frames_ += frames;
   if (losses_.size() > longest_reason || losses_.find(why) != std::string::npos) return;
   losses_ += (losses_.empty() ? "the tester " : ", and the tester ") + why;
 }
 
 void TesterWatch::note_other_host(const TesterBudget& other) {
+  const std::scoped_lock lock(mutex_);
   if (other.lost_frames != 0) {
     note_dropped(other.lost_frames,
                  fmt::format("lost {} frames on another of its hosts", other.lost_frames));
@@ -90,12 +82,26 @@ void TesterWatch::collect_delays(CoveredPort& covered) {
 }
 
 TesterBudget TesterWatch::budget() {
+  const std::scoped_lock lock(mutex_);
   for (auto& [name, covered] : ports_) {
     if (covered.readers != 0) collect_delays(covered);
   }
-  return {.lost_frames = lost_frames_,
-          .lost_time = stalled_ + slowest_port_ + lost_by_other_hosts_,
-          .longest_delay = longest_delay_};
+  TesterBudget total{.lost_frames = lost_frames_,
+                     .lost_time = slowest_port_ + lost_by_other_hosts_,
+                     .longest_delay = longest_delay_};
+  // Threads may stand still at different times, so their lost times add up, as those of hosts do.
+  const auto add = [&](const DelayAccount& thread) {
+    total.lost_time += thread.lost_time();
+    total.longest_delay = std::max(total.longest_delay, thread.longest_delay());
+  };
+  add(own_thread_);
+  std::ranges::for_each(packet_threads_, add);
+  return total;
+}
+
+std::string TesterWatch::losses() const {
+  const std::scoped_lock lock(mutex_);
+  return losses_;
 }
 
 TesterBudget TesterWatch::since(const TesterBudget& earlier) {
@@ -104,13 +110,14 @@ TesterBudget TesterWatch::since(const TesterBudget& earlier) {
   const bool has_new_longest = now.longest_delay > earlier.longest_delay;
   // A longer delay than polling causes is also lost time, so an old one cannot have recurred
   // unseen.
-  const auto recurring = std::min(now.longest_delay, lost_time + polling_delay);
+  const auto recurring = std::min(now.longest_delay, lost_time + DelayAccount::polling_delay);
   return {.lost_frames = now.lost_frames - earlier.lost_frames,
           .lost_time = lost_time,
           .longest_delay = has_new_longest ? now.longest_delay : recurring};
 }
 
 std::string TesterWatch::lateness() {
+  const std::scoped_lock lock(mutex_);
   const auto longest = budget().longest_delay;
   if (longest > patience) return "the tester held up a frame for " + format_duration(longest);
   if (slowest_port_ <= patience) return "";

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
+#include <mutex>
 #include <optional>
 
+#include "engine/core/delay_account.h"
 #include "harness/results/verdict.h"
 #include "harness/run/rig.h"
 
@@ -20,7 +23,8 @@ struct TesterBudget {
 };
 
 /// Keeps account of the tester's own drops, stalls, lateness and rate during one attempt at a case.
-/// The loop and every PortGroup report to it by themselves. It is for the case's thread alone.
+/// The loop and every PortGroup report to it by themselves. It is for the case's thread alone,
+/// except where it says otherwise.
 class TesterWatch {
  public:
   explicit TesterWatch(const Rig& rig);
@@ -43,12 +47,20 @@ class TesterWatch {
 
   /// Records that a frame, or the tester's own work, waited from `from` until `to`. A wait that is
   /// no longer than ordinary polling causes is not counted as lost time.
-  void note_delay(Time from, Time to);
+  void note_delay(Time from, Time to) { own_thread_.note_delay(from, to); }
   /// Records that the tester had more work than it could do from `from` until `to`.
-  void note_backlog(Time from, Time to);
-  /// Records sending time that a port lost by taking frames more slowly than its line rate.
+  void note_backlog(Time from, Time to) { own_thread_.note_backlog(from, to); }
+  /// Returns an account in which a packet thread records those two things.
+  DelayAccount& add_thread() { return packet_threads_.emplace_back(rig_.loop->now()); }
+  /// Returns the account of a packet thread, or for null that of the case's own.
+  DelayAccount& account_of(DelayAccount* thread) {
+    return thread != nullptr ? *thread : own_thread_;
+  }
+  /// Records sending time that a port lost by taking frames more slowly than its line rate. Any
+  /// thread may call it.
   void note_slow_sending(const PortConfig& port, Duration lost);
-  /// Records frames that the tester's software dropped. `why` completes "the tester ...".
+  /// Records frames that the tester's software dropped. `why` completes "the tester ...". Any
+  /// thread may call it.
   void note_dropped(std::uint64_t frames, const std::string& why);
   /// Takes in what another tester host has reported of itself.
   void note_other_host(const TesterBudget& other);
@@ -58,7 +70,7 @@ class TesterWatch {
   /// Returns the part of the budget that was added after `earlier` was taken.
   TesterBudget since(const TesterBudget& earlier);
   /// Returns a clause that says which frames the tester lost, or "" if it lost none.
-  const std::string& losses() const { return losses_; }
+  std::string losses() const;
   /// Returns a clause that says how the tester was later than `patience` allows, or "".
   std::string lateness();
 
@@ -74,13 +86,15 @@ class TesterWatch {
   void collect_delays(CoveredPort& covered);
 
   const Rig& rig_;
+  DelayAccount own_thread_;
+  std::deque<DelayAccount> packet_threads_;
+  /// It guards all that follows. A packet thread takes it only when the tester has failed it.
+  mutable std::recursive_mutex mutex_;
   std::map<std::string, CoveredPort> ports_;
   std::uint64_t lost_frames_ = 0;
   std::string losses_;
-  Duration stalled_{};
-  Time stalls_counted_until_;
-  Duration slowest_port_{};  ///< It is the most sending time that any one port has lost.
-  Duration longest_delay_{};
+  Duration slowest_port_{};   ///< It is the most sending time that any one port has lost.
+  Duration longest_delay_{};  ///< It is the longest that a port or another host has reported.
   Duration lost_by_other_hosts_{};
 };
 

@@ -18,7 +18,7 @@ NicSession::NicSession(Attempt& its_attempt, const std::string& role, const Sess
       loop(attempt.loop),
       times(its_times),
       nic(attempt.rig, role),
-      monitor(attempt, {&nic}),
+      monitor(attempt, put_under_test(attempt, {&nic})),
       ports(attempt, nic.ports, PortGroup::Role::one_host) {
   monitor.exempt(nic.port);
   attempt.note(nic.description());
@@ -51,11 +51,11 @@ IpHeader NicSession::route(IpVersion version) {
   return {.source = nic.port.ip.at(version).address.address, .destination = destination};
 }
 
-Timestamp NicSession::send(std::size_t plane, Buffer frame, bool trimmed) {
+Timestamp NicSession::send(std::size_t plane, Bytes frame, bool trimmed) {
   const auto lost_before = attempt.watch.budget().lost_time;
   const auto before = loop.now();
   const auto number = monitor.record(frame, before, trimmed);
-  ports.send(plane, std::move(frame));
+  ports.send(plane, frame);
   const auto after = loop.now();
   const auto budget = attempt.watch.budget();
   const bool was_slow = budget.lost_time > lost_before;
@@ -65,8 +65,8 @@ Timestamp NicSession::send(std::size_t plane, Buffer frame, bool trimmed) {
           .send_delay = was_slow ? budget.longest_delay : Duration()};
 }
 
-Timestamp NicSession::send_and_wait(std::size_t plane, Buffer frame, bool trimmed) {
-  auto sent = send(plane, std::move(frame), trimmed);
+Timestamp NicSession::send_and_wait(std::size_t plane, Bytes frame, bool trimmed) {
+  auto sent = send(plane, frame, trimmed);
   const auto is_taken = [&] { return (ports.flush() & (1U << plane)) != 0; };
   if (!is_taken() && !loop.run_for(is_taken, longest_wait_to_send))
     throw Inconclusive("the tester port " + ports.config(plane).name + " takes no frames");

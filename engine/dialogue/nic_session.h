@@ -63,9 +63,9 @@ class NicSession : public Task {
 
   /// Shows a frame to the monitor and sends it, without waiting for a port that is full. `trimmed`
   /// says that it has the DSCP of a trimmed packet. Throws Unsupported if it exceeds the MTU.
-  Timestamp send(std::size_t plane, Buffer frame, bool trimmed = false);
+  Timestamp send(std::size_t plane, Bytes frame, bool trimmed = false);
   /// Sends a frame, and waits until the port has taken it. Only a case's script may call this.
-  Timestamp send_and_wait(std::size_t plane, Buffer frame, bool trimmed = false);
+  Timestamp send_and_wait(std::size_t plane, Bytes frame, bool trimmed = false);
 
   /// Returns whether a frame with this IP source came from the NIC, and is for the plane's port.
   bool is_from_nic(std::size_t plane, const RxFrame& frame, const IpAddress& source) const;

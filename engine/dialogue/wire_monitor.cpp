@@ -8,14 +8,15 @@
 namespace wireproof {
 namespace {
 
-RoceFacts roce_facts(const std::vector<const NicSite*>& nics) {
-  const auto repeats_selectively = [](const NicSite* nic) { return nic->config.selective_repeat; };
-  return {.selective_repeat = std::ranges::any_of(nics, repeats_selectively), .live = true};
-}
-
-MrcFacts mrc_facts(const NicSite& nic) {
-  return {.port = nic.config.mrc ? nic.config.mrc->port.value_or(roce_port) : roce_port,
-          .live = true};
+/// The frame has just an Ethernet header and perhaps a tag before its IP packet.
+NetworkPacket network_packet_of(Bytes frame) {
+  const auto content = content_of(frame);
+  const bool is_tagged = load<EtherType>(frame, 12) == EtherType::vlan;
+  return {
+      .type = content.type,
+      .payload = content.payload,
+      .ethernet = frame,
+      .vlan = static_cast<std::uint16_t>(is_tagged ? load<std::uint16_t>(frame, 14) & 0xfff : 0)};
 }
 
 /// A packet that is malformed in itself stays so, whatever else the tester lost or held up.
@@ -31,17 +32,32 @@ Basis basis_of(const Finding& finding) {
 
 }  // namespace
 
-WireMonitor::WireMonitor(Attempt& attempt, const std::vector<const NicSite*>& nics)
-    : attempt_(attempt),
-      roce_(roce_facts(nics)),
-      mrc_(roce_.trail(), mrc_facts(*nics.front())),
-      speaks_mrc_(nics.front()->config.mrc) {
-  attempt.findings.passes_shown = 1;
+MonitorSetup put_under_test(Attempt& attempt, const std::vector<const NicSite*>& nics) {
+  MonitorSetup setup;
+  if (const auto& mrc = nics.front()->config.mrc) setup.mrc_port = mrc->port.value_or(roce_port);
   auto& devices = attempt.result.devices;
   for (const auto* nic : nics) {
     if (std::ranges::count(devices, nic->device.name) == 0) devices.push_back(nic->device.name);
     nic->require_declared();
+    if (nic->config.selective_repeat) setup.selective_repeat = true;
   }
+  return setup;
+}
+
+MonitorSetup put_pair_under_test(Attempt& attempt, const NicSite& near, const NicSite& far) {
+  auto setup = put_under_test(attempt, {&near, &far});
+  setup.reads_payloads = attempt.rig.testbed.tester.reads_payloads;
+  if (!setup.reads_payloads)
+    attempt.note("The wire checked no iCRC of a long frame, since tester.read-payloads is false.");
+  return setup;
+}
+
+WireMonitor::WireMonitor(Attempt& attempt, const MonitorSetup& setup)
+    : attempt_(attempt),
+      setup_(setup),
+      roce_({.selective_repeat = setup.selective_repeat, .live = true}),
+      mrc_(roce_.trail(), {.port = setup.mrc_port.value_or(roce_port), .live = true}) {
+  attempt.findings.passes_shown = 1;
 }
 
 void WireMonitor::exempt(const PortConfig& tester_port) {
@@ -52,12 +68,25 @@ void WireMonitor::exempt(const PortConfig& tester_port) {
 }
 
 std::size_t WireMonitor::record(Bytes frame, Time time, bool trimmed) {
-  ++frames_;
+  const auto number = next_frame();
   const auto packet = unwrap_link(LinkType::ethernet, frame);
-  if (!packet) return frames_;
-  const bool is_mrc = speaks_mrc_ && mrc_.add(frames_, time, *packet, false, trimmed);
-  if (!is_mrc) roce_.add(frames_, time, *packet);
-  return frames_;
+  if (!packet) return number;
+  const bool is_mrc = setup_.mrc_port && mrc_.add(number, time, *packet, false, trimmed);
+  if (!is_mrc) roce_.add(number, time, *packet);
+  return number;
+}
+
+std::size_t WireMonitor::record(const RoceView& view, Bytes shown, Time time) {
+  roce_.add(next_frame(), time, network_packet_of(shown), &view);
+  return last_frame_;
+}
+
+std::size_t WireMonitor::record(const MrcView& view, Bytes shown, bool is_cut, Time time) {
+  const auto number = next_frame();
+  const auto packet = network_packet_of(shown);
+  if (!mrc_.add(number, time, packet, &view, is_cut, /*trimmed=*/false))
+    roce_.add(number, time, packet);
+  return number;
 }
 
 void WireMonitor::add(Finding finding, const Ends& ends, Basis basis) {

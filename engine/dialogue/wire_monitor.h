@@ -7,13 +7,28 @@
 
 namespace wireproof {
 
+/// What a monitor must know of its NICs, and of its place among the lanes of a wire.
+struct MonitorSetup {
+  bool selective_repeat = false;
+  std::optional<std::uint16_t> mrc_port;  ///< It is empty if the NICs speak RoCE.
+  /// Without this the checkers get only the headers of long frames.
+  bool reads_payloads = true;
+  std::size_t lane = 0;
+  std::size_t lanes = 1;
+};
+
+/// Names the NICs as the devices under test, and returns the setup for their monitor. Throws
+/// MissingCapability if a NIC lacks what the testbed declares.
+MonitorSetup put_under_test(Attempt& attempt, const std::vector<const NicSite*>& nics);
+/// Does the same for the two NICs at the ends of a wire, where `tester.read-payloads` applies.
+MonitorSetup put_pair_under_test(Attempt& attempt, const NicSite& near, const NicSite& far);
+
 /// Shows every frame of a live RoCE or MRC case to the checkers that also judge captures, and
 /// keeps the latest frames for the ladder diagrams of the case's findings.
-class WireMonitor {
+class alignas(cache_line_size) WireMonitor {
  public:
-  /// Names the NICs as the devices under test, and has the report show one pass for each
-  /// requirement. Throws MissingCapability if a NIC lacks what the testbed declares.
-  WireMonitor(Attempt& attempt, const std::vector<const NicSite*>& nics);
+  /// Has the report show one pass for each requirement.
+  WireMonitor(Attempt& attempt, const MonitorSetup& setup);
 
   /// While this is false the checkers can only object, as they do in a user's script.
   bool checkers_can_pass = true;
@@ -26,7 +41,14 @@ class WireMonitor {
   /// Shows a frame to the checkers, and returns the number by which a finding can cite it.
   /// `trimmed` says that the frame has the DSCP of a trimmed packet.
   std::size_t record(Bytes frame, Time time, bool trimmed = false);
-  std::size_t last_frame() const { return frames_; }
+  /// Returns the frame, or only its first `headers_size` bytes if payloads are not read.
+  Bytes part_to_show(Bytes frame, std::size_t headers_size) const {
+    return setup_.reads_payloads ? frame : frame.first(std::min(frame.size(), headers_size));
+  }
+  /// These record a frame of which the caller has decoded that part, which is `shown`.
+  std::size_t record(const RoceView& view, Bytes shown, Time time);
+  std::size_t record(const MrcView& view, Bytes shown, bool is_cut, Time time);
+  std::size_t last_frame() const { return last_frame_; }
   /// Notes in the ladder what the tester did to the latest frame. `text` must be a literal.
   void remark(const char* text) { roce_.trail().remark(text); }
 
@@ -38,11 +60,15 @@ class WireMonitor {
   void conclude();
 
  private:
+  /// The lanes of a wire take turns with the numbers, so that no two frames have the same.
+  std::size_t next_frame() { return last_frame_ = frames_++ * setup_.lanes + setup_.lane + 1; }
+
   Attempt& attempt_;
+  MonitorSetup setup_;
   RoceChecker roce_;
   MrcChecker mrc_;
-  bool speaks_mrc_;
   std::size_t frames_ = 0;
+  std::size_t last_frame_ = 0;
 };
 
 }  // namespace wireproof

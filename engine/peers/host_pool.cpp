@@ -38,7 +38,7 @@ void HostPool::for_each_port(const std::function<void(HostIndex, Port&)>& act) {
 
 HostIndex HostPool::add(const std::vector<const PortConfig*>& ports, double load,
                         PortGroup::Role role) {
-  auto& host = hosts_.emplace_back(attempt_, ports, role);
+  auto& host = hosts_.emplace_back(attempt_, ports, role, thread_);
   host.retry_period = longest_retry_period;
   host.paces.reserve(ports.size());
   for (const auto* port : ports) {
@@ -66,11 +66,11 @@ void HostPool::start() {
 }
 
 void HostPool::begin() {
-  for_each_port([](HostIndex /*host*/, Port& port) { port.queue(0).attach_thread(); });
+  for (auto& host : hosts_) host.ports.attach_thread();
 }
 
 void HostPool::end() {
-  for_each_port([](HostIndex /*host*/, Port& port) { port.queue(0).detach_thread(); });
+  for (auto& host : hosts_) host.ports.detach_thread();
 }
 
 void HostPool::schedule(HostIndex host, Time due) {
@@ -81,10 +81,10 @@ void HostPool::schedule(HostIndex host, Time due) {
   agenda_.emplace(due, host);
 }
 
-Time HostPool::queue_burst(Host& host, Time now) {
+Time HostPool::gather_burst(Host& host, Time now) {
   const auto earliest = ports_announce_ ? now : now - catch_up_time;
   const PlaneMask clear = host.ports.flush();
-  for (std::size_t queued = 0; queued < burst_size; ++queued) {
+  for (gathered_ = 0; gathered_ < burst_size; ++gathered_) {
     auto due = clear == host.ports.all_ports() ? never : now + host.retry_period;
     auto ready = clear;
     for (std::size_t plane = 0; plane < host.paces.size(); ++plane) {
@@ -93,18 +93,32 @@ Time HostPool::queue_burst(Host& host, Time now) {
       due = std::min(due, host.paces[plane].free_at);
     }
     if (ready == 0) return due;
-    auto outgoing = host.endpoint->next_frame(ready, now);
-    if (!outgoing) {
+    auto& outgoing = burst_[gathered_];
+    outgoing.plane = 0;
+    outgoing.left_out = 0;
+    if (!host.endpoint->next_frame(ready, now, outgoing)) {
       const auto timer = host.endpoint->next_timer();
       return timer > now ? std::min(due, timer) : due;
     }
-    auto& pace = host.paces[outgoing->plane];
-    const auto bits = wire_bits(outgoing->frame.size() + outgoing->left_out + fcs_size);
-    pace.free_at = std::max(pace.free_at, earliest) + from_seconds(bits / pace.bits_per_second);
-    host.ports.queue(outgoing->plane, std::move(outgoing->frame));
+    auto& pace = host.paces[outgoing.plane];
+    const auto size = outgoing.frame.size() + outgoing.left_out + fcs_size;
+    if (std::exchange(pace.last_size, size) != size)
+      pace.last_time = from_seconds(wire_bits(size) / pace.bits_per_second);
+    pace.free_at = std::max(pace.free_at, earliest) + pace.last_time;
   }
   backlog_since_ = now;
   return now;
+}
+
+void HostPool::send_burst(Host& host) {
+  std::array<const FrameParts*, burst_size> frames{};
+  for (std::size_t plane = 0; plane < host.paces.size(); ++plane) {
+    std::size_t count = 0;
+    for (const auto& outgoing : std::span(burst_).first(gathered_)) {
+      if (outgoing.plane == plane) frames[count++] = &outgoing.frame;
+    }
+    if (count != 0) host.ports.send(plane, std::span(frames).first(count));
+  }
 }
 
 Time HostPool::serve(Host& host, Time now) {
@@ -114,20 +128,22 @@ Time HostPool::serve(Host& host, Time now) {
   bool has_more = true;
   for (int bursts = 0; has_more && bursts < most_bursts_in_a_turn; ++bursts) {
     has_more = host.ports.read(receive);
+    host.endpoint->end_burst();
     if (has_more) backlog_since_ = now;
   }
   host.endpoint->advance(now);
-  auto due = queue_burst(host, now);
+  auto due = gather_burst(host, now);
+  send_burst(host);
   if (host.ports.flush() != host.ports.all_ports()) due = std::min(due, now + host.retry_period);
   return has_more ? now : due;
 }
 
 Time HostPool::poll() {
   const auto now = attempt_.loop.now();
-  if (backlog_since_ != never)
-    attempt_.watch.note_backlog(std::exchange(backlog_since_, never), now);
+  auto& delays = attempt_.watch.account_of(thread_);
+  if (backlog_since_ != never) delays.note_backlog(std::exchange(backlog_since_, never), now);
   if (!agenda_.empty() && agenda_.begin()->first < now)
-    attempt_.watch.note_delay(agenda_.begin()->first, now);
+    delays.note_delay(agenda_.begin()->first, now);
   if (!ports_announce_) {
     for (HostIndex host = 0; host < hosts_.size(); ++host) schedule(host, now);
   }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <deque>
+#include <memory_resource>
 #include <set>
 
 #include "engine/core/port_group.h"
@@ -31,17 +33,19 @@ class Endpoint {
  public:
   struct Outgoing {
     std::size_t plane = 0;
-    Buffer frame;
+    FrameParts frame;
     std::size_t left_out = 0;  ///< A model does without this many bytes of the payload.
   };
 
   virtual ~Endpoint() = default;
-  /// Takes a frame that has arrived on a plane.
+  /// Takes a frame that has arrived on a plane. The frame stays in place until `end_burst`.
   virtual void receive(std::size_t plane, const RxFrame& frame) = 0;
+  virtual void end_burst() {}
   /// Does the work that lies between receiving and sending, such as taking completions.
   virtual void advance(Time /*now*/) {}
-  /// Returns the next frame for one of the `ready` planes, if it has one.
-  virtual std::optional<Outgoing> next_frame(PlaneMask ready, Time now) = 0;
+  /// Puts the next frame for one of the `ready` planes into `outgoing`, or returns false. The frame
+  /// is written out before the endpoint next receives or advances.
+  virtual bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) = 0;
   /// Returns when it must be served again if no frame arrives. A time that has passed is ignored.
   virtual Time next_timer() const = 0;
 };
@@ -49,9 +53,11 @@ class Endpoint {
 /// Works the ports of many hosts for their protocol endpoints, each port at a share of its line
 /// rate. It reports its lateness and its backlog to the attempt's watch, and its ports report their
 /// losses when it is destroyed.
-class HostPool final : public Task {
+class alignas(cache_line_size) HostPool final : public Task {
  public:
-  explicit HostPool(Attempt& attempt) : attempt_(attempt) {}
+  /// A pool that is to run on a packet thread is given that thread's account, and is not `start`ed.
+  explicit HostPool(Attempt& attempt, DelayAccount* thread = nullptr)
+      : attempt_(attempt), thread_(thread) {}
   HostPool(const HostPool&) = delete;
   HostPool& operator=(const HostPool&) = delete;
   ~HostPool() override;
@@ -80,10 +86,14 @@ class HostPool final : public Task {
   struct Pace {
     double bits_per_second = 0;
     Time free_at;
+    /// Most frames are as long as the one before, so its time is not worked out again.
+    std::size_t last_size = 0;
+    Duration last_time{};
   };
   struct Host {
-    Host(Attempt& attempt, const std::vector<const PortConfig*>& configs, PortGroup::Role role)
-        : ports(attempt, configs, role) {}
+    Host(Attempt& attempt, const std::vector<const PortConfig*>& configs, PortGroup::Role role,
+         DelayAccount* thread)
+        : ports(attempt, configs, role, PortGroup::Reach::own_host, {.thread = thread}) {}
 
     PortGroup ports;
     std::vector<Pace> paces;  ///< There is one for each plane.
@@ -96,11 +106,16 @@ class HostPool final : public Task {
   void schedule(HostIndex host, Time due);
   /// Both return when the host must be served again.
   Time serve(Host& host, Time now);
-  Time queue_burst(Host& host, Time now);
+  Time gather_burst(Host& host, Time now);
+  void send_burst(Host& host);
 
   Attempt& attempt_;
+  DelayAccount* thread_;
   std::deque<Host> hosts_;
-  std::set<std::pair<Time, HostIndex>> agenda_;
+  std::pmr::unsynchronized_pool_resource agenda_nodes_;
+  std::pmr::set<std::pair<Time, HostIndex>> agenda_{&agenda_nodes_};
+  std::array<Endpoint::Outgoing, burst_size> burst_;
+  std::size_t gathered_ = 0;  ///< So many frames of the burst are in use.
   /// If every port announces each frame that arrives, thousands of idle ones need not be polled.
   bool ports_announce_ = false;
   Time backlog_since_ = never;  ///< It is when a host was left with work that was due.

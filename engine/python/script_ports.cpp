@@ -51,7 +51,7 @@ Time ScriptPorts::send(ScriptPort& port, Buffer frame) {
   frame.resize(std::max(frame.size(), shortest_frame));
   const auto offered = attempt_.loop.now();
   remember({port.config.name, offered, frame, frame.size(), "sent"});
-  port.group.send(0, std::move(frame));
+  port.group.send(0, frame);
   if (!attempt_.loop.run_for([&] { return port.group.flush() != 0; }, longest_wait_to_send))
     throw Inconclusive("the tester port " + port.config.name + " takes no frames");
   return offered;

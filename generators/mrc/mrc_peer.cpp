@@ -19,7 +19,8 @@ QpHandle MrcPeer::create(std::uint32_t number, const QpShape& shape) {
   state = {.profile = &profile,
            .handle = RocePeer::handle_for(number),
            .remote_write = shape.remote_write,
-           .memory = memory_pattern(shape.seed, shape.memory)};
+           .memory = memory_pattern(shape.seed, shape.memory),
+           .placement = &placement};
   return state.handle;
 }
 
@@ -140,6 +141,12 @@ void MrcPeer::announce_ports() {
 }
 
 std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
+  std::optional<Departure> departure(std::in_place);
+  if (!next(ready, now, *departure)) departure.reset();
+  return departure;
+}
+
+bool MrcPeer::next(unsigned ready, Time now, Departure& departure) {
   if (now >= next_announcement_) {
     announce_ports();
     --announcements_left_;
@@ -150,19 +157,20 @@ std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
   ready &= up_;
   for (std::size_t plane = 0; plane < profile.planes; ++plane) {
     if ((ready >> plane & 1) == 0 || control_[plane].empty()) continue;
-    std::optional departure(control_[plane].front());
+    departure = std::move(control_[plane].front());
     control_[plane].pop_front();
-    return departure;
+    return true;
   }
   auto turn = pairs_.upper_bound(last_served_);
   for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
     if (turn == pairs_.end()) turn = pairs_.begin();
-    auto packet = turn->second.requester ? turn->second.requester->next(ready, now) : std::nullopt;
-    if (!packet) continue;
+    auto& requester = turn->second.requester;
+    if (!requester || !requester->next(ready, now, departure.packet)) continue;
     last_served_ = turn->first;
-    return Departure{last_served_, std::move(*packet)};
+    departure.qp = last_served_;
+    return true;
   }
-  return std::nullopt;
+  return false;
 }
 
 Time MrcPeer::timer() const {

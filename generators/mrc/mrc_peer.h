@@ -23,6 +23,9 @@ class MrcPeer {
   MrcPeer& operator=(const MrcPeer&) = delete;
 
   MrcProfile profile;
+  /// The latest payload that was left in its frame. Finish this before the frame goes away, and
+  /// before reading a queue pair's memory.
+  PendingCopy placement;
 
   QpHandle create(std::uint32_t number, const QpShape& shape);
   QueuePair& connect(std::uint32_t qp, MrcRoute route, const MrcSettings& settings);
@@ -43,6 +46,8 @@ class MrcPeer {
   /// The next packet for one of the `ready` planes: control first, and then the queue pairs in
   /// turn.
   std::optional<Departure> next(unsigned ready, Time now);
+  /// Does the same in a departure that is used again, and returns whether there is a packet.
+  bool next(unsigned ready, Time now, Departure& departure);
   /// Besides at this time, `next` may have more after any other call, and when a plane becomes
   /// ready.
   Time timer() const;
@@ -55,7 +60,7 @@ class MrcPeer {
   std::map<std::uint32_t, QueuePair> pairs_;
   std::uint32_t last_served_ = 0;
   std::vector<MrcDatagram> answers_;
-  std::vector<std::deque<Departure>> control_;  ///< by plane
+  std::vector<Fifo<Departure>> control_;  ///< by plane
   unsigned up_ = ~0U;
   int announcements_left_ = 0;
   Time next_announcement_ = never;

@@ -64,23 +64,27 @@ bool MrcRequester::has_new_packet() const {
 }
 
 /// MRC 1.0 §6.2.2.2: each packet's RETH has its own address, and the message's key and length.
-MrcRequester::Packet MrcRequester::cut_packet() {
+MrcRequester::Packet& MrcRequester::cut_packet() {
   auto& message = messages_[sending_];
   const auto& work = message.work;
   const bool immediate = has_immediate(work.verb);
   const auto size = std::min(work.size - sent_of_it_, state_.settings.pmtu);
   const bool ends = sent_of_it_ + size == work.size;
   if (immediate && sent_of_it_ == 0) ++open_immediates_;
-  Packet packet{
-      .headers = {.opcode = write_opcode(sent_of_it_ == 0, ends, immediate),
-                  .psn = first_psn_ + packets_.size(),
-                  .rqmsn = immediate ? rqmsn_ : std::uint16_t{0},
-                  .msn = msn_,
-                  .reth = {work.remote_address + sent_of_it_, work.r_key, work.size},
-                  .immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0},
-      .offset = work.offset + sent_of_it_,
-      .size = size,
-      .wait = timeout_};
+  const auto psn = first_psn_ + packets_.size();
+  // Filling in a copy of a constant is several times quicker than making a temporary.
+  static constexpr Packet blank;
+  auto& packet = packets_.reuse_back() = blank;
+  auto& headers = packet.headers;
+  headers.opcode = write_opcode(sent_of_it_ == 0, ends, immediate);
+  headers.psn = psn;
+  headers.rqmsn = immediate ? rqmsn_ : std::uint16_t{0};
+  headers.msn = msn_;
+  headers.reth = {work.remote_address + sent_of_it_, work.r_key, work.size};
+  headers.immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0;
+  packet.offset = work.offset + sent_of_it_;
+  packet.size = size;
+  packet.wait = timeout_;
   sent_of_it_ += size;
   if (!ends) return packet;
   message.last_psn = packet.headers.psn;
@@ -91,7 +95,7 @@ MrcRequester::Packet MrcRequester::cut_packet() {
   return packet;
 }
 
-MrcDatagram MrcRequester::transmit(Packet& packet, std::size_t path, Time now) {
+void MrcRequester::transmit(Packet& packet, std::size_t path, Time now, MrcDatagram& datagram) {
   packet.sent = now;
   packet.path = path;
   packet.missing = false;
@@ -100,44 +104,51 @@ MrcDatagram MrcRequester::transmit(Packet& packet, std::size_t path, Time now) {
   timer_ = std::min(timer_, now + packet.wait);
   ++state_.events.data_sent;
   const auto& profile = *state_.profile;
-  auto datagram = state_.addressed(packet.headers, state_.route.entropies[path],
-                                   packet.resent ? profile.retransmit_dscp : profile.data_dscp);
+  state_.address(datagram, packet.headers, state_.route.entropies[path],
+                 packet.resent ? profile.retransmit_dscp : profile.data_dscp);
   datagram.retransmit = packet.resent;
   // The requester asks for feedback whenever it cannot go on without any.
   datagram.ack_request = packet.resent || !has_new_packet() || in_flight_ >= congestion_.window();
   datagram.lent = Bytes(state_.memory).subspan(packet.offset, packet.size);
   if (!profile.lends_payloads) append(datagram.payload, std::exchange(datagram.lent, {}));
-  return datagram;
 }
 
-std::optional<MrcDatagram> MrcRequester::next_resend(unsigned ready, Time now) {
+bool MrcRequester::next_resend(unsigned ready, Time now, MrcDatagram& datagram) {
   auto& packet = packets_[*due_.begin() - first_number_];
-  const auto path = in_window(packet.headers.psn) ? paths_.pick(ready, packet.path) : std::nullopt;
-  if (!path) return std::nullopt;
+  if (!in_window(packet.headers.psn)) return false;
+  const auto path = paths_.pick(ready, packet.path);
+  if (path == PathSet::no_path) return false;
   due_.erase(due_.begin());
   packet.resent = true;
   ++state_.events.resent;
-  return transmit(packet, *path, now);
+  transmit(packet, path, now, datagram);
+  return true;
 }
 
-std::optional<MrcDatagram> MrcRequester::next(unsigned ready, Time now) {
+bool MrcRequester::next_probe(unsigned ready, Time now, MrcDatagram& datagram) {
+  const auto path = paths_.probe(ready, now);
+  if (!path) return false;
+  const auto& profile = *state_.profile;
+  const MrcHeaders probe{.opcode = MrcOpcode::probe,
+                         .source_id = static_cast<std::uint16_t>(state_.handle.number),
+                         .destination_id = static_cast<std::uint16_t>(state_.route.remote_qp),
+                         .probe_id = ++probe_id_};
+  datagram = state_.addressed(
+      probe, state_.route.entropies[*path],
+      state_.reads_other(Disputed::probe_class) ? profile.control_dscp : profile.data_dscp);
+  return true;
+}
+
+bool MrcRequester::next(unsigned ready, Time now, MrcDatagram& datagram) {
   if (now >= timer_) expire(now);
-  if (state_.failed) return std::nullopt;
-  if (const auto path = paths_.probe(ready, now)) {
-    const auto& profile = *state_.profile;
-    const MrcHeaders probe{.opcode = MrcOpcode::probe,
-                           .source_id = static_cast<std::uint16_t>(state_.handle.number),
-                           .destination_id = static_cast<std::uint16_t>(state_.route.remote_qp),
-                           .probe_id = ++probe_id_};
-    return state_.addressed(
-        probe, state_.route.entropies[*path],
-        state_.reads_other(Disputed::probe_class) ? profile.control_dscp : profile.data_dscp);
-  }
-  if (in_flight_ >= congestion_.window()) return std::nullopt;
-  if (!due_.empty()) return next_resend(ready, now);
-  const auto path = has_new_packet() ? paths_.pick(ready) : std::nullopt;
-  if (!path) return std::nullopt;
-  return transmit(packets_.emplace_back(cut_packet()), *path, now);
+  if (state_.failed) return false;
+  if (now >= paths_.next_probe() && next_probe(ready, now, datagram)) return true;
+  if (in_flight_ >= congestion_.window()) return false;
+  if (!due_.empty()) return next_resend(ready, now, datagram);
+  const auto path = has_new_packet() ? paths_.pick(ready) : PathSet::no_path;
+  if (path == PathSet::no_path) return false;
+  transmit(cut_packet(), path, now, datagram);
+  return true;
 }
 
 }  // namespace wireproof

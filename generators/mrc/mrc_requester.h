@@ -14,8 +14,9 @@ class MrcRequester {
 
   void post(const Work& work);
   void receive(const MrcDatagram& feedback, Time now);
-  /// A probe, a resend or new data for one of the `ready` planes.
-  std::optional<MrcDatagram> next(unsigned ready, Time now);
+  /// Makes `datagram` a probe, a resend or new data for one of the `ready` planes. Returns false
+  /// if there is none.
+  bool next(unsigned ready, Time now, MrcDatagram& datagram);
   /// When a timer may run out.
   Time timer() const { return state_.failed ? never : std::min(timer_, paths_.next_probe()); }
   PathSet& paths() { return paths_; }
@@ -53,9 +54,10 @@ class MrcRequester {
   Packet* find(Psn psn);
   bool in_window(Psn psn) const;
   bool has_new_packet() const;
-  Packet cut_packet();
-  MrcDatagram transmit(Packet& packet, std::size_t path, Time now);
-  std::optional<MrcDatagram> next_resend(unsigned ready, Time now);
+  Packet& cut_packet();
+  void transmit(Packet& packet, std::size_t path, Time now, MrcDatagram& datagram);
+  bool next_probe(unsigned ready, Time now, MrcDatagram& datagram);
+  bool next_resend(unsigned ready, Time now, MrcDatagram& datagram);
 
   void take_ack(const MrcDatagram& ack);
   void take_sack(const MrcDatagram& sack, Time now);
@@ -74,7 +76,7 @@ class MrcRequester {
   Duration timeout_;
   PathSet paths_;
   Nscc congestion_;
-  std::deque<Message> messages_;
+  Fifo<Message> messages_;
   std::uint32_t posted_ = 0;
   std::size_t sending_ = 0;       ///< the message that is being cut into packets
   std::uint32_t sent_of_it_ = 0;  ///< in bytes
@@ -83,7 +85,7 @@ class MrcRequester {
   std::uint32_t open_immediates_ = 0;
   std::uint16_t probe_id_ = 0;
 
-  std::deque<Packet> packets_;  ///< from the first that no Transport ACK has covered
+  Fifo<Packet> packets_;  ///< from the first that no Transport ACK has covered
   Psn first_psn_;
   std::int64_t first_number_ = 0;
   std::set<std::int64_t> due_;  ///< to be resent, by number

@@ -56,6 +56,17 @@ void MrcResponder::send_nack(const MrcDatagram& packet, NackReason reason) {
   if (nack.is_trim_nack()) sent.udp_length = packet.udp_length.value_or(packet.true_udp_length());
 }
 
+/// Returns a bit for each PSN from `base` on that has arrived. `base` is not before cack.
+std::uint64_t MrcResponder::bitmap_from(Psn base) const {
+  const auto first = base - cack_ - 1;
+  const auto bits = std::min<std::ptrdiff_t>(sack_bits, std::ssize(held_) - first);
+  std::uint64_t bitmap = 0;
+  for (std::ptrdiff_t bit = 0; bit < bits; ++bit) {
+    if (first + bit < 0 || held_[first + bit].arrived) bitmap |= 1ULL << bit;
+  }
+  return bitmap;
+}
+
 /// MRC 1.0 §7.5.2: a SACK has cack, a bitmap of what has arrived past it, and the trigger's
 /// entropy.
 void MrcResponder::send_sack(const MrcDatagram& trigger) {
@@ -64,12 +75,7 @@ void MrcResponder::send_sack(const MrcDatagram& trigger) {
   auto base = later_of(lowest_unsacked_, cack_);
   if (base + sack_bits - highest >= 0) base = later_of(highest + (1 - sack_bits), cack_);
   lowest_unsacked_ = base + sack_bits;
-  for (std::size_t bit = 0; bit < sack_bits; ++bit) {
-    const auto index = base + bit - cack_ - 1;
-    if (index < 0 || (index < std::ssize(held_) && held_[index].arrived))
-      sack.bitmap |= 1ULL << bit;
-  }
-  sack.bitmap = state_.profile->readings.bitmap(sack.bitmap);
+  sack.bitmap = state_.profile->readings.bitmap(bitmap_from(base));
   sack.bitmap_offset = static_cast<std::int16_t>(base - cack_);
   sack.answers_probe = trigger.is(MrcOpcode::probe);
   sack.psn = sack.answers_probe ? Psn() : cack_;
@@ -104,9 +110,11 @@ std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
 
 void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
   if (!packet.body().empty()) {
-    copy_bytes(packet.body(), &state_.memory[packet.reth.virtual_address - state_.handle.address]);
+    const auto offset = packet.reth.virtual_address - state_.handle.address;
+    state_.placement->defer(packet.body(), &state_.memory[offset]);
+    if (packet.lent.empty()) state_.placement->finish();
   }
-  held_.resize(std::max(held_.size(), index + 1));
+  while (held_.size() <= index) held_.reuse_back().arrived = false;
   held_[index] = {.arrived = true, .ends = packet.ends()};
   if (packet.has_immediate()) {
     held_[index].completion = {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "generators/mrc/mrc_state.h"
 
 namespace wireproof {
@@ -31,6 +29,7 @@ class MrcResponder {
   bool complete(const MrcDatagram& packet);
   std::uint16_t timestamp_for(const MrcDatagram& packet) const;
   MrcHeaders feedback_for(MrcOpcode opcode, const MrcDatagram& packet) const;
+  std::uint64_t bitmap_from(Psn base) const;
   void send_sack(const MrcDatagram& trigger);
   void send_nack(const MrcDatagram& packet, NackReason reason);
   void send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, Psn psn);
@@ -39,7 +38,7 @@ class MrcResponder {
   MrcState& state_;
   std::vector<MrcDatagram>& outbox_;
   Psn cack_;
-  std::deque<Held> held_;  ///< from the PSN after cack to the highest that has arrived
+  Fifo<Held> held_;  ///< from the PSN after cack to the highest that has arrived
   std::size_t out_of_order_ = 0;
   std::uint32_t held_immediates_ = 0;
   Psn lowest_unsacked_;

@@ -4,17 +4,33 @@ namespace wireproof {
 
 MrcDatagram MrcState::addressed(const MrcHeaders& headers, const Entropy& path,
                                 std::uint8_t dscp) const {
+  MrcDatagram datagram;
+  address(datagram, headers, path, dscp);
+  return datagram;
+}
+
+void MrcState::address(MrcDatagram& datagram, const MrcHeaders& headers, const Entropy& path,
+                       std::uint8_t dscp) const {
   constexpr std::uint16_t provisioned_p_key = 0x8001;
-  MrcDatagram datagram{{route.ip, path.source_port, profile->port}, headers, {}, path.plane};
+  datagram.payload.clear();
+  datagram.lent = {};
+  datagram.intact = true;
+  datagram.tunnel.reset();
+  datagram.udp_length.reset();
+  datagram.udp_checksum = 0;
+  datagram.plane = path.plane;
+  datagram.ip = route.ip;
+  datagram.ip.dscp = dscp;
+  datagram.ip.ecn = headers.is_data() ? Ecn::ect0 : Ecn::not_ect;
+  datagram.source_port = path.source_port;
+  datagram.port = profile->port;
+  static_cast<MrcHeaders&>(datagram) = headers;
   datagram.qp = route.remote_qp;
   if (headers.is_feedback() && reads_other(Disputed::control_p_key))
     datagram.p_key = provisioned_p_key;
-  datagram.ip.dscp = dscp;
-  datagram.ip.ecn = headers.is_data() ? Ecn::ect0 : Ecn::not_ect;
-  if (route.ip.version() == IpVersion::v4) return datagram;
+  if (route.ip.version() == IpVersion::v4) return;
   datagram.ip.flow_label = path.flow_label;
   if (!path.segments.empty()) datagram.send_along(path.segments, path.form);
-  return datagram;
 }
 
 Entropy MrcState::way_back(const MrcDatagram& packet) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/agents/verbs.h"
+#include "harness/base/fifo.h"
 #include "harness/wire/mrc/entropy.h"
 #include "harness/wire/mrc/mrc_datagram.h"
 #include "harness/wire/mrc/mrc_readings.h"
@@ -51,10 +52,14 @@ struct MrcState {
   bool failed = false;
   std::vector<Completion> completions;
   MrcEvents events;
+  PendingCopy* placement = nullptr;  ///< It is that of the peer.
 
   bool reads_other(Disputed point) const { return profile->readings.other(point); }
   /// For the remote queue pair, on this path.
   MrcDatagram addressed(const MrcHeaders& headers, const Entropy& path, std::uint8_t dscp) const;
+  /// Does the same in a datagram that is used again, which is quicker than clearing a new one.
+  void address(MrcDatagram& datagram, const MrcHeaders& headers, const Entropy& path,
+               std::uint8_t dscp) const;
   /// The way back for the answer to a packet: its own entropy value, or with SRv6 the one like it.
   Entropy way_back(const MrcDatagram& packet) const;
 };

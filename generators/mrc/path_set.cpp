@@ -23,34 +23,34 @@ PathSet::PathSet(const MrcState& state, Duration probe_period)
   }
 }
 
-std::optional<std::size_t> PathSet::pick_on(Plane& plane, bool any,
-                                            std::optional<std::size_t> avoid) {
+std::size_t PathSet::pick_on(Plane& plane, bool any, std::size_t avoid) {
   for (std::size_t tried = 0; tried < 2 * plane.order.size(); ++tried) {
-    const auto path = plane.order[plane.turn++ % plane.order.size()];
+    const auto path = plane.order[plane.turn];
+    if (++plane.turn == plane.order.size()) plane.turn = 0;
     if (states_[path] == State::skip) {
       states_[path] = State::good;
     } else if ((states_[path] == State::good || any) && path != avoid) {
       return path;
     }
   }
-  return std::nullopt;
+  return no_path;
 }
 
-std::optional<std::size_t> PathSet::pick(unsigned ready, std::optional<std::size_t> avoid) {
+std::size_t PathSet::pick(unsigned ready, std::size_t avoid) {
   std::size_t usable = 0;
   for (std::size_t i = 0; i < planes_.size(); ++i)
     usable += (reachable_ >> i & 1) * planes_[i].usable;
-  if (usable <= 1) avoid.reset();
+  if (usable <= 1) avoid = no_path;
   for (std::size_t tried = 1; tried <= planes_.size(); ++tried) {
     const auto number = (last_plane_ + tried) % planes_.size();
     auto& plane = planes_[number];
     if (((ready & reachable_) >> number & 1) == 0 || (plane.usable == 0 && usable != 0)) continue;
-    if (const auto path = pick_on(plane, usable == 0, avoid)) {
+    if (const auto path = pick_on(plane, usable == 0, avoid); path != no_path) {
       last_plane_ = number;
       return path;
     }
   }
-  return std::nullopt;
+  return no_path;
 }
 
 void PathSet::set(std::size_t path, State state) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_map>
 
 #include "generators/mrc/mrc_state.h"
 
@@ -11,9 +12,12 @@ class PathSet {
  public:
   PathSet(const MrcState& state, Duration probe_period);
 
-  /// The next path in turn on one of the `ready` planes. It takes `avoid` only if there is no
-  /// other.
-  std::optional<std::size_t> pick(unsigned ready, std::optional<std::size_t> avoid = {});
+  /// It stands in for std::nullopt, which costs the CPU a stall each time that it is returned.
+  static constexpr std::size_t no_path = SIZE_MAX;
+
+  /// The next path in turn on one of the `ready` planes, or `no_path`. It takes `avoid` only if
+  /// there is no other.
+  std::size_t pick(unsigned ready, std::size_t avoid = no_path);
   void on_feedback(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now);
   /// A packet on it was lost.
   void suspect(std::size_t path, Time now);
@@ -33,13 +37,13 @@ class PathSet {
   };
 
   void set(std::size_t path, State state);
-  std::optional<std::size_t> pick_on(Plane& plane, bool any, std::optional<std::size_t> avoid);
+  std::size_t pick_on(Plane& plane, bool any, std::size_t avoid);
 
   const std::vector<Entropy>& paths_;
   Duration probe_period_;
   std::vector<State> states_;
   std::vector<bool> probed_;
-  std::map<std::uint32_t, std::size_t> by_entropy_;
+  std::unordered_map<std::uint32_t, std::size_t> by_entropy_;
   std::vector<Plane> planes_;
   std::size_t last_plane_ = 0;
   unsigned reachable_ = ~0U;

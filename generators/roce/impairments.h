@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <random>
 
 #include "generators/impairment.h"
+#include "harness/base/cache_line.h"
 
 namespace wireproof {
 
@@ -28,6 +28,23 @@ struct PacketPlace {
   std::uint32_t queue_pair = 0;
   bool response = false;
   std::uint32_t psn = 0;
+  std::uint32_t round = 1;
+};
+
+/// Counts the transmissions of each PSN in one direction of a connection.
+class RoundCounter {
+ public:
+  explicit RoundCounter(std::size_t psns) : rounds_(psns) {}
+
+  /// Counts a transmission of this PSN, and returns its round.
+  std::uint32_t count(std::uint32_t psn) {
+    auto& round = rounds_.at(psn);
+    if (round < UINT8_MAX) ++round;
+    return round;
+  }
+
+ private:
+  std::vector<std::uint8_t> rounds_;
 };
 
 /// Picks the RoCE packets to impair. It does no I/O.
@@ -35,20 +52,21 @@ class Impairments {
  public:
   Impairments(std::vector<ImpairmentRule> rules, std::uint32_t seed);
 
-  /// Returns the index of the first rule that hits this packet, if any does.
-  std::optional<std::size_t> choose(const PacketPlace& place);
+  /// Returns the first of the `rules` that hits this packet, or null.
+  const ImpairmentRule* choose(const PacketPlace& place);
   const std::vector<ImpairmentRule>& rules() const { return rules_; }
-  /// Returns for each rule how many packets it has hit.
-  const std::vector<std::uint64_t>& hits() const { return hits_; }
+  /// Returns how many packets the rule with this index has hit.
+  std::uint64_t hits(std::size_t rule) const { return counts_.at(rule).hits; }
 
  private:
-  /// Counts this transmission of the packet, and returns its round.
-  std::uint32_t count_round(const PacketPlace& place);
+  /// It has a cache line to itself, since other threads keep counts of their own.
+  struct alignas(cache_line_size) RuleCounts {
+    std::uint32_t since_nth = 0;  ///< It counts the packets towards the rule's `every`.
+    std::uint64_t hits = 0;
+  };
 
   std::vector<ImpairmentRule> rules_;
-  std::vector<std::uint64_t> candidates_;
-  std::vector<std::uint64_t> hits_;
-  std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::vector<std::uint8_t>> rounds_;
+  std::vector<RuleCounts> counts_;
   std::mt19937 random_;
 };
 

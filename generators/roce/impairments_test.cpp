@@ -9,12 +9,14 @@ namespace {
 
 TEST(Impairments, NameAPacketByQueuePairPsnAndRound) {
   Impairments wire({{.queue_pair = 1, .psn = 5, .round = 2}}, 1);
-  EXPECT_FALSE(wire.choose({0, 1, false, 5}));
-  EXPECT_FALSE(wire.choose({0, 0, false, 5}));
-  EXPECT_FALSE(wire.choose({0, 0, false, 5}));
-  EXPECT_FALSE(wire.choose({0, 1, true, 5}));
-  EXPECT_TRUE(wire.choose({0, 1, false, 5}));
-  EXPECT_FALSE(wire.choose({0, 1, false, 5}));
+  RoundCounter rounds(6);
+  EXPECT_FALSE(wire.choose({0, 1, false, 5, rounds.count(5)}));
+  EXPECT_FALSE(wire.choose({0, 1, false, 4, rounds.count(4)}));
+  EXPECT_FALSE(wire.choose({0, 1, false, 4, rounds.count(4)}));
+  EXPECT_FALSE(wire.choose({0, 0, false, 5, 2}));
+  EXPECT_FALSE(wire.choose({0, 1, true, 5, 2}));
+  EXPECT_TRUE(wire.choose({0, 1, false, 5, rounds.count(5)}));
+  EXPECT_FALSE(wire.choose({0, 1, false, 5, rounds.count(5)}));
 }
 
 TEST(Impairments, HitEveryNthOrByChance) {
@@ -22,8 +24,8 @@ TEST(Impairments, HitEveryNthOrByChance) {
   for (std::uint32_t psn = 0; psn < 4000; ++psn) {
     for (const bool response : {false, true}) wire.choose({0, 0, response, psn});
   }
-  EXPECT_EQ(wire.hits()[0], 400);
-  EXPECT_NEAR(static_cast<double>(wire.hits()[1]), 1000, 100);
+  EXPECT_EQ(wire.hits(0), 400);
+  EXPECT_NEAR(static_cast<double>(wire.hits(1)), 1000, 100);
 }
 
 TEST(Impairments, OnlyCorruptionSpoilsTheIcrc) {

@@ -25,12 +25,15 @@ void RcRequester::post(const Work& work) {
   const auto first = posted_packets_;
   posted_packets_ += packets_for(work.size, state_.settings.pmtu);
   messages_.push_back({work, posted_++, first, posted_packets_, posted_receives_});
+  has_wanted_data_ = has_wanted_data_ || messages_.back().wants_data();
   if (needs_receive(work.verb)) ++posted_receives_;
   if (state_.failed) fail(Status::flushed);
 }
 
 const RcRequester::Message& RcRequester::message_at(std::uint64_t packet) const {
-  return *std::ranges::upper_bound(messages_, packet, {}, &Message::end);
+  std::size_t index = 0;
+  while (messages_[index].end <= packet) ++index;
+  return messages_[index];
 }
 
 /// IBTA C9-162, -163: without credit a SEND may emit its first packet, and waits for that to be
@@ -42,6 +45,7 @@ bool RcRequester::lacks_credit(const Message& message) const {
 
 Time RcRequester::ready_at() const {
   if (state_.failed || next_ == posted_packets_ || next_ >= oldest_ + window) return never;
+  if (!has_wanted_data_ && credit_limit_ == UINT64_MAX) return rnr_until_;
   std::uint32_t outstanding = 0;
   for (const auto& message : messages_) {
     if (message.first > next_) break;
@@ -52,12 +56,12 @@ Time RcRequester::ready_at() const {
   return rnr_until_;
 }
 
-RocePacket RcRequester::build(const Message& message, std::uint64_t packet) const {
+void RcRequester::build(const Message& message, std::uint64_t packet, RocePacket& request) const {
   const auto& work = message.work;
   const auto pmtu = state_.settings.pmtu;
   const auto done = static_cast<std::uint32_t>(packet - message.first) * pmtu;
-  RocePacket request;
-  request.bth = {.ack_req = true, .psn = Psn(state_.settings.send_psn) + packet};
+  request.bth.ack_req = true;
+  request.bth.psn = Psn(state_.settings.send_psn) + packet;
   request.reth = {.virtual_address = work.remote_address + done,
                   .r_key = work.r_key,
                   .length = work.size - done};
@@ -76,19 +80,18 @@ RocePacket RcRequester::build(const Message& message, std::uint64_t packet) cons
                                      has_immediate(work.verb));
     request.bth.ack_req = ends || (packet + 1) % ack_period == 0 || lacks_credit(message);
     request.immediate = static_cast<std::uint32_t>(work.operand);
-    append(request.payload,
-           Bytes(state_.memory).subspan(work.offset + done, std::min(work.size - done, pmtu)));
+    request.lent =
+        Bytes(state_.memory).subspan(work.offset + done, std::min(work.size - done, pmtu));
+    if (!state_.lends_payloads) append(request.payload, std::exchange(request.lent, {}));
   }
-  return request;
 }
 
-RocePacket RcRequester::next(Time now) {
+void RcRequester::next(Time now, RocePacket& packet) {
   const auto& message = message_at(next_);
-  auto packet = build(message, next_);
+  build(message, next_, packet);
   next_ = message.wants_data() ? message.end : next_ + 1;
   sent_ = std::max(sent_, next_);
   if (timer_ == never && packet.bth.ack_req) restart_timer(now);
-  return packet;
 }
 
 void RcRequester::restart_timer(Time now) {
@@ -151,14 +154,14 @@ void RcRequester::advance_to(std::uint64_t packet, Time now) {
 void RcRequester::take_data(const RocePacket& response, Time now) {
   const auto& message = messages_.front();
   const auto done = (oldest_ - message.first) * state_.settings.pmtu;
-  auto* place = state_.memory.data() + message.work.offset + done;
+  const auto offset = message.work.offset + done;
   const auto operation = response.kind().operation;
   if (is_atomic(message.work.verb) && operation == Operation::atomic_acknowledge) {
-    std::memcpy(place, &response.original, sizeof response.original);
+    std::memcpy(&state_.memory[offset], &response.original, sizeof response.original);
   } else if (message.work.verb == Verb::read && operation == Operation::read_response &&
-             response.payload.size() ==
+             response.body().size() ==
                  std::min<std::uint64_t>(message.work.size - done, state_.settings.pmtu)) {
-    std::ranges::copy(response.payload, place);
+    state_.place(response, offset);
   } else {
     fail(Status::other_error);
     return;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <optional>
 
 #include "harness/agents/verbs.h"
+#include "harness/base/fifo.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
@@ -29,6 +29,14 @@ struct RcState {
   bool failed = false;  ///< in the error state
   RcEvents* events = nullptr;
   std::function<void()> on_post;  ///< The requester calls it, if it is set, when it is given work.
+  PendingCopy* placement = nullptr;
+  bool lends_payloads = false;
+
+  /// Puts the packet's payload into the memory. One that is lent waits in `placement`.
+  void place(const RocePacket& packet, std::size_t offset) {
+    placement->defer(packet.body(), memory.data() + offset);
+    if (packet.lent.empty()) placement->finish();
+  }
 };
 
 /// The sending half of an RC queue pair, with go-back-N. It does no I/O.
@@ -44,7 +52,8 @@ class RcRequester {
 
   /// When `next` has a packet: `Time::min()` for at once, or `never`.
   Time ready_at() const;
-  RocePacket next(Time now);
+  /// Fills in a packet that is still blank.
+  void next(Time now, RocePacket& packet);
   Time timer() const { return timer_; }
 
  private:
@@ -61,7 +70,7 @@ class RcRequester {
 
   const Message& message_at(std::uint64_t packet) const;
   bool lacks_credit(const Message& message) const;
-  RocePacket build(const Message& message, std::uint64_t packet) const;
+  void build(const Message& message, std::uint64_t packet, RocePacket& request) const;
   /// False if a READ or atomic before `end` is still unanswered.
   bool acknowledge_before(std::uint64_t end, Time now);
   void advance_to(std::uint64_t packet, Time now);
@@ -73,7 +82,7 @@ class RcRequester {
   void restart_timer(Time now);
 
   RcState& state_;
-  std::deque<Message> messages_;  ///< not yet complete
+  Fifo<Message> messages_;  ///< not yet complete
   std::uint32_t posted_ = 0;
   std::uint64_t posted_packets_ = 0;
   std::uint64_t posted_receives_ = 0;
@@ -83,6 +92,7 @@ class RcRequester {
   std::uint64_t credit_limit_ = UINT64_MAX;
   std::uint32_t retries_ = 0;  ///< since the last progress
   std::uint32_t rnr_retries_ = 0;
+  bool has_wanted_data_ = false;  ///< A READ or an atomic has been posted.
   bool nak_implied_ = false;
   Time timer_ = never;
   Time rnr_until_ = Time::min();

@@ -19,7 +19,7 @@ RocePacket RcResponder::next() {
 }
 
 RocePacket& RcResponder::respond(Opcode opcode, Psn psn, std::uint8_t syndrome) {
-  auto& packet = responses_.emplace_back();
+  auto& packet = responses_.push_back({});
   packet.bth = {.opcode = opcode, .psn = psn};
   packet.aeth = {syndrome, msn_};
   return packet;
@@ -27,6 +27,8 @@ RocePacket& RcResponder::respond(Opcode opcode, Psn psn, std::uint8_t syndrome) 
 
 void RcResponder::receive(const RocePacket& request) {
   if (state_.failed) return;
+  // A READ or an atomic must see all that was written before it.
+  if (!request.kind().carries_data()) state_.placement->finish();
   const auto ahead = request.psn() - expected();
   if (ahead < 0) {
     repeat(request);
@@ -58,17 +60,23 @@ void RcResponder::receive(const RocePacket& request) {
   }
 }
 
+/// A requester that asks for a READ again discards whatever of the first answer is still to come.
+void RcResponder::withdraw_read_responses(Psn from) {
+  for (auto left = responses_.size(); left != 0; --left) {
+    auto queued = next();
+    const bool is_withdrawn =
+        queued.kind().operation == Operation::read_response && queued.psn() - from >= 0;
+    if (!is_withdrawn) responses_.push_back(std::move(queued));
+  }
+}
+
 /// Answers a duplicate. A READ is executed again (IBTA C9-107), an atomic gets its saved result
 /// (o9-66), and a SEND or WRITE is only acknowledged (C9-105).
 void RcResponder::repeat(const RocePacket& request) {
   ++state_.events->duplicates;
   const auto operation = request.kind().operation;
   if (operation == Operation::read) {
-    // The requester discards whatever of the first answer is still to come.
-    std::erase_if(responses_, [&](const RocePacket& queued) {
-      return queued.kind().operation == Operation::read_response &&
-             queued.psn() - request.psn() >= 0;
-    });
+    withdraw_read_responses(request.psn());
     answer_read(request);
   } else if (operation == Operation::atomic) {
     const auto saved = std::ranges::find(atomic_results_, request.psn(), &RocePacket::psn);
@@ -82,7 +90,7 @@ void RcResponder::repeat(const RocePacket& request) {
 /// request.
 RcResponder::Refusal RcResponder::check_form(const RocePacket& request) const {
   const auto& kind = request.kind();
-  const auto size = request.payload.size();
+  const auto size = request.body().size();
   const auto pmtu = state_.settings.pmtu;
   const bool follows = open_ ? !kind.begins && kind.operation == open_->operation : kind.begins;
   const bool sized = kind.ends ? size <= pmtu && (kind.begins || size > 0) : size == pmtu;
@@ -104,22 +112,24 @@ RcResponder::Refusal RcResponder::take_data(const RocePacket& request) {
   if (kind.needs_receive() && buffers_.empty()) {
     return static_cast<std::uint8_t>(rnr_nak | state_.settings.rnr_timer);
   }
-  auto message = open_.value_or(OpenMessage{kind.operation});
   if (kind.begins && kind.operation == Operation::send) {
-    message = {kind.operation, buffers_.front().offset, buffers_.front().size};
+    open_ = {kind.operation, buffers_.front().offset, buffers_.front().size};
   } else if (kind.begins) {
     const auto offset = offset_of(request.reth);
     if (!offset || !state_.remote_write) return remote_access_error;
-    message = {kind.operation, *offset, request.reth.length};
+    open_ = {kind.operation, *offset, request.reth.length};
   }
-  const auto size = request.payload.size();
+  auto& message = open_.value();
+  const auto size = request.body().size();
   const bool must_fill = kind.ends && kind.operation == Operation::write;
-  if (size > message.room || (must_fill && size != message.room)) return invalid_request;
-  copy_bytes(request.payload, state_.memory.data() + message.offset);
+  if (size > message.room || (must_fill && size != message.room)) {
+    if (kind.begins) open_.reset();
+    return invalid_request;
+  }
+  state_.place(request, message.offset);
   message.offset += size;
   message.room -= size;
   message.received += static_cast<std::uint32_t>(size);
-  open_ = kind.ends ? std::nullopt : std::optional(message);
   if (kind.ends) ++msn_;
   if (kind.ends && kind.needs_receive()) {
     buffers_.pop_front();
@@ -129,6 +139,7 @@ RcResponder::Refusal RcResponder::take_data(const RocePacket& request) {
          .size = message.received,
          .immediate = kind.has(OpcodeInfo::immediate) ? request.immediate : 0});
   }
+  if (kind.ends) open_.reset();
   if (request.bth.ack_req) respond(Opcode::acknowledge, request.psn());
   return {};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "generators/roce/rc_requester.h"
 
 namespace wireproof {
@@ -31,6 +33,7 @@ class RcResponder {
   };
 
   void repeat(const RocePacket& request);
+  void withdraw_read_responses(Psn from);
   Refusal check_form(const RocePacket& request) const;
   Refusal take_data(const RocePacket& request);
   Refusal answer_read(const RocePacket& request);
@@ -39,14 +42,14 @@ class RcResponder {
   RocePacket& respond(Opcode opcode, Psn psn, std::uint8_t syndrome = ack_without_credits);
 
   RcState& state_;
-  std::deque<Work> buffers_;
+  Fifo<Work> buffers_;
   std::uint32_t buffers_used_ = 0;
   std::uint64_t taken_ = 0;  ///< PSNs
   std::uint32_t msn_ = 0;
   bool awaiting_resend_ = false;  ///< after a NAK, so later requests are dropped in silence
   std::optional<OpenMessage> open_;
   std::deque<RocePacket> atomic_results_;
-  std::deque<RocePacket> responses_;
+  Fifo<RocePacket> responses_;
 };
 
 }  // namespace wireproof

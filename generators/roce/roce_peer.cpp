@@ -21,13 +21,27 @@ Time due_of(const RocePeer::QueuePair& pair) {
   return pair.state.failed ? data : std::min(data, pair.requester.timer());
 }
 
+bool has_packet(const RocePeer::QueuePair& pair, Time now) {
+  return pair.cnp_due || now >= std::max(data_ready_at(pair), pair.rate.next_allowed());
+}
+
+bool is_well_formed(const RoceView& view, PendingCopy* placement) {
+  return view.udp && view.ip_fault == nullptr && view.length_fault == nullptr &&
+         view.icrc_ok(placement);
+}
+
 }  // namespace
 
 RoceArrival::RoceArrival(const RoceView& view)
-    : ip(view.ip.header),
-      packet(view.packet()),
-      well_formed(view.udp && view.ip_fault == nullptr && view.length_fault == nullptr &&
-                  view.icrc_ok()) {}
+    : ip(view.ip.header), packet(view.packet()), well_formed(is_well_formed(view, nullptr)) {}
+
+RoceArrival::RoceArrival(const RoceView& view, PendingCopy& placement)
+    : well_formed(is_well_formed(view, &placement)) {
+  // These are copied after the CRC, by when the decoder's stores have reached the cache.
+  ip = view.ip.header;  // NOLINT(*-prefer-member-initializer)
+  static_cast<RoceHeaders&>(packet) = view.headers;
+  packet.lent = view.payload;
+}
 
 QpHandle RocePeer::handle_for(std::uint32_t number) {
   return {.number = number, .address = std::uint64_t{number} << 32, .r_key = number << 8 | 0x5a};
@@ -40,7 +54,9 @@ QpHandle RocePeer::create(std::uint32_t number, const QpShape& shape) {
                 .remote_write = shape.remote_write,
                 .memory = memory_pattern(shape.seed, shape.memory),
                 .events = &events_,
-                .on_post = [this, number, &pair] { activate(number, pair); }};
+                .on_post = [this, number, &pair] { activate(number, pair); },
+                .placement = &placement,
+                .lends_payloads = lends_payloads};
   activate(number, pair);
   return pair.state.handle;
 }
@@ -64,7 +80,8 @@ void RocePeer::destroy(std::uint32_t qp) {
 }
 
 void RocePeer::activate(std::uint32_t number, QueuePair& pair) {
-  if (pair.idle_until) idle_timers_.erase({*pair.idle_until, number});
+  if (!pair.idle_until) return;
+  idle_timers_.erase({*pair.idle_until, number});
   pair.idle_until.reset();
   active_.insert(number);
 }
@@ -116,21 +133,24 @@ void RocePeer::receive(const RoceArrival& arrival, Time now) {
   }
 }
 
-std::optional<RocePacket> RocePeer::next_of(QueuePair& pair, Time now) {
-  pair.requester.expire(now);
+void RocePeer::next_of(QueuePair& pair, Time now, RocePacket& packet) {
   if (pair.cnp_due) {
     pair.cnp_due = false;
     ++events_.cnps_sent;
-    return RocePacket{{.bth = {.opcode = Opcode::cnp}}, Buffer(cnp_body_size)};
+    packet = {{.bth = {.opcode = Opcode::cnp}}, Buffer(cnp_body_size)};
+    return;
   }
-  if (now < std::max(data_ready_at(pair), pair.rate.next_allowed())) return std::nullopt;
-  auto packet = pair.responder.has_response() ? pair.responder.next() : pair.requester.next(now);
+  if (pair.responder.has_response()) {
+    packet = pair.responder.next();
+  } else {
+    pair.requester.next(now, packet);
+  }
   packet.bth.mig_req = true;
-  pair.rate.sent(packet.payload.size() + header_allowance, now);
-  return packet;
+  pair.rate.sent(packet.body().size() + header_allowance, now);
 }
 
 std::optional<RoceDeparture> RocePeer::next(Time now) {
+  std::optional<RoceDeparture> departure;
   last_asked_ = now;
   while (!idle_timers_.empty() && idle_timers_.begin()->first <= now) {
     const auto number = idle_timers_.begin()->second;
@@ -141,15 +161,18 @@ std::optional<RoceDeparture> RocePeer::next(Time now) {
     if (turn == active_.end()) turn = active_.begin();
     const auto number = *turn;
     auto& pair = pairs_.at(number);
-    if (auto packet = pair.path ? next_of(pair, now) : std::nullopt) {
-      packet->bth.destination_qp = pair.remote_qp;
+    if (pair.path) pair.requester.expire(now);
+    if (pair.path && has_packet(pair, now)) {
+      auto& packet = departure.emplace(number, *pair.path).packet;
+      next_of(pair, now, packet);
+      packet.bth.destination_qp = pair.remote_qp;
       last_served_ = number;
-      return RoceDeparture{number, *pair.path, std::move(*packet)};
+      break;
     }
     pair.idle_until = due_of(pair);
     if (pair.idle_until != never) idle_timers_.emplace(*pair.idle_until, number);
   }
-  return std::nullopt;
+  return departure;
 }
 
 Time RocePeer::next_due() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 #include <set>
 
 #include "generators/roce/rate_control.h"
@@ -11,6 +12,8 @@ namespace wireproof {
 /// A RoCEv2 packet that has come in.
 struct RoceArrival {
   explicit RoceArrival(const RoceView& view);
+  /// Leaves the payload in the frame. `placement` is that of the peer which will receive it.
+  RoceArrival(const RoceView& view, PendingCopy& placement);
 
   IpHeader ip;
   RocePacket packet;
@@ -18,9 +21,17 @@ struct RoceArrival {
 };
 
 struct RoceDeparture {
+  RoceDeparture(std::uint32_t sender, const RocePath& its_path) : qp(sender), path(its_path) {}
+
   std::uint32_t qp = 0;  ///< that sends it
   RocePath path;
   RocePacket packet;
+
+  /// Describes the frame in `parts`, which may outlive this object.
+  void gather(FrameParts& parts) const {
+    gather_roce_frame(path, packet, parts);
+    if (!packet.payload.empty()) parts.hold(parts.whole());
+  }
 };
 
 /// One end of many RC connections, as a NIC is. It is handed packets and the time, and does no I/O.
@@ -37,11 +48,18 @@ class RocePeer {
     std::uint32_t remote_qp = 0;
     bool cnp_due = false;
     Time next_cnp = Time::min();
-    std::optional<Time> idle_until;  ///< It is empty while the queue pair is among the active ones.
+    /// It is empty while the queue pair is among the active ones.
+    std::optional<Time> idle_until = never;
   };
 
   RocePeer(BitRate line_rate, const CongestionSettings& congestion)
       : line_rate_(line_rate), congestion_(congestion) {}
+
+  /// Set it before making queue pairs, if each packet is written out before the memory changes.
+  bool lends_payloads = false;
+  /// The latest payload that was left in its frame. Finish this before the frame goes away, and
+  /// before reading a queue pair's memory.
+  PendingCopy placement;
 
   /// The address and key of its memory follow from `number`.
   static QpHandle handle_for(std::uint32_t number);
@@ -65,15 +83,16 @@ class RocePeer {
   const RcEvents& events() const { return events_; }
 
  private:
-  std::optional<RocePacket> next_of(QueuePair& pair, Time now);
+  void next_of(QueuePair& pair, Time now, RocePacket& packet);
   void activate(std::uint32_t number, QueuePair& pair);
 
   BitRate line_rate_;
   CongestionSettings congestion_;
   std::map<std::uint32_t, QueuePair> pairs_;
   // Only the active queue pairs are asked for a packet, so that idle ones cost nothing.
-  std::set<std::uint32_t> active_;
-  std::set<std::pair<Time, std::uint32_t>> idle_timers_;
+  std::pmr::unsynchronized_pool_resource nodes_;
+  std::pmr::set<std::uint32_t> active_{&nodes_};
+  std::pmr::set<std::pair<Time, std::uint32_t>> idle_timers_{&nodes_};
   std::uint32_t last_served_ = 0;
   Time last_asked_ = Time::min();
   RcEvents events_;

@@ -34,6 +34,8 @@ class Loop : public Clock {
   /// Returns whether `condition` came to hold. Throws Interrupted once after a stop signal.
   virtual bool run_until(const std::function<bool()>& condition, Time deadline) = 0;
   virtual std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) = 0;
+  /// Returns over how many threads `start` deals its tasks.
+  virtual std::size_t packet_threads() const { return 1; }
   /// Has a task polled on the caller's own thread whenever that waits, so the two can share state.
   virtual std::unique_ptr<RunningTasks> attend(Task& task) = 0;
 

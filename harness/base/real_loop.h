@@ -24,6 +24,7 @@ class RealLoop final : public Loop {
   std::string source() const override;
   bool run_until(const std::function<bool()>& condition, Time deadline) override;
   std::unique_ptr<RunningTasks> start(const std::vector<Task*>& tasks) override;
+  std::size_t packet_threads() const override { return cpus_.size(); }
   std::unique_ptr<RunningTasks> attend(Task& task) override;
 
   /// There is one packet thread for each of these. Task `i` of a start goes to thread `i % size`.

@@ -15,13 +15,14 @@ constexpr unsigned cache_size = 256;
 /// The mark takes a whole line, so that a frame starts on one.
 constexpr std::size_t data_offset = sizeof(rte_mbuf) + RTE_CACHE_LINE_SIZE + RTE_PKTMBUF_HEADROOM;
 
-rte_mempool* make_pool(const std::string& name, unsigned ring, std::size_t buffer, int socket) {
+std::shared_ptr<rte_mempool> make_pool(const std::string& name, unsigned ring, std::size_t buffer,
+                                       int socket) {
   // Twice a cache for each of two threads, since the main one uses the queue between trials.
   auto* pool =
       rte_pktmbuf_pool_create(name.c_str(), ring + 4 * cache_size, cache_size, RTE_CACHE_LINE_SIZE,
                               static_cast<std::uint16_t>(buffer + RTE_PKTMBUF_HEADROOM), socket);
   check_dpdk(pool == nullptr ? -rte_errno : 0, "allocate packet buffers");
-  return pool;
+  return {pool, rte_mempool_free};
 }
 
 /// With one writer, no locked instruction is needed.
@@ -38,8 +39,6 @@ void check_dpdk(int result, const std::string& what) {
   if (result < 0) throw TesterError(fmt::format("cannot {}: {}", what, rte_strerror(-result)));
 }
 
-void DpdkQueue::FreePool::operator()(rte_mempool* pool) const { rte_mempool_free(pool); }
-
 DpdkQueue::DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes,
                      const Clock& clock)
     : port_(port),
@@ -49,10 +48,11 @@ DpdkQueue::DpdkQueue(std::uint16_t port, std::uint16_t index, const Sizes& sizes
       last_poll_(clock.now()),
       last_empty_(last_poll_) {
   const int socket = rte_eth_dev_socket_id(port);
-  rx_pool_.reset(
-      make_pool(fmt::format("rx{}.{}", port, index), sizes.rx_ring, sizes.buffer, socket));
-  tx_pool_.reset(make_pool(fmt::format("tx{}.{}", port, index), sizes.tx_ring + spare_count,
-                           sizes.buffer, socket));
+  // A buffer that is forwarded stays in another port's transmit ring for a while.
+  rx_pool_ = make_pool(fmt::format("rx{}.{}", port, index), sizes.rx_ring + sizes.tx_ring,
+                       sizes.buffer, socket);
+  tx_pool_ = make_pool(fmt::format("tx{}.{}", port, index), sizes.tx_ring + spare_count,
+                       sizes.buffer, socket);
   check_dpdk(rte_pktmbuf_alloc_bulk(tx_pool_.get(), spares_.data(), spare_count),
              "allocate packet buffers");
   check_dpdk(rte_eth_rx_queue_setup(port, index, sizes.rx_ring, socket, nullptr, rx_pool_.get()),
@@ -95,6 +95,19 @@ std::size_t DpdkQueue::transmit() {
   const auto taken = rte_eth_tx_burst(port_, index_, outgoing_.data(), reserved_);
   if (taken < reserved_) rte_pktmbuf_free_bulk(&outgoing_[taken], reserved_ - taken);
   reserved_ = 0;
+  count_up(frames_sent_, taken);
+  return taken;
+}
+
+std::size_t DpdkQueue::forward(PortQueue& from, std::span<const RxFrame> frames) {
+  auto* source = dynamic_cast<DpdkQueue*>(&from);
+  if (source == nullptr) return PortQueue::forward(from, frames);
+  if (std::ranges::count(borrowed_pools_, source->rx_pool_) == 0)
+    borrowed_pools_.push_back(source->rx_pool_);
+  auto* buffers = &source->incoming_[frames.data() - source->frames_.data()];
+  const auto taken =
+      rte_eth_tx_burst(port_, index_, buffers, static_cast<std::uint16_t>(frames.size()));
+  std::fill_n(buffers, taken, nullptr);  // They are this port's to free now.
   count_up(frames_sent_, taken);
   return taken;
 }

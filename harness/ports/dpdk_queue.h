@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <vector>
 
 #include "harness/ports/port.h"
 #include "harness/ports/port_clock.h"
@@ -34,22 +35,20 @@ class DpdkQueue final : public PortQueue {
   std::span<TxSlot> reserve(std::size_t count) override;
   std::size_t transmit() override;
   std::span<const RxFrame> receive() override;
+  std::size_t forward(PortQueue& from, std::span<const RxFrame> frames) override;
 
   void release_received();
   std::uint64_t frames_sent() const { return frames_sent_; }
   std::uint64_t frames_read() const { return frames_read_; }
 
  private:
-  struct FreePool {
-    void operator()(rte_mempool* pool) const;
-  };
   /// Buffers wait here for their turn, as they would in a NIC's ring, and are fetched into the
   /// cache just before it.
   static constexpr std::size_t spare_count = 512;
 
   void stamp_received(Time now);
 
-  using Pool = std::unique_ptr<rte_mempool, FreePool>;
+  using Pool = std::shared_ptr<rte_mempool>;
 
   std::uint16_t port_;
   std::uint16_t index_;
@@ -57,6 +56,8 @@ class DpdkQueue final : public PortQueue {
   std::size_t buffer_size_;
   Pool rx_pool_;
   Pool tx_pool_;  ///< apart from the other, so that payloads stay in its buffers
+  /// The transmit ring may hold buffers of these pools of other queues until the port stops.
+  std::vector<Pool> borrowed_pools_;
 
   std::array<rte_mbuf*, spare_count> spares_{};
   std::size_t next_spare_ = 0;

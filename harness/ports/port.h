@@ -27,6 +27,14 @@ class PortQueue {
   /// Up to `burst_size` frames, valid until the next call.
   virtual std::span<const RxFrame> receive() = 0;
 
+  /// Sends a run of the frames that `from` has last received, and returns how many of the first
+  /// the port took. A port that can sends them from their own buffers, without a copy.
+  virtual std::size_t forward(PortQueue& /*from*/, std::span<const RxFrame> frames) {
+    const auto slots = reserve(frames.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) slots[i].hold(frames[i].bytes);
+    return transmit();
+  }
+
   bool send(Bytes frame) {
     for (auto& slot : reserve(1)) slot.hold(frame);
     return transmit() == 1;

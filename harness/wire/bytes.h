@@ -35,10 +35,15 @@ inline void store(MutableBytes bytes, std::size_t offset, std::uint64_t value) {
   __builtin_memcpy(bytes.subspan(offset, Size).data(), &value, Size);
 }
 
+/// Adds `size` zeros to the buffer, and returns them.
+inline MutableBytes extend(Buffer& buffer, std::size_t size) {
+  buffer.resize(buffer.size() + size);
+  return MutableBytes(buffer).last(size);
+}
+
 template <std::size_t Size>
 void append(Buffer& buffer, std::uint64_t value) {
-  buffer.resize(buffer.size() + Size);
-  store<Size>(buffer, buffer.size() - Size, value);
+  store<Size>(extend(buffer, Size), 0, value);
 }
 
 void append(Buffer& buffer, Bytes bytes);

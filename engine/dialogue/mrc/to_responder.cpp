@@ -90,7 +90,7 @@ MrcDatagram MrcToResponder::endpoint_request(EndpointOp op, std::uint16_t id) co
 void MrcToResponder::send(const Packets& packets, const std::optional<MrcTrim>& trim) {
   for (const auto& packet : packets) {
     auto frame = dialogue.frame_of(packet, trim);
-    last_sent_ = dialogue.send_and_wait(packet.plane, std::move(frame), trim.has_value());
+    last_sent_ = dialogue.send_and_wait(packet.plane, frame, trim.has_value());
   }
 }
 

@@ -41,21 +41,21 @@ RocePacket RoceConnection::addressed(RocePacket packet) const {
   return packet;
 }
 
-Timestamp RoceConnection::send_frame(Buffer frame) {
+Timestamp RoceConnection::send_frame(Bytes frame) {
   const auto view = decode_roce_frame(frame);
   if (view && view->headers.is_nak()) {
     const auto& nak = view->headers.aeth;
     if (nak.is_rnr() || nak.syndrome == psn_sequence_error) resend_invited_ = true;
   }
-  const auto sent = dialogue_.send_and_wait(0, std::move(frame));
+  const auto sent = dialogue_.send_and_wait(0, frame);
   frame_in_question_ = sent.frame;
   return sent;
 }
 
 Timestamp RoceConnection::send_back_to_back(const RocePacket& first, const RocePacket& second) {
-  auto frame = encode_roce_frame(path_, addressed(first));
+  const auto frame = encode_roce_frame(path_, addressed(first));
   dialogue_.monitor.record(frame, dialogue_.loop.now());
-  dialogue_.ports.queue(0, std::move(frame));
+  dialogue_.ports.queue(0, frame);
   return send(second);
 }
 

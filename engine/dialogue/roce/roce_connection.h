@@ -55,7 +55,7 @@ class RoceConnection final : public NicQueuePair {
   Timestamp send(const Message& message) {
     return send_frame(encode_roce_frame(path_, packet(message)));
   }
-  Timestamp send_frame(Buffer frame);
+  Timestamp send_frame(Bytes frame);
   /// Hands two packets to the port in one burst, and returns when the second was sent.
   Timestamp send_back_to_back(const RocePacket& first, const RocePacket& second);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/peers/host_pool.h"
+#include "engine/peers/host_pools.h"
 #include "engine/peers/tester_share.h"
 #include "generators/collectives/schedule.h"
 
@@ -61,7 +61,7 @@ struct JobReport {
   TesterBudget tester_cost;  ///< It is what the flaws of all tester hosts may have cost the job.
 };
 
-/// The ranks of a job that this process plays. They work whenever the case waits.
+/// The ranks of a job that this process plays. They are dealt over the packet threads.
 class LocalJob {
  public:
   /// Throws Unsupported or Inconclusive.
@@ -85,7 +85,7 @@ class LocalJob {
   std::vector<PlayedHost> ranks_;
   IpVersion version_;
   std::map<std::uint32_t, std::unique_ptr<RankEndpoint>> endpoints_;  ///< The keys are places.
-  std::optional<HostPool> pool_;
+  std::optional<HostPools> pools_;
   Time start_;
 };
 

@@ -76,7 +76,7 @@ ScheduleShape JobSpec::shape(std::size_t ranks) const {
 }
 
 /// A rank's transport, with the program that uses it.
-class LocalJob::RankEndpoint final : public Endpoint {
+class alignas(cache_line_size) LocalJob::RankEndpoint final : public Endpoint {
  public:
   std::unique_ptr<RankPeer> peer;
   std::optional<RankProgram> program;
@@ -85,13 +85,37 @@ class LocalJob::RankEndpoint final : public Endpoint {
 
   void receive(std::size_t plane, const RxFrame& frame) override {
     ++frames;
+    last_arrival_ = frame.time;
     peer->receive(plane, frame);
-    program->advance(frame.time.time_since_epoch().count());
   }
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
-    return peer->next_frame(ready, now);
+  void end_burst() override {
+    peer->end_burst();
+    if (last_arrival_ != never) run_program(std::exchange(last_arrival_, never));
+  }
+  bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) override {
+    const bool has_frame = peer->next_frame(ready, now, outgoing);
+    resent_.store(peer->resent(), std::memory_order_relaxed);
+    return has_frame;
   }
   Time next_timer() const override { return peer->next_timer(); }
+
+  void run_program(Time now) {
+    program->advance(now.time_since_epoch().count());
+    iterations_.store(program->outcome.ends.size(), std::memory_order_relaxed);
+    steps_.store(program->steps_done, std::memory_order_relaxed);
+    failed_.store(!program->outcome.failure.empty(), std::memory_order_relaxed);
+  }
+  /// The case may call it while the rank runs on another thread.
+  JobProgress progress() const {
+    return {.iterations = iterations_, .steps = steps_, .resent = resent_, .failed = failed_};
+  }
+
+ private:
+  Time last_arrival_ = never;  ///< It is `never` once the program has seen all that arrived.
+  std::atomic<std::uint64_t> iterations_ = 0;
+  std::atomic<std::uint64_t> steps_ = 0;
+  std::atomic<std::uint64_t> resent_ = 0;
+  std::atomic<bool> failed_ = false;
 };
 
 LocalJob::LocalJob(Attempt& attempt, JobSpec spec)
@@ -99,7 +123,7 @@ LocalJob::LocalJob(Attempt& attempt, JobSpec spec)
       spec_(std::move(spec)),
       ranks_(ranks_of(attempt.rig.testbed)),
       version_(common_version(ranks_, spec_)),
-      pool_(std::in_place, attempt) {
+      pools_(std::in_place, attempt) {
   for (const auto& group : spec_.groups) {
     for (std::uint32_t number = 0; number < group.size(); ++number) add_rank(group, number);
   }
@@ -113,12 +137,13 @@ void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
   auto ports = ranks_.at(place).ports;
   if (!ports.front()->is_on_this_host()) return;
   if (spec_.protocol != RankProtocol::mrc) ports.resize(1);
-  const auto host = pool_->add(ports, spec_.load);
+  auto& pool = pools_.value().next_pool();
+  const auto host = pool.add(ports, spec_.load);
   endpoints_[place] = std::make_unique<RankEndpoint>();
   auto& endpoint = *endpoints_[place];
   endpoint.group = &group;
-  endpoint.peer = make_rank_peer(spec_, pool_->ports(host));
-  pool_->attach(host, endpoint);
+  endpoint.peer = make_rank_peer(spec_, pool.ports(host));
+  pool.attach(host, endpoint);
 
   auto plan = plan_rank(spec_.shape(group.size()), number);
   plan.iterations = spec_.iterations;
@@ -127,7 +152,7 @@ void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
   };
   std::vector<IpAddress> peers;
   for (const auto peer : peers_in(plan)) peers.push_back(address_of(group[peer]));
-  pool_->ports(host).resolve_paths(version_, peers);
+  pool.ports(host).resolve_paths(version_, peers);
   const auto first_qp = (1 + spec_.serial % qp_ranges) * most_ranks;
   std::vector<RankLink> links;
   for (const auto peer : peers_in(plan)) {
@@ -145,25 +170,24 @@ void LocalJob::add_rank(const RankGroup& group, std::uint32_t number) {
 
 void LocalJob::start() {
   start_ = attempt_.loop.now();
-  for (const auto& [place, endpoint] : endpoints_)
-    endpoint->program->advance(start_.time_since_epoch().count());
-  pool_.value().start();
+  for (const auto& [place, endpoint] : endpoints_) endpoint->run_program(start_);
+  pools_.value().start();
 }
 
 JobProgress LocalJob::progress() const {
   JobProgress progress;
   for (const auto& [place, endpoint] : endpoints_) {
-    const auto& outcome = endpoint->program->outcome;
-    progress.iterations = std::min<std::uint64_t>(progress.iterations, outcome.ends.size());
-    progress.steps += endpoint->program->steps_done;
-    progress.resent += endpoint->peer->resent();
-    progress.failed = progress.failed || !outcome.failure.empty();
+    const auto of_rank = endpoint->progress();
+    progress.iterations = std::min(progress.iterations, of_rank.iterations);
+    progress.steps += of_rank.steps;
+    progress.resent += of_rank.resent;
+    progress.failed = progress.failed || of_rank.failed;
   }
   return progress;
 }
 
 JobReport LocalJob::finish() {
-  pool_.reset();
+  pools_.reset();
   JobReport report{.start_ns = start_.time_since_epoch().count()};
   for (const auto& [place, endpoint] : endpoints_) {
     auto outcome = endpoint->program->outcome;

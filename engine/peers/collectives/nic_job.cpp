@@ -45,7 +45,7 @@ class Bridge final : public Task {
     const auto known = stations_.find(link->header.destination);
     for (auto& egress : ports_) {
       const bool leads_there = known == stations_.end() || known->second == &egress;
-      if (leads_there && &egress != &ingress) egress.send(0, {frame.begin(), frame.end()});
+      if (leads_there && &egress != &ingress) egress.send(0, frame);
     }
   }
 

@@ -26,7 +26,9 @@ constexpr std::uint32_t portals_udp_ports = 4095;
 
 class RoceRankPeer final : public RankPeer {
  public:
-  RoceRankPeer(const JobSpec& spec, const PortGroup& ports) : spec_(spec), ports_(ports) {}
+  RoceRankPeer(const JobSpec& spec, const PortGroup& ports) : spec_(spec), ports_(ports) {
+    peer_.lends_payloads = true;
+  }
 
   QpHandle connect(const Route& route) override {
     peer_.create(route.qp, {.memory = route.memory});
@@ -51,28 +53,33 @@ class RoceRankPeer final : public RankPeer {
   void receive(std::size_t /*plane*/, const RxFrame& frame) override {
     auto bytes = frame.bytes;
     if (spec_.hollow && full_frame_size(bytes) != bytes.size()) {
+      peer_.placement.finish();
       filled_.assign(bytes.begin(), bytes.end());
       set_left_out(MutableBytes(filled_).subspan(untagged_header_size), 0);
       bytes = filled_;
     }
-    if (const auto view = decode_roce_frame(bytes)) peer_.receive(RoceArrival(*view), frame.time);
+    if (const auto view = decode_roce_frame(bytes))
+      peer_.receive(RoceArrival(*view, peer_.placement), frame.time);
   }
+  void end_burst() override { peer_.placement.finish(); }
 
-  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time now) override {
+  bool next_frame(PlaneMask /*ready*/, Time now, Outgoing& outgoing) override {
     const auto departure = peer_.next(now);
-    if (!departure) return std::nullopt;
-    Outgoing outgoing{.frame = encode_roce_frame(departure->path, departure->packet)};
-    if (departure->packet.payload.empty()) return outgoing;
+    if (!departure) return false;
+    departure->gather(outgoing.frame);
+    if (departure->packet.body().empty()) return true;
     auto& first_unsent = first_unsent_[departure->qp];
     if (departure->packet.psn() - first_unsent < 0) {
       ++resent_;
     } else {
       first_unsent = departure->packet.psn() + 1;
     }
-    if (!spec_.hollow) return outgoing;
+    if (!spec_.hollow) return true;
     outgoing.left_out = spec_.pmtu - hollow_payload_size;
-    set_left_out(MutableBytes(outgoing.frame).subspan(untagged_header_size), outgoing.left_out);
-    return outgoing;
+    auto frame = outgoing.frame.whole();
+    set_left_out(MutableBytes(frame).subspan(untagged_header_size), outgoing.left_out);
+    outgoing.frame.hold(std::move(frame));
+    return true;
   }
 
  private:
@@ -122,24 +129,29 @@ class MrcRankPeer final : public RankPeer {
   Time next_timer() const override { return peer_.timer(); }
 
   void receive(std::size_t plane, const RxFrame& frame) override {
-    if (const auto view = decode_mrc_frame(frame.bytes))
-      peer_.receive(view->lend(plane), frame.time);
+    const auto view = decode_mrc_frame(frame.bytes);
+    if (!view) return;
+    view->lend(arrival_, plane, &peer_.placement);
+    peer_.receive(arrival_, frame.time);
   }
+  void end_burst() override { peer_.placement.finish(); }
 
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
-    const auto departure = peer_.next(ready, now);
-    if (!departure) return std::nullopt;
-    const auto& packet = departure->packet;
+  bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) override {
+    if (!peer_.next(ready, now, departure_)) return false;
+    const auto& packet = departure_.packet;
     if (packet.is_data() && packet.retransmit) ++resent_;
-    return Outgoing{.plane = packet.plane,
-                    .frame = encode_mrc_frame(
-                        ports_.link_to(packet.plane, packet.outer().destination), packet)};
+    outgoing.plane = packet.plane;
+    const auto& link = ports_.link_to(packet.plane, packet.outer().destination);
+    gather_mrc_frame(link, packet, outgoing.frame);
+    return true;
   }
 
  private:
   const JobSpec& spec_;
   const PortGroup& ports_;
   MrcPeer peer_;
+  MrcDatagram arrival_;
+  MrcPeer::Departure departure_;
 };
 
 /// A write is a put that wants an ack, to an entry that spans the queue pair's memory.
@@ -195,8 +207,8 @@ class PortalsRankPeer final : public RankPeer {
     by_address_[packet->first.source]->conversation.receive(packet->second.payload, frame.time);
   }
 
-  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time now) override {
-    std::optional<Outgoing> outgoing;
+  bool next_frame(PlaneMask /*ready*/, Time now, Outgoing& outgoing) override {
+    bool has_frame = false;
     find_in_turn(ends_, last_served_, [&](std::uint32_t /*qp*/, End& end) {
       auto& link = end.conversation.link;
       const auto resent_before = link.resent();
@@ -205,11 +217,12 @@ class PortalsRankPeer final : public RankPeer {
       if (!payload) return false;
       const UdpHeader udp{.source_port = port_, .destination_port = port_};
       const auto packet = encode_udp_packet(end.ip, udp, *payload);
-      outgoing = Outgoing{
-          .frame = encode_ethernet(ports_.link_to(0, end.ip.destination), EtherType::ipv4, packet)};
+      outgoing.frame.hold(
+          encode_ethernet(ports_.link_to(0, end.ip.destination), EtherType::ipv4, packet));
+      has_frame = true;
       return true;
     });
-    return outgoing;
+    return has_frame;
   }
 
  private:

@@ -77,23 +77,23 @@ class LoopProber::ProbeEndpoint final : public Endpoint {
     if (learned && learned->address == port_.ip.at(IpVersion::v6).gateway) gateway_ = learned->mac;
   }
 
-  std::optional<Outgoing> next_frame(PlaneMask /*ready*/, Time /*now*/) override {
+  bool next_frame(PlaneMask /*ready*/, Time /*now*/, Outgoing& outgoing) override {
     if (!neighbour_messages_.empty()) {
-      Outgoing message{.frame = std::move(neighbour_messages_.back())};
+      outgoing.frame.hold(std::move(neighbour_messages_.back()));
       neighbour_messages_.pop_back();
-      return message;
+      return true;
     }
-    if (batches_.empty()) return std::nullopt;
+    if (batches_.empty()) return false;
     auto& batch = batches_.front();
     if (probe_.empty()) probe_ = encode_probe(*batch.loop, batch.number);
-    Outgoing outgoing{.frame = probe_};
+    outgoing.frame.hold(probe_);
     --prober_.unsent_;
     ++prober_.under_way_;
     if (--batch.left == 0) {
       batches_.pop_front();
       probe_ = Buffer();
     }
-    return outgoing;
+    return true;
   }
 
   Time next_timer() const override { return never; }

@@ -51,7 +51,8 @@ class MrcTraffic::MrcEndpoint final : public Endpoint {
   void receive(std::size_t plane, const RxFrame& frame) override {
     const auto view = decode_mrc_frame(frame.bytes);
     if (!view || view->ip.destination != address_) return;
-    const auto packet = view->lend(plane);
+    view->lend(arrival_, plane, &peer.placement);
+    const auto& packet = arrival_;
     ++totals_.frames;
     totals_.naks += packet.is(MrcOpcode::nack) ? 1 : 0;
     auto* transfer = packet.is_data() ? traffic_.transfer_of(packet.qp) : nullptr;
@@ -64,6 +65,7 @@ class MrcTraffic::MrcEndpoint final : public Endpoint {
     }
     peer.receive(packet, frame.time);
   }
+  void end_burst() override { peer.placement.finish(); }
 
   void advance(Time now) override {
     now_ = now;
@@ -72,17 +74,17 @@ class MrcTraffic::MrcEndpoint final : public Endpoint {
     traffic_.sample_goodput(now);
   }
 
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
-    const auto departure = peer.next(ready, now);
-    if (!departure) return std::nullopt;
-    const auto& packet = departure->packet;
+  bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) override {
+    if (!peer.next(ready, now, departure_)) return false;
+    const auto& packet = departure_.packet;
     if (packet.is_data()) {
       auto& log = traffic_.transfer_of(packet.qp)->log;
       log.sent(packet.psn.value(), packet.source_port - first_dynamic_port, now);
       totals_.retransmitted += packet.retransmit ? 1 : 0;
     }
-    return Outgoing{.plane = packet.plane,
-                    .frame = encode_mrc_frame(ports_.link(packet.plane), packet)};
+    outgoing.plane = packet.plane;
+    gather_mrc_frame(ports_.link(packet.plane), packet, outgoing.frame);
+    return true;
   }
 
   Time next_timer() const override {
@@ -109,6 +111,8 @@ class MrcTraffic::MrcEndpoint final : public Endpoint {
   PlaneMask live_planes_;
   Time now_;
   Time next_link_check_;
+  MrcDatagram arrival_;
+  MrcPeer::Departure departure_;
 };
 
 MrcTraffic::MrcTraffic(Attempt& attempt, const PlaneSettings& settings,

@@ -26,7 +26,7 @@ class RoceTraffic::RoceEndpoint final : public Endpoint {
  public:
   RoceEndpoint(RoceTraffic& traffic, HostIndex host) : traffic_(traffic), host_(host) {
     while (peers.size() < traffic.plane_count())
-      peers.emplace_back(unlimited_rate, CongestionSettings());
+      peers.emplace_back(unlimited_rate, CongestionSettings()).lends_payloads = true;
   }
 
   std::deque<RocePeer> peers;
@@ -36,10 +36,13 @@ class RoceTraffic::RoceEndpoint final : public Endpoint {
     auto* connection = view ? traffic_.connection_of(view->headers.bth.destination_qp) : nullptr;
     if (connection == nullptr) return;
     ++traffic_.attempt_.totals.frames;
-    const RoceArrival arrival(*view);
+    const RoceArrival arrival(*view, peers[plane].placement);
     peers[plane].receive(arrival, frame.time);
     if (host_ == receiving_host && arrival.well_formed)
       traffic_.log_arrived(*connection, arrival.packet.psn(), view->payload_size);
+  }
+  void end_burst() override {
+    for (auto& peer : peers) peer.placement.finish();
   }
 
   void advance(Time now) override {
@@ -48,17 +51,18 @@ class RoceTraffic::RoceEndpoint final : public Endpoint {
     traffic_.sample_goodput(now);
   }
 
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override {
+  bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) override {
     for (std::size_t plane = 0; plane < peers.size(); ++plane) {
       if (!has_plane(ready, plane)) continue;
       const auto departure = peers[plane].next(now);
       if (!departure) continue;
       if (host_ == sending_host)
         traffic_.log_sent(*traffic_.connection_of(departure->qp), departure->packet.psn(), now);
-      return Outgoing{.plane = plane,
-                      .frame = encode_roce_frame(departure->path, departure->packet)};
+      outgoing.plane = plane;
+      departure->gather(outgoing.frame);
+      return true;
     }
-    return std::nullopt;
+    return false;
   }
 
   Time next_timer() const override { return next_service_; }

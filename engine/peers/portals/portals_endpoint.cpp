@@ -135,15 +135,18 @@ Frames PortalsEndpoint::cite(const RxFrame& frame, const std::string& comment) c
            .comment = comment}};
 }
 
-std::optional<Endpoint::Outgoing> PortalsEndpoint::next_frame(PlaneMask /*ready*/, Time now) {
-  if (auto plain_udp = offer_due_messages(now)) return plain_udp;
+bool PortalsEndpoint::next_frame(PlaneMask /*ready*/, Time now, Outgoing& outgoing) {
+  auto frame = offer_due_messages(now);
   // The urgent class goes first, so that the tester's own port does not hold it up.
-  if (auto urgent = next_of_class(true, now)) return urgent;
-  return next_of_class(false, now);
+  if (!frame) frame = next_of_class(true, now);
+  if (!frame) frame = next_of_class(false, now);
+  if (!frame) return false;
+  outgoing.frame.hold(std::move(*frame));
+  return true;
 }
 
 /// Posts the puts that are due, and returns a plain UDP packet if one is.
-std::optional<Endpoint::Outgoing> PortalsEndpoint::offer_due_messages(Time now) {
+std::optional<Buffer> PortalsEndpoint::offer_due_messages(Time now) {
   if (!log_.is_posting) return std::nullopt;
   for (auto& offer : offers_) {
     auto& flow = log_.flows[offer.flow];
@@ -180,8 +183,8 @@ void PortalsEndpoint::post(Offer& offer, Time now) {
   });
 }
 
-std::optional<Endpoint::Outgoing> PortalsEndpoint::next_of_class(bool is_urgent, Time now) {
-  std::optional<Outgoing> outgoing;
+std::optional<Buffer> PortalsEndpoint::next_of_class(bool is_urgent, Time now) {
+  std::optional<Buffer> outgoing;
   auto served = last_served_;
   find_in_turn(ends_, served, [&](std::uint16_t udp_port, End& end) {
     const auto& load = log_.flows[end.flow].load;
@@ -200,11 +203,11 @@ std::optional<Endpoint::Outgoing> PortalsEndpoint::next_of_class(bool is_urgent,
   return outgoing;
 }
 
-Endpoint::Outgoing PortalsEndpoint::encode(const PortalsLoad& load, const IpAddress& destination,
-                                           const UdpHeader& udp, Bytes payload) const {
+Buffer PortalsEndpoint::encode(const PortalsLoad& load, const IpAddress& destination,
+                               const UdpHeader& udp, Bytes payload) const {
   const IpHeader ip{.source = address_, .destination = destination, .dscp = load.dscp};
-  return {.frame = encode_ethernet(ports_.link_to(0, destination), EtherType::ipv4,
-                                   encode_udp_packet(ip, udp, payload))};
+  return encode_ethernet(ports_.link_to(0, destination), EtherType::ipv4,
+                         encode_udp_packet(ip, udp, payload));
 }
 
 Time PortalsEndpoint::next_timer() const {

@@ -64,7 +64,7 @@ class PortalsEndpoint final : public Endpoint {
   std::uint64_t resent() const;
 
   void receive(std::size_t plane, const RxFrame& frame) override;
-  std::optional<Outgoing> next_frame(PlaneMask ready, Time now) override;
+  bool next_frame(PlaneMask ready, Time now, Outgoing& outgoing) override;
   Time next_timer() const override;
 
  private:
@@ -90,10 +90,10 @@ class PortalsEndpoint final : public Endpoint {
     std::int64_t highest_received;
   };
 
-  std::optional<Outgoing> offer_due_messages(Time now);
-  std::optional<Outgoing> next_of_class(bool is_urgent, Time now);
-  Outgoing encode(const PortalsLoad& load, const IpAddress& destination, const UdpHeader& udp,
-                  Bytes payload) const;
+  std::optional<Buffer> offer_due_messages(Time now);
+  std::optional<Buffer> next_of_class(bool is_urgent, Time now);
+  Buffer encode(const PortalsLoad& load, const IpAddress& destination, const UdpHeader& udp,
+                Bytes payload) const;
   void post(Offer& offer, Time now);
   void check_order(End& end, Bytes payload, const RxFrame& frame);
   void take_completions(End& end, const RxFrame& frame);

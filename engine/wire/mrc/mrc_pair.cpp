@@ -10,9 +10,6 @@ namespace {
 constexpr const char* requester_role = "mrc-nic";
 constexpr const char* responder_role = "mrc-peer-nic";
 
-/// A trimmed packet keeps this many bytes, which hold every header even inside an SRv6 tunnel.
-constexpr std::size_t trim_size = 200;
-
 constexpr std::uint32_t linear_retries = 7;
 constexpr std::uint32_t exponential_retries = 4;
 /// A transfer gets this many timeouts beyond the recovery timeout, which covers all its retries.
@@ -27,6 +24,14 @@ NicSite mrc_nic(const Rig& rig, const char* role) {
   if (!nic.config.mrc || nic.config.mrc->fixed)
     throw Unsupported("it needs two MRC NICs with agents");
   return nic;
+}
+
+/// Only a case that needs trimming trims, and its responder declares the DSCP for that.
+MrcInspector inspector_for(WireMonitor& monitor, const NicSite& responder) {
+  const auto& declared = responder.config.mrc.value();
+  const auto trimmed = declared.dscp.find("trimmed");
+  return {monitor, declared.port.value_or(roce_port),
+          trimmed != declared.dscp.end() ? trimmed->second : std::uint8_t{0}};
 }
 
 }  // namespace
@@ -51,9 +56,10 @@ MrcPair::MrcPair(Attempt& attempt, const Settings& given, const Needs& /*needs*/
       attempt_(attempt),
       requester_(mrc_nic(attempt.rig, requester_role)),
       responder_(mrc_nic(attempt.rig, responder_role)),
-      monitor_(attempt, {&requester_, &responder_}),
+      monitor_(attempt, put_pair_under_test(attempt, requester_, responder_)),
+      inspector_(inspector_for(monitor_, responder_)),
       wire_(attempt, requester_.ports, responder_.ports,
-            [this](WireFrame& frame) { inspect(frame); }) {
+            [this](WireFrame& frame) { inspector_.inspect(frame); }) {
   attempt.watch.patience = mrc_timeout(settings.timeout) / patiences_per_timeout;
   attempt.watch.cost_of_lost_frame = mrc_timeout(settings.timeout);
   attempt.note(requester_.description());
@@ -90,7 +96,7 @@ void MrcPair::connect_end(const NicSite& nic, const QpRoute& route) {
 
 void MrcPair::connect(const ConnectOptions& options) {
   owned_.destroy_all();
-  dead_plane_.reset();
+  inspector_.dead_plane.reset();
   first_psn_ = options.first_psn.value_or(Psn(attempt_.random()));
   connection_ = PairConnection(owned_, requester_.host, responder_.host,
                                {.verb = Verb::write_immediate,
@@ -104,6 +110,7 @@ void MrcPair::connect(const ConnectOptions& options) {
   const auto& far = responder_.address(version);
   const auto near_qp = connection_->requester().number;
   const auto far_qp = connection_->responder().number;
+  inspector_.connection = {.requester = near_qp, .responder = far_qp};
   ends_ = {MrcChecker::end_of(near, near_qp), MrcChecker::end_of(far, far_qp)};
   connect_end(
       responder_,
@@ -118,14 +125,15 @@ std::optional<TransferFault> MrcPair::run_transfer(const Rule& rule) {
   const auto timeout = mrc_timeout(settings.timeout);
   const auto first_index =
       static_cast<std::int32_t>(connection.first_message()) * packets_per_message;
-  log_ = {
+  inspector_.log = {
       .first_psn = first_psn_, .first_index = first_index, .delay = timeout / delays_per_timeout};
-  rule_ = rule;
+  inspector_.log.reserve(messages * packets_per_message);
+  inspector_.rule = rule;
   responder_.host.post({connection.receives()});
   requester_.host.post({connection.requests()});
   await_transfers(attempt_, {&connection},
                   settings.recovery_timeout + timeouts_for_retries * timeout);
-  rule_ = nullptr;
+  inspector_.rule = nullptr;
   auto fault = connection.fault();
   connection.next_transfer();
   return fault;
@@ -133,8 +141,9 @@ std::optional<TransferFault> MrcPair::run_transfer(const Rule& rule) {
 
 MrcWireLog MrcPair::transfer(const Requirement& at_stake, const Rule& rule) {
   const auto fault = run_transfer(rule);
+  const auto& log = inspector_.log;
   // A false SACK makes the requester go wrong too, so it is the one to report.
-  const auto false_sacks = find_false_sacks(log_);
+  const auto false_sacks = find_false_sacks(log);
   for (const auto& finding : false_sacks) add(finding, finding.frames.front(), Basis::certain);
   if (!false_sacks.empty()) throw Abandoned();
   if (fault) {
@@ -142,66 +151,14 @@ MrcWireLog MrcPair::transfer(const Requirement& at_stake, const Rule& rule) {
         monitor_.last_frame(), fault->basis);
     throw Abandoned();
   }
-  if (rule && log_.count(Impairment::none) == log_.data.size())
+  if (rule && log.count(Impairment::none) == log.data.size())
     throw Inconclusive("the wire found no packet to impair");
-  return log_;
+  return log;
 }
 
 void MrcPair::add(Finding finding, std::size_t frame, Basis basis) {
   finding.frames = {frame};
   monitor_.add(std::move(finding), ends_, basis);
-}
-
-void MrcPair::inspect(WireFrame& frame) {
-  const auto port = responder_.config.mrc.value().port.value_or(roce_port);
-  const auto view = decode_mrc_frame(frame.arrived.bytes, port);
-  if (!view) return;
-  const bool is_forward = frame.from == WireSide::near;
-  if (is_forward && frame.plane == dead_plane_) frame.impair({.action = Impairment::drop});
-
-  const bool is_of_connection =
-      connection_ &&
-      view->qp == (is_forward ? connection_->responder() : connection_->requester()).number;
-  if (is_of_connection && is_forward && view->is_data()) {
-    inspect_data(frame, *view);
-    return;
-  }
-  const WireFeedback feedback{.headers = *view, .time = frame.arrived.time, .frame = record(frame)};
-  if (!is_of_connection || is_forward) return;
-  if (view->is(MrcOpcode::sack) && !view->answers_probe) log_.sacks.push_back(feedback);
-  if (view->is(MrcOpcode::nack)) log_.nacks.push_back(feedback);
-}
-
-void MrcPair::inspect_data(WireFrame& frame, const MrcView& view) {
-  WireData packet{.index = view.psn - first_psn_,
-                  .psn = view.psn,
-                  .entropy = {.plane = frame.plane,
-                              .source_port = view.source_port,
-                              .flow_label = view.outer().flow_label,
-                              .destination = view.outer().destination},
-                  .is_resend = view.retransmit,
-                  .has_immediate = view.has_immediate(),
-                  .time = frame.arrived.time};
-  frame.flow = view.qp;
-  if (rule_ && frame.plane != dead_plane_) {
-    Treatment treatment{.action = rule_(packet), .delay = log_.delay, .trim_size = trim_size};
-    if (treatment.action == Impairment::trim)
-      treatment.trim_dscp = responder_.config.mrc.value().dscp.at("trimmed");
-    frame.impair(treatment);
-  }
-  packet.impairment = frame.treatment().action;
-  packet.frame = record(frame);
-  // A needless resend from the previous transfer may still be on its way.
-  if (packet.index >= log_.first_index) log_.data.push_back(packet);
-}
-
-/// The checker holds the responder to each mark and trim, so it sees the frame as it leaves.
-std::size_t MrcPair::record(const WireFrame& frame) {
-  const auto action = frame.treatment().action;
-  const auto number =
-      monitor_.record(frame.bytes(), frame.arrived.time, action == Impairment::trim);
-  if (action != Impairment::none) monitor_.remark(remark_for(action));
-  return number;
 }
 
 }  // namespace wireproof

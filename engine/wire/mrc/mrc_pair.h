@@ -2,9 +2,8 @@
 
 #include "engine/core/suite.h"
 #include "engine/dialogue/mrc/mrc_settings.h"
-#include "engine/dialogue/wire_monitor.h"
 #include "engine/wire/impairing_wire.h"
-#include "engine/wire/mrc/wire_log.h"
+#include "engine/wire/mrc/mrc_inspector.h"
 #include "engine/wire/pair_connection.h"
 
 namespace wireproof {
@@ -17,8 +16,7 @@ class MrcPair {
     bool trimming = false;
     bool two_planes = false;
   };
-  /// Chooses the impairment of one transmission of a data packet.
-  using Rule = std::function<Impairment(const WireData&)>;
+  using Rule = MrcInspector::Rule;
 
   /// A transfer is this many WriteIMMs, each of this many packets.
   static constexpr std::uint32_t messages = 16;
@@ -45,7 +43,7 @@ class MrcPair {
   /// a SACK is false, or if the transfer goes wrong for another reason, which breaks `at_stake`.
   MrcWireLog transfer(const Requirement& at_stake, const Rule& rule = nullptr);
   /// From now on the plane delivers nothing to the responder, not even a probe.
-  void kill_plane(std::size_t plane) { dead_plane_ = plane; }
+  void kill_plane(std::size_t plane) { inspector_.dead_plane = plane; }
   std::size_t planes() const { return requester_.ports.size(); }
 
   /// Adds a finding. Unless it passes, it gets a ladder around the frame with this number.
@@ -57,9 +55,6 @@ class MrcPair {
  private:
   void connect_end(const NicSite& nic, const QpRoute& route);
   std::optional<TransferFault> run_transfer(const Rule& rule);
-  void inspect(WireFrame& frame);
-  void inspect_data(WireFrame& frame, const MrcView& view);
-  std::size_t record(const WireFrame& frame);
 
   Attempt& attempt_;
   NicSite requester_;
@@ -68,9 +63,7 @@ class MrcPair {
   std::optional<PairConnection> connection_;
   Ends ends_{};
   Psn first_psn_;
-  Rule rule_;
-  std::optional<std::size_t> dead_plane_;
-  MrcWireLog log_;
+  MrcInspector inspector_;
   ImpairingWire wire_;
   OwnedQueuePairs owned_;  ///< It comes after the wire, which must work while these are destroyed.
 };

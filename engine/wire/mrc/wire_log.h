@@ -47,6 +47,18 @@ struct MrcWireLog {
   std::int32_t first_index = 0;  ///< It is the index of the transfer's first packet.
   Duration delay{};  ///< The wire held a packet for this long, or at most this long to reorder it.
 
+  /// Makes room for a transfer of so many packets, each of which may be sent twice.
+  void reserve(std::size_t packets) {
+    data.reserve(2 * packets);
+    sacks.reserve(2 * packets);
+  }
+  /// Forgets the packets, and keeps that room.
+  void clear() {
+    data.clear();
+    sacks.clear();
+    nacks.clear();
+  }
+
   std::size_t count(Impairment impairment) const;
   /// Returns how many SACKs the responder sent while the wire kept an earlier packet from it.
   std::size_t sacks_over_holes() const;

@@ -72,7 +72,8 @@ class RocePair {
         scenario_(scenario),
         requester_(attempt.rig, scenario.from),
         responder_(attempt.rig, scenario.to),
-        monitor_(attempt, {&requester_, &responder_}) {
+        monitors_(monitors_for_lanes(attempt, put_pair_under_test(attempt, requester_, responder_),
+                                     requester_.port, responder_.port)) {
     for (const auto* nic : {&requester_, &responder_}) require_abilities(scenario, *nic);
     for (const auto* nic : {&requester_, &responder_}) attempt.note(nic->description());
     set_patience(attempt.watch, scenario, requester_);
@@ -96,7 +97,7 @@ class RocePair {
   const TransferScenario& scenario_;
   NicSite requester_;
   NicSite responder_;
-  WireMonitor monitor_;
+  std::deque<WireMonitor> monitors_;
   bool has_main_figure_ = false;  ///< Without one, the summary line shows the goodput.
 };
 
@@ -113,7 +114,7 @@ Figure goodput_kept(const Estimate& clean, const Estimate& impaired) {
 }
 
 void RocePair::run() {
-  const RoceNics nics{.requester = requester_, .responder = responder_, .monitor = monitor_};
+  const RoceNics nics{.requester = requester_, .responder = responder_, .monitors = monitors_};
   std::map<TransferGroup, Estimate> clean_seconds;
   if (scenario_.goodput || scenario_.bystander_goodput) {
     TransferRun clean(attempt_, scenario_, nics, TransferRun::Kind::clean);
@@ -216,10 +217,16 @@ void RocePair::measure_goodput(const TransferRun& run) {
 }
 
 void RocePair::conclude() {
-  monitor_.conclude();
-  const auto counts = monitor_.roce().metrics();
+  Metrics totals;
+  for (auto& monitor : monitors_) {
+    monitor.conclude();
+    for (const auto& [name, count] : monitor.roce().metrics()) {
+      const auto [total, is_first] = totals.try_emplace(name, count);
+      if (!is_first) total->second.value += count.value;
+    }
+  }
   for (const auto* name : {"frames", "retransmitted", "naks"})
-    attempt_.result.metrics[name] = counts.at(name);
+    attempt_.result.metrics[name] = totals.at(name);
 }
 
 }  // namespace

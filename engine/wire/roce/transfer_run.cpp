@@ -14,11 +14,6 @@ std::vector<ImpairmentRule> rules_for(const TransferScenario& scenario, Transfer
   return scenario.impairments;
 }
 
-bool leaves_gap(Impairment action) {
-  return action == Impairment::drop || action == Impairment::corrupt ||
-         action == Impairment::delay || action == Impairment::reorder;
-}
-
 }  // namespace
 
 TransferRun::TransferRun(Attempt& attempt, const TransferScenario& scenario, const RoceNics& nics,
@@ -27,14 +22,15 @@ TransferRun::TransferRun(Attempt& attempt, const TransferScenario& scenario, con
       scenario_(scenario),
       nics_(nics),
       kind_(kind),
-      impairments_(rules_for(scenario, kind), static_cast<std::uint32_t>(attempt.random())),
-      applied_(impairments_.rules().size()),
-      wire_(attempt, {&nics.requester.port}, {&nics.responder.port},
-            [this](WireFrame& frame) { inspect(frame); }) {}
+      rules_(rules_for(scenario, kind)),
+      inspector_(nics.monitors, rules_, static_cast<std::uint32_t>(attempt.random())),
+      wire_(
+          attempt, {&nics.requester.port}, {&nics.responder.port},
+          [this](WireFrame& frame) { inspector_.inspect(frame); }, nics.monitors.size()) {}
 
 void TransferRun::connect(std::uint32_t transfer_number, std::uint32_t index) {
   const auto& transfer = scenario_.transfers[transfer_number];
-  const auto& [requester, responder, monitor] = nics_;
+  const auto& [requester, responder, monitors] = nics_;
   const bool has_v4 =
       requester.config.ip.contains(IpVersion::v4) && responder.config.ip.contains(IpVersion::v4);
   const auto version = transfer.ip.value_or(has_v4 ? IpVersion::v4 : IpVersion::v6);
@@ -47,21 +43,23 @@ void TransferRun::connect(std::uint32_t transfer_number, std::uint32_t index) {
                               .size = transfer.size,
                               .receive_size = transfer.size,
                               .seed = static_cast<std::uint32_t>(connections_.size() + 1)};
-  auto& connection = connections_.emplace_back(Connection{
-      .queue_pairs = PairConnection(owned_, requester.host, responder.host, messages),
+  PairConnection queue_pairs(owned_, requester.host, responder.host, messages);
+  const auto near_qp = queue_pairs.requester().number;
+  const auto far_qp = queue_pairs.responder().number;
+  const WatchedConnection::Plan plan{
       .transfer = transfer_number,
       .index = index,
+      .requests = {near, far, far_qp},
+      .requester_qp = near_qp,
+      .pmtu = transfer.settings.pmtu,
       .first_psn = Psn(attempt_.random()),
-      .timer = LossTimer(requester.port.timestamp_error + responder.port.timestamp_error)});
-  const auto near_qp = connection.queue_pairs.requester().number;
-  const auto far_qp = connection.queue_pairs.responder().number;
-  by_destination_[{WireSide::near, far_qp}] = &connection;
-  by_destination_[{WireSide::far, near_qp}] = &connection;
-  connection.ends = monitor.roce().declare({near, far, far_qp}, near_qp, transfer.settings.pmtu);
+      .psns = transfer.psns(),
+      .timestamp_error = requester.port.timestamp_error + responder.port.timestamp_error};
+  connections_.push_back({.queue_pairs = std::move(queue_pairs), .seen = inspector_.watch(plan)});
 
   auto settings = transfer.settings;
-  settings.send_psn = connection.first_psn.value();
-  settings.receive_psn = connection.first_psn.value();
+  settings.send_psn = plan.first_psn.value();
+  settings.receive_psn = plan.first_psn.value();
   if (scenario_.needs_congestion_control)
     settings.traffic_class |= static_cast<unsigned>(Ecn::ect0);
   responder.host.connect(
@@ -70,53 +68,6 @@ void TransferRun::connect(std::uint32_t transfer_number, std::uint32_t index) {
   requester.host.connect(
       {.qp = near_qp, .remote_qp = far_qp, .address = near.text(), .remote_address = far.text()},
       settings);
-}
-
-void TransferRun::inspect(WireFrame& frame) {
-  const auto view = decode_roce_frame(frame.arrived.bytes);
-  if (!view) return;
-  const auto& headers = view->headers;
-  const auto found = by_destination_.find({frame.from, headers.bth.destination_qp});
-  if (found == by_destination_.end()) return;
-  auto& connection = *found->second;
-  // The checker judges the sender, so it sees the frame as it arrived.
-  connection.last_frame = nics_.monitor.record(frame.arrived.bytes, frame.arrived.time);
-
-  const bool is_request = frame.from == WireSide::near && headers.kind().is_request();
-  const bool is_response = frame.from == WireSide::far && headers.kind().is_response();
-  if (!is_request && !is_response) return;
-  frame.flow = headers.bth.destination_qp;
-  impair(frame, headers, connection);
-
-  const auto action = frame.treatment().action;
-  const bool is_lost = action == Impairment::drop || action == Impairment::corrupt;
-  connection.timer.add(headers, frame.arrived, is_lost);
-  if (is_request) first_request_ = std::min(first_request_, frame.arrived.time);
-  if (is_response && !is_lost) connection.last_response = frame.arrived.time;
-}
-
-void TransferRun::impair(WireFrame& frame, const RoceHeaders& headers,
-                         const Connection& connection) {
-  const auto psn = static_cast<std::uint32_t>(headers.psn() - connection.first_psn);
-  if (psn >= transfer_of(connection).psns()) return;
-  const auto hit = impairments_.choose({.transfer = connection.transfer,
-                                        .queue_pair = connection.index,
-                                        .response = frame.from == WireSide::far,
-                                        .psn = psn});
-  if (!hit) return;
-  const auto& rule = impairments_.rules()[*hit];
-  const bool duplicates = rule.action == Impairment::duplicate;
-  const Treatment treatment{.action = rule.action,
-                            .delay = duplicates ? Duration() : rule.delay,
-                            .trailer_size = icrc_size + headers.bth.pad_count};
-  if (!frame.impair(treatment)) return;
-  ++applied_[*hit];
-  if (leaves_gap(rule.action)) ++gaps_;
-  nics_.monitor.remark(remark_for(rule.action));
-  if (!duplicates) return;
-  // The other NIC answers the copy too, so the checker must know of it.
-  nics_.monitor.record(frame.arrived.bytes, frame.arrived.time);
-  nics_.monitor.remark("the wire's copy");
 }
 
 void TransferRun::post_work() {
@@ -143,22 +94,24 @@ bool TransferRun::check_delivery() {
   for (const auto& connection : connections_) {
     const auto fault = connection.queue_pairs.fault();
     if (!fault) continue;
+    const auto& seen = connection.seen;
     Finding finding{
         std::string(roce::delivers.id), Verdict::fail, whole_transfer,
-        fmt::format("transfer {}, queue pair {}{}: {}", connection.transfer, connection.index,
+        fmt::format("transfer {}, queue pair {}{}: {}", seen.plan.transfer, seen.plan.index,
                     kind_ == Kind::clean ? ", without impairments" : "", fault->text)};
-    finding.frames = {connection.last_frame};
-    nics_.monitor.add(std::move(finding), connection.ends, fault->basis);
+    finding.frames = {seen.last_frame};
+    inspector_.monitor_of(seen).add(std::move(finding), seen.ends, fault->basis);
     return false;
   }
   return true;
 }
 
 void TransferRun::require_hits() const {
-  for (std::size_t index = 0; index < applied_.size(); ++index) {
-    const auto& rule = impairments_.rules()[index];
-    if (applied_[index] != 0) continue;
-    const bool chose_packets = impairments_.hits()[index] != 0;
+  const auto counts = inspector_.counts();
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    const auto& rule = rules_[index];
+    if (counts.applied[index] != 0) continue;
+    const bool chose_packets = counts.chosen[index] != 0;
     if (chose_packets && rule.action == Impairment::mark)
       throw Inconclusive("the packets to mark at " + rule.where + " are not ECN-capable");
     if (chose_packets && rule.action == Impairment::clear_mig_req)
@@ -178,14 +131,16 @@ bool TransferRun::run() {
   for (auto& connection : connections_) awaited.push_back(&connection.queue_pairs);
 
   const auto before = attempt_.watch.budget();
-  post_work();
-  await_transfers(attempt_, awaited, scenario_.deadline);
+  wire_.spread_during([&] {
+    post_work();
+    await_transfers(attempt_, awaited, scenario_.deadline);
+  });
   budget_ = attempt_.watch.since(before);
   // Go-back-N wastes all that is sent in one round trip after each gap, and the tester's delay in
   // both directions makes that round trip longer.
-  budget_.lost_time += 2 * budget_.longest_delay * gaps_;
+  budget_.lost_time += 2 * budget_.longest_delay * inspector_.counts().gaps;
 
-  if (first_request_ == never)
+  if (inspector_.counts().first_request == never)
     throw Inconclusive("no request crossed the wire: check the cabling, VLAN and addresses");
   if (!check_delivery()) return false;
   require_hits();
@@ -194,16 +149,17 @@ bool TransferRun::run() {
 }
 
 std::string TransferRun::summary() const {
+  const auto applied = inspector_.counts().applied;
   std::uint64_t messages = 0;
   for (const auto& connection : connections_) messages += transfer_of(connection).messages;
   return fmt::format(
       "{} messages on {} queue pairs completed with the right data, with {} packets impaired",
-      messages, connections_.size(), std::reduce(applied_.begin(), applied_.end()));
+      messages, connections_.size(), std::reduce(applied.begin(), applied.end()));
 }
 
 LossTimes TransferRun::loss_times() const {
   LossTimes times;
-  for (const auto& connection : connections_) times.merge(connection.timer.times());
+  for (const auto& connection : connections_) times.merge(connection.seen.timer.times());
   return times;
 }
 
@@ -211,15 +167,16 @@ const TransferRun::Connection* TransferRun::slowest(TransferGroup group) const {
   const Connection* last = nullptr;
   for (const auto& connection : connections_) {
     if (transfer_of(connection).bystander != (group == TransferGroup::bystanders)) continue;
-    if (last == nullptr || connection.last_response > last->last_response) last = &connection;
+    if (last == nullptr || connection.seen.last_response > last->seen.last_response)
+      last = &connection;
   }
   return last;
 }
 
 Estimate TransferRun::duration(TransferGroup group) const {
   const auto* last = slowest(group);
-  if (last == nullptr || last->last_response == Time::min()) return {};
-  const auto seconds = to_seconds(last->last_response - first_request_);
+  if (last == nullptr || last->seen.last_response == Time::min()) return {};
+  const auto seconds = to_seconds(last->seen.last_response - inspector_.counts().first_request);
   // The tester may have seen the first request late, which makes the time seem shorter.
   return {.value = seconds, .low = seconds, .high = seconds + to_seconds(budget_.longest_delay)};
 }
@@ -227,7 +184,9 @@ Estimate TransferRun::duration(TransferGroup group) const {
 WireCitation TransferRun::cite_slowest(TransferGroup group) const {
   const auto* last = slowest(group);
   if (last == nullptr) return {};
-  return {last->last_frame, nics_.monitor.roce().trail().around(last->last_frame, last->ends)};
+  const auto& seen = last->seen;
+  auto& trail = inspector_.monitor_of(seen).roce().trail();
+  return {seen.last_frame, trail.around(seen.last_frame, seen.ends)};
 }
 
 }  // namespace wireproof

@@ -2,19 +2,18 @@
 
 #include <deque>
 
-#include "checkers/roce/loss_timer.h"
-#include "engine/dialogue/wire_monitor.h"
 #include "engine/wire/impairing_wire.h"
 #include "engine/wire/pair_connection.h"
+#include "engine/wire/roce/roce_inspector.h"
 #include "engine/wire/roce/transfer_scenario.h"
 
 namespace wireproof {
 
-/// The two NICs of a scenario, and the monitor of the wire between them.
+/// The two NICs of a scenario, and a monitor for each lane of the wire between them.
 struct RoceNics {
   const NicSite& requester;
   const NicSite& responder;
-  WireMonitor& monitor;
+  std::deque<WireMonitor>& monitors;
 };
 
 /// A scenario's bystanders are timed apart from its other transfers.
@@ -49,22 +48,14 @@ class TransferRun {
   /// A connection, with what the wire has seen of it.
   struct Connection {
     PairConnection queue_pairs;
-    std::uint32_t transfer = 0;
-    std::uint32_t index = 0;  ///< Connections are counted within their transfer.
-    Psn first_psn;
-    LossTimer timer;
-    Ends ends{};
-    std::size_t last_frame = 0;
-    Time last_response = Time::min();  ///< It is of a response that the wire did not lose.
+    const WatchedConnection& seen;
   };
 
   const Transfer& transfer_of(const Connection& connection) const {
-    return scenario_.transfers[connection.transfer];
+    return scenario_.transfers[connection.seen.plan.transfer];
   }
   const Connection* slowest(TransferGroup group) const;
   void connect(std::uint32_t transfer_number, std::uint32_t index);
-  void inspect(WireFrame& frame);
-  void impair(WireFrame& frame, const RoceHeaders& headers, const Connection& connection);
   void post_work();
   bool check_delivery();
   void require_hits() const;
@@ -73,13 +64,9 @@ class TransferRun {
   const TransferScenario& scenario_;
   RoceNics nics_;
   Kind kind_;
-  Impairments impairments_;
-  std::vector<std::uint64_t> applied_;  ///< It counts the hits of each rule that took effect.
+  std::vector<ImpairmentRule> rules_;
+  RoceInspector inspector_;
   std::deque<Connection> connections_;
-  /// The key is the side that a packet comes from, and its destination queue pair.
-  std::map<std::pair<WireSide, std::uint32_t>, Connection*> by_destination_;
-  std::int64_t gaps_ = 0;  ///< It counts the impairments that left a gap in the PSNs.
-  Time first_request_ = never;
   TesterBudget budget_;
   ImpairingWire wire_;
   OwnedQueuePairs owned_;  ///< It comes after the wire, which must work while these are destroyed.

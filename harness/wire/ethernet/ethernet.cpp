@@ -2,14 +2,18 @@
 
 namespace wireproof {
 
-void append(Buffer& frame, const EthernetHeader& header, EtherType type) {
-  append(frame, header.destination.octets);
-  append(frame, header.source.octets);
+void store_ethernet(MutableBytes frame, const EthernetHeader& header, EtherType type) {
+  copy_bytes(header.destination.octets, frame.data());
+  copy_bytes(header.source.octets, &frame[sizeof(Mac)]);
   if (header.vlan) {
-    append<2>(frame, static_cast<std::uint16_t>(EtherType::vlan));
-    append<2>(frame, header.vlan->priority << 13 | header.vlan->id);
+    store<2>(frame, 12, static_cast<std::uint16_t>(EtherType::vlan));
+    store<2>(frame, 14, header.vlan->priority << 13 | header.vlan->id);
   }
-  append<2>(frame, static_cast<std::uint16_t>(type));
+  store<2>(frame, header.size() - 2, static_cast<std::uint16_t>(type));
+}
+
+void append(Buffer& frame, const EthernetHeader& header, EtherType type) {
+  store_ethernet(extend(frame, header.size()), header, type);
 }
 
 Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes payload) {

@@ -40,9 +40,25 @@ struct EthernetFrame {
   Bytes payload;  ///< with any padding
 };
 
+/// Writes the header into the first `header.size()` bytes.
+void store_ethernet(MutableBytes frame, const EthernetHeader& header, EtherType type);
 void append(Buffer& frame, const EthernetHeader& header, EtherType type);
 /// A whole frame without its FCS, padded to the shortest legal size.
 Buffer encode_ethernet(const EthernetHeader& header, EtherType type, Bytes payload);
 std::optional<EthernetFrame> decode_ethernet(Bytes frame);
+
+/// What follows an Ethernet header. A packet path that has no use for the addresses reads just
+/// this.
+struct EthernetContent {
+  EtherType type{};  ///< It is 0 if the frame ends within its header.
+  Bytes payload;
+};
+
+inline EthernetContent content_of(Bytes frame) {
+  const bool is_tagged = frame.size() >= 14 && load<EtherType>(frame, 12) == EtherType::vlan;
+  const std::size_t header_size = is_tagged ? 18 : 14;
+  if (frame.size() < header_size) return {};
+  return {.type = load<EtherType>(frame, header_size - 2), .payload = frame.subspan(header_size)};
+}
 
 }  // namespace wireproof

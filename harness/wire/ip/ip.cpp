@@ -1,6 +1,7 @@
 #include "harness/wire/ip/ip.h"
 
 #include <algorithm>
+#include <memory>
 
 namespace wireproof {
 namespace {
@@ -15,54 +16,68 @@ void read_traffic_class(IpHeader& header, unsigned traffic_class) {
   header.ecn = static_cast<Ecn>(traffic_class & 3);
 }
 
-IpPacket delimit(const IpHeader& header, Bytes bytes, std::size_t header_size, std::size_t size) {
-  const auto present = bytes.first(std::min(size, bytes.size()));
-  return {header, present, present.subspan(header_size), size - present.size()};
+void delimit(IpPacket& packet, Bytes bytes, std::size_t header_size, std::size_t size) {
+  packet.bytes = bytes.first(std::min(size, bytes.size()));
+  packet.payload = packet.bytes.subspan(header_size);
+  packet.missing = size - packet.bytes.size();
 }
 
-std::optional<IpPacket> decode_ipv4(Bytes bytes) {
-  if (bytes.size() < 20 || bytes[0] >> 4 != 4) return std::nullopt;
+bool decode_ipv4(IpPacket& packet, Bytes bytes) {
+  if (bytes.size() < 20 || bytes[0] >> 4 != 4) return false;
   const auto header_size = ipv4_header_size(bytes);
   const auto size = load<std::size_t, 2>(bytes, 2);
-  if (header_size < 20 || header_size > std::min(size, bytes.size())) return std::nullopt;
-  IpHeader header{.source = IpAddress(bytes.subspan(12, 4)),
-                  .destination = IpAddress(bytes.subspan(16, 4)),
-                  .protocol = load<IpProtocol>(bytes, 9),
-                  .hop_limit = bytes[8]};
+  if (header_size < 20 || header_size > std::min(size, bytes.size())) return false;
+  auto& header = packet.header;
+  std::construct_at(&header.source, bytes.subspan(12, 4));
+  std::construct_at(&header.destination, bytes.subspan(16, 4));
+  header.protocol = load<IpProtocol>(bytes, 9);
+  header.hop_limit = bytes[8];
   read_traffic_class(header, bytes[1]);
-  return delimit(header, bytes, header_size, size);
+  delimit(packet, bytes, header_size, size);
+  return true;
 }
 
-std::optional<IpPacket> decode_ipv6(Bytes bytes) {
-  if (bytes.size() < 40 || bytes[0] >> 4 != 6) return std::nullopt;
+bool decode_ipv6(IpPacket& packet, Bytes bytes) {
+  if (bytes.size() < 40 || bytes[0] >> 4 != 6) return false;
   const auto first_word = load<std::uint32_t>(bytes, 0);
-  IpHeader header{.source = IpAddress(bytes.subspan(8, 16)),
-                  .destination = IpAddress(bytes.subspan(24, 16)),
-                  .protocol = load<IpProtocol>(bytes, 6),
-                  .hop_limit = bytes[7],
-                  .flow_label = first_word & 0xfffff};
+  auto& header = packet.header;
+  std::construct_at(&header.source, bytes.subspan(8, 16));
+  std::construct_at(&header.destination, bytes.subspan(24, 16));
+  header.protocol = load<IpProtocol>(bytes, 6);
+  header.hop_limit = bytes[7];
+  header.flow_label = first_word & 0xfffff;
   read_traffic_class(header, first_word >> 20);
-  return delimit(header, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
+  delimit(packet, bytes, 40, 40 + load<std::size_t, 2>(bytes, 4));
+  return true;
 }
 
 }  // namespace
 
-void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
+void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_size) {
   const unsigned traffic_class = header.dscp << 2 | static_cast<unsigned>(header.ecn);
   const auto protocol = static_cast<std::uint8_t>(header.protocol);
   if (header.version() == IpVersion::v4) {
-    append<2>(packet, 0x4500 | traffic_class);
-    append<2>(packet, 20 + payload_size);
-    append<4>(packet, dont_fragment);
-    append<4>(packet, unsigned{header.hop_limit} << 24 | protocol << 16);
+    std::array<std::uint32_t, 5> words{
+        (0x4500 | traffic_class) << 16 | static_cast<std::uint16_t>(20 + payload_size),
+        dont_fragment, unsigned{header.hop_limit} << 24 | protocol << 16,
+        load<std::uint32_t>(header.source.bytes(), 0),
+        load<std::uint32_t>(header.destination.bytes(), 0)};
+    // Summing the words before they are stored spares the CPU a wait for its own stores.
+    const auto sum = std::uint64_t{words[0]} + words[1] + words[2] + words[3] + words[4];
+    words[2] |= static_cast<std::uint16_t>(~ones_sum({}, sum));
+#pragma GCC unroll 5
+    for (std::size_t i = 0; i < words.size(); ++i) store<4>(packet, 4 * i, words[i]);
   } else {
-    append<4>(packet, 6U << 28 | traffic_class << 20 | header.flow_label);
-    append<2>(packet, payload_size);
-    append<2>(packet, protocol << 8 | header.hop_limit);
+    store<4>(packet, 0, 6U << 28 | traffic_class << 20 | header.flow_label);
+    store<2>(packet, 4, payload_size);
+    store<2>(packet, 6, protocol << 8 | header.hop_limit);
+    copy_bytes({header.source.bytes().data(), 16}, &packet[8]);
+    copy_bytes({header.destination.bytes().data(), 16}, &packet[24]);
   }
-  append(packet, header.source.bytes());
-  append(packet, header.destination.bytes());
-  if (header.version() == IpVersion::v4) set_ipv4_checksum(MutableBytes(packet).last(20));
+}
+
+void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
+  store_ip(extend(packet, ip_header_size(header.version())), header, payload_size);
 }
 
 Buffer encode_ip(const IpHeader& header, Bytes payload) {
@@ -73,14 +88,20 @@ Buffer encode_ip(const IpHeader& header, Bytes payload) {
   return packet;
 }
 
+bool decode_ip_into(IpPacket& packet, EtherType type, Bytes bytes) {
+  if (type == EtherType::ipv4) return decode_ipv4(packet, bytes);
+  return type == EtherType::ipv6 && decode_ipv6(packet, bytes);
+}
+
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
-  if (frame.type == EtherType::ipv4) return decode_ipv4(frame.payload);
-  if (frame.type == EtherType::ipv6) return decode_ipv6(frame.payload);
-  return std::nullopt;
+  std::optional<IpPacket> packet(std::in_place);
+  if (!decode_ip_into(*packet, frame.type, frame.payload)) packet.reset();
+  return packet;
 }
 
 std::optional<IpPacket> decode_ip_packet(Bytes packet) {
-  return !packet.empty() && packet[0] >> 4 == 4 ? decode_ipv4(packet) : decode_ipv6(packet);
+  const bool is_v4 = !packet.empty() && packet[0] >> 4 == 4;
+  return decode_ip({.type = is_v4 ? EtherType::ipv4 : EtherType::ipv6, .payload = packet});
 }
 
 bool header_checksum_ok(const IpPacket& packet) {

@@ -46,9 +46,15 @@ constexpr EtherType ether_type(IpVersion version) {
   return version == IpVersion::v4 ? EtherType::ipv4 : EtherType::ipv6;
 }
 
+/// Writes the header into the first `ip_header_size` bytes.
+void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_size);
 void append(Buffer& packet, const IpHeader& header, std::size_t payload_size);
 Buffer encode_ip(const IpHeader& header, Bytes payload);
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame);
+/// Does the same into a blank packet, and returns whether it could. A decoder on a packet path
+/// fills in its result where it lies. Copying a header whose single bytes were just written stalls
+/// the CPU for longer than all the rest takes.
+bool decode_ip_into(IpPacket& packet, EtherType type, Bytes bytes);
 /// By the version in its first byte.
 std::optional<IpPacket> decode_ip_packet(Bytes packet);
 

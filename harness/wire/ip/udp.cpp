@@ -4,10 +4,7 @@ namespace wireproof {
 
 Buffer encode_udp(const UdpHeader& header, Bytes payload) {
   Buffer datagram;
-  append<2>(datagram, header.source_port);
-  append<2>(datagram, header.destination_port);
-  append<2>(datagram, udp_header_size + payload.size());
-  append<2>(datagram, header.checksum);
+  store_udp(extend(datagram, udp_header_size), header, udp_header_size + payload.size());
   append(datagram, payload);
   return datagram;
 }
@@ -20,13 +17,16 @@ Buffer encode_udp_packet(const IpHeader& ip, UdpHeader header, Bytes payload) {
 }
 
 std::optional<UdpDatagram> decode_udp(const IpPacket& packet) {
+  std::optional<UdpDatagram> datagram;
   const auto bytes = packet.payload;
-  if (packet.header.protocol != IpProtocol::udp || bytes.size() < udp_header_size) {
-    return std::nullopt;
-  }
-  const auto field = [&](std::size_t offset) { return load<std::uint16_t>(bytes, offset); };
-  return UdpDatagram{
-      {field(0), field(2), field(udp_checksum_offset)}, field(4), bytes.subspan(udp_header_size)};
+  if (packet.header.protocol != IpProtocol::udp || bytes.size() < udp_header_size) return datagram;
+  auto& header = datagram.emplace().header;
+  header.source_port = load<std::uint16_t>(bytes, 0);
+  header.destination_port = load<std::uint16_t>(bytes, 2);
+  header.checksum = load<std::uint16_t>(bytes, udp_checksum_offset);
+  datagram->length = load<std::uint16_t>(bytes, 4);
+  datagram->payload = bytes.subspan(udp_header_size);
+  return datagram;
 }
 
 std::optional<std::pair<IpHeader, UdpDatagram>> decode_checked_udp(Bytes frame) {

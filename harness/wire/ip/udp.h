@@ -26,6 +26,14 @@ constexpr std::uint16_t udp_checksum(std::uint16_t sum) {
   return sum == 0xffff ? sum : static_cast<std::uint16_t>(~sum);
 }
 
+/// Writes the header of a datagram that states this `length`, header included.
+inline void store_udp(MutableBytes datagram, const UdpHeader& header, std::size_t length) {
+  store<2>(datagram, 0, header.source_port);
+  store<2>(datagram, 2, header.destination_port);
+  store<2>(datagram, 4, length);
+  store<2>(datagram, udp_checksum_offset, header.checksum);
+}
+
 /// A datagram with the checksum as given.
 Buffer encode_udp(const UdpHeader& header, Bytes payload);
 

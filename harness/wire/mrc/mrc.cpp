@@ -172,19 +172,29 @@ std::size_t MrcHeaders::size() const {
   return bth_size + (is(nack) ? 20 : is(ack) ? 4 : 0);
 }
 
-void append(Buffer& buffer, const MrcHeaders& headers) {
-  buffer.resize(buffer.size() + headers.size());
-  const auto bytes = MutableBytes(buffer).last(headers.size());
+void store_mrc_headers(MutableBytes bytes, const MrcHeaders& headers) {
+  std::ranges::fill(bytes.first(headers.size()), 0);
   lay_bth(FieldWriter{bytes}, headers);
   lay_body(FieldWriter{bytes.subspan(bth_size)}, headers);
 }
 
+void append(Buffer& buffer, const MrcHeaders& headers) {
+  store_mrc_headers(extend(buffer, headers.size()), headers);
+}
+
+void load_mrc_headers(Bytes transport, MrcHeaders& headers) {
+  std::array<std::uint8_t, longest_mrc_headers> filled_up{};
+  if (transport.size() < filled_up.size()) {
+    copy_bytes(transport, filled_up.data());
+    transport = filled_up;
+  }
+  lay_bth(FieldReader{transport}, headers);
+  lay_body(FieldReader{transport.subspan(bth_size)}, headers);
+}
+
 MrcHeaders load_mrc_headers(Bytes transport) {
-  std::array<std::uint8_t, longest_mrc_headers> whole{};
-  copy_bytes(transport.first(std::min(transport.size(), whole.size())), whole.data());
   MrcHeaders headers;
-  lay_bth(FieldReader{whole}, headers);
-  lay_body(FieldReader{Bytes(whole).subspan(bth_size)}, headers);
+  load_mrc_headers(transport, headers);
   return headers;
 }
 

@@ -135,9 +135,12 @@ constexpr MrcOpcode write_opcode(bool begins, bool ends, bool immediate) {
 }
 
 /// Reserved bits are 0, but for those that have a field.
+void store_mrc_headers(MutableBytes bytes, const MrcHeaders& headers);
 void append(Buffer& buffer, const MrcHeaders& headers);
 /// From at least a BTH. What is cut off reads as 0.
 MrcHeaders load_mrc_headers(Bytes transport);
+/// Does the same into blank headers.
+void load_mrc_headers(Bytes transport, MrcHeaders& headers);
 
 /// "SACK, cack 7, 2 out of order"
 std::string describe(const MrcHeaders& headers);

@@ -56,81 +56,114 @@ void measure_transport(const IpPacket& ip, const UdpDatagram& udp, MrcView& view
     view.length_fault = "is too long for its opcode";
 }
 
-/// The payload is copied once.
-Buffer encode_after(Buffer bytes, const MrcDatagram& datagram) {
-  MrcHeaders headers = datagram;
-  const auto body = datagram.body();
-  if (!body.empty()) headers.pad_count = static_cast<std::uint8_t>(pad_for(body.size()));
-  const auto outer = bytes.size();
-  if (datagram.tunnel) append(bytes, encode_srv6(*datagram.tunnel));
-  const auto inner = bytes.size();
-  append(bytes, datagram.ip, datagram.true_udp_length());
-  append<8>(bytes,
-            std::uint64_t{datagram.source_port} << 48 | std::uint64_t{datagram.port} << 32 |
-                std::uint64_t{datagram.udp_length.value_or(datagram.true_udp_length())} << 16 |
-                datagram.udp_checksum);
-  append(bytes, headers);
-  append(bytes, body);
-  bytes.resize(bytes.size() + pad_for(body.size()) + icrc_size);
-  const auto packet = MutableBytes(bytes).subspan(inner);
-  store_icrc(packet, compute_icrc(packet) ^ (datagram.intact ? 0 : 1));
+bool decode_into(MrcView& view, EtherType type, Bytes packet, std::uint16_t also_port) {
+  IpPacket ip;
+  if (!decode_ip_into(ip, type, packet)) return false;
+  view.stale_length = ip.missing != 0;
+  if (ip.header.protocol != IpProtocol::udp) {
+    const auto inner = open_tunnel(ip, view);
+    if (!inner) return false;
+    ip = *inner;
+  }
+  const auto udp = decode_udp(ip);
+  if (!udp || udp->payload.size() < bth_size || !is_mrc_opcode(udp->payload[0])) return false;
+  view.port = udp->header.destination_port;
+  if (view.port != roce_port && view.port != other_mrc_port && view.port != also_port) return false;
+  view.source_port = udp->header.source_port;
+  view.udp_checksum = udp->header.checksum;
+  view.udp_length = udp->length;
+  load_mrc_headers(udp->payload, view);
+  measure_transport(ip, *udp, view);
+  view.inner = ip.bytes;
+  view.ip = ip.header;
+  return true;
+}
+
+std::optional<MrcView> decode_likely_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {
+  std::optional<MrcView> view(std::in_place);
+  if (!decode_into(*view, type, packet, also_port)) view.reset();
+  return view;
+}
+
+/// Leaves the first `link_size` bytes of the headers to the caller.
+void gather_after(std::size_t link_size, const MrcDatagram& datagram, FrameParts& parts) {
+  const auto payload = datagram.body();
+  const auto ip_offset = link_size + (datagram.tunnel ? datagram.tunnel->size() : 0);
+  const auto udp_offset = ip_offset + ip_header_size(datagram.ip.version());
+  const auto bth_offset = udp_offset + udp_header_size;
+  parts.headers.resize(bth_offset + datagram.size());
+  parts.payload = payload;
+  parts.ip_offset = ip_offset;
+  parts.spoils_icrc = !datagram.intact;
+
+  const MutableBytes headers(parts.headers);
+  const auto udp_length = datagram.true_udp_length();
   if (datagram.tunnel)
-    store<2>(bytes, outer + 4, bytes.size() - outer - ip_header_size(IpVersion::v6));
-  return bytes;
+    store_srv6(headers.subspan(link_size), *datagram.tunnel, udp_offset - ip_offset + udp_length);
+  store_ip(headers.subspan(ip_offset), datagram.ip, udp_length);
+  store_udp(headers.subspan(udp_offset),
+            {datagram.source_port, datagram.port, datagram.udp_checksum},
+            datagram.udp_length.value_or(udp_length));
+  if (payload.empty() || datagram.pad_count == pad_for(payload.size())) {
+    store_mrc_headers(headers.subspan(bth_offset), datagram);
+    return;
+  }
+  MrcHeaders padded = datagram;
+  padded.pad_count = static_cast<std::uint8_t>(pad_for(payload.size()));
+  store_mrc_headers(headers.subspan(bth_offset), padded);
 }
 
 }  // namespace
 
 void MrcEnvelope::send_along(const std::vector<IpAddress>& segments, SrhForm form) {
-  tunnel = encapsulate(ip.source, segments, form, encode_ip(ip, {}));
+  tunnel = tunnel_for(ip, ip.source, segments, form);
   tunnel->ip.flow_label = ip.flow_label;
-  tunnel->payload.clear();
 }
 
-Buffer encode_mrc(const MrcDatagram& datagram) { return encode_after({}, datagram); }
+Buffer encode_mrc(const MrcDatagram& datagram) {
+  FrameParts parts;
+  gather_after(0, datagram, parts);
+  return parts.whole();
+}
+
+void gather_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram, FrameParts& parts) {
+  gather_after(link.size(), datagram, parts);
+  store_ethernet(parts.headers, link, ether_type(datagram.outer().version()));
+  parts.least_size = shortest_frame;
+}
 
 Buffer encode_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram) {
-  Buffer frame;
-  frame.reserve(link.size() + 2 * ip_header_size(IpVersion::v6) + datagram.true_udp_length());
-  append(frame, link, ether_type(datagram.outer().version()));
-  frame = encode_after(std::move(frame), datagram);
-  if (frame.size() < shortest_frame) frame.resize(shortest_frame);
-  return frame;
+  FrameParts parts;
+  gather_mrc_frame(link, datagram, parts);
+  return parts.whole();
 }
 
-MrcDatagram MrcView::lend(std::size_t plane) const {
-  return {*this, *this, {}, plane, length_fault == nullptr && icrc_ok(), payload};
+MrcView::MrcView() = default;
+
+void MrcView::lend(MrcDatagram& datagram, std::size_t plane, PendingCopy* copy) const {
+  datagram.intact = length_fault == nullptr && icrc_ok(copy);
+  static_cast<MrcEnvelope&>(datagram) = *this;
+  static_cast<MrcHeaders&>(datagram) = *this;
+  datagram.plane = plane;
+  datagram.payload.clear();
+  datagram.lent = payload;
 }
 
 MrcDatagram MrcView::datagram(std::size_t plane) const {
-  auto made = lend(plane);
+  MrcDatagram made;
+  lend(made, plane);
   append(made.payload, std::exchange(made.lent, {}));
   return made;
 }
 
 std::optional<MrcView> decode_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {
   if (!may_be_mrc(type, packet)) return std::nullopt;
-  const auto outer = decode_ip({.type = type, .payload = packet});
-  if (!outer) return std::nullopt;
-  MrcView view;
-  const auto ip = outer->header.protocol == IpProtocol::udp ? outer : open_tunnel(*outer, view);
-  const auto udp = ip ? decode_udp(*ip) : std::nullopt;
-  if (!udp || udp->payload.size() < bth_size || !is_mrc_opcode(udp->payload[0]))
-    return std::nullopt;
-  const auto [source_port, port, checksum] = udp->header;
-  if (port != roce_port && port != other_mrc_port && port != also_port) return std::nullopt;
-  static_cast<MrcEnvelope&>(view) = {ip->header, source_port, port,
-                                     checksum,   udp->length, std::move(view.tunnel)};
-  static_cast<MrcHeaders&>(view) = load_mrc_headers(udp->payload);
-  view.inner = ip->bytes;
-  view.stale_length = outer->missing != 0;
-  measure_transport(*ip, *udp, view);
-  return view;
+  return decode_likely_mrc(type, packet, also_port);
 }
 
 std::optional<MrcView> decode_mrc_frame(Bytes frame, std::uint16_t also_port) {
-  const auto link = decode_ethernet(frame);
-  return link ? decode_mrc(link->type, link->payload, also_port) : std::nullopt;
+  const auto content = content_of(frame);
+  return decode_mrc(content.type, content.payload, also_port);
 }
 
 }  // namespace wireproof

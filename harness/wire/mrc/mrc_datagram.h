@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/wire/mrc/mrc.h"
+#include "harness/wire/roce/frame_parts.h"
 #include "harness/wire/srv6/srv6.h"
 
 namespace wireproof {
@@ -43,9 +44,14 @@ struct MrcDatagram : MrcEnvelope, MrcHeaders {
 /// The outermost IP packet. It sets the pad count for a payload.
 Buffer encode_mrc(const MrcDatagram& datagram);
 Buffer encode_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram);
+/// Encodes the headers into `parts`, which then point to the payload of `datagram`.
+void gather_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram, FrameParts& parts);
 
 /// An MRC packet as it was found, which may be trimmed, cut or malformed. It points into the frame.
 struct MrcView : MrcEnvelope, MrcHeaders {
+  /// It is not inline, since the compiler would then clear the whole view first, which is slow.
+  MrcView();
+
   Bytes inner;                   ///< the IP packet that holds it, as far as it is there
   Bytes payload;                 ///< as much as is there
   std::size_t payload_size = 0;  ///< by its lengths; before a trim, if there was one
@@ -55,10 +61,13 @@ struct MrcView : MrcEnvelope, MrcHeaders {
   bool headers_cut = false;
   const char* length_fault = nullptr;
 
-  bool icrc_ok() const { return !is_short && stored_icrc(inner) == compute_icrc(inner); }
+  bool icrc_ok(PendingCopy* copy = nullptr) const {
+    return !is_short && stored_icrc(inner) == compute_icrc(inner, copy);
+  }
   MrcDatagram datagram(std::size_t plane) const;
-  /// The same, with the payload left in the frame.
-  MrcDatagram lend(std::size_t plane) const;
+  /// The same, with the payload left in the frame, in a datagram that is used again. Checking the
+  /// iCRC may make `copy`.
+  void lend(MrcDatagram& datagram, std::size_t plane, PendingCopy* copy = nullptr) const;
 };
 
 /// Nothing unless it has a BTH with an opcode from 0xc0 to 0xdf, and goes to one of MRC's two UDP

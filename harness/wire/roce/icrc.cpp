@@ -1,8 +1,7 @@
 #include "harness/wire/roce/icrc.h"
 
-#include <isa-l/crc.h>
-
 #include <algorithm>
+#include <cstring>
 
 #include "harness/wire/roce/roce.h"
 
@@ -22,27 +21,32 @@ std::size_t bth_offset(Bytes packet) {
 
 }  // namespace
 
-std::uint32_t icrc_through_bth(Bytes packet) {
+std::uint32_t icrc_through_headers(Bytes headers) {
   constexpr std::size_t lead = 8;  // ones that stand for InfiniBand's local route header
-  const auto bth = bth_offset(packet);
-  std::array<std::uint8_t, lead + 60 + udp_header_size + bth_size> head{};
-  const auto masked = MutableBytes(head).subspan(lead, bth + bth_size);
+  constexpr std::size_t longest_headers = 60 + udp_header_size + bth_size + 48;
+  const auto bth = bth_offset(headers);
+  std::array<std::uint8_t, lead + longest_headers> head;
+  const auto masked = MutableBytes(head).subspan(lead).first(headers.size());
   store<lead>(head, 0, ~std::uint64_t{0});
-  copy_bytes(packet.first(masked.size()), masked.data());
-  if (is_ipv4(packet)) {
+  std::memcpy(masked.data(), headers.data(), headers.size());
+  if (is_ipv4(headers)) {
     masked[1] = masked[8] = masked[10] = masked[11] = 0xff;  // TOS, TTL, checksum
   } else {
     masked[0] |= 0x0f;
     masked[1] = masked[2] = masked[3] = masked[7] = 0xff;  // class, flow label, hop limit
   }
-  if (has_udp(packet)) store<2>(masked, bth - udp_header_size + udp_checksum_offset, 0xffff);
+  if (has_udp(headers)) store<2>(masked, bth - udp_header_size + udp_checksum_offset, 0xffff);
   masked[bth + 4] = 0xff;
-  return crc32_gzip_refl(0, head.data(), lead + masked.size());
+  return continue_crc32(0, Bytes(head).first(lead + masked.size()));
 }
 
-std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet) {
+std::uint32_t icrc_through_bth(Bytes packet) {
+  return icrc_through_headers(packet.first(bth_offset(packet) + bth_size));
+}
+
+std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet, PendingCopy* copy) {
   const auto rest = packet.first(packet.size() - icrc_size).subspan(bth_offset(packet) + bth_size);
-  return crc32_gzip_refl(through_bth, rest.data(), rest.size());
+  return continue_crc32(through_bth, rest, copy);
 }
 
 IcrcPatch::IcrcPatch(Bytes sample, const std::vector<std::size_t>& varying_offsets) {

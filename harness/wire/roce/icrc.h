@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "harness/wire/bytes.h"
+#include "harness/wire/roce/crc32.h"
 
 namespace wireproof {
 
@@ -14,11 +14,15 @@ inline constexpr std::size_t icrc_size = 4;
 // The invariant CRC of annex A17 (CA17-22), in two steps. Finishing from another packet's first
 // step gives that packet's iCRC if the two are equal after their BTHs.
 std::uint32_t icrc_through_bth(Bytes packet);
-std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet);
+std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet, PendingCopy* copy = nullptr);
 
-inline std::uint32_t compute_icrc(Bytes packet) {
-  return finish_icrc(icrc_through_bth(packet), packet);
+inline std::uint32_t compute_icrc(Bytes packet, PendingCopy* copy = nullptr) {
+  return finish_icrc(icrc_through_bth(packet), packet, copy);
 }
+
+/// Takes only a packet's headers, with at most 48 bytes after the BTH. `continue_crc32` over its
+/// payload and pad then gives the iCRC.
+std::uint32_t icrc_through_headers(Bytes headers);
 
 /// The iCRC is stored low byte first, unlike every other field.
 inline std::uint32_t stored_icrc(Bytes packet) {

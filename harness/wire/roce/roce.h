@@ -59,6 +59,8 @@ struct Reth {
 
 constexpr std::size_t pad_for(std::size_t payload_size) { return (4 - payload_size % 4) % 4; }
 
+void store_bth(MutableBytes bytes, const Bth& bth);
+void store_reth(MutableBytes bytes, const Reth& reth);
 void append(Buffer& buffer, const Bth& bth);
 void append(Buffer& buffer, const Reth& reth);
 

@@ -10,24 +10,21 @@ namespace {
 
 using enum OpcodeInfo::Header;
 
-Buffer encode_body(const RocePacket& packet) {
-  const auto& kind = packet.kind();
-  Buffer body;
-  body.reserve(kind.header_size + packet.payload.size());
-  body.resize((kind.has(deth) ? 8 : 0) + (kind.has(xrc_eth) ? 4 : 0));
-  if (kind.has(reth)) append(body, packet.reth);
+/// `bytes` are exactly the extension headers. A DETH or an XRCETH is left as zeros.
+void store_extensions(MutableBytes bytes, const OpcodeInfo& kind, const RoceHeaders& headers) {
+  const std::size_t at = (kind.has(deth) ? 8 : 0) + (kind.has(xrc_eth) ? 4 : 0);
+  std::ranges::fill(bytes.first(at), 0);
+  if (kind.has(reth)) store_reth(bytes.subspan(at), headers.reth);
   if (kind.has(aeth))
-    append<4>(body, unsigned{packet.aeth.syndrome} << 24 | (packet.aeth.msn & 0xffffff));
+    store<4>(bytes, at, unsigned{headers.aeth.syndrome} << 24 | (headers.aeth.msn & 0xffffff));
   if (kind.has(atomic_eth)) {
-    append<8>(body, packet.atomic.virtual_address);
-    append<4>(body, packet.atomic.r_key);
-    append<8>(body, packet.atomic.swap_or_add);
-    append<8>(body, packet.atomic.compare);
+    store<8>(bytes, at, headers.atomic.virtual_address);
+    store<4>(bytes, at + 8, headers.atomic.r_key);
+    store<8>(bytes, at + 12, headers.atomic.swap_or_add);
+    store<8>(bytes, at + 20, headers.atomic.compare);
   }
-  if (kind.has(atomic_ack_eth)) append<8>(body, packet.original);
-  if (kind.has(immediate)) append<4>(body, packet.immediate);
-  append(body, packet.payload);
-  return body;
+  if (kind.has(atomic_ack_eth)) store<8>(bytes, at + 4, headers.original);
+  if (kind.has(immediate)) store<4>(bytes, bytes.size() - 4, headers.immediate);
 }
 
 /// `bytes` are exactly the extension headers.
@@ -96,6 +93,36 @@ void load_transport(Bytes transport, RoceView& view) {
   view.payload = transport.subspan(start, std::min(view.payload_size, transport.size() - start));
 }
 
+bool decode_into(RoceView& view, EtherType type, Bytes payload) {
+  const bool v1 = type == EtherType::roce_v1;
+  const auto& ip = view.ip;
+  if (!decode_ip_into(view.ip, v1 ? EtherType::ipv6 : type, payload)) return false;
+  if (v1) {
+    if (ip.payload.size() < bth_size || ip.header.protocol != IpProtocol{0x1b}) return false;
+    load_transport(ip.payload, view);
+    return true;
+  }
+  const auto layout = type == EtherType::ipv4 ? ipv4_layout(ip) : ipv6_layout(ip);
+  const auto udp = layout.rest;
+  if (!layout.has_udp || udp.size() < udp_header_size + bth_size ||
+      load<std::uint16_t>(udp, 2) != roce_port) {
+    return false;
+  }
+  auto& header = view.udp.emplace();
+  header.source_port = load<std::uint16_t>(udp, 0);
+  header.destination_port = roce_port;
+  header.checksum = load<std::uint16_t>(udp, udp_checksum_offset);
+  view.ip_fault = layout.fault;
+  load_transport(udp.subspan(udp_header_size), view);
+  if (layout.fragment) {
+    view.icrc_known = false;
+    view.length_fault = nullptr;
+  } else if (load<std::size_t, 2>(udp, 4) != udp.size() + ip.missing) {
+    view.length_fault = "has a UDP length that disagrees with its IP length";
+  }
+  return true;
+}
+
 std::string describe_nak(const Aeth& nak) {
   if (nak.is_rnr()) return fmt::format("RNR NAK, wait code {}", nak.code());
   constexpr std::array names{"sequence error", "invalid request", "remote access error",
@@ -107,45 +134,46 @@ std::string describe_nak(const Aeth& nak) {
 
 }  // namespace
 
+RoceView::RoceView() = default;
+
+void gather_roce_frame(const RocePath& path, const RocePacket& packet, FrameParts& parts) {
+  const auto& kind = packet.kind();
+  const auto payload = packet.body();
+  const auto ip_offset = path.link.size();
+  const auto udp_offset = ip_offset + ip_header_size(path.ip.version());
+  const auto bth_offset = udp_offset + udp_header_size;
+  parts.headers.resize(bth_offset + bth_size + kind.header_size);
+  parts.payload = payload;
+  parts.ip_offset = ip_offset;
+  parts.spoils_icrc = false;
+  parts.least_size = shortest_frame;
+
+  const MutableBytes headers(parts.headers);
+  auto bth = packet.bth;
+  bth.pad_count = static_cast<std::uint8_t>(pad_for(payload.size()));
+  const auto udp_length = headers.size() - udp_offset + payload.size() + bth.pad_count + icrc_size;
+  store_ethernet(headers, path.link, ether_type(path.ip.version()));
+  store_ip(headers.subspan(ip_offset), path.ip, udp_length);
+  store_udp(headers.subspan(udp_offset), {path.source_port, roce_port}, udp_length);
+  store_bth(headers.subspan(bth_offset), bth);
+  store_extensions(headers.last(kind.header_size), kind, packet);
+}
+
 Buffer encode_roce_frame(const RocePath& path, const RocePacket& packet) {
-  return encode_ethernet(
-      path.link, ether_type(path.ip.version()),
-      encode_roce_packet(path.ip, path.source_port, packet.bth, encode_body(packet)));
+  FrameParts parts;
+  gather_roce_frame(path, packet, parts);
+  return parts.whole();
 }
 
 std::optional<RoceView> decode_roce(EtherType type, Bytes payload) {
-  const bool v1 = type == EtherType::roce_v1;
-  const auto ip = decode_ip({.type = v1 ? EtherType::ipv6 : type, .payload = payload});
-  if (!ip) return std::nullopt;
-  if (v1) {
-    if (ip->payload.size() < bth_size || ip->header.protocol != IpProtocol{0x1b}) return {};
-    RoceView view{*ip};
-    load_transport(ip->payload, view);
-    return view;
-  }
-  const auto layout = type == EtherType::ipv4 ? ipv4_layout(*ip) : ipv6_layout(*ip);
-  const auto udp = layout.rest;
-  if (!layout.has_udp || udp.size() < udp_header_size + bth_size ||
-      load<std::uint16_t>(udp, 2) != roce_port) {
-    return std::nullopt;
-  }
-  RoceView view{.ip = *ip,
-                .udp = UdpHeader{load<std::uint16_t>(udp, 0), roce_port,
-                                 load<std::uint16_t>(udp, udp_checksum_offset)},
-                .ip_fault = layout.fault};
-  load_transport(udp.subspan(udp_header_size), view);
-  if (layout.fragment) {
-    view.icrc_known = false;
-    view.length_fault = nullptr;
-  } else if (load<std::size_t, 2>(udp, 4) != udp.size() + ip->missing) {
-    view.length_fault = "has a UDP length that disagrees with its IP length";
-  }
+  std::optional<RoceView> view(std::in_place);
+  if (!decode_into(*view, type, payload)) view.reset();
   return view;
 }
 
 std::optional<RoceView> decode_roce_frame(Bytes frame) {
-  const auto link = decode_ethernet(frame);
-  return link ? decode_roce(link->type, link->payload) : std::nullopt;
+  const auto content = content_of(frame);
+  return decode_roce(content.type, content.payload);
 }
 
 std::string describe(const RoceHeaders& headers, std::size_t payload_size) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "harness/wire/roce/aeth.h"
+#include "harness/wire/roce/frame_parts.h"
 #include "harness/wire/roce/roce.h"
 
 namespace wireproof {
@@ -44,7 +46,12 @@ struct RoceHeaders {
 
 struct RocePacket : RoceHeaders {
   Buffer payload;  ///< without the pad
-  bool operator==(const RocePacket&) const = default;
+  Bytes lent;      ///< It stands in for `payload`, and must stay in place until this is used.
+
+  Bytes body() const { return lent.empty() ? Bytes(payload) : lent; }
+  bool operator==(const RocePacket& other) const {
+    return RoceHeaders::operator==(other) && std::ranges::equal(body(), other.body());
+  }
 };
 
 /// What goes around a queue pair's packets.
@@ -54,10 +61,15 @@ struct RocePath {
   std::uint16_t source_port = 0xc000;
 };
 
+/// Encodes the headers into `parts`, which then point to the payload of `packet`.
+void gather_roce_frame(const RocePath& path, const RocePacket& packet, FrameParts& parts);
 Buffer encode_roce_frame(const RocePath& path, const RocePacket& packet);
 
 /// A RoCE packet as it was found, which may be cut short or malformed. It points into the frame.
 struct RoceView {
+  /// It is not inline, since the compiler would then clear the whole view first, which is slow.
+  RoceView();
+
   IpPacket ip;                   ///< for RoCEv1, the GRH read as IPv6
   std::optional<UdpHeader> udp;  ///< none in RoCEv1
   RoceHeaders headers;
@@ -68,7 +80,9 @@ struct RoceView {
   const char* length_fault = nullptr;
   bool icrc_known = false;  ///< it is whole, so its iCRC can be checked
 
-  bool icrc_ok() const { return icrc_known && stored_icrc(ip.bytes) == compute_icrc(ip.bytes); }
+  bool icrc_ok(PendingCopy* copy = nullptr) const {
+    return icrc_known && stored_icrc(ip.bytes) == compute_icrc(ip.bytes, copy);
+  }
   RocePacket packet() const { return {headers, {payload.begin(), payload.end()}}; }
 };
 
@@ -79,7 +93,7 @@ std::optional<RoceView> decode_roce_frame(Bytes frame);
 /// "NAK 0x60 (sequence error), PSN 7"
 std::string describe(const RoceHeaders& headers, std::size_t payload_size);
 inline std::string describe(const RocePacket& packet) {
-  return describe(packet, packet.payload.size());
+  return describe(packet, packet.body().size());
 }
 
 }  // namespace wireproof

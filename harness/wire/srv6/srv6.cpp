@@ -30,22 +30,31 @@ Srh decode_srh(Bytes bytes) {
 
 }  // namespace
 
-Buffer encode_srv6(const SegmentPacket& packet) {
-  if (!packet.srh) return encode_ip(packet.ip, packet.payload);
-  const auto& srh = *packet.srh;
-  Buffer rest{static_cast<std::uint8_t>(packet.ip.protocol),
-              static_cast<std::uint8_t>(srh.size() / 8 - 1),
-              segment_routing_type,
-              srh.segments_left,
-              srh.last_entry,
-              srh.flags};
-  append<2>(rest, srh.tag);
-  for (const auto& segment : srh.segments) append(rest, segment.bytes());
-  append(rest, srh.tlvs);
-  append(rest, packet.payload);
+void store_srv6(MutableBytes bytes, const SegmentPacket& packet, std::size_t following) {
   auto ip = packet.ip;
-  ip.protocol = IpProtocol::routing;
-  return encode_ip(ip, rest);
+  if (packet.srh) ip.protocol = IpProtocol::routing;
+  const auto header_size = ip_header_size(ip.version());
+  store_ip(bytes, ip, packet.size() - header_size + following);
+  auto rest = bytes.subspan(header_size);
+  const auto put = [&](Bytes part) {
+    copy_bytes(part, rest.data());
+    rest = rest.subspan(part.size());
+  };
+  if (const auto& srh = packet.srh) {
+    put(std::array{static_cast<std::uint8_t>(packet.ip.protocol),
+                   static_cast<std::uint8_t>(srh->size() / 8 - 1), segment_routing_type,
+                   srh->segments_left, srh->last_entry, srh->flags,
+                   static_cast<std::uint8_t>(srh->tag >> 8), static_cast<std::uint8_t>(srh->tag)});
+    for (const auto& segment : srh->segments) put(segment.bytes());
+    put(srh->tlvs);
+  }
+  put(packet.payload);
+}
+
+Buffer encode_srv6(const SegmentPacket& packet) {
+  Buffer bytes(packet.size());
+  store_srv6(bytes, packet, 0);
+  return bytes;
 }
 
 std::optional<SegmentPacket> decode_srv6(Bytes packet) {
@@ -61,16 +70,22 @@ std::optional<SegmentPacket> decode_srv6(Bytes packet) {
   return decoded;
 }
 
-SegmentPacket encapsulate(const IpAddress& source, const std::vector<IpAddress>& path, SrhForm form,
-                          Buffer inner) {
-  const auto own = decode_ip_packet(inner).value().header;
-  const auto protocol = own.version() == IpVersion::v4 ? IpProtocol::ipv4 : IpProtocol::ipv6;
-  SegmentPacket packet{{source, path.front(), protocol, own.dscp, own.ecn}, {}, std::move(inner)};
-  const std::vector listed(path.rbegin(), path.rend() - (form == SrhForm::reduced ? 1 : 0));
+SegmentPacket tunnel_for(const IpHeader& inner, const IpAddress& source,
+                         const std::vector<IpAddress>& path, SrhForm form) {
+  const auto protocol = inner.version() == IpVersion::v4 ? IpProtocol::ipv4 : IpProtocol::ipv6;
+  SegmentPacket packet{{source, path.front(), protocol, inner.dscp, inner.ecn}};
+  std::vector listed(path.rbegin(), path.rend() - (form == SrhForm::reduced ? 1 : 0));
   if (listed.empty()) return packet;
   packet.srh = {.segments_left = static_cast<std::uint8_t>(path.size() - 1),
                 .last_entry = static_cast<std::uint8_t>(listed.size() - 1),
-                .segments = listed};
+                .segments = std::move(listed)};
+  return packet;
+}
+
+SegmentPacket encapsulate(const IpAddress& source, const std::vector<IpAddress>& path, SrhForm form,
+                          Buffer inner) {
+  auto packet = tunnel_for(decode_ip_packet(inner).value().header, source, path, form);
+  packet.payload = std::move(inner);
   return packet;
 }
 

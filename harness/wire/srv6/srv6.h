@@ -28,10 +28,15 @@ struct SegmentPacket {
   bool holds_ip() const {
     return ip.protocol == IpProtocol::ipv4 || ip.protocol == IpProtocol::ipv6;
   }
+  std::size_t size() const {
+    return ip_header_size(ip.version()) + (srh ? srh->size() : 0) + payload.size();
+  }
   unsigned segments_left() const { return srh ? srh->segments_left : 0; }
   bool operator==(const SegmentPacket&) const = default;
 };
 
+/// Writes the packet's `size()` bytes. Its length also counts `following` bytes after them.
+void store_srv6(MutableBytes bytes, const SegmentPacket& packet, std::size_t following);
 Buffer encode_srv6(const SegmentPacket& packet);
 /// Nothing unless `packet` is IPv6, with all of its SRH if it has one.
 std::optional<SegmentPacket> decode_srv6(Bytes packet);
@@ -39,6 +44,9 @@ std::optional<SegmentPacket> decode_srv6(Bytes packet);
 /// A full SRH lists every segment. A reduced one leaves out the first, and is absent for one.
 enum class SrhForm { full, reduced };
 
+/// The headers that send a packet with the header `inner` along `path`, with its DSCP and ECN.
+SegmentPacket tunnel_for(const IpHeader& inner, const IpAddress& source,
+                         const std::vector<IpAddress>& path, SrhForm form);
 /// The IP packet `inner`, sent along `path` with its own DSCP and ECN.
 SegmentPacket encapsulate(const IpAddress& source, const std::vector<IpAddress>& path, SrhForm form,
                           Buffer inner);

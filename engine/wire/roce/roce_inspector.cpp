@@ -1,0 +1,132 @@
+#include "engine/wire/roce/roce_inspector.h"
+
+namespace wireproof {
+namespace {
+
+/// This many bytes hold all the headers of a RoCE frame, and the whole of an ACK or a CNP.
+constexpr std::size_t roce_headers_size = 128;
+
+std::uint32_t destination_key(WireSide from, std::uint32_t qp) {
+  return 2 * qp + (from == WireSide::near ? 0 : 1);
+}
+
+bool leaves_gap(Impairment action) {
+  return action == Impairment::drop || action == Impairment::corrupt ||
+         action == Impairment::delay || action == Impairment::reorder;
+}
+
+/// Returns the lane that has the connection, which becomes `candidate` if none has it yet.
+std::size_t claim(WatchedConnection& connection, std::size_t candidate) {
+  auto owner = connection.lane.load(std::memory_order_relaxed);
+  if (owner != WatchedConnection::no_lane) return owner;
+  return connection.lane.compare_exchange_strong(owner, candidate) ? candidate : owner;
+}
+
+}  // namespace
+
+std::deque<WireMonitor> monitors_for_lanes(Attempt& attempt, const MonitorSetup& setup,
+                                           const PortConfig& near, const PortConfig& far) {
+  std::deque<WireMonitor> monitors;
+  auto of_lane = setup;
+  of_lane.lanes = std::min(near.queues, far.queues);
+  for (of_lane.lane = 0; of_lane.lane < of_lane.lanes; ++of_lane.lane)
+    monitors.emplace_back(attempt, of_lane);
+  return monitors;
+}
+
+RoceInspector::RoceInspector(std::deque<WireMonitor>& monitors,
+                             const std::vector<ImpairmentRule>& rules, std::uint32_t seed) {
+  lanes_.reserve(monitors.size());
+  for (auto& monitor : monitors) {
+    lanes_.push_back({.monitor = monitor,
+                      .impairments = Impairments(rules, seed++),
+                      .applied = std::vector<std::uint64_t>(rules.size())});
+  }
+}
+
+const WatchedConnection& RoceInspector::watch(const WatchedConnection::Plan& plan) {
+  auto& connection = connections_.emplace_back(plan);
+  by_destination_[destination_key(WireSide::near, plan.requests.qp)] = &connection;
+  by_destination_[destination_key(WireSide::far, plan.requester_qp)] = &connection;
+  for (auto& lane : lanes_)
+    connection.ends = lane.monitor.roce().declare(plan.requests, plan.requester_qp, plan.pmtu);
+  return connection;
+}
+
+WireMonitor& RoceInspector::monitor_of(const WatchedConnection& connection) const {
+  const std::size_t lane = connection.lane;
+  return lanes_[lane == WatchedConnection::no_lane ? 0 : lane].monitor;
+}
+
+void RoceInspector::inspect(WireFrame& frame) {
+  auto& lane = lanes_[frame.lane];
+  const auto shown = lane.monitor.part_to_show(frame.arrived.bytes, roce_headers_size);
+  const auto view = decode_roce_frame(shown);
+  if (!view) return;
+  const auto& headers = view->headers;
+  const auto found = by_destination_.find(destination_key(frame.from, headers.bth.destination_qp));
+  if (found == by_destination_.end()) return;
+  auto& connection = *found->second;
+  if (const auto owner = claim(connection, frame.lane); owner != frame.lane) {
+    frame.lane = owner;
+    return;
+  }
+  // The checker judges the sender, so it sees the frame as it arrived.
+  connection.last_frame = lane.monitor.record(*view, shown, frame.arrived.time);
+
+  const bool is_request = frame.from == WireSide::near && headers.kind().is_request();
+  const bool is_response = frame.from == WireSide::far && headers.kind().is_response();
+  if (!is_request && !is_response) return;
+  frame.flow = headers.bth.destination_qp;
+  impair(frame, headers, connection, lane);
+
+  const auto action = frame.treatment().action;
+  if (action == Impairment::duplicate) {
+    // The other NIC answers the copy too, so the checker must know of it.
+    lane.monitor.record(*view, shown, frame.arrived.time);
+    lane.monitor.remark("the wire's copy");
+  }
+  const bool is_lost = action == Impairment::drop || action == Impairment::corrupt;
+  connection.timer.add(headers, frame.arrived, is_lost);
+  if (is_request) lane.first_request = std::min(lane.first_request, frame.arrived.time);
+  if (is_response && !is_lost) connection.last_response = frame.arrived.time;
+}
+
+void RoceInspector::impair(WireFrame& frame, const RoceHeaders& headers,
+                           WatchedConnection& connection, Lane& lane) {
+  const auto& plan = connection.plan;
+  const auto psn = static_cast<std::uint32_t>(headers.psn() - plan.first_psn);
+  if (psn >= plan.psns) return;
+  const bool is_response = frame.from == WireSide::far;
+  auto& rounds = is_response ? connection.response_rounds : connection.request_rounds;
+  const auto* hit = lane.impairments.choose({.transfer = plan.transfer,
+                                             .queue_pair = plan.index,
+                                             .response = is_response,
+                                             .psn = psn,
+                                             .round = rounds.count(psn)});
+  if (hit == nullptr) return;
+  const auto& rule = *hit;
+  const Treatment treatment{.action = rule.action,
+                            .delay = rule.action == Impairment::duplicate ? Duration() : rule.delay,
+                            .trailer_size = icrc_size + headers.bth.pad_count};
+  if (!frame.impair(treatment)) return;
+  ++lane.applied[hit - lane.impairments.rules().data()];
+  if (leaves_gap(rule.action)) ++lane.gaps;
+  lane.monitor.remark(remark_for(rule.action));
+}
+
+RoceInspector::Counts RoceInspector::counts() const {
+  const std::vector<std::uint64_t> zeros(lanes_.front().applied.size());
+  Counts total{.chosen = zeros, .applied = zeros};
+  for (const auto& lane : lanes_) {
+    for (std::size_t rule = 0; rule < zeros.size(); ++rule) {
+      total.chosen[rule] += lane.impairments.hits(rule);
+      total.applied[rule] += lane.applied[rule];
+    }
+    total.gaps += lane.gaps;
+    total.first_request = std::min(total.first_request, lane.first_request);
+  }
+  return total;
+}
+
+}  // namespace wireproof

@@ -1,0 +1,235 @@
+#include "engine/wire/wire_lane.h"
+
+#include <algorithm>
+
+namespace wireproof {
+namespace {
+
+/// A poll makes up to this many rounds of the ports, over which the loop's own cost is spread.
+constexpr int most_rounds_in_a_poll = 8;
+/// A crossing holds the frames of this many reads of one side.
+constexpr std::size_t reads_in_a_crossing = 4;
+
+Buffer copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
+
+WireSide opposite(WireSide side) { return side == WireSide::near ? WireSide::far : WireSide::near; }
+
+/// A NIC has only just written the frames, so their headers are not in this core's cache.
+void prefetch_headers(std::span<const RxFrame> frames) {
+  constexpr std::size_t second_line = 64;
+  for (const auto& frame : frames) {
+    __builtin_prefetch(frame.bytes.data());
+    if (frame.bytes.size() > second_line) __builtin_prefetch(&frame.bytes[second_line]);
+  }
+}
+
+}  // namespace
+
+WireLane::WireLane(Attempt& attempt, const Ports& near, const Ports& far, const QueueShare& share,
+                   WireInspector inspect)
+    : attempt_(attempt),
+      delays_(attempt.watch.account_of(share.thread)),
+      number_(share.index),
+      inspect_(std::move(inspect)) {
+  side(WireSide::near)
+      .ports.emplace(attempt, near, PortGroup::Role::transparent, PortGroup::Reach::own_host,
+                     share);
+  side(WireSide::far)
+      .ports.emplace(attempt, far, PortGroup::Role::transparent, PortGroup::Reach::own_host, share);
+  started_ = attempt.loop.now();
+}
+
+WireLane::WireLane(Attempt& attempt, const PortConfig& near, const IpAddress& nic, PlayedNic& far,
+                   WireInspector inspect)
+    : attempt_(attempt),
+      delays_(attempt.watch.account_of(nullptr)),
+      inspect_(std::move(inspect)),
+      played_host_(&far),
+      played_type_(ether_type(nic.version())) {
+  auto& ports = side(WireSide::near).ports;
+  ports.emplace(attempt, Ports{&near}, PortGroup::Role::one_host);
+  ports->resolve(nic);
+  started_ = attempt.loop.now();
+}
+
+void WireLane::cross_to(WireLane& other) {
+  const auto largest_read =
+      std::max(sides_[0].ports.value().largest_read(), sides_[1].ports.value().largest_read());
+  const auto added = to_lanes_.try_emplace(other.number_, reads_in_a_crossing * largest_read);
+  other.from_lanes_.push_back(&added.first->second);
+}
+
+void WireLane::listen_until(Time deadline) {
+  for (const auto& each : sides_) {
+    if (each.ports) each.ports->run_until([] { return false; }, deadline);
+  }
+}
+
+void WireLane::begin() {
+  for (auto& each : sides_) {
+    if (each.ports) each.ports->attach_thread();
+  }
+}
+
+void WireLane::end() {
+  for (auto& each : sides_) {
+    if (each.ports) each.ports->detach_thread();
+  }
+}
+
+Time WireLane::poll() {
+  bool has_more = true;
+  bool is_blocked = false;
+  has_handed_over_ = false;
+  for (int round = 0; has_more && !is_blocked && round < most_rounds_in_a_poll; ++round) {
+    has_more = read(WireSide::near);
+    if (read(WireSide::far)) has_more = true;
+    for (auto* crossing : from_lanes_)
+      crossing->take_all([this](auto... arrival) { take(arrival...); });
+    while (!held_.empty() && held_.begin()->first <= attempt_.loop.now())
+      release(held_.begin(), held_.begin()->first);
+    if (played_host_ != nullptr) send_for_played_host();
+    for (auto& out : sides_) {
+      if (flush(out)) is_blocked = true;
+    }
+  }
+  if (has_more || is_blocked || has_handed_over_) return Time::min();
+  const auto next_release = held_.empty() ? never : held_.begin()->first;
+  return std::min(next_release, played_host_ != nullptr ? played_host_->timer() : never);
+}
+
+bool WireLane::read(WireSide from) {
+  auto& ports = side(from).ports;
+  if (!ports) return false;
+  // While another lane is behind, the frames that may be for it wait in the ports' long rings.
+  for (const auto& [lane, crossing] : to_lanes_) {
+    if (crossing.room() < ports->largest_read()) return true;
+  }
+  if (played_host_ != nullptr)
+    return ports->read([&](std::size_t plane, const RxFrame& frame) { take(from, plane, frame); });
+  return ports->read_bursts([&](const PortGroup::Burst& burst) { take_burst(from, burst); });
+}
+
+/// The frames go on in runs, each of which ends before a frame that needs more than that.
+void WireLane::take_burst(WireSide from, const PortGroup::Burst& burst) {
+  auto& out = side(opposite(from));
+  std::size_t run_start = 0;
+  const auto forward_run_until = [&](std::size_t end) {
+    const auto run = burst.frames.subspan(run_start, end - run_start);
+    run_start = end + 1;
+    if (run.empty()) return;
+    const auto ready_since = std::max(run.front().time - run.front().slack, started_);
+    out.waiting_since = std::min(out.waiting_since, ready_since);
+    out.ports.value().forward(burst.port, burst.queue, run);
+  };
+  prefetch_headers(burst.frames);
+  for (std::size_t index = 0; index < burst.frames.size(); ++index) {
+    WireFrame frame(from, burst.port, number_, burst.frames[index]);
+    const bool is_admitted = admit(frame);
+    if (is_admitted && passes_untouched(frame)) continue;
+    forward_run_until(index);
+    if (is_admitted) route(frame);
+  }
+  forward_run_until(burst.frames.size());
+}
+
+void WireLane::take(WireSide from, std::size_t plane, const RxFrame& arrived) {
+  WireFrame frame(from, plane, number_, arrived);
+  if (admit(frame)) route(frame);
+}
+
+bool WireLane::admit(WireFrame& frame) {
+  const auto content = content_of(frame.arrived.bytes);
+  if (content.payload.empty()) return false;
+  if (content.type == EtherType::mac_control) {
+    ++pause_frames_;
+    return false;
+  }
+  const auto& out = side(opposite(frame.from)).ports;
+  if (out && !out->fits(frame.plane, frame.arrived.bytes.size())) [[unlikely]] {
+    attempt_.watch.note_dropped(1, "dropped a frame that was larger than the MTU of the port " +
+                                       out->config(frame.plane).name);
+    return false;
+  }
+  inspect_(frame);
+  if (frame.lane == number_) return true;
+  to_lanes_.at(frame.lane).add(frame);
+  has_handed_over_ = true;
+  return false;
+}
+
+bool WireLane::passes_untouched(const WireFrame& frame) const {
+  if (frame.treatment().action != Impairment::none) return false;
+  if (reordered_.empty() || !frame.flow) return true;
+  return !reordered_.contains({{opposite(frame.from), frame.plane}, *frame.flow});
+}
+
+/// Every frame that is not held goes to its port at once, which is what keeps their order.
+void WireLane::route(const WireFrame& frame) {
+  const auto action = frame.treatment().action;
+  if (action == Impairment::drop) return;
+  const Exit exit{opposite(frame.from), frame.plane};
+  const auto due = frame.arrived.time + frame.treatment().delay;
+  if (action == Impairment::delay) {
+    held_.emplace(due, HeldFrame{exit, copy_of(frame.bytes())});
+    return;
+  }
+  const Flow flow{exit, frame.flow.value_or(0)};
+  const auto overtaken = frame.flow ? reordered_.find(flow) : reordered_.end();
+  if (action == Impairment::reorder && overtaken == reordered_.end()) {
+    const auto held = held_.emplace(due, HeldFrame{exit, copy_of(frame.bytes())});
+    if (!frame.flow) return;
+    held->second.awaited = flow;
+    reordered_[flow] = held;
+    return;
+  }
+  const auto ready_since = std::max(frame.arrived.time - frame.arrived.slack, started_);
+  send_copy(exit, frame.bytes(), ready_since);
+  if (action == Impairment::duplicate && frame.treatment().delay == 0s) {
+    send_copy(exit, frame.bytes(), ready_since);
+  } else if (action == Impairment::duplicate) {
+    held_.emplace(due, HeldFrame{exit, copy_of(frame.bytes())});
+  }
+  if (overtaken != reordered_.end()) release(overtaken->second, ready_since);
+}
+
+void WireLane::send_copy(const Exit& exit, Bytes bytes, Time ready_since) {
+  const auto& [to, plane] = exit;
+  auto& out = side(to);
+  out.waiting_since = std::min(out.waiting_since, ready_since);
+  if (out.ports) {
+    out.ports->queue(plane, bytes);
+    return;
+  }
+  const auto packet = decode_ip(decode_ethernet(bytes).value());
+  if (packet) played_host_->receive(*packet, attempt_.loop.now());
+}
+
+void WireLane::release(HeldFrames::iterator held, Time ready_since) {
+  const auto frame = std::move(held->second);
+  held_.erase(held);
+  if (frame.awaited) reordered_.erase(*frame.awaited);
+  send_copy(frame.exit, frame.bytes, ready_since);
+}
+
+void WireLane::send_for_played_host() {
+  const auto& link = side(WireSide::near).ports.value().link(0);
+  const auto now = attempt_.loop.now();
+  while (const auto packet = played_host_->next(now)) {
+    const auto bytes = encode_ethernet(link, played_type_, *packet);
+    take(WireSide::far, 0, {.bytes = bytes, .time = now});
+  }
+}
+
+bool WireLane::flush(Side& out) {
+  if (out.waiting_since == never) return false;
+  const bool is_clear = !out.ports || out.ports->flush() == out.ports->all_ports();
+  // A cable would not have kept the frames at all, so even a short wait is time that is lost.
+  const auto now = attempt_.loop.now();
+  delays_.note_delay(out.waiting_since, now);
+  delays_.note_backlog(out.waiting_since, now);
+  if (is_clear) out.waiting_since = never;
+  return !is_clear;
+}
+
+}  // namespace wireproof
