@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/bench/measurements.h"
+#include "cli/bench/transports.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
@@ -59,6 +60,7 @@ Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
     port.next_hop_mac = Mac{{2, 0, 0, 0, 0, 2}};
     port.ip[IpVersion::v4] = {Prefix::parse(fmt::format("198.18.0.{}/24", number + 1))};
   }
+  if (!transport_measurements(arguments.only).empty()) add_transport_rings(rig.testbed, 1);
   rig.loop = std::make_unique<RealLoop>(CpuPlan{.threads = 2});
   connect_ports(rig);
   for (const auto& port : rig.testbed.ports) rig.await_link(port);
@@ -118,6 +120,8 @@ int bench_command(const BenchArguments& arguments) {
   measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[ring_port], roce, time); });
   auto full = mrc;
   full.format.payload_size = largest_pmtu;
+  for (const auto& each : transport_measurements(arguments.only))
+    measure(each.name.c_str(), full, [&] { return each.rate(rig, time); });
   measure("memif.stream.{}", full, [&] {
     return measure_stream_across(rig, ports[memif_server], ports[memif_client], full, time);
   });

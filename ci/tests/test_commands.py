@@ -121,6 +121,13 @@ def test_bench_reports_each_measurement():
             "memif.mrc-transport.4096"} <= {figure["name"] for figure in figures}
 
 
+@pytest.mark.parametrize("path", ["wire", "peer"])
+def test_bench_times_the_wire_and_the_peers(path):
+    done = wireproof("bench", "--only", f"{path}.", "--duration", "20ms", "--json")
+    rates = {figure["name"]: figure["value"] for figure in json.loads(done.stdout)}
+    assert set(rates) == {f"{path}.roce.4096", f"{path}.mrc.4096"} and min(rates.values()) > 0
+
+
 def test_the_requirement_reference_is_current():
     made = subprocess.check_output([sys.executable, ROOT / "ci/reference.py", WIREPROOF], text=True)
     assert made == (ROOT / "docs/requirements.md").read_text()
