@@ -1,7 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
+#include "harness/agents/elements.h"
 #include "harness/agents/verbs.h"
 
 // One rank's part in a collective. The tester's own ranks and the verbs agent both run it.
@@ -106,45 +108,49 @@ class RankProgram {
     std::uint64_t sent = 0;
     std::uint64_t received = 0;
     std::deque<std::int64_t> posted;
-    std::deque<std::vector<std::uint32_t>> inbox;
+    std::deque<std::vector<std::uint8_t>> inbox;
     double waited = 0;
   };
 
-  std::uint32_t base(std::uint32_t index) const {
-    return (index + static_cast<std::uint32_t>(outcome.ends.size()) * 40503) * 2654435761U | 1;
+  /// Each iteration has other values.
+  std::uint32_t start_of(std::uint32_t first) const {
+    return first + static_cast<std::uint32_t>(outcome.ends.size()) * 40503;
   }
-  std::uint32_t input(std::uint32_t rank, std::uint32_t index) const {
-    return base(index) * (rank + 1) + rank;
+  /// These return a rank's input, and the sum of all inputs, from the element `first` on.
+  ElementPattern input(std::uint32_t rank, std::uint32_t first) const {
+    return {start_of(first), rank + 1, rank};
   }
-  std::uint32_t sum(std::uint32_t index) const {
+  ElementPattern sum(std::uint32_t first) const {
     const auto pairs =
         static_cast<std::uint32_t>(std::uint64_t{plan_.ranks} * (plan_.ranks - 1) / 2);
-    return base(index) * (pairs + plan_.ranks) + pairs;
+    return {start_of(first), pairs + plan_.ranks, pairs};
   }
 
-  void fill() {
-    for (std::uint32_t i = 0; i < plan_.elements; ++i) data_[i] = input(plan_.rank, i);
-  }
+  void fill() { input(plan_.rank, 0).fill(std::span(data_).first(plan_.elements)); }
 
-  bool is_right(std::uint32_t i) const {
+  /// Returns how many elements are wrong in the share of the result that belongs to `owner`.
+  std::uint64_t count_wrong(std::uint32_t owner) const {
     const auto share = plan_.elements / plan_.ranks;
+    const auto first = owner * share;
+    const auto result = std::span(data_).subspan(first, share);
     switch (plan_.collective) {
       case Collective::all_reduce:
-        return data_[i] == sum(i);
+        return sum(first).count_wrong(result);
       case Collective::all_gather:
-        return data_[i] == input(i / share, i);
+        return input(owner, first).count_wrong(result);
       case Collective::reduce_scatter:
-        return i / share != plan_.rank || data_[i] == sum(i);
+        return owner == plan_.rank ? sum(first).count_wrong(result) : 0;
       case Collective::all_to_all:
-        return i / share == plan_.rank ||
-               data_[plan_.elements + i] == input(i / share, plan_.rank * share + i % share);
+        if (owner == plan_.rank) return 0;
+        return input(owner, plan_.rank * share)
+            .count_wrong(std::span(data_).subspan(std::size_t{plan_.elements} + first, share));
       default:
-        return data_[i] == input(0, i);
+        return input(0, first).count_wrong(result);
     }
   }
 
   void verify() {
-    for (std::uint32_t i = 0; i < plan_.elements; ++i) outcome.wrong += is_right(i) ? 0 : 1;
+    for (std::uint32_t owner = 0; owner < plan_.ranks; ++owner) outcome.wrong += count_wrong(owner);
   }
 
   std::uint32_t incoming(std::uint64_t number) const {
@@ -162,9 +168,11 @@ class RankProgram {
           outcome.failure = "its connection to rank " + std::to_string(channel.peer) +
                             " ended with: " + name(done.status);
       } else if (done.receive) {
-        auto& message = channel.inbox.emplace_back(std::min(done.size, plan_.slot_size) / 4);
-        std::copy_n(&host_.memory_of(channel.qp)[incoming(channel.received)], 4 * message.size(),
-                    reinterpret_cast<std::uint8_t*>(message.data()));
+        const auto slot =
+            host_.memory_of(channel.qp)
+                .subspan(incoming(channel.received), std::min(done.size, plan_.slot_size) / 4 * 4);
+        channel.inbox.emplace_back(std::exchange(spare_, {}))
+            .assign(slot.data(), slot.data() + slot.size());
         post_receive(channel, channel.received++);
       } else if (!channel.posted.empty()) {
         const auto waited = 1e-9 * static_cast<double>(now - channel.posted.front());
@@ -193,9 +201,13 @@ class RankProgram {
     }
     if (channel.inbox.empty()) return false;
     auto& message = channel.inbox.front();
-    message.resize(step.count);
-    for (std::size_t i = 0; i < place.size(); ++i)
-      place[i] = message[i] + (step.kind == RankStep::add ? place[i] : 0);
+    message.resize(place.size_bytes());
+    if (step.kind == RankStep::add) {
+      add_elements(place, message);
+    } else {
+      std::copy_n(message.data(), message.size(), reinterpret_cast<std::uint8_t*>(place.data()));
+    }
+    spare_ = std::move(message);
     channel.inbox.pop_front();
     return true;
   }
@@ -206,6 +218,7 @@ class RankProgram {
   std::vector<std::uint32_t> data_;
   std::map<std::uint32_t, Channel> channels_;
   std::size_t next_ = 0;
+  std::vector<std::uint8_t> spare_;  ///< The next message that comes in uses its memory again.
 };
 
 }  // namespace wireproof
