@@ -12,6 +12,8 @@ namespace wireproof {
 namespace {
 
 constexpr const char* bench_duration = "50ms";
+/// Other work on the host can only lower a figure, so one that is too low is taken again.
+constexpr int most_bench_turns = 3;
 constexpr Duration bench_timeout = 2min;
 /// The bench has no NIC's driver, and its frames may stay in a cache. The rest of a core's time is
 /// left for what those cost.
@@ -95,11 +97,15 @@ std::vector<Diagnosis> check_cores(const Rig& rig) {
   const auto format = largest_format(ports);
   const auto* receiving = rig.testbed.tester.reads_payloads ? "verify" : "receive";
   try {
-    // One thread sends and receives for its queues.
-    const auto seconds = seconds_for_packet("generate", format.payload_size, loop) +
-                         seconds_for_packet(receiving, format.payload_size, loop);
-    const auto core_rate = wire_bits(format.frame_size()) / seconds;
-    return {judge_cores(rig, loop.packet_cpus().size(), core_rate, format.payload_size)};
+    double core_rate = 0;
+    for (int turn = 1;; ++turn) {
+      // One thread sends and receives for its queues.
+      const auto seconds = seconds_for_packet("generate", format.payload_size, loop) +
+                           seconds_for_packet(receiving, format.payload_size, loop);
+      core_rate = std::max(core_rate, wire_bits(format.frame_size()) / seconds);
+      const auto found = judge_cores(rig, loop.packet_threads(), core_rate, format.payload_size);
+      if (found.verdict == Verdict::pass || turn == most_bench_turns) return {found};
+    }
   } catch (const TesterError& error) {
     return {{Verdict::warn, "cores", std::string("they were not sized, since ") + error.what(),
              "run wireproof bench to see why"}};
