@@ -32,18 +32,17 @@ class AnomalyLog {
  public:
   explicit AnomalyLog(std::size_t frame_size);
 
-  /// Call it for a frame before `remember`.
+  /// Call it when all the frames before this one have been remembered.
   void note(const AnomalyNote& note, const RxFrame& frame);
 
-  void remember(const RxFrame& frame) {
-    auto& head = ring_[seen_++ % ring_size];
-    head.time = frame.time;
-    head.length = frame.bytes.size();
-    // A copy of a fixed size needs no call.
-    head.length >= head.bytes.size()
-        ? std::memcpy(head.bytes.data(), frame.bytes.data(), head.bytes.size())
-        : std::memcpy(head.bytes.data(), frame.bytes.data(), head.length);
-    if (completed_ < kept_.size()) complete();
+  void remember(std::span<const RxFrame> frames) {
+    for (; !frames.empty() && completed_ < kept_.size(); frames = frames.subspan(1)) {
+      put_in_ring(frames.front());
+      complete();
+    }
+    const auto surviving = std::min(frames.size(), ring_size);
+    seen_ += frames.size() - surviving;
+    for (const auto& frame : frames.last(surviving)) put_in_ring(frame);
   }
 
   std::vector<Excerpt> excerpts() const;
@@ -66,6 +65,17 @@ class AnomalyLog {
     Ring ring;
   };
 
+  void put_in_ring(const RxFrame& frame) {
+    auto& head = ring_[seen_++ % ring_size];
+    head.time = frame.time;
+    head.length = frame.bytes.size();
+    // A copy of a fixed size needs no call.
+    if (head.length >= head.bytes.size()) {
+      std::memcpy(head.bytes.data(), frame.bytes.data(), head.bytes.size());
+    } else {
+      std::memcpy(head.bytes.data(), frame.bytes.data(), head.length);
+    }
+  }
   void complete();
   static std::vector<EvidenceFrame> unroll(const Ring& ring, std::uint64_t seen);
 

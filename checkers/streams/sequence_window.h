@@ -31,14 +31,18 @@ class SequenceWindows {
 
   Arrival add(std::size_t flow, std::uint64_t sequence) {
     auto& next = next_[flow];
-    if (sequence + width_ < next) return Arrival::too_old;
-    auto arrival = sequence == next ? Arrival::in_order : Arrival::after_gap;
-    if (sequence < next) {
-      const bool seen = (word(flow, sequence) & bit(sequence)) != 0;
-      arrival = seen ? Arrival::duplicate : Arrival::reordered;
-    } else {
+    auto arrival = Arrival::in_order;
+    if (sequence == next) [[likely]] {
+      ++next;
+    } else if (sequence > next) {
+      arrival = Arrival::after_gap;
       forget(flow, next, sequence);
       next = sequence + 1;
+    } else if (sequence + width_ < next) {
+      return Arrival::too_old;
+    } else {
+      const bool seen = (word(flow, sequence) & bit(sequence)) != 0;
+      arrival = seen ? Arrival::duplicate : Arrival::reordered;
     }
     word(flow, sequence) |= bit(sequence);
     return arrival;
@@ -51,7 +55,7 @@ class SequenceWindows {
     return words_[(sequence & (width_ - 1)) / 64 * next_.size() + flow];
   }
 
-  void forget(std::size_t flow, std::uint64_t first, std::uint64_t end) {
+  [[gnu::noinline]] void forget(std::size_t flow, std::uint64_t first, std::uint64_t end) {
     for (auto sequence = std::max(first, end - std::min<std::uint64_t>(end, width_));
          sequence < end;) {
       const bool whole_word = sequence % 64 == 0 && end - sequence >= 64;

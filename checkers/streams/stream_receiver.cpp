@@ -54,7 +54,7 @@ void StreamReceiver::expect(StreamTally& tally) {
   auto& stream = add(tally.plan());
   stream.tally = &tally;
   tallies_.push_back(&tally);
-  if (StreamPatch::suits(tally.plan()))
+  if (!tally.plan().sizes.varies())
     stream.matcher = std::make_unique<StreamMatcher>(tally.plan(), tally.reads_payloads());
 }
 
@@ -63,24 +63,28 @@ void StreamReceiver::listen_for(const StreamPlan& plan, const std::vector<bool>&
 }
 
 /// A tag starts with its stream's id, so one matcher is asked however many streams there are.
-inline bool StreamReceiver::take_known(const RxFrame& frame) {
-  Tag tag;
-  HeaderChanges changes;
+inline std::size_t StreamReceiver::take_known(std::span<const RxFrame> frames) {
+  const auto first = frames.front().bytes;
   for (const auto offset : tag_offsets_) {
-    if (frame.bytes.size() < offset + tag_size) continue;
-    const auto* stream = find(load<std::uint16_t>(frame.bytes, offset));
-    if (stream == nullptr || !stream->matcher || !stream->matcher->matches(frame, tag, changes))
-      continue;
-    stream->tally->add(frame, tag, nullptr, changes);
-    return true;
+    if (first.size() < offset + tag_size) continue;
+    const auto* stream = find(load<std::uint16_t>(first, offset));
+    if (stream == nullptr || !stream->matcher || !stream->matcher->match(frames, run_)) continue;
+    stream->tally->add(frames.first(run_.size), run_.tags, nullptr, run_.changes);
+    return run_.size;
   }
-  return false;
+  return 0;
 }
 
 void StreamReceiver::take(std::span<const RxFrame> frames) {
-  for (const auto& frame : frames) __builtin_prefetch(frame.bytes.data() + 64);
+  const auto tag_end = (tag_offsets_.empty() ? 0 : tag_offsets_.front()) + tag_size;
   for (const auto& frame : frames) {
-    if (!take_known(frame)) decode(frame);
+    __builtin_prefetch(frame.bytes.data() + 64);
+    __builtin_prefetch(frame.bytes.data() + tag_end - 1);
+  }
+  while (!frames.empty()) {
+    const auto known = take_known(frames);
+    if (known == 0) decode(frames.front());
+    frames = frames.subspan(std::max<std::size_t>(known, 1));
   }
 }
 

@@ -11,7 +11,7 @@ namespace wireproof {
 /// Sorts what one queue receives into its streams. It also notes the packets of streams that are
 /// for other ports, and the ICMP errors that come back. Anything else is background, and is
 /// ignored: LLDP, neighbour discovery, and the stragglers of earlier streams.
-class StreamReceiver final : public FrameSink {
+class alignas(cache_line_size) StreamReceiver final : public FrameSink {
  public:
   StreamReceiver(Mac mac, std::uint16_t vlan_id);
 
@@ -31,7 +31,7 @@ class StreamReceiver final : public FrameSink {
   struct Stream {
     const StreamPlan* plan = nullptr;
     StreamTally* tally = nullptr;            ///< It is null if the stream is for another port.
-    std::unique_ptr<StreamMatcher> matcher;  ///< It is null for a protocol that none knows.
+    std::unique_ptr<StreamMatcher> matcher;  ///< It is null if the sizes vary.
     const std::vector<bool>* steady = nullptr;
     std::uint64_t strays = 0;
   };
@@ -45,7 +45,8 @@ class StreamReceiver final : public FrameSink {
 
   Stream& add(const StreamPlan& plan);
   Stream* find(std::uint16_t id);
-  bool take_known(const RxFrame& frame);
+  /// Returns how many of the first frames a matcher knew.
+  std::size_t take_known(std::span<const RxFrame> frames);
   void decode(const RxFrame& frame);
   void sort(const RxFrame& frame, const Layers& layers);
   void take_own(Stream& stream, const RxFrame& frame, const Layers& layers, const Tag& tag);
@@ -59,6 +60,7 @@ class StreamReceiver final : public FrameSink {
   std::vector<StreamTally*> tallies_;
   std::vector<const StreamProtocol*> protocols_;
   std::vector<std::size_t> tag_offsets_;  ///< Intact frames have had their tags at these.
+  StreamMatcher::Run run_;
   PortLog log_;
 };
 

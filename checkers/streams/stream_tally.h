@@ -4,6 +4,7 @@
 
 #include "checkers/streams/receive_log.h"
 #include "checkers/streams/sequence_window.h"
+#include "harness/base/cache_line.h"
 
 namespace wireproof {
 
@@ -14,7 +15,7 @@ struct TallyRules {
 };
 
 /// Accounts for the packets of one stream that one queue receives, in fixed memory.
-class StreamTally {
+class alignas(cache_line_size) StreamTally {
  public:
   StreamTally(const StreamPlan& plan, TallyRules rules, const ExpectedHeaders& expected);
   /// Expects the headers that a plain cable would deliver.
@@ -26,7 +27,12 @@ class StreamTally {
   bool reads_payloads() const { return rules_.reads_payloads; }
 
   // For the thread that receives.
-  void add(const RxFrame& frame, const Tag& tag, const char* damage, HeaderChanges changes = {});
+  /// Adds frames that were read at one time and sent in one phase, with the tag of each.
+  void add(std::span<const RxFrame> frames, std::span<const Tag> tags, const char* damage,
+           HeaderChanges changes);
+  void add(const RxFrame& frame, const Tag& tag, const char* damage, HeaderChanges changes = {}) {
+    add(std::span(&frame, 1), std::span(&tag, 1), damage, changes);
+  }
   /// For a frame with the stream's addresses and a tag that cannot be read.
   void add_unreadable(const RxFrame& frame);
 
@@ -45,18 +51,23 @@ class StreamTally {
   ReceiveLog log() const;
 
  private:
-  void account(const RxFrame& frame, Tag tag, const char* damage);
-  void count_changes(const RxFrame& frame, std::uint16_t phase, HeaderChanges changes);
+  struct Batch;
+
+  void count_changes(std::span<const RxFrame> frames, std::uint16_t phase, HeaderChanges changes);
+  void add_batch(std::span<const RxFrame> frames, std::span<const Tag> tags, const char* damage);
+  void account(Batch& batch, const RxFrame& frame, Tag tag);
+  void add_delivery(Batch& batch, const RxFrame& frame, const Tag& tag);
   void note(const AnomalyNote& note, const RxFrame& frame);
-  void add_delivery(const RxFrame& frame, const Tag& tag);
-  void answer_roll_call(const Tag& tag);
+  void answer_roll_call(std::uint16_t flow, Time sent, Time call);
 
   StreamPlan plan_;
   TallyRules rules_;
   ExpectedHeaders expected_;
+  double bits_per_packet_;
   ReceiveLog log_;
   SequenceWindows windows_;
   AnomalyLog anomaly_log_;
+  const RxFrame* unremembered_ = nullptr;  ///< The anomaly log lacks the frames from this one on.
   std::uint16_t latest_phase_ = 0;
   std::vector<Time> answered_;  ///< for each flow, the last roll call that it answered
 

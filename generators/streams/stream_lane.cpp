@@ -57,14 +57,12 @@ void StreamLane::note_backlog(std::uint64_t backlog) {
 void StreamLane::fill(std::span<TxSlot> slots, Time now) {
   stamped_ = now;
   const std::uint64_t next = next_;
-  auto index = static_cast<std::uint32_t>(next % flows_);
-  Tag tag{.stream = plan_.id, .phase = phase_, .sequence = next / flows_, .sent = now};
-  for (; !slots.empty(); index = 0, ++tag.sequence) {
-    const auto run = slots.first(std::min<std::size_t>(slots.size(), flows_ - index));
-    tag.flow = static_cast<std::uint16_t>(lane_ + index * lanes_);
-    writer_.write(run, tag, lanes_);
-    slots = slots.subspan(run.size());
-  }
+  const Tag first{.stream = plan_.id,
+                  .flow = static_cast<std::uint16_t>(lane_ + next % flows_ * lanes_),
+                  .phase = phase_,
+                  .sequence = next / flows_,
+                  .sent = now};
+  writer_.write(slots, first, lanes_);
 }
 
 void StreamLane::sent(std::size_t count, Time now) {

@@ -4,11 +4,12 @@
 
 #include "generators/streams/pacer.h"
 #include "generators/streams/stream_writer.h"
+#include "harness/base/cache_line.h"
 
 namespace wireproof {
 
 /// The part of a stream that one queue sends: flows `lane`, `lane + lanes` and so on, in turn.
-class StreamLane final : public FrameSource {
+class alignas(cache_line_size) StreamLane final : public FrameSource {
  public:
   StreamLane(const StreamPlan& plan, std::uint32_t lane, std::uint32_t lanes);
 

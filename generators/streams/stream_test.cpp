@@ -2,14 +2,8 @@
 #include <set>
 
 #include "generators/streams/stream_sender.h"
-#include "harness/base/test_property.h"
 #include "harness/results/stream_frame.h"
-#include "harness/results/test_plan.h"
-#include "harness/wire/neighbours/uet.h"
-#include "harness/wire/neighbours/unified_bus.h"
-#include "harness/wire/neighbours/veroce.h"
-#include "harness/wire/roce/roce_packet.h"
-#include "harness/wire/streams/stream_template.h"
+#include "harness/results/test_any_plan.h"
 
 namespace wireproof {
 namespace {
@@ -31,18 +25,15 @@ std::vector<Tag> poll(StreamLane& lane, Time now) {
 }
 
 RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
-  auto plan = test_plan(
-      any_in(0, 30) == 0 ? 65536 : 300,
-      {std::array{&roce_streams, &mrc_streams, &udp_streams, &uet_streams, &veroce_streams,
-                  &ub_streams}[any_in(0, 5)],
-       any_bool() ? IpVersion::v4 : IpVersion::v6, any_bool(), any_in(tag_size, largest_pmtu)});
+  AnyPlan any(any_in(0, 50) == 0 ? 65536 : any_in(1U, 9U), largest_pmtu);
+  auto& plan = any.plan;
   if (any_bool()) {
     plan.tunnel = encapsulate(IpAddress::parse("2001:2::1"), {IpAddress::parse("2001:2::9")},
                               SrhForm::reduced, encode_ip(plan.ip, {}));
     plan.tunnel->payload.clear();
     plan.format.outer_size = 40;
   }
-  if (any_bool()) {
+  if (!any.is_template() && any_in(0, 3) == 0) {
     const auto largest = plan.format.payload_size;
     plan.sizes = SizeCycle(plan.format, {any_in(tag_size, largest), largest, tag_size});
   }
@@ -50,14 +41,15 @@ RC_GTEST_PROP(StreamWriter, WritesWhatThePlainEncoderDoes, ()) {
   std::vector buffers(2, Buffer(plan.format.frame_size(), 0xee));
   std::array<std::uint64_t, 2> marks{};
   for (int reuse = 0; reuse < 3; ++reuse) {
-    Tag tag{plan.id, static_cast<std::uint16_t>(any_in(0U, plan.flows - 4)), 1,
-            any_in(0UL, 1UL << 41), Time(Duration(any_in(0L, 1L << 50)))};
+    auto tag = any.any_tag(plan.flows);
     std::array slots{TxSlot{buffers[0], 0, marks.data()}, TxSlot{buffers[1], 0, &marks[1]}};
     writer.write(slots, tag, 3);
     for (const auto& slot : slots) {
       RC_ASSERT(slot.size + fcs_size == plan.format_of(tag).frame_size());
       RC_ASSERT(std::ranges::equal(slot.buffer.first(slot.size), encode_stream_frame(plan, tag)));
-      tag.flow += 3;
+      const bool is_last = tag.flow + 3U >= plan.flows;
+      tag.flow = static_cast<std::uint16_t>(is_last ? tag.flow % 3 : tag.flow + 3);
+      if (is_last) ++tag.sequence;
     }
   }
 }
@@ -81,6 +73,29 @@ RC_GTEST_PROP(StreamWriter, VariesATemplatesFieldsAndNothingElse, ()) {
   RC_ASSERT(sent.value_at(field.first_bit, field.bits) ==
             (field.per_flow ? tag.flow : tag.sequence) % field.count);
   RC_ASSERT(sent.value_at(field.first_bit - 8, 8) == before);
+}
+
+TEST(StreamProtocol, PutsItsNumbersWhereTheDecodersFindThem) {
+  const auto header_of = [](const StreamProtocol& protocol) {
+    Buffer header(protocol.header_size);
+    protocol.write(header,
+                   {.first_psn = 0xffffff, .sequence = 0x1ffff, .payload_size = 64, .flow = 5});
+    return header;
+  };
+  const auto uet = load_uet(header_of(uet_streams));
+  EXPECT_EQ(uet.psn, 0x101fffe);
+  EXPECT_EQ(uet.source_id, 0x105);
+  EXPECT_EQ(uet.destination_id, 0x105);
+  EXPECT_EQ(uet.message, 2);  // The ids go from 0xffff to 1.
+  const auto veroce = load_veroce(header_of(veroce_streams));
+  EXPECT_EQ(veroce.psn, 0x1fffe);
+  EXPECT_EQ(veroce.qp, 0x105);
+  EXPECT_EQ(veroce.message, 0x20000);
+  const auto ub = load_ub(header_of(ub_streams));
+  EXPECT_EQ(ub.psn, 0x1fffe);
+  EXPECT_EQ(ub.source, 0x105);
+  EXPECT_EQ(ub.destination, 0x105);
+  EXPECT_EQ(ub.message, 0x1ffff);
 }
 
 RC_GTEST_PROP(SizeCycle, AnyRunOfPacketsAndEachFlowHaveEverySize, ()) {

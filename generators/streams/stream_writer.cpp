@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "harness/base/packet_loop.h"
+
 namespace wireproof {
 namespace {
 
@@ -33,72 +35,49 @@ Buffer largest_frame_of(StreamPlan plan) {
   return encode_stream_frame(plan, {});
 }
 
+/// Stores all that differs from any other datagram of the stream.
+void store_fields(MutableBytes datagram, const StreamPatch& patch, const Tag& tag,
+                  StreamPatch::Term term) {
+  store<2>(datagram, 0, patch.source_port(tag.flow));
+  const auto store_word = [&](std::size_t offset, std::uint32_t value, std::uint32_t /*mask*/) {
+    store<4>(datagram, offset, value);
+  };
+  const auto sum = patch.visit_header(tag.flow, tag.sequence, store_word);
+  const auto words = TagWords::of(tag);
+  const auto check = patch.tag_check(tag.flow, term);
+  const auto payload = datagram.subspan(patch.tag_offset());
+  store<8>(payload, 0, words.first);
+  store<8>(payload, 8, words.second);
+  store<2>(payload, tag_check_offset, check);
+  if (patch.has_icrc()) {
+    store_icrc(datagram, StreamPatch::icrc(sum, term));
+  } else {
+    store<2>(datagram, udp_checksum_offset, patch.udp_checksum(sum, words, check));
+  }
+}
+
+/// Moves on to the next flow, and returns whether that began a new round of them.
+bool advance(Tag& tag, std::uint32_t stride, std::uint32_t flows, std::uint16_t first_flow) {
+  const bool wraps = tag.flow + stride >= flows;
+  tag.flow = wraps ? first_flow : static_cast<std::uint16_t>(tag.flow + stride);
+  if (wraps) ++tag.sequence;
+  return wraps;
+}
+
 }  // namespace
 
 StreamWriter::StreamWriter(const StreamPlan& plan)
-    : seed_(plan.seed),
-      format_(plan.format),
-      ip_(format_.ip_offset()),
-      udp_(ip_header_size(format_.ip)),
-      tag_(udp_ + udp_header_size + format_.transport_size()),
-      ip_size_(format_.ip_size()),
+    : plan_(plan),
+      ip_(plan.format.ip_offset()),
+      udp_(ip_header_size(plan.format.ip)),
       mark_(new_mark()),
-      sample_(largest_frame_of(plan)) {
-  if (plan.sizes.varies()) {
-    mixed_plan_ = plan;
-    return;
-  }
-  if (StreamPatch::suits(plan)) {
-    patch_.emplace(plan);
-    return;
-  }
-  auto copy = sample_;
-  const auto packet = MutableBytes(copy).subspan(ip_, ip_size_);
-  std::vector varying{udp_, udp_ + 1};
-  for (const auto offset : format_.protocol->varying_bytes())
-    varying.push_back(udp_ + udp_header_size + offset);
-  for (auto offset = tag_; offset < tag_ + tag_size; ++offset) varying.push_back(offset);
-  if (format_.has_bth()) {
-    icrc_.emplace(packet, varying);
-    return;
-  }
-  store<2>(packet, udp_, 0);
-  std::ranges::fill(packet.first(tag_ + tag_size).subspan(udp_ + udp_header_size), 0);
-  store<2>(packet, udp_ + udp_checksum_offset, 0);
-  fixed_sum_ = transport_sum(plan.ip, packet.subspan(udp_));
-}
+      sample_(largest_frame_of(plan)),
+      patch_(plan.sizes.varies() ? nullptr : std::make_unique<StreamPatch>(plan)) {}
 
-inline MutableBytes StreamWriter::prepare(TxSlot& slot, std::uint32_t flow_label) const {
-  if (*slot.mark != mark_) [[unlikely]] {
-    copy_bytes(sample_, slot.buffer.data());
-    *slot.mark = mark_;
-  }
-  slot.size = sample_.size();
-  const auto packet = slot.buffer.subspan(ip_, ip_size_);
-  if (format_.ip == IpVersion::v6) store_flow_label(packet, flow_label);
-  if (format_.outer_size != 0)
-    store_flow_label(slot.buffer.subspan(ip_ - format_.outer_size), flow_label);
-  return packet;
-}
-
-void StreamWriter::write_by_codec(TxSlot& slot, const Tag& tag) const {
-  const auto flow = flow_identity(seed_, tag.flow);
-  const auto packet = prepare(slot, flow.flow_label);
-  const auto varying = packet.first(tag_ + tag_size).subspan(udp_ + udp_header_size);
-  store<2>(packet, udp_, flow.source_port);
-  format_.protocol->patch(varying.first(format_.transport_size()),
-                          stream_numbers(flow, tag, format_.payload_size));
-  encode_tag(tag, varying.last(tag_size));
-  if (icrc_) return store_icrc(packet, icrc_->icrc(packet));
-  store<2>(packet, udp_ + udp_checksum_offset,
-           udp_checksum(ones_sum(varying, std::uint64_t{fixed_sum_} + flow.source_port)));
-}
-
-void StreamWriter::write_resized(TxSlot& slot, const Tag& tag) const {
+[[gnu::noinline]] void StreamWriter::write_resized(TxSlot& slot, const Tag& tag) const {
   constexpr std::size_t udp_length_offset = 4;
-  const auto& plan = mixed_plan_.value();
-  const auto format = plan.format_of(tag);
-  const auto flow = flow_identity(seed_, tag.flow);
+  const auto format = plan_.format_of(tag);
+  const auto flow = flow_identity(plan_.seed, tag.flow);
   // The fill of a shorter payload is the start of the largest one's.
   slot.hold(Bytes(sample_).first(ip_ + format.ip_size()));
   const auto frame = slot.buffer.first(slot.size);
@@ -116,46 +95,44 @@ void StreamWriter::write_resized(TxSlot& slot, const Tag& tag) const {
   store<2>(datagram, udp_checksum_offset, 0);
   format.protocol->write(datagram.subspan(udp_header_size, format.transport_size()),
                          stream_numbers(flow, tag, format.payload_size));
-  encode_tag(tag, packet.subspan(tag_));
+  const auto payload = datagram.subspan(udp_header_size + format.transport_size());
+  encode_tag(tag, payload);
   if (format.has_bth()) {
-    std::ranges::fill(packet.subspan(tag_ + format.payload_size), 0);
+    std::ranges::fill(payload.subspan(format.payload_size), 0);
     store_icrc(packet, compute_icrc(packet));
   } else {
-    store<2>(datagram, udp_checksum_offset, udp_checksum(transport_sum(plan.ip, datagram)));
+    store<2>(datagram, udp_checksum_offset, udp_checksum(transport_sum(plan_.ip, datagram)));
   }
 }
 
-void StreamWriter::write(std::span<TxSlot> slots, Tag tag, std::uint32_t stride) {
+WIREPROOF_PACKET_LOOP void StreamWriter::write(std::span<TxSlot> slots, Tag tag,
+                                               std::uint32_t stride) const {
+  const auto first_flow = static_cast<std::uint16_t>(tag.flow % stride);
   if (!patch_) {
     for (auto& slot : slots) {
-      if (mixed_plan_) {
-        write_resized(slot, tag);
-      } else {
-        write_by_codec(slot, tag);
-      }
-      tag.flow = static_cast<std::uint16_t>(tag.flow + stride);
+      write_resized(slot, Tag(tag));
+      advance(tag, stride, plan_.flows, first_flow);
     }
     return;
   }
   // Stores of bytes may alias any member, so what the loop needs is copied out.
-  const auto shared = patch_->shared(tag);
   const auto& patch = *patch_;
-  const auto udp = udp_;
-  const auto tag_at = tag_;
-  const bool has_msn = format_.protocol == &mrc_streams;
-  std::size_t number = tag.flow;
+  const auto format = plan_.format;
+  const auto ip_size = format.ip_size();
+  const auto sending = patch.term_of_sending(tag);
+  auto term = sending ^ patch.term_of_sequence(tag);
   for (auto& slot : slots) {
-    const auto flow = patch.flow(number);
-    const auto psn = StreamPatch::psn(flow, tag.sequence);
-    const auto packet = prepare(slot, flow.label);
-    store<2>(packet, udp, flow.source_port);
-    store<8>(packet, udp + StreamPatch::qp_and_psn, StreamPatch::qp_word(number, psn));
-    if (has_msn) store<2>(packet, udp + StreamPatch::msn, tag.sequence + 1);
-    store<8>(packet, tag_at, shared.first_word | number << 32);
-    store<8>(packet, tag_at + 8, shared.second_word);
-    store<2>(packet, tag_at + 16, shared.check ^ flow.check);
-    store_icrc(packet, patch.icrc(flow, shared, psn));
-    number += stride;
+    if (*slot.mark != mark_) [[unlikely]] {
+      copy_bytes(sample_, slot.buffer.data());
+      *slot.mark = mark_;
+    }
+    slot.size = sample_.size();
+    const auto packet = slot.buffer.subspan(ip_, ip_size);
+    if (format.ip == IpVersion::v6) store_flow_label(packet, patch.flow_label(tag.flow));
+    if (format.outer_size != 0)
+      store_flow_label(slot.buffer.subspan(ip_ - format.outer_size), patch.flow_label(tag.flow));
+    store_fields(packet.subspan(udp_), patch, tag, term);
+    if (advance(tag, stride, plan_.flows, first_flow)) term = sending ^ patch.term_of_sequence(tag);
   }
 }
 

@@ -12,28 +12,19 @@ class StreamWriter {
  public:
   explicit StreamWriter(const StreamPlan& plan);
 
-  /// The first slot gets `tag`, and each after it the flow `stride` further on.
-  void write(std::span<TxSlot> slots, Tag tag, std::uint32_t stride);
+  /// The first slot gets `tag`, and each after it the flow `stride` further on. After the stream's
+  /// last flow they start again, with the next sequence number.
+  void write(std::span<TxSlot> slots, Tag tag, std::uint32_t stride) const;
 
  private:
-  /// Returns the frame from its IP header on.
-  MutableBytes prepare(TxSlot& slot, std::uint32_t flow_label) const;
-  void write_by_codec(TxSlot& slot, const Tag& tag) const;
   void write_resized(TxSlot& slot, const Tag& tag) const;
 
-  std::optional<StreamPlan> mixed_plan_;  ///< It is set if the sizes vary.
-  std::uint32_t seed_;
-  StreamFormat format_;
+  StreamPlan plan_;
   std::size_t ip_;   ///< in the frame
-  std::size_t udp_;  ///< offsets in the IP packet
-  std::size_t tag_;
-  std::size_t ip_size_;
+  std::size_t udp_;  ///< in the IP packet
   std::uint64_t mark_;
   Buffer sample_;
-  std::optional<StreamPatch> patch_;
-  // For the other protocols.
-  std::optional<IcrcPatch> icrc_;
-  std::uint16_t fixed_sum_ = 0;  ///< of all that a UDP checksum covers and that never changes
+  std::unique_ptr<const StreamPatch> patch_;  ///< It is null if the sizes vary.
 };
 
 }  // namespace wireproof

@@ -74,23 +74,34 @@ void DpdkQueue::detach_thread() {
 }
 
 std::span<TxSlot> DpdkQueue::reserve(std::size_t count) {
-  reserved_ = static_cast<std::uint16_t>(std::min(count, burst_size));
-  if (rte_pktmbuf_alloc_bulk(tx_pool_.get(), outgoing_.data(), reserved_) != 0) reserved_ = 0;
-  for (std::size_t i = 0; i < reserved_; ++i) {
-    std::swap(outgoing_[i], spares_[next_spare_++ % spare_count]);
+  const std::size_t reserved = std::min(count, burst_size);
+  // A buffer comes back to its pool as one segment with one user. `transmit` sets the rest.
+  auto** taken = reinterpret_cast<void**>(outgoing_.data());
+  reserved_ = 0;
+  if (rte_mempool_get_bulk(tx_pool_.get(), taken, static_cast<unsigned>(reserved)) != 0) return {};
+  const auto first_spare = next_spare_;
+  for (std::size_t i = 0; i < reserved; ++i) {
+    std::swap(outgoing_[i], spares_[(first_spare + i) % spare_count]);
     const auto* soon =
-        reinterpret_cast<const char*>(spares_[(next_spare_ + burst_size) % spare_count]);
-    for (const auto offset : {0UL, sizeof(rte_mbuf), data_offset, data_offset + 64})
-      __builtin_prefetch(soon + offset, 1);
-    slots_[i].buffer = {rte_pktmbuf_mtod(outgoing_[i], std::uint8_t*), buffer_size_};
+        reinterpret_cast<const char*>(spares_[(first_spare + i + burst_size) % spare_count]);
+    __builtin_prefetch(soon, 1);
+    __builtin_prefetch(soon + sizeof(rte_mbuf), 1);
+    __builtin_prefetch(soon + data_offset, 1);
+    __builtin_prefetch(soon + data_offset + RTE_CACHE_LINE_SIZE, 1);
+    slots_[i].buffer = {reinterpret_cast<std::uint8_t*>(outgoing_[i]) + data_offset, buffer_size_};
     slots_[i].mark = static_cast<std::uint64_t*>(rte_mbuf_to_priv(outgoing_[i]));
   }
-  return {slots_.data(), reserved_};
+  next_spare_ += reserved;
+  reserved_ = static_cast<std::uint16_t>(reserved);
+  return {slots_.data(), reserved};
 }
 
 std::size_t DpdkQueue::transmit() {
   for (std::size_t i = 0; i < reserved_; ++i) {
-    outgoing_[i]->pkt_len = outgoing_[i]->data_len = static_cast<std::uint16_t>(slots_[i].size);
+    auto& buffer = *outgoing_[i];
+    buffer.data_off = RTE_PKTMBUF_HEADROOM;
+    buffer.ol_flags = 0;
+    buffer.pkt_len = buffer.data_len = static_cast<std::uint16_t>(slots_[i].size);
   }
   const auto taken = rte_eth_tx_burst(port_, index_, outgoing_.data(), reserved_);
   if (taken < reserved_) rte_pktmbuf_free_bulk(&outgoing_[taken], reserved_ - taken);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "harness/base/cache_line.h"
 #include "harness/ports/port.h"
 #include "harness/ports/port_clock.h"
 
@@ -16,7 +17,7 @@ namespace wireproof {
 /// Throws TesterError, naming `what` and DPDK's reason, if `result` is a negative errno.
 void check_dpdk(int result, const std::string& what);
 
-class DpdkQueue final : public PortQueue {
+class alignas(cache_line_size) DpdkQueue final : public PortQueue {
  public:
   struct Sizes {
     std::uint16_t rx_ring;

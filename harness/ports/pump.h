@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "harness/base/cache_line.h"
 #include "harness/base/loop.h"
 #include "harness/ports/queue_reader.h"
 
@@ -9,7 +10,7 @@ namespace wireproof {
 
 /// Works one queue of a port: sends what its sources have due, hands what arrives to its sink,
 /// and answers ARP and neighbour discovery.
-class Pump final : public Task {
+class alignas(cache_line_size) Pump final : public Task {
  public:
   struct Parts {
     const Clock& clock;

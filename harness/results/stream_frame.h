@@ -16,14 +16,13 @@ constexpr FlowIdentity flow_identity(std::uint32_t seed, std::uint16_t flow) {
   const std::uint32_t mixed = (seed + flow) * 2654435761U;
   return {.source_port = static_cast<std::uint16_t>(0xc000 | ((seed + flow) & 0x3fff)),
           .flow_label = mixed >> 12 | 1,
-          .queue_pair = 0x100U + flow,
+          .queue_pair = first_queue_pair + flow,
           .first_psn = Psn(mixed >> 8)};
 }
 
 constexpr StreamNumbers stream_numbers(const FlowIdentity& flow, const Tag& tag,
                                        std::size_t payload_size) {
-  return {flow.queue_pair, flow.first_psn.value(), tag.sequence,
-          static_cast<std::uint32_t>(payload_size), tag.flow};
+  return {flow.first_psn.value(), tag.sequence, static_cast<std::uint32_t>(payload_size), tag.flow};
 }
 
 /// The frame of a stream that carries `tag`, encoded field by field.

@@ -10,25 +10,24 @@ namespace {
 
 constexpr std::uint8_t uet_write = 1;
 
-void write_uet_stream(MutableBytes header, const StreamNumbers& numbers) {
-  const auto context = static_cast<std::uint16_t>(numbers.queue_pair);
-  store_uet(header, {.type = UetHeaders::rud,
-                     .next = UetHeaders::standard_request,
-                     .psn = static_cast<std::uint32_t>(numbers.first_psn + numbers.sequence),
-                     .offset = -1,
-                     .source_id = context,
-                     .destination_id = context,
-                     .opcode = uet_write,
-                     .starts = true,
-                     .ends = true,
-                     .message = static_cast<std::uint16_t>(numbers.sequence % 0xffff + 1),
-                     .message_length =
-                         static_cast<std::uint32_t>(numbers.payload_size - uet_trailer_size)});
+/// These are the PSN, both contexts, and the message id, which is never 0.
+constexpr std::array uet_stream_fields{psn_field(4, 4), queue_pair_field(8, 2),
+                                       queue_pair_field(10, 2), message_field(14, 2, 1, 0xffff)};
+
+void write_uet_stream(MutableBytes header, std::uint32_t payload_size) {
+  store_uet(header,
+            {.type = UetHeaders::rud,
+             .next = UetHeaders::standard_request,
+             .offset = -1,
+             .opcode = uet_write,
+             .starts = true,
+             .ends = true,
+             .message_length = static_cast<std::uint32_t>(payload_size - uet_trailer_size)});
 }
 
 }  // namespace
 
-const StreamProtocol uet_streams{"uet", 4793, 56, false, write_uet_stream};
+const StreamProtocol uet_streams{"uet", 4793, 56, false, write_uet_stream, uet_stream_fields};
 
 std::size_t UetHeaders::delivery_size() const {
   constexpr std::array<std::size_t, 15> sizes{2,  12, 12, 12, 8,  8,  4, 12,

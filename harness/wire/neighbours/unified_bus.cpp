@@ -10,17 +10,21 @@ namespace {
 
 constexpr std::size_t ub_bitmap_offset = UbHeaders::fixed_size + 4;
 
-void write_ub_stream(MutableBytes header, const StreamNumbers& numbers) {
-  constexpr std::uint64_t write_opcode = 3;
-  store_ub(header, {UbHeaders::data, true, numbers.queue_pair, numbers.queue_pair,
-                    static_cast<std::uint32_t>(numbers.first_psn + numbers.sequence), 0,
-                    static_cast<std::uint32_t>(numbers.sequence)});
-  store<8>(header, UbHeaders::fixed_size, write_opcode << 56 | (numbers.sequence & 0xffff) << 32);
+/// These are both channels, the PSN, the message's number and the transaction's.
+constexpr std::array ub_stream_fields{queue_pair_field(2, 3), queue_pair_field(5, 3),
+                                      psn_field(9, 3), message_field(13, 3, 0),
+                                      message_field(UbHeaders::fixed_size + 2, 2, 0)};
+
+void write_ub_stream(MutableBytes header, std::uint32_t /*payload_size*/) {
+  constexpr std::uint8_t write_opcode = 3;
+  store_ub(header, {UbHeaders::data, true});
+  header[UbHeaders::fixed_size] = write_opcode;
 }
 
 }  // namespace
 
-const StreamProtocol ub_streams{"ub", 4792, UbHeaders::fixed_size + 8, false, write_ub_stream};
+const StreamProtocol ub_streams{
+    "ub", 4792, UbHeaders::fixed_size + 8, false, write_ub_stream, ub_stream_fields};
 
 void store_ub(MutableBytes bytes, const UbHeaders& headers) {
   std::ranges::fill(bytes.first(headers.size()), 0);

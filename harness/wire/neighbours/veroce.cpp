@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace wireproof {
 namespace {
@@ -19,19 +20,19 @@ bool is_veroce_write(const VeroceHeaders& headers) {
   return headers.is_data() && headers.kind().operation == Operation::write;
 }
 
-void write_veroce_stream(MutableBytes header, const StreamNumbers& numbers) {
-  store_veroce(header, {.opcode = static_cast<std::uint8_t>(Opcode::write_only),
-                        .qp = numbers.queue_pair,
-                        .psn = Psn(numbers.first_psn + numbers.sequence).value(),
-                        .message = Psn(numbers.sequence + 1).value(),
-                        .length = numbers.payload_size});
-  header[1] = static_cast<std::uint8_t>(pad_for(numbers.payload_size) << 4);
+constexpr std::array veroce_stream_fields{queue_pair_field(5, 3), psn_field(9, 3),
+                                          message_field(bth_size + 1, 3, 1)};
+
+void write_veroce_stream(MutableBytes header, std::uint32_t payload_size) {
+  store_veroce(header,
+               {.opcode = static_cast<std::uint8_t>(Opcode::write_only), .length = payload_size});
+  header[1] = static_cast<std::uint8_t>(pad_for(payload_size) << 4);
 }
 
 }  // namespace
 
-const StreamProtocol veroce_streams{"veroce", 4794, bth_size + 4 + reth_size, true,
-                                    write_veroce_stream};
+const StreamProtocol veroce_streams{
+    "veroce", 4794, bth_size + 4 + reth_size, true, write_veroce_stream, veroce_stream_fields};
 
 std::size_t VeroceHeaders::size() const {
   if (is_feedback()) return sacketh_offset + (is_sack() ? 20 : 0);

@@ -38,7 +38,7 @@ StreamTemplate::StreamTemplate(Bytes packet) {
   }
   append(fixed_,
          udp->payload.first(udp->payload.size() - payload_size_ - (has_icrc ? icrc_size : 0)));
-  protocol_ = {"template", port, fixed_.size(), has_icrc, udp_streams.write_header, fixed_};
+  protocol_ = {"template", port, fixed_.size(), has_icrc, udp_streams.write_common, {}, fixed_};
 }
 
 std::uint64_t StreamTemplate::value_at(std::size_t first_bit, std::size_t bits) const {
