@@ -3,16 +3,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include "checkers/transports.h"
 #include "cli/bench/measurements.h"
 #include "cli/bench/transports.h"
 #include "cli/commands.h"
 #include "cli/connect.h"
 #include "cli/results_folder.h"
+#include "harness/wire/roce/roce_packet.h"
+#include "harness/wire/streams/stream_template.h"
 
 namespace wireproof {
 namespace {
 
-constexpr std::uint32_t most_flows = 65536;
 constexpr std::size_t ethernet_mtu = 1500;
 
 /// These are the places of the ports that `bench_rig` opens.
@@ -41,6 +43,28 @@ StreamPlan in_srv6(StreamPlan plan) {
   return plan;
 }
 
+/// Makes a template as a user would: a RoCE SEND whose queue pair and PSN vary.
+std::unique_ptr<StreamTemplate> send_template(const StreamPlan& plan) {
+  const auto size = plan.format.payload_size;
+  const Buffer payload(size + pad_for(size), 0xa5);
+  auto made = std::make_unique<StreamTemplate>(
+      encode_roce_packet(plan.ip, roce_port, {.opcode = Opcode::send_only}, payload));
+  for (const auto& field : roce_streams.fields) made->vary(field);
+  return made;
+}
+
+/// Returns a plan for each kind of stream, with its part of a measurement's name.
+std::vector<std::pair<std::string, StreamPlan>> stream_kinds(const BenchArguments& arguments,
+                                                             const StreamTemplate& pattern) {
+  std::vector<std::pair<std::string, StreamPlan>> kinds;
+  for (const auto* protocol : stream_protocols())
+    kinds.emplace_back(protocol->name, flood_plan(arguments, *protocol));
+  kinds.emplace_back("mrc-srv6", in_srv6(flood_plan(arguments, mrc_streams)));
+  kinds.emplace_back("template", flood_plan(arguments, roce_streams)).second.format =
+      pattern.format();
+  return kinds;
+}
+
 /// Opens the port to flood, a ring that receives what it sends, and the two ends of a link in
 /// memory.
 Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
@@ -57,11 +81,16 @@ Rig bench_rig(const BenchArguments& arguments, std::size_t packet_size) {
         PortConfig{{device.substr(0, device.find(',')), {}, "bench"}, device, BitRate{1e13}});
     if (number == flooded_port)
       port.mtu = static_cast<std::uint16_t>(std::max(ethernet_mtu, packet_size));
+    if (number <= ring_port) port.queues = arguments.cores;
     port.next_hop_mac = Mac{{2, 0, 0, 0, 0, 2}};
     port.ip[IpVersion::v4] = {Prefix::parse(fmt::format("198.18.0.{}/24", number + 1))};
   }
-  if (!transport_measurements(arguments.only).empty()) add_transport_rings(rig.testbed, 1);
-  rig.loop = std::make_unique<RealLoop>(CpuPlan{.threads = 2});
+  if (!transport_measurements(arguments.only).empty())
+    add_transport_rings(rig.testbed, arguments.cores);
+  if (const auto cpus = allowed_cpus().size(); arguments.cores > cpus)
+    throw InputError(fmt::format("--cores: this process may use only {}", cpus));
+  rig.loop =
+      std::make_unique<RealLoop>(CpuPlan{.threads = std::max<std::size_t>(arguments.cores, 2)});
   connect_ports(rig);
   for (const auto& port : rig.testbed.ports) rig.await_link(port);
   return rig;
@@ -81,15 +110,16 @@ int bench_command(const BenchArguments& arguments) {
   if (time < 1ms || time > 10min) throw InputError("--duration must be 1ms to 10min");
   const auto roce = flood_plan(arguments, roce_streams);
   const auto mrc = flood_plan(arguments, mrc_streams);
-  const auto udp = flood_plan(arguments, udp_streams);
-  auto many = roce;
-  many.flows = most_flows;
+  const auto user_template = send_template(roce);
+  const auto kinds = stream_kinds(arguments, *user_template);
   auto rig = bench_rig(arguments, in_srv6(mrc).format.outer_size + in_srv6(mrc).format.ip_size());
   const auto& ports = rig.testbed.ports;
   auto all = nlohmann::ordered_json::array();
-  const auto measure = [&](const char* pattern, const StreamPlan& plan,
+  const auto measure = [&](const std::string& pattern, const StreamPlan& plan,
                            const std::function<double()>& rate_of) {
-    const auto name = fmt::format(fmt::runtime(pattern), plan.format.payload_size);
+    const auto is_template = plan.format.protocol == user_template->format().protocol;
+    const auto name =
+        fmt::format(fmt::runtime(pattern), (is_template ? roce : plan).format.payload_size);
     if (!name.starts_with(arguments.only)) return;
     const auto rate = rate_of();
     all.push_back({{"name", name}, {"value", rate}, {"unit", "packets/s"}});
@@ -97,31 +127,24 @@ int bench_command(const BenchArguments& arguments) {
       say(fmt::format("{:<34} {:>8.3f} Mpps  {}\n", name, rate / 1e6,
                       format_quantity(rate * plan.bits_per_packet(), "b/s")));
   };
-  for (const auto& entry : {std::pair{"generate.roce.{}", roce},
-                            {"generate.mrc.{}", mrc},
-                            {"generate.mrc-srv6.{}", in_srv6(mrc)},
-                            {"generate.udp.{}", udp},
-                            {"generate.roce.{}.65536-flows", many}}) {
-    measure(entry.first, entry.second,
-            [&] { return measure_generating(rig, ports[flooded_port], entry.second, time); });
+  for (const auto& kind : kinds) {
+    measure("generate." + kind.first + ".{}", kind.second,
+            [&] { return measure_generating(rig, ports[flooded_port], kind.second, time); });
   }
-  measure("receive.roce.{}", roce, [&] {
-    return measure_receiving(rig, ports[ring_port], roce, /*reads_payloads=*/false, time);
+  for (const bool verifies : {false, true}) {
+    for (const auto& kind : kinds) {
+      measure((verifies ? "verify." : "receive.") + kind.first + ".{}", kind.second, [&] {
+        return measure_receiving(rig, ports[ring_port], kind.second, verifies, time);
+      });
+    }
+  }
+  measure("memcmp.{}", roce, [&] {
+    return measure_bare_memcmp(*rig.loop, roce.format.payload_size, arguments.cores, time);
   });
-  measure("receive.roce.{}.65536-flows", many, [&] {
-    return measure_receiving(rig, ports[ring_port], many, /*reads_payloads=*/false, time);
-  });
-  measure("verify.roce.{}", roce, [&] {
-    return measure_receiving(rig, ports[ring_port], roce, /*reads_payloads=*/true, time);
-  });
-  measure("verify.udp.{}", udp, [&] {
-    return measure_receiving(rig, ports[ring_port], udp, /*reads_payloads=*/true, time);
-  });
-  measure("crc32.{}", roce, [&] { return measure_bare_crc(rig, ports[ring_port], roce, time); });
   auto full = mrc;
   full.format.payload_size = largest_pmtu;
   for (const auto& each : transport_measurements(arguments.only))
-    measure(each.name.c_str(), full, [&] { return each.rate(rig, time); });
+    measure(each.name, full, [&] { return each.rate(rig, time); });
   measure("memif.stream.{}", full, [&] {
     return measure_stream_across(rig, ports[memif_server], ports[memif_client], full, time);
   });

@@ -95,6 +95,7 @@ struct BenchArguments {
   std::string payload = "4096";
   std::string only;
   std::uint32_t flows = 1024;
+  std::uint16_t cores = 1;
   bool json = false;
 };
 int bench_command(const BenchArguments& arguments);

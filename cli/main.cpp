@@ -237,6 +237,8 @@ void add_bench(CLI::App& app, Action& action) {
   bench->add_option("--payload", given->payload, "Payload bytes");
   bench->add_option("--only", given->only, "Make only the measurements whose names start so");
   bench->add_option("--flows", given->flows, "Of each stream")->check(CLI::Range(1, 65536));
+  bench->add_option("--cores", given->cores, "Each works a queue of its own")
+      ->check(CLI::Range(1, 16));
   bench->add_flag("--json", given->json, "Print an array of objects");
   on(bench, action, [given] { return bench_command(*given); });
 }

@@ -113,12 +113,22 @@ def test_memory_does_not_grow_with_the_length_of_a_run(tmp_path):
 
 
 def test_bench_reports_each_measurement():
-    done = wireproof("bench", "--duration", "20ms", "--json")
+    done = wireproof("bench", "--duration", "5ms", "--json")
     figures = json.loads(done.stdout)
     assert done.returncode == 0
     assert all(figure["value"] > 0 and figure["unit"] == "packets/s" for figure in figures)
-    assert {"generate.roce.4096", "generate.mrc.4096", "receive.roce.4096", "verify.roce.4096",
-            "memif.mrc-transport.4096"} <= {figure["name"] for figure in figures}
+    streams = {f"{work}.{kind}.4096" for work in ("generate", "receive", "verify")
+               for kind in ("roce", "mrc", "udp", "uet", "veroce", "ub", "mrc-srv6", "template")}
+    others = {"memcmp.4096", "memif.mrc-transport.4096"}
+    assert streams | others <= {figure["name"] for figure in figures}
+
+
+def test_bench_takes_a_core_for_each_queue_and_no_more_than_there_are():
+    cores = len(os.sched_getaffinity(0))
+    done = wireproof("bench", "--duration", "5ms", "--only", "verify.template", "--json",
+                     "--cores", min(cores, 2), "--payload", 21, "--flows", 3)
+    assert [figure["name"] for figure in json.loads(done.stdout)] == ["verify.template.21"]
+    assert wireproof("bench", "--cores", cores + 1).returncode == 2
 
 
 @pytest.mark.parametrize("path", ["wire", "peer"])

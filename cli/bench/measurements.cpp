@@ -2,21 +2,25 @@
 
 #include <fmt/core.h>
 
-#include "checkers/streams/stream_receiver.h"
+#include <cstring>
+
+#include "cli/bench/replay.h"
 #include "cli/bench/writer.h"
-#include "generators/streams/stream_lane.h"
-#include "harness/ports/pump.h"
+#include "generators/streams/stream_sender.h"
 
 namespace wireproof {
 namespace {
 
-/// So many frames wait in a ring at a time. Their buffers are more than an L2 cache holds.
-constexpr std::size_t replayed_frames = 992;
-
-/// The replay leaves out one packet in this many, which the receiver must find.
-constexpr std::size_t packets_per_gap = 1000;
 /// A measurement gives up if no packet moves for this long.
 constexpr Duration longest_standstill = 30s;
+
+template <class Tasks>
+std::vector<Task*> tasks_in(Tasks& all) {
+  std::vector<Task*> tasks;
+  tasks.reserve(all.size());
+  for (auto& task : all) tasks.push_back(&task);
+  return tasks;
+}
 
 /// Runs the tasks on their own threads, and returns how fast `count` rises over at least
 /// `duration`. On a busy machine a thread may wait longer than that for a CPU. So the measurement
@@ -40,104 +44,93 @@ double rate_while(Loop& loop, const std::vector<Task*>& tasks,
   return static_cast<double>(packets) / to_seconds(loop.now() - start);
 }
 
-/// Fills a ring with a stream's frames, so that the receiver can be timed alone on one core.
-class Replay {
+/// Runs the tasks on their own threads until each has been timed for `duration`, and returns the
+/// sum of their rates.
+template <class Timed>
+double rate_of_all(Loop& loop, std::deque<Timed>& timed, Duration duration) {
+  const auto all_done = [&] {
+    return std::ranges::all_of(timed, [&](const Timed& task) { return task.spent() >= duration; });
+  };
+  auto running = loop.start(tasks_in(timed));
+  loop.run_until(all_done, never);
+  running.reset();
+  double rate = 0;
+  for (const auto& task : timed) rate += task.packets_per_second();
+  return rate;
+}
+
+/// Returns a sender that starts now, with its lanes in the phase that follows a trial's warm-up.
+StreamSender steady_sender(Rig& rig, const PortConfig& port, StreamPlan& plan) {
+  plan.start = rig.loop->now();
+  plan.phases = 2;
+  StreamSender sender(plan, port.queues);
+  sender.request_phase(1);
+  return sender;
+}
+
+/// Compares blocks of plain memory with one block, as the receiver compares payloads.
+class BareComparison final : public TimedTask {
  public:
-  Replay(Rig& rig, const PortConfig& port, const StreamPlan& plan)
-      : due(plan.flows),
-        loop_(*rig.loop),
-        queue_(rig.port(port).queue(0)),
-        lane_(plan, 0, 1),
-        skipped_(plan.flows) {}
+  BareComparison(const Clock& clock, std::size_t size) : TimedTask(clock), size_(size) {}
 
-  /// The receiver must find these counts.
-  std::vector<FlowTally> due;
+  bool found_all_equal = true;
 
-  /// Returns the frames per second that `receive` takes out of the ring.
-  double time(const std::function<void()>& receive, Duration duration) {
-    Duration spent{};
-    std::uint64_t frames = 0;
-    for (; spent < duration; frames += replayed_frames) {
-      for (std::size_t i = 0; i < replayed_frames; i += burst_size) send_burst();
-      const auto start = loop_.now();
-      receive();
-      spent += loop_.now() - start;
+  /// What another core has written can stay in that core's cache, and is then slower to read.
+  void begin() override { memory_.assign(memory_size + size_, 1); }
+  Time poll() override {
+    const auto blocks = memory_size / size_;
+    const auto* pattern = &memory_[memory_size];
+    const auto start = now();
+    for (std::size_t block = 0; block < blocks; ++block) {
+      if (std::memcmp(&memory_[block * size_], pattern, size_) != 0) found_all_equal = false;
     }
-    return static_cast<double>(frames) / to_seconds(spent);
+    count(start, blocks);
+    return Time::min();
   }
 
  private:
-  void send_burst() {
-    const auto now = loop_.now();
-    const auto slots = queue_.reserve(burst_size);
-    if (random_() % packets_per_gap < burst_size) {
-      skipped_[lane_.packets_sent() % due.size()] = true;
-      lane_.sent(1, now);
-    }
-    for (std::size_t i = 0; i < burst_size; ++i) {
-      const auto flow = (lane_.packets_sent() + i) % due.size();
-      ++due[flow].arrived;
-      if (skipped_[flow]) ++due[flow].gaps;
-      skipped_[flow] = false;
-    }
-    lane_.fill(slots, now);
-    if (queue_.transmit() != burst_size) throw TesterError("the ring is too small for the replay");
-    lane_.sent(burst_size, now);
-  }
+  static constexpr std::size_t memory_size = 3 << 20;
 
-  Loop& loop_;
-  PortQueue& queue_;
-  StreamLane lane_;
-  std::vector<bool> skipped_;  ///< It says for each flow whether its latest packet was left out.
-  std::minstd_rand random_;
+  std::size_t size_;
+  Buffer memory_;
 };
 
 }  // namespace
 
 double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
-  plan.start = rig.loop->now();
-  StreamLane lane(plan, 0, 1);
-  Pump pump({.clock = *rig.loop, .port = rig.port(port), .sources = {&lane}});
+  const auto sender = steady_sender(rig, port, plan);
+  std::deque<Pump> pumps;
+  for (const auto& lane : sender.lanes()) {
+    pumps.emplace_back(Pump::Parts{.clock = *rig.loop,
+                                   .port = rig.port(port),
+                                   .queue = pumps.size(),
+                                   .neighbour = rig.neighbour(port),
+                                   .sources = {lane.get()}});
+  }
   const auto rate = rate_while(
-      *rig.loop, {&pump}, [&] { return lane.packets_sent(); }, duration);
-  if (pump.lost_link() || rig.port(port).settle().unsent != 0)
+      *rig.loop, tasks_in(pumps), [&] { return sender.packets_sent(); }, duration);
+  if (std::ranges::any_of(pumps, &Pump::lost_link) || rig.port(port).settle().unsent != 0)
     throw TesterError("the port took frames that it did not send, so there is no figure");
   return rate;
 }
 
 double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool reads_payloads,
                          Duration duration) {
-  plan.start = rig.loop->now();
-  StreamTally tally(plan,
-                    {.delay_threshold = 1min, .steady = {true}, .reads_payloads = reads_payloads});
-  StreamReceiver receiver(plan.link.destination, 0);
-  receiver.expect(tally);
-  Pump pump({.clock = *rig.loop, .port = rig.port(port), .sink = &receiver});
-  Replay replay(rig, port, plan);
-  const auto rate = replay.time(
-      [&] {
-        while (pump.poll() == Time::min()) {
-        }
-      },
-      duration);
-  const auto log = tally.log();
-  const auto agree = [](const FlowTally& found, const FlowTally& due) {
-    return found.arrived == due.arrived && found.gaps == due.gaps &&
-           found.corrupted + found.reordered + found.duplicated == 0;
-  };
-  if (std::ranges::equal(log.phases[0].flows, replay.due, agree)) return rate;
+  const auto sender = steady_sender(rig, port, plan);
+  std::deque<Replay> replays;
+  for (const auto& lane : sender.lanes())
+    replays.emplace_back(rig, port, replays.size(), plan, *lane, reads_payloads);
+  const auto rate = rate_of_all(*rig.loop, replays, duration);
+  if (std::ranges::all_of(replays, &Replay::was_exact)) return rate;
   throw TesterError("the receiver does not find the packets that were left out");
 }
 
-double measure_bare_crc(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
-  plan.start = rig.loop->now();
-  auto& queue = rig.port(port).queue(0);
-  const auto receive = [&] {
-    for (auto frames = queue.receive(); !frames.empty(); frames = queue.receive()) {
-      for (const auto& frame : frames) finish_icrc(0, frame.bytes.subspan(plan.format.ip_offset()));
-    }
-  };
-  return Replay(rig, port, plan).time(receive, duration);
+double measure_bare_memcmp(Loop& loop, std::size_t size, std::size_t cores, Duration duration) {
+  std::deque<BareComparison> comparisons;
+  while (comparisons.size() < cores) comparisons.emplace_back(loop, size);
+  const auto rate = rate_of_all(loop, comparisons, duration);
+  if (std::ranges::all_of(comparisons, &BareComparison::found_all_equal)) return rate;
+  throw TesterError("equal blocks of memory were found to differ");
 }
 
 double measure_stream_across(Rig& rig, const PortConfig& from, const PortConfig& to,

@@ -7,15 +7,16 @@
 // packets per second, and throws TesterError if no packet moved or if some were not accounted for.
 namespace wireproof {
 
-/// Times one core that builds and sends the plan's frames.
+// These two take a core for each queue of the port, as a trial does.
+/// Times building and sending the plan's frames.
 double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration);
-
-/// Times one core that receives and counts them. `port` must receive what it sends. Sending is not
-/// timed, and one packet in a thousand is left out.
+/// Times receiving and counting them. `port` must receive what it sends. Sending is not timed, and
+/// one packet in a thousand is left out.
 double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool reads_payloads,
                          Duration duration);
-/// Times ISA-L's CRC-32 alone, over the same buffers.
-double measure_bare_crc(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration);
+
+/// Times the C library's memcmp alone, on blocks of this size in 3 MiB of plain memory.
+double measure_bare_memcmp(Loop& loop, std::size_t size, std::size_t cores, Duration duration);
 
 // These two time a link from end to end, and take a core for each port.
 double measure_stream_across(Rig& rig, const PortConfig& from, const PortConfig& to,
