@@ -14,7 +14,7 @@ struct KeptProtocol {
 }  // namespace
 
 ProtocolDescription describe_protocol(const StreamProtocol& protocol) {
-  const auto& [name, port, header_size, has_icrc, write_header, fixed, fields] = protocol;
+  const auto& [name, port, header_size, has_icrc, write_common, fields, fixed] = protocol;
   return {.name = name,
           .port = port,
           .header_size = header_size,

@@ -21,7 +21,7 @@ ProtocolDescription describe_protocol(const StreamProtocol& protocol);
 const StreamProtocol* lasting_protocol(const ProtocolDescription& description);
 const char* lasting_text(const std::string& text);
 
-WIREPROOF_SEND_FIELDS(VaryingField, first_bit, bits, first, step, count, per_flow)
+WIREPROOF_SEND_FIELDS(VaryingField, first_bit, bits, first, step, count, per_flow, is_psn)
 WIREPROOF_SEND_FIELDS(ProtocolDescription, name, port, header_size, has_icrc, fixed, fields)
 
 template <class Archive>
