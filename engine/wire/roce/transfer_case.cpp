@@ -69,9 +69,9 @@ class RocePair {
 
   RocePair(Attempt& attempt, const TransferScenario& scenario, const Needs& /*needs*/)
       : attempt_(attempt),
-        scenario_(scenario),
         requester_(attempt.rig, scenario.from),
         responder_(attempt.rig, scenario.to),
+        scenario_(scenario.on_link(attempt.rig.port(requester_.port).speed())),
         monitors_(monitors_for_lanes(attempt, put_pair_under_test(attempt, requester_, responder_),
                                      requester_.port, responder_.port)) {
     for (const auto* nic : {&requester_, &responder_}) require_abilities(scenario, *nic);
@@ -94,9 +94,9 @@ class RocePair {
   void judge_pauses(const TransferRun& run, const Limit& limit);
 
   Attempt& attempt_;
-  const TransferScenario& scenario_;
   NicSite requester_;
   NicSite responder_;
+  TransferScenario scenario_;
   std::deque<WireMonitor> monitors_;
   bool has_main_figure_ = false;  ///< Without one, the summary line shows the goodput.
 };

@@ -9,6 +9,8 @@ namespace wireproof {
 namespace {
 
 constexpr std::uint64_t most_bytes = 256 << 20;
+/// The YANG model allows this many on one queue pair.
+constexpr std::uint64_t most_messages = 4096;
 constexpr std::uint64_t most_queue_pairs = 1024;
 constexpr std::uint32_t most_pauses = 1'000'000'000;
 constexpr std::uint64_t atomic_size = 8;
@@ -139,6 +141,19 @@ std::vector<Requirement> TransferScenario::requirements() const {
   return rules;
 }
 
+TransferScenario TransferScenario::on_link(BitRate line_rate) const {
+  if (!sized_for || line_rate <= *sized_for) return *this;
+  auto factor = static_cast<std::uint64_t>(std::ceil(line_rate.bps / sized_for->bps));
+  std::uint64_t bytes = 0;
+  for (const auto& transfer : transfers) {
+    bytes += std::uint64_t{transfer.bytes()} * transfer.queue_pairs;
+    factor = std::min({factor, most_bytes / bytes, most_messages / transfer.messages});
+  }
+  auto scaled = *this;
+  for (auto& transfer : scaled.transfers) transfer.messages *= static_cast<std::uint32_t>(factor);
+  return scaled;
+}
+
 void require_names(const TransferScenario& scenario, const Testbed& testbed) {
   try {
     testbed.device(scenario.from);
@@ -162,6 +177,7 @@ TransferScenario read_transfer_scenario(Node document, const Settings& overrides
   scenario.deadline = root["deadline"].as(parse_duration);
   scenario.attempts = root["attempts"].number();
   scenario.bystanders_alone = root["compare-with"].text == "bystanders-alone";
+  scenario.sized_for = root.maybe("sized-for", parse_bit_rate);
   for (const auto& node : root.items("transfers"))
     scenario.transfers.push_back(read_transfer(node));
   for (const auto& node : root.items("impairments"))

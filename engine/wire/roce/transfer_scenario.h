@@ -40,6 +40,7 @@ struct TransferScenario {
   Duration deadline{};
   unsigned attempts = 1;
   bool bystanders_alone = false;  ///< Only the bystanders take part in the clean run.
+  std::optional<BitRate> sized_for;
 
   /// Each is empty unless the file asks for the figure, which it may do without giving a value.
   std::optional<Limit> loss_to_nak;
@@ -50,6 +51,8 @@ struct TransferScenario {
   std::optional<Limit> pauses;
 
   std::vector<Requirement> requirements() const;
+  /// Returns the scenario with as many more messages as this link is faster than `sized_for`.
+  TransferScenario on_link(BitRate line_rate) const;
 };
 
 /// Throws InputError if the testbed lacks one of the scenario's NICs.
