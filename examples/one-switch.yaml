@@ -45,5 +45,5 @@ devices:
     profile: sonic
     ssh: admin@leaf1
     # "wireproof configuration" prints what each of these means.
-    configured: [srv6-transit, srv6-un, srv6-udt6, bottleneck, classes, ecn, pfc, watchdog]
+    configured: [srv6-transit, srv6-un, srv6-udt6, classes, ecn, pfc, watchdog]
     capabilities: [warm-restart]

@@ -47,4 +47,4 @@ devices:
   - name: leaf1
     profile: sonic          # or linux, eos, nvue, gnmic, or a file of your own
     ssh: admin@leaf1        # through your own ssh and its keys; no password goes in this file
-    # configured: [bottleneck, classes, ecn, pfc, watchdog]   # once you have configured these
+    # configured: [classes, ecn, pfc, watchdog]   # once you have configured these

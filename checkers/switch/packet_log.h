@@ -18,7 +18,8 @@ struct ReceivedFrame {
   Duration slack{};  ///< The frame may have arrived this much earlier than `time`.
   Buffer frame;      ///< This may be only the start of the frame.
   std::size_t size = 0;
-  std::size_t order = 0;  ///< The tester had read this many frames before it.
+  std::size_t order = 0;           ///< The tester had read this many frames before it.
+  std::uint64_t loads_before = 0;  ///< This many frames of loads had reached its port.
   std::uint32_t sequence = 0;
 
   Time earliest() const { return time - slack; }
@@ -30,7 +31,8 @@ struct ReceivedFrame {
 struct PacketLog {
   struct Sent {
     Time time;
-    std::uint32_t ahead = 0;  ///< This many earlier packets were still on their way.
+    std::uint32_t ahead = 0;       ///< This many earlier packets were still on their way.
+    std::uint32_t load_ahead = 0;  ///< So were this many frames of the flow's load.
   };
   std::vector<Sent> sent;
   std::vector<ReceivedFrame> arrived;

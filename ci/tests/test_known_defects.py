@@ -105,7 +105,7 @@ def test_the_tunnel_source_is_the_operators(run):
                                    ("100Gb/s", "400Gb/s", "25Gb/s")])
 def test_a_correct_switch_passes_with_mixed_speeds(run, rates):
     done = run("switch/speeds", testbed="model-speeds", settings=speeds(*rates))
-    # At 400 Gb/s the tester's uncertainty is more than the margin that a pause's length has.
+    # The two slow ports cannot fill the one of 400 Gb/s, so its pause cannot be counted.
     untimed = {"switch/speeds/pause-time": "inconclusive"} if "400Gb/s" in rates else {}
     assert [case["verdict"] for case in done.cases] == [
         untimed.get(case["id"], "pass") for case in done.cases]
@@ -125,10 +125,11 @@ def test_equal_speeds_skip_those_cases(run):
         ("skip", "host1, host2 and host3 all have the same speed")}
 
 
-@pytest.mark.parametrize("rates", [("10Gb/s", "1Gb/s", "250Mb/s"), ("1Gb/s", "10Mb/s", "4Gb/s")])
-def test_no_other_case_blames_a_switch_for_its_mixed_speeds(run, rates):
+@pytest.mark.parametrize("rates, shaper", [(("10Gb/s", "1Gb/s", "250Mb/s"), ""),
+                                           (("1Gb/s", "10Mb/s", "4Gb/s"), "100Mb/s")])
+def test_no_other_case_blames_a_switch_for_its_mixed_speeds(run, rates, shaper):
     done = run("srv6", "switch/ecn", "switch/pfc", "switch/link-pause", testbed="model-speeds",
-               settings=speeds(*rates))
+               settings=[*speeds(*rates), f"bottleneck-rate={shaper}"])
     verdicts = [case["verdict"] for case in done.cases]
     assert set(verdicts) <= {"pass", "inconclusive", "skip"}, done.output
     assert verdicts.count("pass") > 0.8 * len(verdicts)

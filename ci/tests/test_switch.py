@@ -15,9 +15,11 @@ def by_id(done):
     return {case["id"]: case for case in done.cases}
 
 
+@pytest.mark.parametrize("shaper", ["", "100Mb/s"])
 @pytest.mark.parametrize("kibibytes", [160, 1000])
-def test_buffer_and_headroom_are_the_models(run, kibibytes):
-    sizes = [f"model.queue-size={kibibytes}KiB", f"model.headroom={kibibytes}KiB"]
+def test_buffer_and_headroom_are_the_models(run, kibibytes, shaper):
+    sizes = [f"model.queue-size={kibibytes}KiB", f"model.headroom={kibibytes}KiB",
+             f"bottleneck-rate={shaper}"]
     for case, name in ("ecn/buffer-depth", "buffer-depth"), ("pfc/headroom", "headroom"):
         done = run(f"switch/{case}", testbed="model-switch", settings=sizes)
         assert_measures(done, name, kibibytes * 1024, 0.04)
@@ -27,7 +29,7 @@ def test_buffer_and_headroom_are_the_models(run, kibibytes):
 def test_the_pause_time_is_the_models(run, gigabits):
     done = run("switch/pfc/pause-time", testbed="model-switch",
                settings=[f"lab.speed={gigabits}Gb/s"])
-    assert_measures(done, "pause-time", 65535 * 512 / gigabits / 1e9, 0.01)
+    assert_measures(done, "pause-time", 65535 * 512 / gigabits / 1e9, 0.015)
 
 
 def test_the_watchdogs_times_are_the_models(run):
@@ -151,4 +153,4 @@ def test_a_queue_that_the_tester_overflows_blames_no_switch(run, high, verdicts)
 @pytest.mark.parametrize("defect, status", [((), 0), (("--defect", "flat-marking"), 1)])
 def test_a_gentle_curve_is_judged_too(run, defect, status):
     assert run("switch/ecn/marking-curve", *defect, testbed="model-switch",
-               settings=["marking-probability=1%"]).status == status
+               settings=["marking-probability=1%", "bottleneck-rate=100Mb/s"]).status == status

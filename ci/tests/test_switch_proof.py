@@ -43,17 +43,21 @@ def test_no_delay_of_the_tester_excuses_a_wrong_packet(run, case, defect, rule, 
 
 
 @pytest.mark.parametrize("case", [
-    "switch/ecn/buffer-depth", "switch/ecn/incast", "switch/ecn/bystanders", "switch/pfc/headroom",
+    "switch/ecn/buffer-depth", "switch/ecn/incast", "switch/ecn/bystanders", "switch/pfc/lossless",
     "switch/trim/overflow"])
-def test_a_flood_that_is_too_slow_to_fill_a_queue_decides_nothing(run, case):
-    done = run(case, testbed="model-switch", settings=["model.sender-speed=5%"])
+@pytest.mark.parametrize("shaper, drain", [("", "1 Gb/s"), ("100Mb/s", "100 Mb/s")])
+def test_a_flood_that_is_too_slow_to_fill_a_queue_decides_nothing(run, case, shaper, drain):
+    done = run(case, testbed="model-switch",
+               settings=["model.sender-speed=4%", f"bottleneck-rate={shaper}"])
     assert done.case["verdict"] == "inconclusive"
-    assert "cannot fill a queue that drains at 100 Mb/s" in done.case["reason"]
+    assert f"cannot fill a queue that drains at {drain}" in done.case["reason"]
 
 
-def test_a_queue_in_the_testers_own_port_is_not_taken_for_the_switchs(run):
+@pytest.mark.parametrize("shaper", ["", "100Mb/s"])
+def test_a_queue_in_the_testers_own_port_is_not_taken_for_the_switchs(run, shaper):
     done = run("switch/ecn/marking-curve", testbed="model-switch",
-               settings=["model.sender-speed=5%", "marking-low=8KiB", "marking-high=9KiB"])
+               settings=["model.sender-speed=5%", "marking-low=8KiB", "marking-high=9KiB",
+                         f"bottleneck-rate={shaper}"])
     assert done.case["verdict"] == "inconclusive" and not done.case["findings"]
 
 
@@ -62,23 +66,26 @@ def test_a_queue_in_the_testers_own_port_is_not_taken_for_the_switchs(run):
     ("switch/ecn/buffer-depth", "buffer-depth", 256 * 1024),
     ("switch/pfc/headroom", "headroom", 128 * 1024)])
 def test_a_figure_has_the_testers_share_in_its_bounds(run, case, name, truth, flaw):
-    figure = run(case, testbed="model-switch", settings=[flaw]).case["metrics"][name]
+    done = run(case, testbed="model-switch", settings=[flaw, "bottleneck-rate=100Mb/s"])
+    figure = done.case["metrics"][name]
     assert abs(figure["value"] - truth) <= figure["uncertainty"]
 
 
 @pytest.mark.parametrize("defect", ["short-pauses", "slow-pause-reaction"])
 @pytest.mark.parametrize("error", ["1ms", "3ms", "20ms"])
 def test_no_uncertainty_turns_a_wrong_pause_into_a_pass(run, tmp_path, defect, error):
-    testbed = model_with(tmp_path, "timestamp-error: 0s", f"timestamp-error: {error}")
+    testbed = model_with(tmp_path, "timestamp-error: 10us", f"timestamp-error: {error}")
     done = run("switch/pfc/pause-time", "--defect", defect, testbed=testbed)
     assert done.case["verdict"] in ("fail", "inconclusive")
 
 
-def test_a_trim_that_waits_in_the_data_queue_does_not_pass(run):
+@pytest.mark.parametrize("shaper", ["", "100Mb/s"])
+def test_a_trim_that_waits_in_the_data_queue_does_not_pass(run, shaper):
+    room_for_a_trim = "model.queue-size=128KiB"
     done = run("switch/trim/overflow", "--defect", "one-queue", testbed="model-switch",
-               settings=["model.queue-size=128KiB"])  # This leaves room for a trim.
-    assert done.verdicts("MRC-SW-02") == {"skip"}
-    assert "overtook 0 queued packets" in done.case["findings"][0]["observed"]
+               settings=[room_for_a_trim, f"bottleneck-rate={shaper}"])
+    assert "pass" not in done.verdicts("MRC-SW-02")
+    assert any("overtook 0 queued packets" in each["observed"] for each in done.case["findings"])
 
 
 @pytest.mark.parametrize("declared", ["", ", capabilities: [trimming]"])

@@ -11,164 +11,214 @@
 namespace wireproof {
 namespace {
 
-using Samples = std::vector<const ReceivedFrame*>;
-
+/// A shaped port gets this many times its rate in probes, and any other this many in a load.
 constexpr double flood_factor = 10;
+constexpr double load_factor = 1.5;
+/// A load leaves the rest of its port to the probes that go with it.
+constexpr double highest_load_share = 0.85;
+constexpr double least_overload = 1.1;
+constexpr std::size_t largest_roce_payload = 4096;
+/// A load has larger frames if smaller ones would come more often than this in a second.
+constexpr double most_load_packets = 4e6;
+/// One probe goes for this many frames of its own port's load, and none sooner than this.
+constexpr double frames_per_probe = 8;
+constexpr Duration shortest_probe_interval = 1us;
+constexpr double light_share = 0.1;
+constexpr double most_light_packets = 200'000;
 /// A flood's rate is known well enough after this many packets to give up on a slow one.
 constexpr std::size_t packets_to_know_rate = 4096;
-constexpr std::size_t most_rounds = 6;
-/// A switch that averages its queue's depth has caught up after this many packets more.
-constexpr std::uint32_t averaging_packets = 32;
-/// A queue that drains this much more slowly than the shaper is not at the shaper.
-constexpr double slowest_drain = 1.25;
-/// This is what a frame adds to its IP packet: the Ethernet header and the FCS.
-constexpr std::size_t frame_overhead = 18;
-
-struct QueueOverflowed : Inconclusive {
-  using Inconclusive::Inconclusive;
-};
+/// A load's is known after this long, if it has sent a few bursts.
+constexpr Duration time_to_know_rate = 50ms;
+constexpr std::uint64_t load_frames_to_know_rate = 8 * burst_size;
+constexpr std::uint64_t pauses_to_draw = 4;
 
 std::string rate_text(BitRate rate) { return format_quantity(rate.bps, "b/s"); }
 
-/// Returns the packets around which the flow's window stayed full, to within `dip` packets, for a
-/// window's worth before and after. So it does not matter whether the switch averages, nor whether
-/// it marks on entry or on exit.
-Samples steady_samples(const ProbeFlow& flow, std::uint32_t dip) {
-  const auto window = flow.plan.window;
-  std::vector<std::uint32_t> full_since(flow.sent.size());
-  for (std::uint32_t i = 0, since = 0; i < flow.sent.size(); ++i) {
-    if (flow.sent[i].ahead + 1 + dip < window) since = i + 1;
-    full_since[i] = since;
-  }
-  Samples samples;
-  for (const auto& packet : flow.arrived) {
-    const auto later = packet.sequence + window;
-    if (later >= full_since.size()) continue;
-    if (full_since[later] + window + averaging_packets <= packet.sequence)
-      samples.push_back(&packet);
-  }
-  return samples;
+std::vector<std::string> hosts_besides(const std::string& role) {
+  std::vector<std::string> others{"host1", "host2", "host3"};
+  std::erase(others, role);
+  return others;
 }
 
-/// A queue that has dropped a packet which it could have marked held less than the window.
-bool has_overflowed(const ProbeFlow& flow) {
-  const auto delivered = flow.delivered();
-  for (std::uint32_t i = 0; i < delivered.size(); ++i) {
-    if (delivered[i]) continue;
-    if (decode_ip_packet(flow.packet(i)).value().header.ecn != Ecn::not_ect) return true;
-  }
-  return false;
+double speed_besides(const SwitchFixture& test, const std::string& role) {
+  double sum = 0;
+  for (const auto& other : hosts_besides(role)) sum += test.speed(other).bps;
+  return sum;
 }
 
-/// Packets that leave more slowly than the shaper lets them have waited elsewhere, such as in a
-/// slow tester port.
-bool drains_at_shaper(const ProbeFlow& flow, const Samples& samples, BitRate shaper) {
-  const auto frame_time = wire_bits(flow.frame_size) / shaper.bps;
-  std::size_t slow_gaps = 0;
-  for (std::size_t i = 1; i < samples.size(); ++i) {
-    const auto gap = to_seconds(samples[i]->earliest() - samples[i - 1]->time);
-    if (gap > slowest_drain * frame_time) ++slow_gaps;
-  }
-  return slow_gaps <= samples.size() / 2;
+/// RoCE pads a payload to whole words, so this returns the largest of those that fits.
+std::size_t fitting_payload(std::size_t room) {
+  return std::min(room, largest_roce_payload) / sizeof(std::uint32_t) * sizeof(std::uint32_t);
+}
+
+[[noreturn]] void throw_too_slow(const SwitchFixture& test, const std::string& sender,
+                                 BitRate rate) {
+  throw Inconclusive(fmt::format("{} sent only {}, which cannot fill a queue that drains at {}",
+                                 sender, rate_text(rate), rate_text(test.drain_rate("host3"))));
 }
 
 }  // namespace
 
+std::size_t largest_load_payload(const SwitchFixture& test) {
+  const StreamFormat empty{.ip = layout::usual_version(test.testbed), .payload_size = 0};
+  return fitting_payload(test.mtu() - empty.ip_size());
+}
+
+std::size_t payload_for(const SwitchFixture& test, BitRate rate, std::size_t wanted) {
+  const auto needed = static_cast<std::size_t>(rate.bps / 8 / most_load_packets);
+  return fitting_payload(std::min(std::max(wanted, needed), largest_load_payload(test)));
+}
+
+bool can_overload(const SwitchFixture& test, const std::string& to) {
+  return highest_load_share * speed_besides(test, to) >= least_overload * test.drain_rate(to).bps;
+}
+
+LoadPlan load_on(const SwitchFixture& test, const std::string& to, std::uint8_t dscp,
+                 double factor) {
+  if (!can_overload(test, to)) {
+    throw Inconclusive(
+        fmt::format("the other two ports are too slow to congest {} at {}; set a lower "
+                    "bottleneck-rate to shape it",
+                    to, rate_text(test.drain_rate(to))));
+  }
+  const BitRate rate{factor * test.drain_rate(to).bps};
+  const auto share = std::min(rate.bps / speed_besides(test, to), highest_load_share);
+  LoadPlan plan{
+      .to = to, .dscp = dscp, .payload_size = payload_for(test, rate, TestPacket().payload_size)};
+  for (const auto& from : hosts_besides(to))
+    plan.sources.push_back({from, {share * test.speed(from).bps}});
+  return plan;
+}
+
+LoadPlan obedient_load(const SwitchFixture& test, std::uint8_t dscp, double factor) {
+  auto plan = load_on(test, "host3", dscp, factor);
+  plan.obeys = test.settings.dscp.priority;
+  plan.pause_delay = test.settings.pause_delay;
+  return plan;
+}
+
+FlowPlan flow_beside_load(const SwitchFixture& test, FlowPlan plan) {
+  const auto slowest = std::min(test.drain_rate("host3"), test.speed(plan.from));
+  const auto packets = light_share * slowest.bps / wire_bits(plan.packet.encode({}).size());
+  plan.packets_per_second = std::min(packets, most_light_packets);
+  return plan;
+}
+
 bool is_too_slow(const SwitchFixture& test, const ProbeFlow& flow) {
-  return flow.sent.size() >= packets_to_know_rate &&
-         flow.sent_rate().bps <= test.settings.bottleneck.bps;
+  return flow.sent.size() >= packets_to_know_rate && flow.sent_rate() <= test.drain_rate("host3");
 }
 
 void require_overload(const SwitchFixture& test, const ProbeFlow& flow) {
-  if (flow.sent_rate().bps > test.settings.bottleneck.bps) return;
-  throw Inconclusive(fmt::format(
-      "the tester port {} sent only {}, which cannot fill a queue that drains at {}",
-      flow.from->name, rate_text(flow.sent_rate()), rate_text(test.settings.bottleneck)));
+  if (flow.load != nullptr) {
+    require_overload(test, *flow.load);
+  } else if (flow.sent_rate() <= test.drain_rate("host3")) {
+    throw_too_slow(test, "the tester port " + flow.from->name, flow.sent_rate());
+  }
+}
+
+void require_overload(const SwitchFixture& test, const Load& load) {
+  if (load.sent_rate() <= test.drain_rate("host3"))
+    throw_too_slow(test, "the tester's ports", load.sent_rate());
+}
+
+void require_share(const SwitchFixture& test, const LoadStream& stream, double share) {
+  if (stream.sent_rate().bps < share * test.drain_rate("host3").bps)
+    throw_too_slow(test, "the tester port " + stream.from().name, stream.sent_rate());
+}
+
+bool await_within_burst(SwitchFixture& test, const Load& load, BitRate drain_rate,
+                        const std::function<bool()>& enough) {
+  const auto rate_known = test.loop.now() + time_to_know_rate;
+  const auto most_frames = test.settings.max_burst / static_cast<double>(load.frame_size());
+  const auto is_spent = [&](const LoadStream& stream) {
+    return static_cast<double>(stream.counts().sent) >= most_frames;
+  };
+  const auto is_slow = [&] {
+    return test.loop.now() >= rate_known && load.sent() >= load_frames_to_know_rate &&
+           load.total(&LoadCounts::pauses) == 0 && load.sent_rate() <= drain_rate;
+  };
+  bool had_enough = false;
+  test.await(load, [&] {
+    had_enough = enough();
+    return had_enough || std::ranges::any_of(load.streams, is_spent) || is_slow();
+  });
+  return had_enough;
+}
+
+void draw_pauses(SwitchFixture& test, Load& load) {
+  const auto pauses = [&] { return load.total(&LoadCounts::pauses); };
+  const auto enough = pauses_to_draw * load.streams.size();
+  await_within_burst(test, load, test.drain_rate("host3"),
+                     [&] { return pauses() >= enough || load.shows_loss(); });
+  load.stop();
+  if (pauses() >= pauses_to_draw || load.shows_loss()) return;
+  if (pauses() == 0) require_overload(test, load);
+  throw Inconclusive("the load drew too few pauses, at " + rate_text(load.sent_rate()));
+}
+
+FlowPlan overloading(const SwitchFixture& test, FlowPlan plan, std::size_t most_payload) {
+  if (test.is_shaped()) {
+    plan.rate = test.settings.times_bottleneck(flood_factor);
+    return plan;
+  }
+  auto load = load_on(test, "host3", plan.packet.ip.dscp, load_factor);
+  load.obeys = plan.obeys;
+  const auto overhead = plan.packet.encode({}).size() - plan.packet.payload_size;
+  load.payload_size =
+      fitting_payload(std::min({load.payload_size, most_payload, test.mtu() - overhead}));
+  const auto own = std::ranges::find(load.sources, plan.from, &LoadPlan::Source::from);
+  const auto frame_time = wire_bits(load.payload_size + overhead) / own->rate.bps;
+  plan.packets_per_second =
+      1 / std::max(frames_per_probe * frame_time, to_seconds(shortest_probe_interval));
+  plan.packets_per_turn = 1;
+  plan.load = load;
+  return plan;
 }
 
 ProbeFlow& flood(SwitchFixture& test, FlowPlan plan,
                  const std::function<bool(const ProbeFlow&)>& enough) {
   const auto& settings = test.settings;
+  if (!plan.load) plan = overloading(test, plan);
+  if (plan.load) {
+    // A probe that is smaller than the load's frames, or in step with them, may always find room.
+    plan.packet.payload_size = plan.load->payload_size;
+    plan.uneven = true;
+  }
   const auto packets = settings.max_burst / static_cast<double>(plan.packet.payload_size);
   plan.count = static_cast<std::uint32_t>(std::min<double>(packets, most_flow_packets));
-  plan.rate = settings.times_bottleneck(flood_factor);
   auto& flow = test.ports.start(plan);
 
   // A flow that obeys a pause is slow because the queue is full.
   const auto stops = [&] { return test.ports.stops(*flow.from, settings.dscp.priority); };
   const auto was_paused = [&, before = stops()] { return plan.obeys && stops() > before; };
   bool had_enough = false;
-  test.await(flow, [&] {
+  const auto has_enough = [&] {
     had_enough = enough(flow);
-    return had_enough || flow.done() || (!was_paused() && is_too_slow(test, flow));
-  });
+    return had_enough;
+  };
+  if (flow.load != nullptr) {
+    await_within_burst(test, *flow.load, test.drain_rate("host3"), has_enough);
+  } else {
+    test.await(flow, [&] {
+      return has_enough() || flow.done() || (!was_paused() && is_too_slow(test, flow));
+    });
+  }
   flow.stop();
   if (!had_enough && !was_paused()) require_overload(test, flow);
   return flow;
 }
 
-HeldQueue hold_queue(SwitchFixture& test, FlowPlan plan, double bytes, std::size_t samples,
-                     double least) {
-  const auto shaper = test.settings.bottleneck;
-  const auto size = static_cast<double>(plan.packet.encode({}).size() + frame_overhead);
-  // One packet is being sent by the switch, and one is about to be sent by the tester.
-  const auto window = static_cast<std::uint32_t>(bytes / size) + 2;
-  plan.window = window;
-  plan.obeys = test.settings.dscp.priority;
-  plan.rate = test.settings.times_bottleneck(flood_factor);
-  auto& flow = test.ports.start(plan);
-  const auto packets_on_path = [&] {
-    return to_seconds(flow.least_latency()) * shaper.bps / wire_bits(flow.frame_size);
-  };
-
-  // A tester that stalls lets the queue dip. Each round allows four times the dip, and knows less.
-  const auto packets_per_round =
-      samples + 3 * std::size_t{window} + 2 * std::size_t{averaging_packets};
-  std::uint32_t dip = 0;
-  for (std::size_t round = 0; round < most_rounds; ++round) {
-    if (steady_samples(flow, dip).size() >= samples) break;
-    const auto is_over = [&] { return flow.sent.size() >= (round + 1) * packets_per_round; };
-    if (!test.await(flow, is_over)) break;
-    const auto spare = std::max(window - 2 - packets_on_path() - least / size, 0.0);
-    const auto most_dip = least > 0 ? static_cast<std::uint32_t>(spare) : window;
-    dip = std::min(std::max(window / 16, 1U) << (2 * round), most_dip);
+MarkCount count_marks(const SwitchFixture& test) {
+  MarkCount count;
+  for (const auto& flow : test.ports.flows()) {
+    count.marked += std::ranges::count_if(flow.arrived, is_marked);
+    count.lost += flow.lost();
   }
-  test.finish(flow);
-  if (has_overflowed(flow)) {
-    throw QueueOverflowed(
-        fmt::format("{} packets were lost with at most {} queued towards host3; the queue must "
-                    "hold more than marking-high",
-                    flow.lost(), format_quantity(bytes, "B")));
+  for (const auto& load : test.ports.loads()) {
+    count.marked += load.total(&LoadCounts::marked);
+    count.lost += load.lost();
   }
-
-  auto steady = steady_samples(flow, dip);
-  const auto on_path = packets_on_path();
-  const auto in_bytes = [&](double count) { return std::max(count, 0.0) * size; };
-  const Estimate depth{.value = in_bytes(window - 1 - on_path),
-                       .low = in_bytes(window - 2.0 - dip - on_path),
-                       .high = in_bytes(window)};
-  if (steady.size() < samples / 2 || on_path > window / 2.0 || depth.low < least ||
-      !drains_at_shaper(flow, steady, shaper)) {
-    throw Inconclusive(
-        fmt::format("the tester sent {}, and could not keep {} queued towards host3; is that port "
-                    "shaped to {}?",
-                    rate_text(flow.sent_rate()), format_quantity(bytes, "B"), rate_text(shaper)));
-  }
-  return {.flow = flow, .depth = depth, .samples = std::move(steady)};
-}
-
-HeldQueue hold_above_threshold(SwitchFixture& test, const FlowPlan& plan, std::size_t samples,
-                               double factor) {
-  const auto high = test.settings.marking.high;
-  const auto least = factor * 1.05 * high;
-  // The first depth leaves room for the tester's stalls. The second suits a shallow queue.
-  const auto roomy_depth = factor * (1.5 * high + 8192);
-  const auto tight_depth = factor * (1.12 * high + 4096);
-  try {
-    return hold_queue(test, plan, roomy_depth, samples, least);
-  } catch (const QueueOverflowed&) {
-    return hold_queue(test, plan, tight_depth, samples, least);
-  }
+  return count;
 }
 
 bool is_marked(const ReceivedFrame& packet) { return packet.ip().header.ecn == Ecn::ce; }
@@ -189,7 +239,7 @@ FirstPause provoke_pause(SwitchFixture& test, const std::string& from, const Pau
   const auto start = test.loop.now();
   const auto stops_before = test.ports.stops(port, priority);
   auto& flow = flood(test, lossless_flow(test, from, "host3"), [&](const ProbeFlow& so_far) {
-    return test.ports.stops(port, priority) > stops_before || so_far.shows_loss();
+    return test.ports.stops(port, priority) > stops_before || so_far.shows_any_loss();
   });
   test.drain(flow);
   const auto pauses = test.ports.pauses(port, start);
@@ -210,7 +260,8 @@ FirstPause provoke_pause(SwitchFixture& test, const std::string& from, const Pau
         *counted));
   }
   const auto& rule = kind.link_wide ? switch_ports::sends_link_pause : switching::lossless;
-  if (flow.lost() != 0) test.expect_no_loss(rule, flow, "the lossless class, which was not paused");
+  if (flow.lost_in_all() != 0)
+    test.expect_no_loss(rule, flow, "the lossless class, which was not paused");
   throw Inconclusive(absence);
 }
 

@@ -2,34 +2,60 @@
 
 #include "engine/probes/switch_fixture.h"
 
-// These congest the shaped port towards host3. Each throws Inconclusive if the tester really sent
-// too slowly for that.
+// These congest the port towards host3: with a load from host1 and host2, or with probes alone if
+// that port is shaped. Each throws Inconclusive if the tester really sent too slowly for that.
 
 namespace wireproof {
 
+/// Returns the largest payload of a load that fits the MTU of the case's ports.
+std::size_t largest_load_payload(const SwitchFixture& test);
+/// Returns `wanted`, or a larger payload if one thread could not send that one at this rate.
+std::size_t payload_for(const SwitchFixture& test, BitRate rate, std::size_t wanted);
+
+/// Returns whether the other two of host1, host2 and host3 can send more than the port `to` takes.
+bool can_overload(const SwitchFixture& test, const std::string& to);
+/// Returns the plan for a load from those two, at `factor` times the rate at which that port
+/// drains. Throws Inconclusive if they cannot overload it.
+LoadPlan load_on(const SwitchFixture& test, const std::string& to, std::uint8_t dscp,
+                 double factor);
+/// Returns such a plan for host3, which obeys the pauses of the lossless priority as late as
+/// `pause-delay` says.
+LoadPlan obedient_load(const SwitchFixture& test, std::uint8_t dscp, double factor);
+/// Returns the plan for a flow to host3 that congests nothing by itself, and that one thread can
+/// send beside a load.
+FlowPlan flow_beside_load(const SwitchFixture& test, FlowPlan plan);
+
 /// Returns whether enough of a flow has been sent to know that it is slower than the bottleneck.
 bool is_too_slow(const SwitchFixture& test, const ProbeFlow& flow);
-/// Throws Inconclusive unless the tester sent this flow faster than the bottleneck drains.
+/// These throw Inconclusive unless the tester sent faster than the port towards host3 drains.
 void require_overload(const SwitchFixture& test, const ProbeFlow& flow);
+void require_overload(const SwitchFixture& test, const Load& load);
+/// Throws Inconclusive unless this one source offered that share of what the port drains.
+void require_share(const SwitchFixture& test, const LoadStream& stream, double share);
 
-/// Sends at ten times the bottleneck's rate until `enough` holds, or `max-burst` has been sent.
-/// Returns the flow, which is stopped and not yet drained.
+/// Waits until `enough` holds, and returns whether it does. It gives up after `max-burst`, or when
+/// a load that no pause has held proves slower than `drain_rate`.
+bool await_within_burst(SwitchFixture& test, const Load& load, BitRate drain_rate,
+                        const std::function<bool()>& enough);
+/// Lets a load that obeys pauses run until it has drawn several or shows a loss, and stops it.
+/// Throws Inconclusive if it did neither.
+void draw_pauses(SwitchFixture& test, Load& load);
+
+/// Returns the plan for a flow that overloads the port: by its own rate if that is shaped, and
+/// otherwise by a load of its class, among whose frames it is sent.
+FlowPlan overloading(const SwitchFixture& test, FlowPlan plan, std::size_t most_payload = SIZE_MAX);
+/// Overloads the port until `enough` holds, or `max-burst` has been sent. Returns the flow, which
+/// is stopped and not yet drained. A plan from `overloading` is taken as it is.
 ProbeFlow& flood(SwitchFixture& test, FlowPlan plan,
                  const std::function<bool(const ProbeFlow&)>& enough);
 
-/// A flow that kept a queue at one depth, by sending a packet for each that arrived.
-struct HeldQueue {
-  ProbeFlow& flow;
-  Estimate depth;                             ///< It is in bytes.
-  std::vector<const ReceivedFrame*> samples;  ///< These packets met that depth and no other.
-};
-/// Holds about `bytes` in the queue, and never fewer than `least`, to take this many samples.
-HeldQueue hold_queue(SwitchFixture& test, FlowPlan plan, double bytes, std::size_t samples,
-                     double least = 0);
-/// Holds the queue at a depth where every packet must be marked, times `factor`.
-HeldQueue hold_above_threshold(SwitchFixture& test, const FlowPlan& plan, std::size_t samples,
-                               double factor = 1);
 bool is_marked(const ReceivedFrame& packet);
+/// What has become of all that the case has sent so far.
+struct MarkCount {
+  std::uint64_t marked = 0;
+  std::uint64_t lost = 0;
+};
+MarkCount count_marks(const SwitchFixture& test);
 
 /// Returns the plan for a flow of the lossless class that obeys its pauses.
 FlowPlan lossless_flow(const SwitchFixture& test, const std::string& from, const std::string& to);
@@ -53,8 +79,8 @@ struct FirstPause {
   ProbeFlow& flow;
   ReceivedFrame frame;
 };
-/// Floods the bottleneck until the switch pauses the port `from`, which proves that the port shows
-/// pause frames to software. Throws Inconclusive if none is seen.
+/// Floods the port towards host3 until the switch pauses the port `from`, which proves that the
+/// port shows pause frames to software. Throws Inconclusive if none is seen.
 FirstPause provoke_pause(SwitchFixture& test, const std::string& from = "host1",
                          const PauseKind& kind = priority_pauses);
 

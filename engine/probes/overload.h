@@ -2,7 +2,7 @@
 
 #include "engine/probes/switch_fixture.h"
 
-// These keep a queue of the shaped port towards host3 overflowing, while a case sends beside it.
+// These keep a queue of the shaped port towards host3 overflowing with probes, for the QoS cases.
 
 namespace wireproof {
 

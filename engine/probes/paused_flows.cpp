@@ -18,6 +18,10 @@ constexpr std::size_t leading_packets = 16;
 /// at most `highest_probe_load`. It matters where that port is much slower than the paused one.
 constexpr double probe_bits = 1200;
 constexpr double highest_probe_load = 0.5;
+/// A pause that is to replace the longest one follows it after this part of its time.
+constexpr int spacings_per_pause = 8;
+/// `quanta_to_react` is for ports up to this speed. A faster one is allowed the same time.
+constexpr BitRate fastest_rated_port{400e9};
 
 }  // namespace
 
@@ -73,8 +77,33 @@ Silence PausedFlows::gap(std::uint8_t dscp) const {
       fmt::format("DSCP {} did not reach {} both before and after the pause", dscp, to_));
 }
 
+CountedPause PausedFlows::to_count(std::uint8_t dscp) const {
+  CountedPause pause{.port = to_, .dscp = dscp};
+  for (const auto& sent : pauses_) pause.frames.push_back(sent.bytes);
+  return pause;
+}
+
+std::optional<Estimate> PausedFlows::count_gap(const CountedPause& pause, double most,
+                                               double resolution) const {
+  auto counted = count_stop_time(test_, pause, resolution);
+  if (!counted || counted->low <= most) return counted;
+  // A link that is not full even without a pause would look like one that stops for too long.
+  const auto unpaused = count_stop_time(test_, {.port = to_, .dscp = pause.dscp}, resolution);
+  if (!unpaused) return std::nullopt;
+  counted->low = std::max(counted->low - unpaused->high, 0.0);
+  return counted;
+}
+
+/// Returns the gap in a class, finely enough to tell whether it stopped at all.
+Estimate PausedFlows::gap_against_telling(std::uint8_t dscp) const {
+  const auto timed = gap(dscp).length;
+  const auto telling = shortest_telling_gap();
+  if (timed.at_most(telling) != Verdict::inconclusive) return timed;
+  return count_gap(to_count(dscp), telling, telling / 2).value_or(timed);
+}
+
 bool PausedFlows::has_stopped(std::uint8_t dscp) const {
-  const auto length = gap(dscp).length;
+  const auto length = gap_against_telling(dscp);
   if (length.low > shortest_telling_gap()) return true;
   if (length.high <= shortest_telling_gap()) return false;
   throw Inconclusive(fmt::format("the tester cannot time a pause of {}: it saw a gap of {}",
@@ -82,8 +111,9 @@ bool PausedFlows::has_stopped(std::uint8_t dscp) const {
                                  estimate_text(length, "s")));
 }
 
+/// Returns the seconds that a switch may take to obey a pause.
 double PausedFlows::reaction_time() const {
-  return to_seconds(pause_time(quanta_to_react, test_.speed(to_)));
+  return to_seconds(pause_time(quanta_to_react, std::min(test_.speed(to_), fastest_rated_port)));
 }
 
 /// Only a gap that rivals a pause can be told from the path's own jitter. Returns it in seconds.
@@ -91,20 +121,63 @@ double PausedFlows::shortest_telling_gap() const {
   return to_seconds(longest_pause_time(test_, to_)) / 4;
 }
 
-void PausedFlows::expect_gap(const Requirement& rule, std::uint8_t dscp, const std::string& what,
-                             Duration length) const {
+Estimate PausedFlows::expect_gap(const Requirement& rule, std::uint8_t dscp,
+                                 const std::string& what, Duration length) const {
   const auto found = gap(dscp);
-  const auto wanted = to_seconds(length);
   const auto margin = reaction_time();
-  test_.findings.hold_to_window(rule, what, timed_figure(found.length, "s"), wanted - margin,
-                                wanted + margin, evidence(found));
+  const auto judge = [&](const std::string& name, const Estimate& seen, double wanted) {
+    test_.findings.hold_to_window(rule, name, timed_figure(seen, "s"), wanted - margin,
+                                  wanted + margin, evidence(found));
+    return seen;
+  };
+  const auto wanted = to_seconds(pauses_.back().time - pauses_.front().time + length);
+  const auto verdict = found.length.within(wanted - margin, wanted + margin, timer_tolerance);
+  if (verdict != Verdict::inconclusive) return judge(what, found.length, wanted);
+  const auto counted = count_gap(to_count(dscp), to_seconds(length) + margin, margin / 2);
+  if (!counted) return judge(what, found.length, wanted);
+  if (pauses_.size() > 1) expect_running_pause_replaced(rule, dscp, what, length);
+  return judge(what + ", by counting", *counted, to_seconds(length));
+}
+
+/// Pauses that come back to back give an exact count, but the second may come before the first has
+/// started the timer. So they are also sent apart, by a time that the port's own delay may change.
+void PausedFlows::expect_running_pause_replaced(const Requirement& rule, std::uint8_t dscp,
+                                                const std::string& what, Duration length) const {
+  const auto longest = longest_pause_time(test_, to_);
+  auto pause = to_count(dscp);
+  pause.spacing = longest / spacings_per_pause;
+  const auto wanted = to_seconds(length);
+  const auto error = to_seconds(test_.port(to_).timestamp_error);
+  const auto margin = reaction_time() + error;
+  const bool would_show = wanted + margin < to_seconds(longest - pause.spacing) - error;
+  const auto counted = would_show ? count_gap(pause, wanted + margin, margin / 2) : std::nullopt;
+  if (!counted) {
+    test_.findings.not_provoked(rule, "the tester cannot place a pause within a running one");
+    return;
+  }
+  test_.findings.hold_to_window(rule, what + ", counted from a second that comes later",
+                                timed_figure(*counted, "s"), wanted - margin, wanted + margin,
+                                pauses_);
 }
 
 void PausedFlows::expect_no_gap(const Requirement& rule, std::uint8_t dscp,
                                 const std::string& what) const {
+  test_.findings.hold_to_window(rule, what, timed_figure(gap_against_telling(dscp), "s"), 0,
+                                shortest_telling_gap(), evidence(gap(dscp)));
+}
+
+Estimate PausedFlows::expect_prompt_stop(const Requirement& rule, std::uint8_t dscp,
+                                         const std::string& what, Duration length) const {
   const auto found = gap(dscp);
-  test_.findings.hold_to_window(rule, what, timed_figure(found.length, "s"), 0,
-                                shortest_telling_gap(), evidence(found));
+  const auto most = reaction_time();
+  // On a fast port the longest gap may be the tester's own, so a late one is counted too.
+  const bool is_prompt = found.start.at_most(most) == Verdict::pass;
+  const auto counted =
+      is_prompt ? std::nullopt : count_time_to_stop(test_, to_count(dscp), length, most);
+  const auto name = counted ? what + ", less the time to forward, by counting" : what;
+  test_.findings.hold_to_window(rule, name, timed_figure(counted.value_or(found.start), "s"), 0,
+                                most, evidence(found));
+  return found.start;
 }
 
 Frames PausedFlows::evidence(const Silence& found) const {

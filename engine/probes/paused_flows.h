@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/probes/congestion.h"
+#include "engine/probes/pause_counts.h"
 
 namespace wireproof {
 
@@ -10,7 +11,8 @@ Duration longest_pause_time(const SwitchFixture& test, const std::string& role);
 Mac mac_of(const SwitchFixture& test, const std::string& role);
 
 /// Small, close packets in some classes, to a port that then pauses the switch. Their gaps show how
-/// that port's queues are paused.
+/// that port's queues are paused. Where a gap is too short for the tester to time, the same pauses
+/// are sent again and counted, for which the case needs host1, host2 and host3.
 class PausedFlows {
  public:
   /// Starts the flows, and waits until each is arriving.
@@ -27,22 +29,32 @@ class PausedFlows {
   void finish();
 
   const ProbeFlow& flow(std::uint8_t dscp) const { return *flows_.at(dscp); }
-  /// Returns the longest gap in a class after the first pause. Throws Inconclusive.
-  Silence gap(std::uint8_t dscp) const;
   /// Returns whether a class stopped after a pause of the longest time. Throws Inconclusive if the
   /// tester cannot tell.
   bool has_stopped(std::uint8_t dscp) const;
-  /// Returns the seconds that a switch may take to obey a pause.
-  double reaction_time() const;
 
-  /// These judge the gap in a class. `what` names it in the finding.
-  void expect_gap(const Requirement& rule, std::uint8_t dscp, const std::string& what,
-                  Duration length) const;
+  /// Judges whether a class stood still until `length` after the last pause, and returns the
+  /// seconds that it did. `what` names the gap in the finding.
+  Estimate expect_gap(const Requirement& rule, std::uint8_t dscp, const std::string& what,
+                      Duration length) const;
   void expect_no_gap(const Requirement& rule, std::uint8_t dscp, const std::string& what) const;
-  Frames evidence(const Silence& found) const;
+  /// Judges whether a class stopped in time for a pause of this length. Returns the seconds that it
+  /// took by the tester's clock.
+  Estimate expect_prompt_stop(const Requirement& rule, std::uint8_t dscp, const std::string& what,
+                              Duration length) const;
 
  private:
+  /// Returns the longest gap in a class after the first pause. Throws Inconclusive.
+  Silence gap(std::uint8_t dscp) const;
+  CountedPause to_count(std::uint8_t dscp) const;
+  std::optional<Estimate> count_gap(const CountedPause& pause, double most,
+                                    double resolution) const;
+  void expect_running_pause_replaced(const Requirement& rule, std::uint8_t dscp,
+                                     const std::string& what, Duration length) const;
+  Estimate gap_against_telling(std::uint8_t dscp) const;
+  double reaction_time() const;
   double shortest_telling_gap() const;
+  Frames evidence(const Silence& found) const;
 
   SwitchFixture& test_;
   std::string from_;

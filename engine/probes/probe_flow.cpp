@@ -14,9 +14,13 @@ Buffer ProbeFlow::frame(std::uint32_t sequence) const {
   const auto bytes = packet(sequence);
   const auto header = decode_ip_packet(bytes).value().header;
   auto tagged = link;
-  // The VLAN priority is the class selector, which is the top three bits of the DSCP.
-  if (tagged.vlan) tagged.vlan->priority = header.dscp / 8;
+  if (tagged.vlan) tagged.vlan->priority = class_selector(header.dscp);
   return encode_ethernet(tagged, ether_type(header.version()), bytes);
+}
+
+void ProbeFlow::stop() {
+  plan.count = static_cast<std::uint32_t>(sent.size());
+  if (load != nullptr) load->stop();
 }
 
 BitRate ProbeFlow::sent_rate() const {

@@ -2,6 +2,7 @@
 
 #include "checkers/switch/packet_log.h"
 #include "engine/core/findings.h"
+#include "engine/probes/load.h"
 #include "generators/test_packet.h"
 
 namespace wireproof {
@@ -11,6 +12,9 @@ inline constexpr std::uint32_t most_flow_packets = 2'000'000;
 inline constexpr std::size_t small_payload = 64;
 /// A flood keeps this much of each frame that arrives, which is enough for the headers.
 inline constexpr std::size_t header_bytes = 160;
+
+/// Returns the top three bits of a DSCP, which the tester also sends as the VLAN priority.
+constexpr std::uint8_t class_selector(std::uint8_t dscp) { return dscp / 8; }
 
 /// What a flow of probes sends, and how fast.
 struct FlowPlan {
@@ -27,6 +31,9 @@ struct FlowPlan {
   std::size_t kept_bytes = SIZE_MAX;  ///< This much is kept of each frame that arrives.
   /// This is also the most by which it makes up for a stall, so that it sends no long burst.
   int packets_per_turn = 8;
+  std::optional<LoadPlan> load;  ///< It starts and stops with the flow, and fills its queue.
+  /// With this DSCP, a small witness goes just before and just after each packet.
+  std::optional<std::uint8_t> witness_dscp;
 };
 
 /// A flow of numbered packets from one tester port, with the record of what became of each.
@@ -43,12 +50,17 @@ struct ProbeFlow : PacketLog {
   /// This is the most packets that were sent after a pause had arrived and before it was read.
   std::size_t sent_into_pause = 0;
   std::size_t sent_into_all_pauses = 0;  ///< This is their sum over all the pauses.
+  Load* load = nullptr;
+  ProbeFlow* witnesses = nullptr;
 
   /// Returns the IP packet with this sequence number.
   Buffer packet(std::uint32_t sequence) const;
   Buffer frame(std::uint32_t sequence) const;
   bool done() const { return sent.size() >= plan.count; }
-  void stop() { plan.count = static_cast<std::uint32_t>(sent.size()); }
+  void stop();
+  /// These take in the flow's load.
+  bool shows_any_loss() const { return shows_loss() || (load != nullptr && load->shows_loss()); }
+  std::uint64_t lost_in_all() const { return lost() + (load != nullptr ? load->lost() : 0); }
   /// Returns the rate at which the port really took the flow, from its first packet to its last.
   BitRate sent_rate() const;
 };

@@ -18,6 +18,8 @@ constexpr std::size_t most_strays = 256;
 constexpr std::size_t most_pause_frames = 1'000'000;
 constexpr double highest_load = 0.9;
 constexpr Duration retry_delay = 10us;
+/// A probe takes long to encode, so a flow whose load has fallen behind waits this much longer.
+constexpr Duration yield_to_load = 10us;
 constexpr Duration pause_send_timeout = 1s;
 /// A storm renews its pause when this many of the quanta have passed.
 constexpr std::uint32_t quanta_between_renewals = longest_pause / 4;
@@ -28,6 +30,12 @@ std::size_t sent_after(const ProbeFlow& flow, Time time) {
   return flow.sent.end() - std::ranges::upper_bound(flow.sent, time, {}, &PacketLog::Sent::time);
 }
 
+/// Reads the ECN field of an IPv4 (RFC 3168 §5) or IPv6 (RFC 8200 §3) packet.
+Ecn ecn_field(Bytes packet, IpVersion version) {
+  constexpr unsigned ecn_mask = 3;
+  return static_cast<Ecn>((version == IpVersion::v4 ? packet[1] : packet[1] >> 4) & ecn_mask);
+}
+
 }  // namespace
 
 ProbePorts::ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& ports,
@@ -35,7 +43,9 @@ ProbePorts::ProbePorts(Attempt& attempt, const std::vector<const PortConfig*>& p
     : attempt_(attempt),
       loop_(attempt.loop),
       group_(attempt, ports, PortGroup::Role::own_hosts, PortGroup::Reach::any_host),
-      pause_states_(ports.size()) {
+      version_(version),
+      pause_states_(ports.size()),
+      load_frames_(ports.size()) {
   append<4>(signature_, attempt.random() | signature_bit);
   std::vector<IpAddress> peers;
   for (const auto* port : ports) {
@@ -52,7 +62,7 @@ std::size_t ProbePorts::number_of(const PortConfig& port) const {
   throw TesterError("the case uses the port " + port.name + ", which it did not ask for");
 }
 
-ProbeFlow& ProbePorts::start(FlowPlan plan) {
+ProbeFlow& ProbePorts::add_flow(FlowPlan plan) {
   ProbeFlow flow;
   flow.from = &attempt_.rig.testbed.port(plan.from);
   flow.plan = std::move(plan);
@@ -70,8 +80,63 @@ ProbeFlow& ProbePorts::start(FlowPlan plan) {
   const auto asked = flow.plan.rate ? flow.plan.rate->bps : flow.plan.packets_per_second * bits;
   flow.interval = from_seconds(bits / std::min(asked, highest_load * line_rate(*flow.from).bps));
   flow.due = loop_.now();
-  sending_.push_back(&flows_.emplace_back(std::move(flow)));
-  return flows_.back();
+  return flows_.emplace_back(std::move(flow));
+}
+
+ProbeFlow& ProbePorts::start(FlowPlan plan) {
+  auto& flow = add_flow(std::move(plan));
+  if (flow.plan.witness_dscp) {
+    FlowPlan witness{
+        .from = flow.plan.from, .packet = flow.plan.packet, .kept_bytes = header_bytes};
+    witness.packet.payload_size = small_payload;
+    witness.packet.ip.dscp = *flow.plan.witness_dscp;
+    if (witness.packet.tunnel) witness.packet.tunnel->ip.dscp = *flow.plan.witness_dscp;
+    flow.witnesses = &add_flow(witness);
+  }
+  if (flow.plan.load) flow.load = &start(*flow.plan.load);
+  sending_.push_back(&flow);
+  return flow;
+}
+
+StreamPlan ProbePorts::stream_plan(const LoadPlan& plan, const LoadPlan::Source& source) {
+  const auto from = number_of(attempt_.rig.testbed.port(source.from));
+  const auto to = number_of(attempt_.rig.testbed.port(plan.to));
+  const auto address = [&](std::size_t port) {
+    return group_.config(port).ip.at(version_).address.address;
+  };
+  // Switches drop a packet from an address to itself, so one that returns bears another port's.
+  const auto named_sender = from != to ? from : (from + 1) % group_.size();
+  const auto first_id = load<std::uint16_t>(signature_, 0);
+  StreamPlan stream{.id = static_cast<std::uint16_t>(first_id + lanes_.size()),
+                    .link = group_.link_to(from, address(to)),
+                    .ip = {.source = address(named_sender),
+                           .destination = address(to),
+                           .dscp = plan.dscp,
+                           .ecn = plan.ecn},
+                    .seed = static_cast<std::uint32_t>(attempt_.random()),
+                    .start = loop_.now()};
+  if (stream.link.vlan) stream.link.vlan->priority = class_selector(plan.dscp);
+  stream.format = {
+      .ip = version_, .tagged = stream.link.vlan.has_value(), .payload_size = plan.payload_size};
+  stream.packets_per_second = source.rate.bps / stream.bits_per_packet();
+  return stream;
+}
+
+Load& ProbePorts::start(const LoadPlan& plan) {
+  auto& started = loads_.emplace_back();
+  for (const auto& source : plan.sources) {
+    const auto& from = attempt_.rig.testbed.port(source.from);
+    auto& stream =
+        started.streams.emplace_back(stream_plan(plan, source), plan, from, line_rate(from));
+    if (plan.obeys) stream.wait_until(pause_states_[number_of(from)].at(*plan.obeys).paused_until);
+    lanes_.push_back({.load = &started,
+                      .stream = &stream,
+                      .from = number_of(from),
+                      .to = number_of(attempt_.rig.testbed.port(plan.to)),
+                      .log = attempt_.recorder.log(from, 0)});
+    sending_lanes_.push_back(lanes_.back());
+  }
+  return started;
 }
 
 bool ProbePorts::wait_for(const std::function<bool()>& condition, Duration timeout) const {
@@ -137,6 +202,33 @@ bool ProbePorts::try_send(const ProbeFlow& flow, std::uint32_t sequence) {
   return true;
 }
 
+/// The three go to the port in one burst, so that they reach the queue together.
+bool ProbePorts::try_send_witnessed(ProbeFlow& flow, std::uint32_t sequence) {
+  const auto port = number_of(*flow.from);
+  if ((group_.flush() >> port & 1) == 0) return false;
+  auto& witnesses = *flow.witnesses;
+  group_.queue(port, witnesses.frame(2 * sequence));
+  group_.queue(port, flow.frame(sequence));
+  group_.send(port, witnesses.frame(2 * sequence + 1));
+  witnesses.sent.insert(witnesses.sent.end(), 2, {.time = loop_.now()});
+  return true;
+}
+
+Time ProbePorts::send_due(const Lane& lane) {
+  auto& stream = *lane.stream;
+  const auto now = loop_.now();
+  if (const auto due = stream.due(now); due != 0) {
+    auto& queue = group_.port(lane.from).queue(0);
+    const auto slots = queue.reserve(due);
+    stream.fill(slots, now);
+    const auto taken = queue.transmit();
+    for (std::size_t i = 0; lane.log != nullptr && i < taken; ++i)
+      lane.log->add(slots[i].buffer.first(slots[i].size), now);
+    stream.sent(taken, now);
+  }
+  return stream.next_due();
+}
+
 Time ProbePorts::send_due(ProbeFlow& flow) {
   const auto& obeyed = flow.plan.obeys;
   const auto paused_until =
@@ -148,8 +240,14 @@ Time ProbePorts::send_due(ProbeFlow& flow) {
     if (ahead >= flow.plan.window) return never;
     if (now < paused_until) return paused_until;
     if (now < flow.due) break;
-    if (!try_send(flow, sequence)) return now + retry_delay;
+    const bool is_sent =
+        flow.witnesses != nullptr ? try_send_witnessed(flow, sequence) : try_send(flow, sequence);
+    if (!is_sent) return now + retry_delay;
     flow.sent.push_back({.time = now, .ahead = ahead});
+    if (flow.load != nullptr) {
+      flow.sent.back().load_ahead = static_cast<std::uint32_t>(flow.load->on_their_way());
+      if (flow.load->is_behind()) flow.due = now + yield_to_load;
+    }
     const auto share =
         flow.plan.uneven ? std::uniform_real_distribution(0.0, 2.0)(attempt_.random) : 1.0;
     flow.due = std::max(flow.due, now - flow.plan.packets_per_turn * flow.interval);
@@ -165,10 +263,15 @@ ReceivedFrame ProbePorts::keep(std::size_t port, const RxFrame& frame, std::size
           .slack = frame.slack,
           .frame = {bytes.begin(), bytes.end()},
           .size = frame.bytes.size(),
-          .order = frames_kept_++};
+          .order = frames_kept_++,
+          .loads_before = load_frames_[port]};
 }
 
-void ProbePorts::take_pause(std::size_t port, const Pause& pause, ReceivedFrame received) {
+void ProbePorts::take_pause(std::size_t port, const Pause& pause, const RxFrame& frame) {
+  for (const auto& lane : sending_lanes_) {
+    if (lane.from == port) lane.stream->take_pause(pause, frame);
+  }
+  auto received = keep(port, frame);
   const auto& config = group_.config(port);
   for (std::size_t priority = 0; priority < priorities; ++priority) {
     if (!pause.names(priority)) continue;
@@ -186,13 +289,37 @@ void ProbePorts::take_pause(std::size_t port, const Pause& pause, ReceivedFrame 
   if (pauses_.size() < most_pause_frames) pauses_.push_back(std::move(received));
 }
 
+/// Returns whether the frame belongs to a load. Only its tag and its ECN field are read.
+bool ProbePorts::take_load(std::size_t port, const EthernetFrame& link, const RxFrame& frame) {
+  if (lanes_.empty()) return false;
+  const auto& first = lanes_.front().stream->plan();
+  const auto offset = ip_header_size(version_) + udp_header_size + first.format.transport_size();
+  if (link.payload.size() < offset) return false;
+  const auto tag = decode_tag(link.payload.subspan(offset), frame.time);
+  if (!tag) return false;
+  const auto number = static_cast<std::uint16_t>(tag->stream - first.id);
+  if (number >= lanes_.size() || lanes_[number].to != port) return false;
+
+  const auto& lane = lanes_[number];
+  lane.stream->take(*tag, ecn_field(link.payload, version_), frame);
+  auto& progress = lane.load->progress;
+  progress = {.bits = progress.bits + wire_bits(frame.bytes.size() + fcs_size),
+              .time = frame.time,
+              .slack = frame.slack};
+  ++load_frames_[port];
+  ++attempt_.totals.frames;
+  return true;
+}
+
 void ProbePorts::take(std::size_t port, const RxFrame& frame) {
+  const auto link = decode_ethernet(frame.bytes);
+  const bool is_for_port = link && link->header.destination == group_.link(port).source;
+  if (is_for_port && take_load(port, *link, frame)) return;
   if (const auto view = decode_pause(frame.bytes)) {
-    take_pause(port, view->pause, keep(port, frame));
+    take_pause(port, view->pause, frame);
     return;
   }
-  const auto link = decode_ethernet(frame.bytes);
-  if (!link || link->header.destination != group_.link(port).source) return;
+  if (!is_for_port) return;
   const auto packet = decode_ip(*link);
   if (!packet) return;
 
@@ -225,6 +352,9 @@ Time ProbePorts::poll() {
   for (auto& storm : storms_) next = std::min(next, refresh(storm));
   // A pause may be among the frames that are still to be read, so no flow sends before them.
   if (has_more) return Time::min();
+  if (group_.flush() != group_.all_ports()) next = std::min(next, loop_.now() + retry_delay);
+  std::erase_if(sending_lanes_, [](const Lane& lane) { return lane.stream->done(); });
+  for (const auto& lane : sending_lanes_) next = std::min(next, send_due(lane));
   std::erase_if(sending_, [](const ProbeFlow* flow) { return flow->done(); });
   for (auto* flow : sending_) next = std::min(next, send_due(*flow));
   return next;

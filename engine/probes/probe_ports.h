@@ -17,8 +17,8 @@ struct PauseStorm {
   bool has_ended = false;
 };
 
-/// The tester's ports around one switch. They send flows and pause frames while the case waits, and
-/// keep each packet that comes back.
+/// The tester's ports around one switch. They send flows, loads and pause frames while the case
+/// waits. They keep each packet of a flow that comes back, and count those of a load.
 class ProbePorts final : public Task {
  public:
   /// Waits for these ports' links, and finds their gateways over this version of IP. Ports without
@@ -28,6 +28,8 @@ class ProbePorts final : public Task {
   /// Starts a flow, which lives as long as these ports. Throws Unsupported if it exceeds the MTU,
   /// or needs a gateway that its port lacks.
   ProbeFlow& start(FlowPlan plan);
+  /// Starts a load, which lives as long as these ports.
+  Load& start(const LoadPlan& plan);
   /// Sends a pause frame, and returns when the port took it.
   Time send_pause(const PortConfig& port, const Pause& pause);
   /// Does the same for a pause frame that the case has encoded itself.
@@ -43,6 +45,7 @@ class ProbePorts final : public Task {
   void listen(Duration length) const;
 
   const std::deque<ProbeFlow>& flows() const { return flows_; }
+  const std::deque<Load>& loads() const { return loads_; }
   /// Returns the pause frames that have been read from a port since a time.
   std::vector<const ReceivedFrame*> pauses(const PortConfig& port, Time since) const;
   /// Returns how many pause frames have asked a port to stop this priority.
@@ -60,23 +63,42 @@ class ProbePorts final : public Task {
     std::size_t stops = 0;
   };
 
+  /// One stream of a load, with the numbers of its ports.
+  struct Lane {
+    Load* load = nullptr;
+    LoadStream* stream = nullptr;
+    std::size_t from = 0;
+    std::size_t to = 0;
+    FrameLog* log = nullptr;
+  };
+
+  ProbeFlow& add_flow(FlowPlan plan);
+  StreamPlan stream_plan(const LoadPlan& plan, const LoadPlan::Source& source);
   std::size_t number_of(const PortConfig& port) const;
   BitRate line_rate(const PortConfig& port) const { return attempt_.rig.line_rate(port); }
   ReceivedFrame keep(std::size_t port, const RxFrame& frame, std::size_t kept_bytes = SIZE_MAX);
   void take(std::size_t port, const RxFrame& frame);
-  void take_pause(std::size_t port, const Pause& pause, ReceivedFrame received);
+  bool take_load(std::size_t port, const EthernetFrame& link, const RxFrame& frame);
+  void take_pause(std::size_t port, const Pause& pause, const RxFrame& frame);
   bool try_send_pause(const PortConfig& port, const Pause& pause);
   bool try_send(const ProbeFlow& flow, std::uint32_t sequence);
+  bool try_send_witnessed(ProbeFlow& flow, std::uint32_t sequence);
   Time send_due(ProbeFlow& flow);
+  Time send_due(const Lane& lane);
   Time refresh(PauseStorm& storm);
 
   Attempt& attempt_;
   Loop& loop_;
   PortGroup group_;
+  IpVersion version_;
   Buffer signature_;
   std::vector<std::array<PauseState, priorities>> pause_states_;
   std::deque<ProbeFlow> flows_;
   std::vector<ProbeFlow*> sending_;
+  std::deque<Load> loads_;
+  std::vector<Lane> lanes_;  ///< Their streams have their ids in order.
+  std::vector<Lane> sending_lanes_;
+  std::vector<std::uint64_t> load_frames_;  ///< This many have reached each port.
   std::deque<PauseStorm> storms_;
   std::deque<ReceivedFrame> pauses_;
   std::size_t frames_kept_ = 0;

@@ -6,6 +6,7 @@
 
 #include "engine/core/fault_player.h"
 #include "engine/probes/features.h"
+#include "harness/ports/dpdk_arguments.h"
 
 namespace wireproof {
 namespace {
@@ -35,6 +36,60 @@ void require_own_ports(const SwitchFixture::Needs& needs, const Testbed& testbed
   }
 }
 
+bool declares_shaper(const Testbed& testbed) {
+  return layout::first_switch(testbed).configured.contains("bottleneck");
+}
+
+std::vector<std::string> features_of(const SwitchFixture::Needs& needs, const Testbed& testbed,
+                                     const SwitchSettings& settings) {
+  const bool shapes = settings.chooses_shaper || declares_shaper(testbed);
+  std::vector<std::string> features;
+  for (auto feature : needs.features) {
+    if (feature == "congestion") feature = shapes ? "bottleneck" : "classes";
+    if (std::ranges::count(features, feature) == 0) features.push_back(feature);
+  }
+  return features;
+}
+
+/// What was lost of some traffic, and how much of that the tester's lateness can explain.
+struct LossAccount {
+  std::uint64_t sent = 0;
+  std::uint64_t lost = 0;
+  double longest_overrun = 0;  ///< This many bytes may have been sent into one pause.
+  double sent_into_pauses = 0;
+  Frames first_lost;
+
+  void add(const LoadStream& stream, double overrun) {
+    const auto& counts = stream.counts();
+    sent += counts.sent;
+    lost += counts.lost();
+    const auto frame_size = static_cast<double>(stream.plan().format.frame_size());
+    longest_overrun = std::max(longest_overrun, overrun * frame_size);
+    sent_into_pauses += overrun * static_cast<double>(counts.pauses);
+    if (first_lost.empty() && counts.lost() != 0) first_lost = {stream.cite_first_lost()};
+  }
+};
+
+void judge_loss(Findings& findings, const Requirement& rule, const LossAccount& account,
+                const std::string& what) {
+  if (account.sent == 0) throw Inconclusive("the tester sent nothing of " + what);
+  const auto expected = "no loss of " + what;
+  const auto observed =
+      fmt::format("{} of {} packets of {} were lost", account.lost, account.sent, what);
+  if (account.lost == 0) {
+    findings.check(rule, true, expected, observed, {}, Basis::certain);
+    return;
+  }
+  if (account.longest_overrun > bytes_allowed_after_pause &&
+      static_cast<double>(account.lost) <= account.sent_into_pauses) {
+    add_undecided(findings, rule, expected, observed,
+                  fmt::format("the tester may have sent {} more before it obeyed a pause",
+                              format_quantity(account.longest_overrun, "B")));
+    return;
+  }
+  findings.check(rule, false, expected, observed, account.first_lost);
+}
+
 ProbeFlow& start_light_flow(SwitchFixture& test, const std::string& from, const std::string& to,
                             IpVersion version) {
   auto light = test.flow(from, to, 0, version);
@@ -48,7 +103,7 @@ ProbeFlow& start_light_flow(SwitchFixture& test, const std::string& from, const 
 std::vector<Configuration> SwitchFixture::configuration(const Testbed& bed, const Settings& given,
                                                         const Needs& needs) {
   ports_of(needs, bed);
-  return configuration_for(needs.features, bed, given);
+  return configuration_for(features_of(needs, bed, given), bed, given);
 }
 
 CasePlan SwitchFixture::plan(const Rig& rig, const Settings& given, const Needs& needs) {
@@ -69,10 +124,20 @@ SwitchFixture::SwitchFixture(Attempt& current, const Settings& given, const Need
       testbed(current.rig.testbed),
       loop(current.loop),
       ports(current, ports_of(needs, testbed), layout::usual_version(testbed)),
-      used_ports_(ports_of(needs, testbed)) {
+      used_ports_(ports_of(needs, testbed)),
+      is_shaped_(declares_shaper(testbed) ||
+                 std::ranges::count(features_of(needs, testbed, given), "bottleneck") != 0) {
   // A packet counts as lost only after this long. A case that depends on a shorter timer has the
   // tester's delays in its bounds, through `timing_error`.
   attempt.watch.patience = settings.reply_timeout;
+}
+
+BitRate SwitchFixture::drain_rate(const std::string& role) const {
+  return is_shaped_ && role == "host3" ? std::min(settings.bottleneck, speed(role)) : speed(role);
+}
+
+std::size_t SwitchFixture::mtu() const {
+  return std::ranges::min(used_ports_, {}, &PortConfig::mtu)->mtu;
 }
 
 std::vector<IpVersion> SwitchFixture::versions() const {
@@ -132,6 +197,14 @@ bool SwitchFixture::await(const ProbeFlow& flow, const std::function<bool()>& co
   }
 }
 
+bool SwitchFixture::await(const Load& load, const std::function<bool()>& condition) const {
+  for (;;) {
+    const auto before = load.arrived();
+    if (ports.wait_for(condition, settings.reply_timeout)) return true;
+    if (load.arrived() == before) return false;
+  }
+}
+
 void SwitchFixture::await_sent(ProbeFlow& flow) const {
   while (!flow.done()) {
     const auto before = flow.sent.size();
@@ -145,8 +218,17 @@ void SwitchFixture::await_sent(ProbeFlow& flow) const {
 
 ProbeFlow& SwitchFixture::drain(ProbeFlow& flow) const {
   await_sent(flow);
-  await(flow, [&] { return flow.arrived.size() >= flow.sent.size(); });
+  if (flow.load != nullptr) finish(*flow.load);
+  for (const auto* part : {&flow, flow.witnesses}) {
+    if (part != nullptr) await(*part, [&] { return part->arrived.size() >= part->sent.size(); });
+  }
   return flow;
+}
+
+Load& SwitchFixture::finish(Load& load) const {
+  load.stop();
+  await(load, [&] { return load.lost() == 0; });
+  return load;
 }
 
 ProbeFlow& SwitchFixture::finish(ProbeFlow& flow) const {
@@ -154,25 +236,34 @@ ProbeFlow& SwitchFixture::finish(ProbeFlow& flow) const {
   return drain(flow);
 }
 
+double SwitchFixture::overrun_of(const LoadStream& stream) const {
+  // The port hides a delay of the pause as it comes in, and another of the frames as they go out.
+  const auto overrun = stream.overrun(2 * stream.from().timestamp_error);
+  // A port that has refused frames may have had a full ring to send when a pause came.
+  const bool had_backlog = stream.counts().was_refused && stream.counts().pauses != 0;
+  return had_backlog ? overrun + tx_ring_size : overrun;
+}
+
 void SwitchFixture::expect_no_loss(const Requirement& rule, const ProbeFlow& flow,
                                    const std::string& what) {
-  if (flow.sent.empty()) throw Inconclusive("the tester sent nothing of " + what);
-  const auto expected = "no loss of " + what;
-  auto observed =
-      fmt::format("{} of {} packets of {} were lost", flow.lost(), flow.sent.size(), what);
-  if (flow.lost() == 0) {
-    findings.check(rule, true, expected, observed, {}, Basis::certain);
-    return;
+  LossAccount account{
+      .sent = flow.sent.size(),
+      .lost = flow.lost(),
+      .longest_overrun = static_cast<double>(flow.sent_into_pause * flow.frame_size),
+      .sent_into_pauses = static_cast<double>(flow.sent_into_all_pauses)};
+  if (account.lost != 0)
+    account.first_lost = {cite(flow, flow.first_missing(), "the first that was lost")};
+  if (flow.load != nullptr) {
+    for (const auto& stream : flow.load->streams) account.add(stream, overrun_of(stream));
   }
-  const auto overrun = flow.sent_into_pause * flow.frame_size;
-  if (overrun > bytes_allowed_after_pause && flow.lost() <= flow.sent_into_all_pauses) {
-    add_undecided(findings, rule, expected, observed,
-                  fmt::format("the tester read a pause late, and had sent {} more by then",
-                              format_quantity(static_cast<double>(overrun), "B")));
-    return;
-  }
-  findings.check(rule, false, expected, observed,
-                 {cite(flow, flow.first_missing(), "the first that was lost")});
+  judge_loss(findings, rule, account, what);
+}
+
+void SwitchFixture::expect_no_loss(const Requirement& rule, const LoadStream& stream,
+                                   const std::string& what) {
+  LossAccount account;
+  account.add(stream, overrun_of(stream));
+  judge_loss(findings, rule, account, what);
 }
 
 void add_undecided(Findings& findings, const Requirement& rule, const std::string& expected,

@@ -15,8 +15,10 @@ class SwitchFixture {
   /// Adds a case's faults to its plan. Throws Unsupported if the testbed does not suit them.
   using AddFaults = std::function<void(CasePlan&, const Rig&, const Settings&)>;
   struct Needs {
-    std::vector<std::string> ports;     ///< These are the roles that it uses besides host1.
-    std::vector<std::string> features;  ///< The switch must be configured for these.
+    std::vector<std::string> ports;  ///< These are the roles that it uses besides host1.
+    /// The switch must be configured for these. Among them, "congestion" stands for `bottleneck` if
+    /// the operator has chosen a shaper, and otherwise for `classes`.
+    std::vector<std::string> features;
     AddFaults add_faults;
   };
 
@@ -40,6 +42,12 @@ class SwitchFixture {
   const PortConfig& port(const std::string& role) const { return testbed.port(role); }
   Device& device() const { return attempt.rig.devices.at(layout::first_switch(testbed).name); }
   BitRate speed(const std::string& role) const { return attempt.rig.line_rate(port(role)); }
+  /// Returns whether the port towards host3 is shaped to `bottleneck-rate`.
+  bool is_shaped() const { return is_shaped_; }
+  /// Returns the rate at which the switch can send to a port.
+  BitRate drain_rate(const std::string& role) const;
+  /// Returns the smallest MTU of the case's ports.
+  std::size_t mtu() const;
   /// Returns the versions of IP that all the case's ports have.
   std::vector<IpVersion> versions() const;
   /// Returns how far off a time from one of these ports to the other may be. That includes the most
@@ -54,20 +62,26 @@ class SwitchFixture {
   void await_forwarding(Duration timeout);
   /// Waits for a condition for as long as the flow's packets keep arriving.
   bool await(const ProbeFlow& flow, const std::function<bool()>& condition) const;
+  bool await(const Load& load, const std::function<bool()>& condition) const;
   /// Waits until the flow has been sent. Throws Inconclusive if its port takes nothing.
   void await_sent(ProbeFlow& flow) const;
   /// Waits until the flow has been sent, and all that will arrive has.
   ProbeFlow& drain(ProbeFlow& flow) const;
   /// Stops the flow, and drains it.
   ProbeFlow& finish(ProbeFlow& flow) const;
+  Load& finish(Load& load) const;
   ProbeFlow& send(const FlowPlan& flow_plan) { return drain(ports.start(flow_plan)); }
 
-  /// Judges whether every packet of a flow arrived. `what` names the flow in the finding.
+  /// Judges whether every packet of a flow and its load arrived. `what` names them in the finding.
   void expect_no_loss(const Requirement& rule, const ProbeFlow& flow, const std::string& what);
+  void expect_no_loss(const Requirement& rule, const LoadStream& stream, const std::string& what);
+  /// Returns the most frames that a source may have sent into one pause against its will.
+  double overrun_of(const LoadStream& stream) const;
   bool has_failed() const { return findings.verdict() == Verdict::fail; }
 
  private:
   std::vector<const PortConfig*> used_ports_;
+  bool is_shaped_;
 };
 
 using SwitchSuite = Suite<SwitchFixture>;

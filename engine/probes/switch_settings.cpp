@@ -14,6 +14,13 @@ namespace {
 constexpr double kibibyte = 1024;
 constexpr double mebibyte = 1024 * kibibyte;
 constexpr BitRate slowest_bottleneck{1e6};
+/// One thread can send ten times this in probes, each of which it encodes and keeps.
+constexpr BitRate usual_bottleneck{100e6};
+
+BitRate read_bottleneck(SettingsTable& table) {
+  if (!table.is_set("bottleneck-rate")) return usual_bottleneck;
+  return table.node("bottleneck-rate", "").as(parse_bit_rate);
+}
 
 std::optional<bool> is_uniform(SettingsTable& table, const char* name) {
   if (!table.is_set(name)) return std::nullopt;
@@ -97,7 +104,9 @@ SwitchSettings read_switch_settings(SettingsTable& table) {
       .quiet_time = table.time("quiet-time", "100ms", 1ms, 10s),
       .settle_time = table.time("settle-time", "1s", 0s, 10min),
       .recovery_timeout = table.time("recovery-timeout", "30s", 1ms, 720h),
-      .bottleneck = table.node("bottleneck-rate", "100Mb/s").as(parse_bit_rate),
+      .chooses_shaper = table.is_set("bottleneck-rate"),
+      .bottleneck = read_bottleneck(table),
+      .pause_delay = table.time("pause-delay", "0s", 0s, 10ms),
       .max_burst = table.bytes("max-burst", "128MiB"),
       .dscp = read_classes(table),
       .marking = read_marking(table),

@@ -54,7 +54,9 @@ struct SwitchSettings {
   Duration quiet_time{};
   Duration settle_time{};
   Duration recovery_timeout{};
-  BitRate bottleneck;
+  bool chooses_shaper = false;  ///< The operator has set `bottleneck-rate`.
+  BitRate bottleneck;           ///< A shaper has this rate, where a case uses one.
+  Duration pause_delay{};
   double max_burst = 0;
   Classes dscp;
   Marking marking;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/probes/congestion.h"
+#include "engine/probes/held_queue.h"
 #include "engine/probes/srv6_probes.h"
 #include "harness/wire/roce/roce_packet.h"
 #include "suites/srv6/srv6_cases.h"
@@ -125,10 +125,10 @@ void roce_survives_pauses(SwitchFixture& test) {
   };
   const auto enough = test.ports.stops(test.port("host1"), priority) + pauses_to_provoke;
   const auto was_paused = [&] { return test.ports.stops(test.port("host1"), priority) >= enough; };
-  auto& flow = flood(test, plan,
-                     [&](const ProbeFlow& so_far) { return was_paused() || so_far.shows_loss(); });
+  auto& flow = flood(
+      test, plan, [&](const ProbeFlow& so_far) { return was_paused() || so_far.shows_any_loss(); });
   test.drain(flow);
-  if (!was_paused() && flow.lost() == 0) throw Inconclusive("the flood drew too few pauses");
+  if (!was_paused() && flow.lost_in_all() == 0) throw Inconclusive("the flood drew too few pauses");
   judge_roce(test, flow, "RoCE that is paused");
 }
 
@@ -147,18 +147,18 @@ Recipes srv6_load_cases() {
        .title = "Congestion marks the outer header",
        .requirements = {ecn_on_the_way},
        .script = congestion_marks_the_outer,
-       .needs = {.ports = ports, .features = {"srv6-transit", "srv6-un", "bottleneck", "ecn"}}},
+       .needs = {.ports = ports, .features = {"srv6-transit", "srv6-un", "congestion", "ecn"}}},
       {.id = "srv6/roce-congestion",
        .title = "RoCE inside arrives whole, in order and with its marks",
        .requirements = {carries_roce},
        .script = roce_survives_congestion,
-       .needs = {.ports = ports, .features = {"srv6-un", "srv6-udt6", "bottleneck", "ecn"}}},
+       .needs = {.ports = ports, .features = {"srv6-un", "srv6-udt6", "congestion", "ecn"}}},
       {.id = "srv6/roce-pauses",
        .title = "RoCE inside stays lossless",
        .requirements = {carries_roce},
        .script = roce_survives_pauses,
        .needs = {.ports = ports,
-                 .features = {"srv6-un", "srv6-udt6", "bottleneck", "classes", "pfc"}}},
+                 .features = {"srv6-un", "srv6-udt6", "congestion", "classes", "pfc"}}},
   });
 }
 

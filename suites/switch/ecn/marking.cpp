@@ -5,8 +5,8 @@
 #include "checkers/figures/statistics.h"
 #include "checkers/srv6/behaviours.h"
 #include "engine/probes/checksum_sweep.h"
-#include "engine/probes/congestion.h"
 #include "engine/probes/counter_rise.h"
+#include "engine/probes/held_queue.h"
 #include "engine/probes/switch_fixture.h"
 #include "harness/spec/fabric.h"
 #include "harness/spec/switch_ports.h"
@@ -128,9 +128,7 @@ void marks_follow_the_curve(SwitchFixture& test) {
   for (const auto share : {0.15, 0.35, 0.55, 0.75, 0.9})
     points.push_back(measure_depth(test, std::lerp(marking.low, marking.high, share)));
   points.push_back(measure_depth(test, {}));
-  std::size_t marked = 0;
-  for (const auto& flow : test.ports.flows())
-    marked += std::ranges::count_if(flow.arrived, is_marked);
+  const auto marked = count_marks(test).marked;
   for (const auto& point : points) judge_point(test, point);
   judge_thresholds(test, points);
   test.attempt.result.charts.push_back(curve_chart(marking, points));
@@ -214,7 +212,8 @@ void marks_are_clean(SwitchFixture& test) {
     plan.vary = [](TestPacket& packet, std::uint32_t sequence) {
       packet.ip.ecn = ecn_of(sequence);
     };
-    const auto room_for_not_ect = not_ect_period / (not_ect_period - 1.0);
+    // Behind a shaper the depth rests on a window, of which the queue may drop the Not-ECT part.
+    const auto room_for_not_ect = test.is_shaped() ? not_ect_period / (not_ect_period - 1.0) : 1;
     const auto held = hold_above_threshold(test, plan, samples_of_each_version, room_for_not_ect);
     const auto was_marked = [](const ReceivedFrame* packet) { return is_marked(*packet); };
     if (std::ranges::none_of(sent_with(held, Ecn::ect0), was_marked))
@@ -249,25 +248,56 @@ void checksums_carry(SwitchFixture& test) {
   expect_right_checksums(test, held.flow, "a marked sweep of lengths");
 }
 
-void marks_come_first(SwitchFixture& test) {
-  const auto first = provoke_pause(test);
-  const auto marked_before = [&](Time time) {
-    return std::ranges::count_if(first.flow.arrived, [&](const ReceivedFrame& packet) {
-      return is_marked(packet) && first.flow.sent[packet.sequence].time <= time;
-    });
+/// Returns when the first packet of a flood or its load was sent that came out with a mark.
+Time first_mark(const ProbeFlow& flow) {
+  const auto probe = std::ranges::find_if(flow.arrived, is_marked);
+  auto first = probe != flow.arrived.end() ? flow.sent[probe->sequence].time : never;
+  if (flow.load == nullptr) return first;
+  for (const auto& stream : flow.load->streams)
+    first = std::min(first, stream.counts().first_marked);
+  return first;
+}
+
+/// Holds the queue halfway up the curve, and returns its marks, or 0 if that drew a pause.
+std::uint64_t marks_without_pause(SwitchFixture& test) {
+  const auto& marking = test.settings.marking;
+  const auto stops = [&] {
+    const auto priority = test.settings.dscp.priority;
+    return test.ports.stops(test.port("host1"), priority) +
+           test.ports.stops(test.port("host2"), priority);
   };
-  const auto early = marked_before(first.frame.earliest());
+  test.ports.listen(test.settings.quiet_time);
+  const auto stops_before = stops();
+  const auto marks_before = count_marks(test).marked;
+  hold_queue(test, lossless_flow(test, "host1", "host3"), (marking.low + marking.high) / 2,
+             samples_per_depth);
+  test.ports.listen(test.settings.quiet_time);
+  return stops() == stops_before ? count_marks(test).marked - marks_before : 0;
+}
+
+void marks_come_first(SwitchFixture& test) {
+  const auto& rule = switching::marking_curve;
   const auto* expected = "marks on packets that were sent before the first pause";
-  const auto observed =
-      fmt::format("{} packets that were sent before the first pause were marked", early);
-  if (early == 0 && marked_before(first.frame.time) != 0) {
-    add_undecided(
-        test.findings, switching::marking_curve, expected, observed,
-        "the tester may have read the pause " + format_duration(first.frame.slack) + " late");
+  const auto first = provoke_pause(test);
+  const auto marked = first_mark(first.flow);
+  if (marked > first.frame.time) {
+    test.findings.check(rule, false, expected,
+                        "no packet that was sent before the first pause was marked",
+                        {cite(first.frame, "the first pause")}, Basis::timing);
     return;
   }
-  test.findings.check(switching::marking_curve, early != 0, expected, observed,
-                      {cite(first.frame, "the first pause")}, Basis::timing);
+  const auto observed = fmt::format("a packet that was sent {} before the first pause was marked",
+                                    format_duration(first.frame.time - marked));
+  const auto error = first.frame.slack + 2 * test.port("host1").timestamp_error;
+  if (marked <= first.frame.time - error) {
+    test.findings.check(rule, true, expected, observed, {}, Basis::timing);
+  } else if (const auto marks = marks_without_pause(test); marks != 0) {
+    test.findings.check(rule, true, expected,
+                        fmt::format("{} packets were marked at a depth that drew no pause", marks));
+  } else {
+    add_undecided(test.findings, rule, expected, observed,
+                  "the tester may have read the pause " + format_duration(error) + " late");
+  }
 }
 
 }  // namespace
@@ -279,22 +309,22 @@ Recipes ecn_marking_cases() {
        .title = "The share of marked packets follows the queue's depth",
        .requirements = {marking_curve, marking_thresholds, fabric::true_counters},
        .script = marks_follow_the_curve,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "ecn"}}},
       {.id = "switch/ecn/clean-marks",
        .title = "Only ECT is marked, and a mark spoils no checksum",
        .requirements = {marks_only_ect, marks_cleanly},
        .script = marks_are_clean,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "ecn"}}},
       {.id = "switch/ecn/checksum-carry",
        .title = "Routing and marking keep the IPv4 checksum right, also where it carries",
        .requirements = {switch_ports::ipv4_checksum},
        .script = checksums_carry,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "ecn"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "ecn"}}},
       {.id = "switch/ecn/before-pause",
        .title = "Marking begins before PFC does",
        .requirements = {marking_curve},
        .script = marks_come_first,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "ecn", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "ecn", "pfc"}}},
   });
 }
 

@@ -7,7 +7,7 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t pauses_per_flood = 4;
+constexpr double paused_load = 1.5;
 
 // IEEE 802.3 annex 31B: a PAUSE stops all data frames for its quanta of 512 bit times. Each class
 // is timed alone, since after the pause it would wait for the backlog of the others.
@@ -16,15 +16,12 @@ Estimate expect_class_stops(SwitchFixture& test, std::uint8_t dscp, std::uint16_
   PausedFlows flows(test, {dscp});
   flows.send_link_pause(quanta);
   flows.finish();
-  flows.expect_gap(rule, dscp, fmt::format("the gap in DSCP {} for {} quanta", dscp, quanta),
-                   pause_time(quanta, test.speed("host2")));
-  const auto gap = flows.gap(dscp);
-  if (!test.has_failed()) {
-    test.findings.hold_to_window(rule, fmt::format("the time to stop DSCP {}", dscp),
-                                 timed_figure(gap.start, "s"), 0, flows.reaction_time(),
-                                 flows.evidence(gap));
-  }
-  return gap.length;
+  const auto length = pause_time(quanta, test.speed("host2"));
+  const auto gap = flows.expect_gap(
+      rule, dscp, fmt::format("the gap in DSCP {} for {} quanta", dscp, quanta), length);
+  if (!test.has_failed())
+    flows.expect_prompt_stop(rule, dscp, fmt::format("the time to stop DSCP {}", dscp), length);
+  return gap;
 }
 
 // IEEE 802.3 annex 31B: a new PAUSE replaces the running one, so a time of 0 ends it.
@@ -38,7 +35,7 @@ void expect_zero_resumes(SwitchFixture& test) {
   flows.finish();
   if (second - first > longest / 2) throw Inconclusive("the tester sent its second PAUSE too late");
   flows.expect_gap(switch_ports::obeys_link_pause, lossy,
-                   "the gap when 0 quanta follow the longest PAUSE", second - first);
+                   "the gap when 0 quanta follow the longest PAUSE", 0s);
 }
 
 void link_pause_stops_every_class(SwitchFixture& test) {
@@ -72,20 +69,15 @@ void expect_only_link_pauses(SwitchFixture& test) {
 /// A PAUSE names no priority, so it protects the class that PFC leaves lossy as well.
 void link_pause_prevents_loss(SwitchFixture& test) {
   provoke_pause(test, "host1", link_pauses);
-  const auto stops = [&] {
-    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
-  };
+  provoke_pause(test, "host2", link_pauses);
   for (const auto dscp : {test.settings.dscp.lossless, test.settings.dscp.lossy}) {
-    auto plan = lossless_flow(test, "host1", "host3");
-    plan.packet.ip.dscp = dscp;
-    const auto enough = stops() + pauses_per_flood;
-    const auto is_over = [&](const ProbeFlow& so_far) {
-      return stops() >= enough || so_far.shows_loss();
-    };
-    const auto& flow = test.drain(flood(test, plan, is_over));
-    if (stops() < enough && flow.lost() == 0) throw Inconclusive("the flood drew too few pauses");
-    test.expect_no_loss(switch_ports::sends_link_pause, flow,
-                        fmt::format("a flood of DSCP {} that obeys each PAUSE", dscp));
+    auto& load = test.ports.start(obedient_load(test, dscp, paused_load));
+    draw_pauses(test, load);
+    for (const auto& stream : test.finish(load).streams) {
+      test.expect_no_loss(
+          switch_ports::sends_link_pause, stream,
+          fmt::format("a load of DSCP {} from {} that obeys each PAUSE", dscp, stream.from().name));
+    }
   }
   expect_only_link_pauses(test);
 }
@@ -98,12 +90,12 @@ Recipes link_pause_cases() {
        .title = "An 802.3x PAUSE stops every class in time, and for its time",
        .requirements = {switch_ports::obeys_link_pause},
        .script = link_pause_stops_every_class,
-       .needs = {.ports = {"host2"}, .features = {"link-pause"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"link-pause"}}},
       {.id = "switch/link-pause/lossless",
        .title = "Congestion draws 802.3x PAUSE frames, and no loss",
        .requirements = {switch_ports::sends_link_pause},
        .script = link_pause_prevents_loss,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "link-pause"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "link-pause"}}},
   });
 }
 

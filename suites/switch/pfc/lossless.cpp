@@ -5,6 +5,7 @@
 #include "checkers/srv6/behaviours.h"
 #include "engine/probes/congestion.h"
 #include "engine/probes/switch_fixture.h"
+#include "harness/ports/dpdk_arguments.h"
 #include "harness/spec/switch_ports.h"
 #include "harness/spec/switching.h"
 #include "suites/switch/switch_cases.h"
@@ -12,11 +13,18 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t pauses_per_incast = 4;
+/// An incast is only a little too much for the port, so that little is sent into a pause that the
+/// tester reads late. The lossy class beside it is too much for its own share.
+constexpr double lossless_load = 1.2;
+constexpr double lossy_load = 0.6;
 constexpr int blockages = 5;
-constexpr std::size_t largest_roce_payload = 4096;
-/// A WRITE Only over IPv6 has this much besides its payload, and some to spare.
-constexpr std::size_t roce_overhead = 84;
+/// A blocked queue is filled no faster than this, at which the delay that a port hides is worth a
+/// few frames. So the tester knows what it sent after a pause, at any line rate.
+constexpr BitRate fastest_filling{4e9};
+/// This is more than the headroom that a port of 800 Gb/s needs for 2 km of fibre.
+constexpr double most_headroom = 8 << 20;
+/// A port has sent all that it took after this long.
+constexpr Duration ring_drain_time = 1ms;
 
 /// Returns what is wrong with a pause frame, or "".
 std::string pause_fault(const ReceivedFrame& frame, std::size_t lossless_priority) {
@@ -50,83 +58,72 @@ void judge_pause_frames(SwitchFixture& test, const std::string& role, Time since
 
 void lossless_incast(SwitchFixture& test, const Requirement& rule, std::size_t payload_size,
                      Ecn ecn) {
-  const auto stops = [&] {
-    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
-  };
-  const auto enough = stops() + pauses_per_incast;
-  std::vector<ProbeFlow*> flows;
-  for (const auto* from : {"host1", "host2"}) {
-    auto plan = lossless_flow(test, from, "host3");
-    plan.packet.payload_size = payload_size;
-    plan.packet.ip.ecn = ecn;
-    plan.rate = test.settings.times_bottleneck(1.5);
-    flows.push_back(&test.ports.start(plan));
-  }
+  auto plan = obedient_load(test, test.settings.dscp.lossless, lossless_load);
+  const BitRate rate{lossless_load * test.drain_rate("host3").bps};
+  plan.payload_size = payload_for(test, rate, payload_size);
+  plan.ecn = ecn;
   // A lossy class competes for the buffer, and must draw no pause of its own.
-  auto lossy = test.flow("host1", "host3", test.settings.dscp.lossy);
-  lossy.rate = test.settings.bottleneck;
-  lossy.kept_bytes = header_bytes;
-  auto& beside = test.ports.start(lossy);
-
-  auto& from_host1 = *flows.front();
-  test.await(from_host1,
-             [&] { return stops() >= enough || from_host1.shows_loss() || from_host1.done(); });
+  auto& beside = test.ports.start(load_on(test, "host3", test.settings.dscp.lossy, lossy_load));
+  auto& load = test.ports.start(plan);
+  draw_pauses(test, load);
   beside.stop();
-  for (auto* flow : flows) flow->stop();
-  if (stops() < enough && test.drain(from_host1).lost() == 0) {
-    throw Inconclusive("the incast drew too few pauses, with host1 sending " +
-                       format_quantity(from_host1.sent_rate().bps, "b/s"));
+  for (const auto& stream : test.finish(load).streams) {
+    test.expect_no_loss(rule, stream,
+                        fmt::format("an incast of {}-byte {} frames from {}", load.frame_size(),
+                                    name(ecn), stream.from().name));
   }
-  for (auto* flow : flows) {
-    test.expect_no_loss(rule, test.drain(*flow),
-                        fmt::format("an incast of {}-byte {} frames from {}", flow->frame_size,
-                                    name(ecn), flow->from->name));
-  }
+}
+
+/// Returns the plan for a lossless load from host1 that fills the queue to host2 while that is
+/// paused. It goes on at the line rate for `pause_delay` after each pause.
+LoadPlan filling_load(const SwitchFixture& test, Duration pause_delay) {
+  const auto slower = std::min(test.speed("host1"), test.speed("host2"));
+  return {.sources = {{"host1", std::min(fastest_filling, BitRate{slower.bps / 2})}},
+          .to = "host2",
+          .dscp = test.settings.dscp.lossless,
+          .payload_size = largest_load_payload(test),
+          .obeys = test.settings.dscp.priority,
+          .pause_delay = pause_delay};
 }
 
 /// Host2 pauses the switch again and again, each time too briefly for a watchdog.
 void lossless_while_blocked(SwitchFixture& test, const Requirement& rule, int times, Ecn ecn) {
   const auto blockage = test.settings.watchdog.detection / 4;
-  const auto stops = [&] {
-    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
-  };
-  const auto stops_before = stops();
-  auto plan = lossless_flow(test, "host1", "host2");
-  plan.packet.ip.ecn = ecn;
-  plan.rate = test.settings.times_bottleneck(2);
-  auto& flow = test.ports.start(plan);
-  for (int i = 0; i < times; ++i) {
+  auto plan = filling_load(test, test.settings.pause_delay);
+  plan.ecn = ecn;
+  auto& load = test.ports.start(plan);
+  const auto& stream = load.streams.front();
+  const auto& counts = stream.counts();
+  bool resumed = true;
+  for (int i = 0; i < times && resumed; ++i) {
     auto& storm = test.ports.start_storm(test.port("host2"), lossless_mask(test));
     test.loop.sleep(blockage);
     test.ports.end_storm(storm);
-    test.loop.sleep(blockage);
+    const auto sent = counts.sent;
+    resumed = test.await(load, [&] { return counts.passed > sent; });
+    test.loop.sleep(blockage / 4);
   }
-  const auto sent = flow.sent.size();
-  const bool resumed =
-      test.ports.wait_for([&] { return flow.arrived_up_to > sent; }, test.settings.reply_timeout);
-  test.finish(flow);
+  test.finish(load);
 
-  const bool was_held = std::ranges::any_of(flow.arrived, [&](const ReceivedFrame& packet) {
-    return flow.latency(packet) - packet.slack > blockage / 2;
-  });
-  if (resumed && flow.lost() == 0 && !was_held && stops() == stops_before) {
-    test.findings.not_provoked(
-        rule, "the pauses from host2 held up no packet, and drew no pause on host1");
+  const bool was_held = counts.longest_latency > blockage / 2 && plan.pause_delay == 0s;
+  if (resumed && counts.lost() == 0 && !was_held && counts.pauses == 0) {
+    test.findings.not_provoked(rule, "the pauses from host2 drew no pause on host1");
     return;
   }
   test.findings.check(rule, resumed, "traffic again after the pauses",
                       resumed ? "the lossless class resumed" : "the lossless class stayed stopped");
+  const auto lateness = plan.pause_delay == 0s ? ""
+                                               : ", from one that stops " +
+                                                     format_duration(plan.pause_delay) + " late";
   test.expect_no_loss(
-      rule, flow, fmt::format("the lossless class, as {}, to a port that pauses it", name(ecn)));
+      rule, stream,
+      fmt::format("the lossless class, as {}, to a port that pauses it{}", name(ecn), lateness));
 }
 
 void congestion_loses_nothing(SwitchFixture& test) {
   const auto start = test.loop.now();
   for (const auto* from : {"host1", "host2"}) provoke_pause(test, from);
-  auto largest = largest_roce_payload;
-  for (const auto* role : {"host1", "host2", "host3"})
-    largest = std::min(largest, test.port(role).mtu - roce_overhead);
-  for (const auto size : {small_payload, largest})
+  for (const auto size : {small_payload, largest_load_payload(test)})
     lossless_incast(test, switching::lossless, size, Ecn::ect0);
   lossless_while_blocked(test, switching::lossless, blockages, Ecn::ect0);
   for (const auto* role : {"host1", "host2"}) judge_pause_frames(test, role, start);
@@ -143,30 +140,64 @@ void every_ecn_value_is_lossless(SwitchFixture& test) {
   }
 }
 
-/// A flood ignores its pauses. The headroom is what the switch took in after the first of them.
-void headroom_takes_the_rest(SwitchFixture& test) {
-  provoke_pause(test);
-  const auto start = test.loop.now();
-  const auto before = test.attempt.watch.budget();
-  auto plan = lossless_flow(test, "host1", "host3");
-  plan.obeys.reset();
-  const auto& flow = test.drain(flood(test, plan, &ProbeFlow::shows_loss));
-  const auto pauses = test.ports.pauses(test.port("host1"), start);
-  const auto episodes =
-      pause_episodes(pauses, test.settings.dscp.priority, test.speed("host1"), 0s);
-  if (episodes.empty()) throw Inconclusive("the second flood drew no pause");
+/// A load that went on after a pause into a queue from which nothing could leave.
+struct Overrun {
+  const LoadStream& stream;
+  std::uint64_t left_before_pause = 0;  ///< These frames got out before the queue was blocked.
+};
 
-  const auto error = test.timing_error("host1", "host3", before);
-  const auto peak = peak_backlog(flow, error);
-  const auto at_pause = backlog_at(flow, episodes.front().from, error + pauses.front()->slack);
-  const Estimate after_pause{.value = peak.value - at_pause.value,
-                             .low = peak.low - at_pause.high,
-                             .high = peak.high - at_pause.low};
-  const auto in_bytes = [&](const Estimate& frames) {
-    return timed_figure(backlog_bytes(flow, frames, flow.frame_size), "B");
+/// The whole storm lasts for less than half of the watchdog's detection time. Throws Inconclusive.
+Overrun overrun_blocked_queue(SwitchFixture& test) {
+  const auto detection = test.settings.watchdog.detection;
+  const auto speed = test.speed("host1");
+  auto plan =
+      filling_load(test, std::min(from_seconds(8 * most_headroom / speed.bps), detection / 10));
+  plan.payload_size = payload_for(test, speed, TestPacket().payload_size);
+  const auto before = test.attempt.watch.budget();
+  auto& storm = test.ports.start_storm(test.port("host2"), lossless_mask(test));
+  auto& load = test.ports.start(plan);
+  const auto& stream = load.streams.front();
+  test.ports.wait_for([&] { return stream.counts().pauses != 0; }, detection * 3 / 10);
+  const auto left = load.arrived();
+  test.ports.wait_for([&] { return stream.is_paused(test.loop.now()); }, detection * 3 / 20);
+  load.stop();
+  test.ports.listen(ring_drain_time + test.timing_error("host1", "host2", before));
+  const bool has_leaked = load.arrived() != left;
+  test.ports.end_storm(storm);
+  test.finish(load);
+
+  if (stream.counts().pauses == 0) {
+    provoke_pause(test);  // It says whether the tester's port is to blame.
+    throw Inconclusive("the pauses from host2 drew no pause on host1");
+  }
+  if (has_leaked || storm.longest_gap >= pause_time(longest_pause, test.speed("host2")))
+    throw Inconclusive("the pauses from host2 did not keep its queue blocked");
+  const auto sent_late = stream.counts().sent - stream.counts().sent_before_pause;
+  if (load.lost() == 0 && (stream.counts().was_refused || sent_late <= tx_ring_size))
+    throw Inconclusive("nothing was lost, and the tester's port may have obeyed the pause itself");
+  return {.stream = stream, .left_before_pause = left};
+}
+
+/// The headroom is what the switch took in after its pause, and delivered once it could.
+void headroom_takes_the_rest(SwitchFixture& test) {
+  const auto [stream, left] = overrun_blocked_queue(test);
+  const auto& counts = stream.counts();
+  const auto size = static_cast<double>(stream.plan().format.frame_size());
+  const auto in_bytes = [&](double frames, double fewer, double more) {
+    return timed_figure({.value = std::max(frames, 0.0) * size,
+                         .low = std::max(frames - fewer, 0.0) * (size - fcs_size),
+                         .high = (frames + more) * size},
+                        "B");
   };
-  test.findings.measure_aside("pause-threshold", in_bytes(at_pause));
-  test.findings.hold_to_limit(switching::headroom, "headroom", in_bytes(after_pause),
+  // The frames that were on their way when the pause was sent went into the headroom too.
+  const auto on_their_way = test.overrun_of(stream);
+  const auto before_pause = static_cast<double>(counts.sent_before_pause);
+  const auto queued = before_pause - static_cast<double>(left);
+  test.findings.measure_aside("pause-threshold", in_bytes(queued, on_their_way + 1, 0));
+  // One frame crossed the threshold, and the last that was refused may have all but fitted.
+  const auto taken_in = static_cast<double>(counts.arrived) - before_pause + 1;
+  const auto unseen = counts.lost() != 0 ? on_their_way + 1 : INFINITY;
+  test.findings.hold_to_limit(switching::headroom, "headroom", in_bytes(taken_in, 1, unseen),
                               test.settings.limits.headroom);
 }
 
@@ -178,17 +209,17 @@ Recipes pfc_lossless_cases() {
        .title = "Congestion draws pauses for the lossless priority alone, and no loss",
        .requirements = {switching::lossless},
        .script = congestion_loses_nothing,
-       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "pfc"}}},
       {.id = "switch/pfc/ecn-values",
        .title = "A lossless class that is marked loses nothing, with each ECN value",
        .requirements = {switch_ports::lossless_for_any_ecn},
        .script = every_ecn_value_is_lossless,
-       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "ecn", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "ecn", "pfc"}}},
       {.id = "switch/pfc/headroom",
        .title = "How much a port takes in after it has sent a pause",
        .requirements = {switching::headroom},
        .script = headroom_takes_the_rest,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "pfc"}}},
   });
 }
 

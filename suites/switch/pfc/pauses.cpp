@@ -17,17 +17,15 @@ void pause_stops_one_priority(SwitchFixture& test) {
     PausedFlows flows(test, {dscp.lossless, dscp.lossy});
     flows.send(Pause::of(lossless_mask(test), quanta));
     flows.finish();
-    flows.expect_gap(rule, dscp.lossless, fmt::format("the gap for {} quanta", quanta),
-                     pause_time(quanta, test.speed("host2")));
+    const auto length = pause_time(quanta, test.speed("host2"));
+    const auto gap =
+        flows.expect_gap(rule, dscp.lossless, fmt::format("the gap for {} quanta", quanta), length);
     if (!stops && test.has_failed()) return;
     flows.expect_no_gap(rule, dscp.lossy, "the gap in another class");
-    const auto gap = flows.gap(dscp.lossless);
-    const auto reaction = timed_figure(gap.start, "s");
-    test.findings.hold_to_window(rule, "the time to stop", reaction, 0, flows.reaction_time(),
-                                 flows.evidence(gap));
+    const auto reaction = flows.expect_prompt_stop(rule, dscp.lossless, "the time to stop", length);
     if (quanta != longest_pause) continue;
-    test.findings.measure("pause-time", timed_figure(gap.length, "s"));
-    test.findings.measure("pause-reaction", reaction);
+    test.findings.measure("pause-time", timed_figure(gap, "s"));
+    test.findings.measure("pause-reaction", timed_figure(reaction, "s"));
   }
   if (!stops) throw Inconclusive("the switch counted a first pause, and did not stop for it");
 }
@@ -47,7 +45,7 @@ void new_pause_replaces_the_old(SwitchFixture& test) {
       throw Inconclusive("the tester sent its second pause too late");
     flows.expect_gap(switching::pause_timer, lossless,
                      fmt::format("the gap when {} quanta follow the longest pause", quanta),
-                     second - first + pause_time(quanta, test.speed("host2")));
+                     pause_time(quanta, test.speed("host2")));
   }
   PausedFlows flows(test, {lossless});
   auto unnamed = Pause::of(lossless_mask(test), longest_pause);
@@ -99,22 +97,22 @@ Recipes pfc_pause_cases() {
        .title = "A pause stops its priority in time, and for its time",
        .requirements = {obeys_pause},
        .script = pause_stops_one_priority,
-       .needs = {.ports = {"host2"}, .features = {"classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"classes", "pfc"}}},
       {.id = "switch/pfc/pause-timer",
        .title = "A new pause replaces the running one",
        .requirements = {pause_timer},
        .script = new_pause_replaces_the_old,
-       .needs = {.ports = {"host2"}, .features = {"classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"classes", "pfc"}}},
       {.id = "switch/pfc/lossy-priorities",
        .title = "A pause for a priority without PFC does nothing",
        .requirements = {pause_scope},
        .script = lossy_pause_does_nothing,
-       .needs = {.ports = {"host2"}, .features = {"classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"classes", "pfc"}}},
       {.id = "switch/pfc/not-relayed",
        .title = "A pause frame goes no further than its link",
        .requirements = {pause_scope},
        .script = pause_stays_on_its_link,
-       .needs = {.ports = {"host2", "host3"}, .features = {"bottleneck", "classes", "pfc"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "pfc"}}},
   });
 }
 

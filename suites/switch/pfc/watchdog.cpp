@@ -262,7 +262,7 @@ void storm_leaves_nothing_behind(SwitchFixture& test) {
 
 Recipes pfc_watchdog_cases() {
   using namespace switching;
-  const std::vector<std::string> needs{"bottleneck", "classes", "pfc", "watchdog"};
+  const std::vector<std::string> needs{"congestion", "classes", "pfc", "watchdog"};
   return SwitchSuite::of({
       {.id = "switch/pfc/watchdog",
        .title = "The watchdog fires once in a storm, and restores the queue after it",

@@ -17,8 +17,7 @@ constexpr std::size_t shortest_payload = 16;
 /// The overload of a slow port ends when it has drawn this many pauses.
 constexpr std::size_t pauses_per_overload = 4;
 constexpr double overload_factor = 2;
-/// The tester's rate is known well enough after this many packets to give up on a slow one.
-constexpr std::size_t packets_to_judge_rate = 4096;
+constexpr double highest_fast_load = 0.9;
 
 /// The roles of the fastest and the slowest of host1, host2 and host3.
 struct MixedPorts {
@@ -83,26 +82,25 @@ void frames_cross_speeds(SwitchFixture& test) {
 /// No shaper is needed here, since the slow port's own speed is the bottleneck.
 void slow_port_pauses_fast_one(SwitchFixture& test) {
   const auto ports = mixed_ports(test);
-  const auto stops = [&] {
-    return test.ports.stops(test.port(ports.fast), test.settings.dscp.priority);
-  };
   const CounterRise counter(test, ports.fast, priority_pauses.sent_counter);
-  const auto drain_rate = test.speed(ports.slow).bps;
-  auto plan = lossless_flow(test, ports.fast, ports.slow);
-  plan.rate = BitRate{overload_factor * drain_rate};
-  const auto packets = test.settings.max_burst / static_cast<double>(plan.packet.payload_size);
-  plan.count = static_cast<std::uint32_t>(packets);
-  auto& flow = test.ports.start(plan);
-  test.await(flow, [&] {
-    const bool is_too_slow = stops() == 0 && flow.sent.size() >= packets_to_judge_rate &&
-                             flow.sent_rate().bps <= drain_rate;
-    return stops() >= pauses_per_overload || flow.shows_loss() || flow.done() || is_too_slow;
-  });
-  test.finish(flow);
+  const auto drain_rate = test.speed(ports.slow);
+  const BitRate rate{
+      std::min(overload_factor * drain_rate.bps, highest_fast_load * test.speed(ports.fast).bps)};
+  auto& load =
+      test.ports.start(LoadPlan{.sources = {{ports.fast, rate}},
+                                .to = ports.slow,
+                                .dscp = test.settings.dscp.lossless,
+                                .payload_size = payload_for(test, rate, TestPacket().payload_size),
+                                .obeys = test.settings.dscp.priority,
+                                .pause_delay = test.settings.pause_delay});
+  const auto stops = [&] { return load.total(&LoadCounts::pauses); };
+  await_within_burst(test, load, drain_rate,
+                     [&] { return stops() >= pauses_per_overload || load.shows_loss(); });
+  test.finish(load);
 
-  if (stops() == 0 && flow.lost() == 0) {
+  if (stops() == 0 && load.lost() == 0) {
     throw Inconclusive(fmt::format("the tester port {} sent {}, which drew no pause for {}",
-                                   ports.fast, format_quantity(flow.sent_rate().bps, "b/s"),
+                                   ports.fast, format_quantity(load.sent_rate().bps, "b/s"),
                                    port_text(test, ports.slow)));
   }
   if (stops() == 0 && counter.read() != 0U) {
@@ -111,7 +109,7 @@ void slow_port_pauses_fast_one(SwitchFixture& test) {
         "tester's port may keep pause frames from software",
         ports.fast));
   }
-  test.expect_no_loss(switch_ports::lossless_into_slow_port, flow,
+  test.expect_no_loss(switch_ports::lossless_into_slow_port, load.streams.front(),
                       "the lossless class " + path_text(test, ports.fast, ports.slow));
 }
 

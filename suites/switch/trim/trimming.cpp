@@ -15,7 +15,7 @@ namespace wireproof {
 namespace {
 
 constexpr std::size_t udp_length_offset = 4;
-/// This many control packets are sent while the data queue fills.
+/// This many control packets are sent while the data queue is full.
 constexpr std::size_t fewest_control_packets = 32;
 
 FlowPlan mrc_flow(const SwitchFixture& test, const std::string& to, std::uint8_t dscp,
@@ -53,7 +53,10 @@ struct Overflow {
 };
 
 /// Floods until a packet is trimmed or lost.
-Overflow overflow_queue(SwitchFixture& test, const FlowPlan& plan) {
+Overflow overflow_queue(SwitchFixture& test, const FlowPlan& trimmable) {
+  auto plan = overloading(test, trimmable);
+  // NO_TRIM shares the queue, so that only the flow's own packets come out trimmed.
+  if (plan.load) plan.load->dscp = test.settings.dscp.no_trim;
   test.ports.strays.clear();
   std::size_t looked_at = 0;
   auto& flow = flood(test, plan, [&](const ProbeFlow& so_far) {
@@ -183,8 +186,25 @@ void full_queue_trims_srv6(SwitchFixture& test) {
   judge_trims(test, forms);
 }
 
+/// Returns whether most of the control packets that met the full queue overtook a packet of data.
+bool mostly_overtakes(const ProbeFlow& control, const ProbeFlow& data) {
+  if (data.lost() == 0) return false;
+  const auto full_from = data.sent[data.first_missing()].time;
+  std::size_t met = 0;
+  std::size_t overtook = 0;
+  for (const auto& packet : control.arrived) {
+    const auto sent = control.sent[packet.sequence].time;
+    if (sent < full_from) continue;
+    ++met;
+    const auto next =
+        std::ranges::lower_bound(data.arrived, packet.order, {}, &ReceivedFrame::order);
+    if (next != data.arrived.end() && data.sent[next->sequence].time < sent) ++overtook;
+  }
+  return overtook > met / 2;
+}
+
 /// Most control packets must take less than a quarter of the time that data spends in the full
-/// queue.
+/// queue. Where that is too short to time, they must overtake the data.
 void expect_control_ahead(SwitchFixture& test, const ProbeFlow& control, const ProbeFlow& data,
                           Duration error) {
   if (control.arrived.empty() || data.arrived.empty()) return;
@@ -203,6 +223,9 @@ void expect_control_ahead(SwitchFixture& test, const ProbeFlow& control, const P
   const bool is_behind = median.low >= queued.high / 4;
   if (is_ahead || is_behind) {
     test.findings.check(switching::trim_scope, is_ahead, expected, observed, {}, Basis::timing);
+  } else if (mostly_overtakes(control, data)) {
+    test.findings.check(switching::trim_scope, true, expected,
+                        "most control packets overtook data that was sent before them");
   } else {
     add_undecided(test.findings, switching::trim_scope, expected, observed,
                   "the tester cannot time them that finely");
@@ -230,11 +253,11 @@ void only_trimmable_is_trimmed(SwitchFixture& test) {
 
   const auto before = test.attempt.watch.budget();
   test.ports.strays.clear();
-  auto plan = mrc_flow(test, "host3", dscp.control);
-  plan.rate = test.settings.times_bottleneck(0.1);
-  auto& control = test.ports.start(plan);
+  auto& control = test.ports.start(flow_beside_load(test, mrc_flow(test, "host3", dscp.control)));
+  std::size_t sent_before_loss = 0;
   auto& data = flood(test, mrc_flow(test, "host3", dscp.no_trim), [&](const ProbeFlow& so_far) {
-    return control.sent.size() >= fewest_control_packets && so_far.shows_loss();
+    if (!so_far.shows_loss()) sent_before_loss = control.sent.size();
+    return control.sent.size() >= sent_before_loss + fewest_control_packets;
   });
   test.finish(control);
   test.drain(data);
@@ -294,18 +317,18 @@ Recipes trimming_cases() {
        .title = "A full queue trims, and keeps the headers",
        .requirements = {trims, trim_size, trim_keeps_length},
        .script = full_queue_trims,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "trimming"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "trimming"}}},
       {.id = "switch/trim/srv6",
        .title = "A trim keeps the headers inside SRv6 too",
        .requirements = {trims, trim_size, trim_keeps_length},
        .script = full_queue_trims_srv6,
-       .needs = {.ports = {"host3"},
-                 .features = {"srv6-transit", "bottleneck", "classes", "trimming"}}},
+       .needs = {.ports = {"host2", "host3"},
+                 .features = {"srv6-transit", "congestion", "classes", "trimming"}}},
       {.id = "switch/trim/other-classes",
        .title = "NO_TRIM and control packets are never trimmed",
        .requirements = {trim_scope},
        .script = only_trimmable_is_trimmed,
-       .needs = {.ports = {"host3"}, .features = {"bottleneck", "classes", "trimming"}}},
+       .needs = {.ports = {"host2", "host3"}, .features = {"congestion", "classes", "trimming"}}},
       {.id = "switch/trim/last-hop",
        .title = "A trim at the last hop can be told from one on an uplink",
        .requirements = {last_hop_trim},
