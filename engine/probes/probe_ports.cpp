@@ -198,7 +198,7 @@ bool ProbePorts::try_send(const ProbeFlow& flow, std::uint32_t sequence) {
   auto frame = flow.frame(sequence);
   if (group_.try_send(port, frame)) return true;
   if (group_.port(port).link_up()) return false;
-  group_.send(port, std::move(frame));
+  group_.send(port, frame);
   return true;
 }
 
