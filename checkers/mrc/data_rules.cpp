@@ -29,7 +29,19 @@ Data data_of(const MrcView& view) {
           .payload_size = view.payload_size};
 }
 
-std::uint32_t digest_of(const MrcView& view) { return crc32_of(view.payload); }
+/// Returns the state of a whole packet's iCRC before its payload, and after it.
+PsnRecord::Icrcs icrcs_of(const MrcView& view) {
+  const Bytes headers(view.inner.data(), view.payload.data());
+  return {.of_headers = icrc_through_headers(headers), .of_packet = stored_icrc(view.inner)};
+}
+
+/// The same payload after the earlier headers gives the earlier iCRC. So only a resend is read
+/// twice.
+bool has_same_payload(const MrcView& view, const PsnRecord& record) {
+  if (view.is_short || !record.icrcs || view.payload.empty()) return true;
+  const Bytes with_pad(view.payload.data(), view.inner.last(icrc_size).data());
+  return continue_crc32(record.icrcs->of_headers, with_pad) == record.icrcs->of_packet;
+}
 
 MrcHeaders kind_of(const Data& data) { return {.opcode = data.opcode}; }
 
@@ -179,9 +191,8 @@ void check_content(const ObservedMrcPacket& packet, PsnRecord& record) {
   if (*record.data != data)
     packet.broke(mrc::resend_is_marked, "has other headers than its first transmission",
                  record.frame);
-  if (view.is_short) return;
-  const auto digest = digest_of(view);
-  if (record.digest.value_or(digest) != digest) {
+  if (view.is_short || view.payload.empty()) return;
+  if (!has_same_payload(view, record)) {
     const char* what = "has another payload than its first transmission";
     if (packet.facts.live) {
       packet.broke(mrc::resend_is_marked, what, record.frame);
@@ -189,7 +200,7 @@ void check_content(const ObservedMrcPacket& packet, PsnRecord& record) {
       packet.warn(mrc::resend_is_marked, what, record.frame);
     }
   }
-  record.digest = digest;
+  if (!packet.trimmed) record.icrcs = icrcs_of(view);
 }
 
 /// MRC 1.0 §7.5.4: nothing is sent beyond the PSN window.
@@ -269,7 +280,7 @@ void check_framing(const ObservedMrcPacket& packet) {
 
 bool repeats(const MrcView& view, const PsnRecord& record) {
   if (!record.data || view.headers_cut || *record.data != data_of(view)) return false;
-  return view.is_short || !record.digest || record.digest == digest_of(view);
+  return has_same_payload(view, record);
 }
 
 bool check_data(const ObservedMrcPacket& packet, bool damaged) {

@@ -263,24 +263,28 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
   const auto outer = packet.is_directly_in_srv6 ? packet.srv6 : packet.payload;
   const auto view =
       decode_mrc(packet.is_directly_in_srv6 ? EtherType::ipv6 : packet.type, outer, facts_.port);
-  if (!view) return false;
-  const FlowKey key{view->ip.source, view->ip.destination, view->qp, packet.tenant};
+  return view && add(frame, time, packet, *view, trimmed);
+}
+
+bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view,
+                     bool trimmed) {
+  const FlowKey key{view.ip.source, view.ip.destination, view.qp, packet.tenant};
   // An unknown opcode on no MRC connection may be a vendor's own in RoCE.
-  if (!view->is_known() && !flows_.contains(key) && !responders_.contains(key.back_to(view->qp)))
+  if (!view.is_known() && !flows_.contains(key) && !responders_.contains(key.back_to(view.qp)))
     return false;
   now_ = time;
-  auto* flow = packet.is_sample ? &unconnected_ : flow_of(*view, packet.tenant);
+  auto* flow = packet.is_sample ? &unconnected_ : flow_of(view, packet.tenant);
   if (flow == nullptr) {
     ++unjudged_[past_most_connections];
     return true;
   }
-  if (flow != &unconnected_ && starts_new_connection(*flow, *view, time))
-    close(view->is_data() ? key : key.back_to(flow->responder_qp), *flow);
-  if (view->is_data()) flow->last_data = time;
-  const auto end = end_of(view->ip.destination, view->qp);
-  if (flow == &unconnected_) flow->ends = {end, end_of(view->ip.source, view->qp)};
+  if (flow != &unconnected_ && starts_new_connection(*flow, view, time))
+    close(view.is_data() ? key : key.back_to(flow->responder_qp), *flow);
+  if (view.is_data()) flow->last_data = time;
+  const auto end = end_of(view.ip.destination, view.qp);
+  if (flow == &unconnected_) flow->ends = {end, end_of(view.ip.source, view.qp)};
   trail_.add(frame, time, packet.with_srv6(), 0, end);
-  judge(frame, time, packet, *view, *flow, trimmed);
+  judge(frame, time, packet, view, *flow, trimmed);
   return true;
 }
 
@@ -326,7 +330,8 @@ void MrcChecker::count(const ObservedMrcPacket& packet, std::optional<bool> inta
   ++opcodes_[static_cast<std::uint8_t>(view.opcode)];
   if (intact == true) ++valid_;
   if (intact == false) ++counts_["icrc-bad"];
-  if (!intact) ++counts_[packet.trimmed ? "trimmed" : "icrc-unknown"];
+  if (!intact && packet.trimmed) ++counts_["trimmed"];
+  if (!intact && !packet.trimmed) ++icrc_unknown_;
   data_by_port_.resize(UINT16_MAX + 1);
   if (view.is_data()) ++data_by_port_[view.source_port];
   if (view.is_data() && view.retransmit) ++counts_["rtx"];
@@ -364,6 +369,7 @@ Metrics MrcChecker::metrics() const {
   put("retransmitted", totals_.retransmitted);
   put("naks", totals_.naks);
   put("icrc-valid", valid_);
+  if (icrc_unknown_ != 0) put("icrc-unknown", icrc_unknown_);
   for (const auto* name : {"rtx", "trimmed", "icrc-bad"}) put(name, 0);
   for (const auto& [name, count] : counts_) put(name, count);
   for (std::size_t opcode = 0; opcode < opcodes_.size(); ++opcode) {

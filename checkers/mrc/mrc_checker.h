@@ -23,6 +23,9 @@ class MrcChecker {
   /// Judges a packet, and returns whether it is MRC. `trimmed` says that it has a trim's DSCP, even
   /// if it looks whole.
   bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool trimmed = false);
+  /// Does the same for a packet that the caller has decoded.
+  bool add(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view,
+           bool trimmed = false);
 
   /// Ends every connection so far, so that its numbers may be used again.
   void reconnect();
@@ -81,6 +84,7 @@ class MrcChecker {
   std::map<std::string, std::uint64_t> counts_;
   std::vector<std::uint64_t> data_by_port_;
   std::uint64_t valid_ = 0;
+  std::uint64_t icrc_unknown_ = 0;
   std::uint64_t partial_flows_ = 0;
 };
 

@@ -54,9 +54,13 @@ struct PsnRecord {
     std::size_t payload_size = 0;
     bool operator==(const Data&) const = default;
   };
+  struct Icrcs {
+    std::uint32_t of_headers = 0;
+    std::uint32_t of_packet = 0;
+  };
   std::vector<Transmission> transmissions;  ///< It holds the first few.
   std::optional<Data> data;
-  std::optional<std::uint32_t> digest;  ///< It is a CRC of the payload.
+  std::optional<Icrcs> icrcs;  ///< They stand for the payload.
   std::uint16_t udp_length = 0;
   std::size_t frame = 0;
   Time last_sent;

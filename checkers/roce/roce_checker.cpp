@@ -75,47 +75,51 @@ void RoceChecker::update(Flow& flow, Time time) const {
 
 bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet) {
   const auto view = decode_roce(packet.type, packet.payload);
-  if (!view) return false;
-  const auto key = flow_key_of(*view, packet);
+  if (view) add(frame, time, packet, *view);
+  return view.has_value();
+}
+
+void RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet,
+                      const RoceView& view) {
+  const auto key = flow_key_of(view, packet);
   auto* flow = context_.flows.find(key);
   if (flow == nullptr) {
     ++context_.unjudged[past_most_connections];
-    return true;
+    return;
   }
   update(*flow, time);
-  context_.trail.add(frame, time, packet, view->ip.missing, flow->end);
+  context_.trail.add(frame, time, packet, view.ip.missing, flow->end);
 
   ObservedRocePacket observed{.frame = frame,
                               .time = time,
-                              .view = *view,
+                              .view = view,
                               .flow = *flow,
                               .book = context_.book,
                               .trail = context_.trail,
                               .snapped = packet.snapped,
                               .judged = exempt_.empty() || !exempt_.contains(key.source)};
   std::optional<bool> intact;
-  const auto opcode = view->headers.bth.opcode;
+  const auto opcode = view.headers.bth.opcode;
   const auto service = service_of(opcode);
   const bool standard = service != Service::vendor && service != Service::rd &&
                         (service != Service::cnp || opcode == Opcode::cnp);
-  if (view->icrc_known && standard) {
-    observed.icrc_through_bth = icrc_through_bth(view->ip.bytes);
-    intact = finish_icrc(observed.icrc_through_bth, view->ip.bytes) == stored_icrc(view->ip.bytes);
+  if (view.icrc_known && standard) {
+    observed.icrc_through_bth = icrc_through_bth(view.ip.bytes);
+    intact = finish_icrc(observed.icrc_through_bth, view.ip.bytes) == stored_icrc(view.ip.bytes);
   }
   count(observed, intact);
   if (!standard) {
     ++counts_.of_vendors;
-    return true;
+    return;
   }
-  const bool is_whole_enough = view->icrc_known || view->ip.missing != 0;
-  const bool usable = intact != false && view->udp && view->length_fault == nullptr &&
+  const bool is_whole_enough = view.icrc_known || view.ip.missing != 0;
+  const bool usable = intact != false && view.udp && view.length_fault == nullptr &&
                       is_whole_enough && !packet.is_sample;
-  if (usable && view->headers_cut) ++context_.unjudged[headers_are_cut];
-  if (usable && !view->headers_cut && service == Service::rc) follow(observed);
+  if (usable && view.headers_cut) ++context_.unjudged[headers_are_cut];
+  if (usable && !view.headers_cut && service == Service::rc) follow(observed);
   if (!packet.is_sample) count_request(observed);
   framing_.check(observed, intact);
-  if (usable && !view->headers_cut && is_management(*view)) learn_connection(observed);
-  return true;
+  if (usable && !view.headers_cut && is_management(view)) learn_connection(observed);
 }
 
 void RoceChecker::add_mark(const NetworkPacket& packet) {

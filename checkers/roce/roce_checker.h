@@ -19,6 +19,8 @@ class RoceChecker {
 
   /// Judges a packet, and returns whether it is RoCE. Frame numbers must not fall.
   bool add(std::size_t frame, Time time, const NetworkPacket& packet);
+  /// Does the same for a packet that the caller has decoded.
+  void add(std::size_t frame, Time time, const NetworkPacket& packet, const RoceView& view);
   /// Takes the second copy of a packet, which has gained a CE mark since the first.
   void add_mark(const NetworkPacket& packet);
 

@@ -27,6 +27,14 @@ class PortQueue {
   /// Up to `burst_size` frames, valid until the next call.
   virtual std::span<const RxFrame> receive() = 0;
 
+  /// Sends a run of the frames that `from` has last received, and returns how many of the first
+  /// the port took. A port that can sends them from their own buffers, without a copy.
+  virtual std::size_t forward(PortQueue& /*from*/, std::span<const RxFrame> frames) {
+    const auto slots = reserve(frames.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) slots[i].hold(frames[i].bytes);
+    return transmit();
+  }
+
   bool send(Bytes frame) {
     for (auto& slot : reserve(1)) slot.hold(frame);
     return transmit() == 1;
@@ -62,6 +70,9 @@ class Port {
   virtual bool has_timestamps() const { return false; }
   virtual BitRate speed() const = 0;
   virtual PortQueue& queue(std::size_t index) = 0;
+  /// Returns a queue for a few frames at a time, on the case's own thread. Unlike `queue`, it also
+  /// reaches a port of another tester host.
+  virtual PortQueue& probe_queue(std::size_t index) { return queue(index); }
   /// Safe while other threads use the queues.
   virtual PortCounts counts() const = 0;
   /// Discards waiting frames and counts the losses. No other thread may be using the queues.

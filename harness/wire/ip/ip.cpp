@@ -21,7 +21,7 @@ void delimit(IpPacket& packet, Bytes bytes, std::size_t header_size, std::size_t
   packet.missing = size - packet.bytes.size();
 }
 
-bool load_ipv4(Bytes bytes, IpPacket& packet) {
+bool decode_ipv4(IpPacket& packet, Bytes bytes) {
   if (bytes.size() < 20 || bytes[0] >> 4 != 4) return false;
   const auto header_size = ipv4_header_size(bytes);
   const auto size = load<std::size_t, 2>(bytes, 2);
@@ -31,13 +31,12 @@ bool load_ipv4(Bytes bytes, IpPacket& packet) {
   std::construct_at(&header.destination, bytes.subspan(16, 4));
   header.protocol = load<IpProtocol>(bytes, 9);
   header.hop_limit = bytes[8];
-  header.flow_label = 0;
   read_traffic_class(header, bytes[1]);
   delimit(packet, bytes, header_size, size);
   return true;
 }
 
-bool load_ipv6(Bytes bytes, IpPacket& packet) {
+bool decode_ipv6(IpPacket& packet, Bytes bytes) {
   if (bytes.size() < 40 || bytes[0] >> 4 != 6) return false;
   const auto first_word = load<std::uint32_t>(bytes, 0);
   auto& header = packet.header;
@@ -53,22 +52,31 @@ bool load_ipv6(Bytes bytes, IpPacket& packet) {
 
 }  // namespace
 
-void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
+void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_size) {
   const unsigned traffic_class = header.dscp << 2 | static_cast<unsigned>(header.ecn);
   const auto protocol = static_cast<std::uint8_t>(header.protocol);
   if (header.version() == IpVersion::v4) {
-    append<2>(packet, 0x4500 | traffic_class);
-    append<2>(packet, 20 + payload_size);
-    append<4>(packet, dont_fragment);
-    append<4>(packet, unsigned{header.hop_limit} << 24 | protocol << 16);
+    std::array<std::uint32_t, 5> words{
+        (0x4500 | traffic_class) << 16 | static_cast<std::uint16_t>(20 + payload_size),
+        dont_fragment, unsigned{header.hop_limit} << 24 | protocol << 16,
+        load<std::uint32_t>(header.source.bytes(), 0),
+        load<std::uint32_t>(header.destination.bytes(), 0)};
+    // Summing the words before they are stored spares the CPU a wait for its own stores.
+    const auto sum = std::uint64_t{words[0]} + words[1] + words[2] + words[3] + words[4];
+    words[2] |= static_cast<std::uint16_t>(~ones_sum({}, sum));
+#pragma GCC unroll 5
+    for (std::size_t i = 0; i < words.size(); ++i) store<4>(packet, 4 * i, words[i]);
   } else {
-    append<4>(packet, 6U << 28 | traffic_class << 20 | header.flow_label);
-    append<2>(packet, payload_size);
-    append<2>(packet, protocol << 8 | header.hop_limit);
+    store<4>(packet, 0, 6U << 28 | traffic_class << 20 | header.flow_label);
+    store<2>(packet, 4, payload_size);
+    store<2>(packet, 6, protocol << 8 | header.hop_limit);
+    copy_bytes({header.source.bytes().data(), 16}, &packet[8]);
+    copy_bytes({header.destination.bytes().data(), 16}, &packet[24]);
   }
-  append(packet, header.source.bytes());
-  append(packet, header.destination.bytes());
-  if (header.version() == IpVersion::v4) set_ipv4_checksum(MutableBytes(packet).last(20));
+}
+
+void append(Buffer& packet, const IpHeader& header, std::size_t payload_size) {
+  store_ip(extend(packet, ip_header_size(header.version())), header, payload_size);
 }
 
 Buffer encode_ip(const IpHeader& header, Bytes payload) {
@@ -79,14 +87,14 @@ Buffer encode_ip(const IpHeader& header, Bytes payload) {
   return packet;
 }
 
-bool load_ip(EtherType type, Bytes bytes, IpPacket& packet) {
-  if (type == EtherType::ipv4) return load_ipv4(bytes, packet);
-  return type == EtherType::ipv6 && load_ipv6(bytes, packet);
+bool decode_ip_into(IpPacket& packet, EtherType type, Bytes bytes) {
+  if (type == EtherType::ipv4) return decode_ipv4(packet, bytes);
+  return type == EtherType::ipv6 && decode_ipv6(packet, bytes);
 }
 
 std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
   std::optional<IpPacket> packet(std::in_place);
-  if (!load_ip(frame.type, frame.payload, *packet)) packet.reset();
+  if (!decode_ip_into(*packet, frame.type, frame.payload)) packet.reset();
   return packet;
 }
 

@@ -156,7 +156,7 @@ Content open_udp(Bytes udp) {
   }
 }
 
-Content content_of(const NextHeader& next) {
+Content open_next_header(const NextHeader& next) {
   if (next.protocol == IpProtocol::udp) return open_udp(next.bytes);
   if (next.protocol == IpProtocol::gre) return open_gre(next.bytes);
   if (next.protocol == IpProtocol::ipv4) return after(next.bytes, 0, EtherType::ipv4);
@@ -199,7 +199,7 @@ Step open_one(NetworkPacket& packet, Depth depth) {
   const auto ip = packet.ip();
   if (!ip || is_later_fragment(*ip)) return Step::innermost;
   const auto next = after_routing_headers(*ip);
-  const auto content = next ? content_of(*next) : cut_tunnel;
+  const auto content = next ? open_next_header(*next) : cut_tunnel;
   if (content.kind == Content::Kind::none || (depth == Depth::mirrors && !content.is_mirror))
     return Step::innermost;
 
