@@ -64,11 +64,7 @@ void LoadStream::fill(std::span<TxSlot> slots, Time now) {
     slots.front().hold(lead_);
     slots = slots.subspan(1);
   }
-  Tag tag{.stream = plan_.id, .sequence = counts_.sent, .sent = now};
-  for (auto& slot : slots) {
-    writer_.write({&slot, 1}, tag, 1);
-    ++tag.sequence;
-  }
+  writer_.write(slots, {.stream = plan_.id, .sequence = counts_.sent, .sent = now}, 1);
 }
 
 void LoadStream::sent(std::size_t count, Time now) {

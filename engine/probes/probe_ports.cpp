@@ -13,6 +13,8 @@ constexpr std::size_t sequence_offset = 6;
 constexpr std::size_t marker_size = 10;
 /// With this bit set, a signature is never taken for a run of zeros.
 constexpr std::uint32_t signature_bit = 0x80000000;
+/// A load's tag lies where a probe has its marker. Its id lacks that bit, so they never match.
+constexpr unsigned first_stream_id_mask = 0x3fff;
 
 constexpr std::size_t most_strays = 256;
 constexpr std::size_t most_pause_frames = 1'000'000;
@@ -106,7 +108,7 @@ StreamPlan ProbePorts::stream_plan(const LoadPlan& plan, const LoadPlan::Source&
   };
   // Switches drop a packet from an address to itself, so one that returns bears another port's.
   const auto named_sender = from != to ? from : (from + 1) % group_.size();
-  const auto first_id = load<std::uint16_t>(signature_, 0);
+  const auto first_id = load<std::uint16_t>(signature_, 0) & first_stream_id_mask;
   StreamPlan stream{.id = static_cast<std::uint16_t>(first_id + lanes_.size()),
                     .link = group_.link_to(from, address(to)),
                     .ip = {.source = address(named_sender),
@@ -195,7 +197,7 @@ Time ProbePorts::refresh(PauseStorm& storm) {
 /// A packet that is due while the link is down counts as sent, so that it shows as an outage.
 bool ProbePorts::try_send(const ProbeFlow& flow, std::uint32_t sequence) {
   const auto port = number_of(*flow.from);
-  auto frame = flow.frame(sequence);
+  const auto frame = flow.frame(sequence);
   if (group_.try_send(port, frame)) return true;
   if (group_.port(port).link_up()) return false;
   group_.send(port, frame);
@@ -296,7 +298,7 @@ bool ProbePorts::take_load(std::size_t port, const EthernetFrame& link, const Rx
   const auto offset = ip_header_size(version_) + udp_header_size + first.format.transport_size();
   if (link.payload.size() < offset) return false;
   const auto tag = decode_tag(link.payload.subspan(offset), frame.time);
-  if (!tag) return false;
+  if (!tag || tag->flow != 0 || tag->phase != 0) return false;
   const auto number = static_cast<std::uint16_t>(tag->stream - first.id);
   if (number >= lanes_.size() || lanes_[number].to != port) return false;
 
