@@ -126,15 +126,13 @@ WIREPROOF_PACKET_LOOP std::size_t StreamMatcher::count_intact(std::span<const Rx
   const auto time = frames.front().time;
   auto* tag = tags;
   for (const auto& frame : frames) {
-    const auto next = (&frame == &frames.back() ? frame : (&frame)[1]).bytes;
-    if (whole_) fetch_part(next, 0);
     if (!look.fits(frame.bytes) || frame.time != time) break;
     const auto datagram = frame.bytes.subspan(look.udp);
     TagWords::in(datagram.subspan(patch_.tag_offset())).read_into(*tag, time);
     if (!belongs_to(*tag, plan_) || tag->phase != tags->phase) break;
-    if (whole_) fetch_part(next, 1);
     std::uint32_t icrc = 0;
     if (!has_its_fields(datagram, *tag, icrc)) break;
+    const auto next = (&frame == &frames.back() ? frame : (&frame)[1]).bytes;
     if (whole_ && !has_its_payload(datagram, icrc, next.data() + look.udp)) break;
     ++tag;
   }
