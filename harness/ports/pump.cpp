@@ -36,11 +36,17 @@ Time Pump::send_from_those_due() {
   const bool visits_all = now >= next_visit_;
   if (visits_all) next_visit_ = now + visit_period;
   earliest_due_ = next_visit_;
-  auto index = first_source_++ % due_.size();
+  auto index = first_source_ % due_.size();
+  first_source_ = index + 1;
   for (std::size_t left = due_.size(); left != 0; --left) {
     if (visits_all || due_[index] <= now) {
-      send(*parts_.sources[index]);
+      const bool has_room = send(*parts_.sources[index]);
       due_[index] = parts_.sources[index]->next_due();
+      // A full port would refuse the others too. This source is the first to get its next room.
+      if (!has_room && !visits_all) {
+        first_source_ = index;
+        return earliest_due_ = now;
+      }
     }
     earliest_due_ = std::min(earliest_due_, due_[index]);
     if (++index == due_.size()) index = 0;
@@ -66,10 +72,10 @@ void Pump::end() {
   queue_.detach_thread();
 }
 
-void Pump::send(FrameSource& source) {
+bool Pump::send(FrameSource& source) {
   const auto now = parts_.clock.now();
   const auto due = source.due(now);
-  if (due == 0) return;
+  if (due == 0) return true;
   const auto slots = queue_.reserve(due);
   source.fill(slots, now);
   auto taken = queue_.transmit();
@@ -84,6 +90,7 @@ void Pump::send(FrameSource& source) {
     taken = due;  // offered and lost, as they would be on a dead wire
   }
   source.sent(taken, parts_.clock.now());
+  return taken != 0;
 }
 
 bool Pump::blocked_by_link(Time now) {

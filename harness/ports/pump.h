@@ -35,7 +35,8 @@ class alignas(cache_line_size) Pump final : public Task {
   /// Each returns when a source is due next.
   Time send_from_each();
   Time send_from_those_due();
-  void send(FrameSource& source);
+  /// Returns false if the port took none of the frames that were due.
+  bool send(FrameSource& source);
   bool receive();
   bool blocked_by_link(Time now);
 
