@@ -12,6 +12,11 @@ ThreadedTasks::ThreadedTasks(Loop& loop, const std::vector<Task*>& tasks) {
   attended_ = loop.attend(*this);
 }
 
+void ThreadedTasks::finish() {
+  threads_.reset();
+  poll();
+}
+
 Time ThreadedTasks::poll() {
   for (auto& guard : guards_) guard.throw_any_error();
   return never;

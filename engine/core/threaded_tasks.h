@@ -14,6 +14,9 @@ class ThreadedTasks final : public RunningTasks, private Task {
  public:
   ThreadedTasks(Loop& loop, const std::vector<Task*>& tasks);
 
+  /// Stops the tasks, and throws what one of them threw after the case's last wait.
+  void finish();
+
  private:
   /// Polls a task until it throws, and keeps the error.
   class Guard final : public Task {

@@ -1,7 +1,5 @@
 #include "engine/peers/host_pools.h"
 
-#include "engine/core/threaded_tasks.h"
-
 namespace wireproof {
 
 HostPool& HostPools::next_pool() {

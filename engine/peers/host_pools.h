@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/threaded_tasks.h"
 #include "engine/peers/host_pool.h"
 
 namespace wireproof {
@@ -15,6 +16,10 @@ class HostPools {
   /// Starts all pools. Until this object is destroyed, the case may then read only what the
   /// endpoints keep in atomics.
   void start();
+  /// Stops the packet threads, and throws an error that one of them has not yet reported.
+  void finish() {
+    if (threads_) threads_->finish();
+  }
 
  private:
   bool uses_threads() const { return attempt_.loop.packet_threads() > 1; }
@@ -22,7 +27,7 @@ class HostPools {
   Attempt& attempt_;
   std::deque<HostPool> pools_;
   std::size_t hosts_ = 0;
-  std::unique_ptr<RunningTasks> threads_;
+  std::unique_ptr<ThreadedTasks> threads_;
 };
 
 }  // namespace wireproof

@@ -43,9 +43,10 @@ void ImpairingWire::spread_during(const std::function<void()>& wait) {
   tasks.reserve(lanes_.size());
   for (auto& lane : lanes_) tasks.push_back(&lane);
   running_.clear();
-  running_.push_back(std::make_unique<ThreadedTasks>(loop_, tasks));
   try {
+    ThreadedTasks threads(loop_, tasks);
     wait();
+    threads.finish();
   } catch (...) {
     attend_lanes();
     throw;

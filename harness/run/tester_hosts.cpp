@@ -72,7 +72,13 @@ TesterHosts::~TesterHosts() {
     const Envelope farewell{.kind = Kind::farewell, .body = to_message(communicator_->is_broken)};
     for (const auto& [process, peer] : peers_) send(process, farewell);
   }
-  const auto is_gone = [](const auto& entry) { return !entry.second.absence.empty(); };
+  // A process that is stuck in a request still pings, and so is never given up for its silence.
+  const auto deadline = own_clock() + longest_request_;
+  const auto is_gone = [&](auto& entry) {
+    auto& peer = entry.second;
+    if (is_leader_ && peer.absence.empty() && own_clock() >= deadline) lose_as_stuck(peer);
+    return !peer.absence.empty();
+  };
   block_until([&] { return std::ranges::all_of(peers_, is_gone); });
 }
 
@@ -199,6 +205,10 @@ void TesterHosts::lose(Peer& peer, const std::string& why) {
   if (!is_leaving_) request_stop(why);
 }
 
+void TesterHosts::lose_as_stuck(Peer& peer) {
+  lose(peer, "the process on the tester host " + peer.host + " is stuck");
+}
+
 TesterHosts::Ticket TesterHosts::post(std::size_t worker, const std::string& subject,
                                       const std::string& body) {
   const std::lock_guard lock(mutex_);
@@ -212,7 +222,7 @@ std::string TesterHosts::await(Ticket ticket, Loop* loop) {
   const auto is_over = [&] {
     if (replies_.contains(ticket.serial) || !peer.absence.empty()) return true;
     if (own_clock() < deadline) return is_stop_requested();
-    lose(peer, "the process on the tester host " + peer.host + " is stuck");
+    lose_as_stuck(peer);
     return true;
   };
   if (loop == nullptr) {

@@ -81,6 +81,7 @@ class TesterHosts {
   void count_silence(Duration elapsed);
   void note_end_of_messages();
   void lose(Peer& peer, const std::string& why);
+  void lose_as_stuck(Peer& peer);
 
   const std::unique_ptr<Communicator> communicator_;
   const bool is_leader_;

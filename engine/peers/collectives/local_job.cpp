@@ -187,6 +187,7 @@ JobProgress LocalJob::progress() const {
 }
 
 JobReport LocalJob::finish() {
+  if (pools_) pools_->finish();
   pools_.reset();
   JobReport report{.start_ns = start_.time_since_epoch().count()};
   for (const auto& [place, endpoint] : endpoints_) {
