@@ -133,14 +133,14 @@ TEST_F(Tap, AnMsnThatSkipsFails) {
   EXPECT_BREACH("fail ROCE-RSP-02");
 }
 
-TEST_F(Tap, AmongAlikeQueuePairsItOnlyWarns) {
+TEST_F(Tap, AmongAlikeQueuePairsItIsUndecided) {
   write({1});
   ack(1, 1);
   qp = 18;
   write({1, 2});
   ack(1, 1);
   ack(2, 3);
-  EXPECT_BREACH("warn ROCE-RSP-02");
+  EXPECT_BREACH("inconclusive ROCE-RSP-02");
 }
 
 TEST_F(Tap, ANakForWhatWasAcknowledgedFails) {

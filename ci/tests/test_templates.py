@@ -78,7 +78,7 @@ def test_python_starts_only_when_it_is_needed(tmp_path, vary, status):
 
 
 @pytest.mark.parametrize("template, rest, message", [
-    ("{pcap: t.py}", "", "not an uncompressed pcap"),
+    ("{pcap: t.py}", "", "not a pcap, pcapng or ERF file"),
     ("{pcap: t.pcap, frame: 3}", "", "has only 2 frames"),
     ("{pcap: t.pcap, frame: 2}", "", "is UDP directly in"),
     ("{pcap: t.pcap}", "    dscp: 3\n", "the template decides this"),
