@@ -115,3 +115,15 @@ def test_no_depth_is_read_from_an_order_that_shows_none(run, tmp_path):
 def test_a_bystander_of_marks_is_judged_on_fast_nics(run, tmp_path, defect, status):
     testbed = written(tmp_path, NICS, "speed: 10Gb/s", "speed: 400Gb/s")
     assert run("roce/pair/bystander-of-marks", *defect, testbed=testbed).status == status
+
+
+def test_tunnelled_roce_in_a_lossy_queue_fails_beside_a_plain_load(run):
+    done = run("srv6/roce-pauses", "--defect", "decap-makes-roce-lossy", testbed="model-switch")
+    assert done.status == 1 and "it went on while plain RoCE of its class was paused" in done.output
+
+
+def test_marks_that_only_an_incast_is_deep_enough_for_fail(run):
+    """The model pauses a port at 160 KiB, so two ports fill its queue to twice that."""
+    done = run("switch/ecn/before-pause", testbed="model-switch",
+               settings=["marking-low=200KiB", "marking-high=240KiB"])
+    assert done.status == 1 and "before the first pause to a single source" in done.output

@@ -31,6 +31,9 @@ constexpr std::size_t packets_to_know_rate = 4096;
 constexpr Duration time_to_know_rate = 50ms;
 constexpr std::uint64_t load_frames_to_know_rate = 8 * burst_size;
 constexpr std::uint64_t pauses_to_draw = 4;
+/// A blocked queue is filled no faster than this, at which the delay that a port hides is worth a
+/// few frames. So the tester knows what it sent after a pause, at any line rate.
+constexpr BitRate fastest_filling{4e9};
 
 std::string rate_text(BitRate rate) { return format_quantity(rate.bps, "b/s"); }
 
@@ -95,6 +98,36 @@ LoadPlan obedient_load(const SwitchFixture& test, std::uint8_t dscp, double fact
   plan.obeys = test.settings.dscp.priority;
   plan.pause_delay = test.settings.pause_delay;
   return plan;
+}
+
+BitRate filling_rate(const SwitchFixture& test, const std::string& to) {
+  const auto slower = std::min(test.speed("host1"), test.speed(to));
+  return std::min(fastest_filling, BitRate{slower.bps / 2});
+}
+
+LoadPlan filling_load(const SwitchFixture& test, const std::string& to, Duration pause_delay) {
+  return {.sources = {{"host1", filling_rate(test, to)}},
+          .to = to,
+          .dscp = test.settings.dscp.lossless,
+          .payload_size = largest_load_payload(test),
+          .obeys = test.settings.dscp.priority,
+          .pause_delay = pause_delay};
+}
+
+bool block_until_paused(SwitchFixture& test, const std::function<void()>& start,
+                        const std::function<void()>& stop) {
+  const auto stops = [&] {
+    return test.ports.stops(test.port("host1"), test.settings.dscp.priority);
+  };
+  test.ports.listen(test.settings.quiet_time);
+  const auto stops_before = stops();
+  auto& storm = test.ports.start_storm(test.port("host3"), lossless_mask(test));
+  start();
+  const bool was_paused = test.ports.wait_for([&] { return stops() > stops_before; },
+                                              test.settings.watchdog.detection / 4);
+  stop();
+  test.ports.end_storm(storm);
+  return was_paused;
 }
 
 FlowPlan flow_beside_load(const SwitchFixture& test, FlowPlan plan) {

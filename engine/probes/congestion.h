@@ -21,6 +21,15 @@ LoadPlan load_on(const SwitchFixture& test, const std::string& to, std::uint8_t 
 /// Returns such a plan for host3, which obeys the pauses of the lossless priority as late as
 /// `pause-delay` says.
 LoadPlan obedient_load(const SwitchFixture& test, std::uint8_t dscp, double factor);
+/// Returns the rate at which host1 fills the queue to the port `to` while that is paused.
+BitRate filling_rate(const SwitchFixture& test, const std::string& to);
+/// Returns the plan for a lossless load at that rate. It goes on at the line rate for `pause_delay`
+/// after each pause.
+LoadPlan filling_load(const SwitchFixture& test, const std::string& to, Duration pause_delay);
+/// Lets host3 pause the switch from before `start` until after `stop`, too briefly for a watchdog.
+/// Between them it waits for the switch to pause host1, and returns whether it did.
+bool block_until_paused(SwitchFixture& test, const std::function<void()>& start,
+                        const std::function<void()>& stop);
 /// Returns the plan for a flow to host3 that congests nothing by itself, and that one thread can
 /// send beside a load.
 FlowPlan flow_beside_load(const SwitchFixture& test, FlowPlan plan);

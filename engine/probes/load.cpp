@@ -9,6 +9,8 @@ namespace {
 
 /// A port that has refused a frame is left alone for at least this long.
 constexpr Duration shortest_retry = 1us;
+/// This leaves a source 32 KiB, which remembers its latest 262,144 frames.
+constexpr std::size_t window_thrift = 64;
 
 }  // namespace
 
@@ -23,7 +25,8 @@ LoadStream::LoadStream(const StreamPlan& stream, const LoadPlan& load, const Por
       obeys_(load.obeys),
       late_frames_(static_cast<std::uint64_t>(std::ceil(load.pause_delay / frame_time_))),
       lead_(load.lead),
-      limit_(load.count) {
+      limit_(load.count),
+      arrivals_(1, window_thrift) {
   if (load.uneven) unevenness_.emplace(stream.seed);
 }
 
@@ -91,7 +94,9 @@ void LoadStream::sent(std::size_t count, Time now) {
 
 void LoadStream::take(const Tag& tag, Ecn ecn, const RxFrame& frame) {
   if (tag.sequence >= counts_.sent) return;
-  if (tag.sequence > counts_.passed && !first_gap_)
+  const auto arrival = arrivals_.add(0, tag.sequence);
+  if (arrival == Arrival::duplicate || arrival == Arrival::too_old) return;
+  if (arrival == Arrival::after_gap && !first_gap_)
     first_gap_ = Tag{.stream = plan_.id, .sequence = counts_.passed, .sent = tag.sent};
   ++counts_.arrived;
   counts_.passed = std::max(counts_.passed, tag.sequence + 1);

@@ -3,6 +3,7 @@
 #include <deque>
 #include <random>
 
+#include "checkers/streams/sequence_window.h"
 #include "engine/core/findings.h"
 #include "generators/streams/stream_writer.h"
 #include "harness/wire/ethernet/pause.h"
@@ -31,8 +32,8 @@ struct LoadPlan {
 /// What became of the frames of one source.
 struct LoadCounts {
   std::uint64_t sent = 0;
-  std::uint64_t arrived = 0;
-  std::uint64_t passed = 0;  ///< It is one more than the highest number that has arrived.
+  std::uint64_t arrived = 0;  ///< A duplicate is not counted, since it would hide a loss.
+  std::uint64_t passed = 0;   ///< It is one more than the highest number that has arrived.
   std::uint64_t marked = 0;
   std::uint64_t pauses = 0;             ///< A pause that renews the running one is not counted.
   std::uint64_t sent_before_pause = 0;  ///< These were sent before the first pause was read.
@@ -102,6 +103,7 @@ class LoadStream final : public FrameSource {
   std::uint64_t window_ = UINT64_MAX;
 
   LoadCounts counts_;
+  SequenceWindows arrivals_;
   Nanoseconds due_{};        ///< It counts from the plan's start, and so does the next.
   Nanoseconds wire_free_{};  ///< By then a port at its line rate has sent all that it took.
   bool is_resting_ = true;   ///< It has had nothing that it may send, and so has not fallen behind.

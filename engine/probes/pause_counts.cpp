@@ -8,7 +8,7 @@ namespace wireproof {
 namespace {
 
 /// The link stays full with this load, although its senders are not quite steady.
-constexpr double filling_load = 1.25;
+constexpr double link_filling_load = 1.25;
 constexpr std::uint64_t frames_to_fill_link = 64;
 constexpr double fewest_periods = 4;
 constexpr double most_periods = 256;
@@ -111,7 +111,7 @@ std::optional<Estimate> count_stop_time(SwitchFixture& test, const CountedPause&
   const auto speed = test.speed(pause.port);
   if (test.drain_rate(pause.port) != speed || !can_overload(test, pause.port)) return std::nullopt;
   // The load ignores the pauses that it draws, so that the queue is full whenever it may send.
-  auto plan = load_on(test, pause.port, pause.dscp, filling_load);
+  auto plan = load_on(test, pause.port, pause.dscp, link_filling_load);
   plan.payload_size = largest_load_payload(test);
   const auto period = pause_time(longest_pause + longest_pause / 4, speed);
   const auto error = 2 * to_seconds(test.port(pause.port).timestamp_error);

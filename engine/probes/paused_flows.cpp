@@ -99,7 +99,14 @@ Estimate PausedFlows::gap_against_telling(std::uint8_t dscp) const {
   const auto timed = gap(dscp).length;
   const auto telling = shortest_telling_gap();
   if (timed.at_most(telling) != Verdict::inconclusive) return timed;
-  return count_gap(to_count(dscp), telling, telling / 2).value_or(timed);
+  // The other classes flow again, since a switch may hold this one only behind paused frames.
+  std::vector<ProbeFlow*> others;
+  for (const auto& [other, flow] : flows_) {
+    if (other != dscp) others.push_back(&test_.ports.start(flow->plan));
+  }
+  const auto counted = count_gap(to_count(dscp), telling, telling / 2);
+  for (auto* flow : others) flow->stop();
+  return counted.value_or(timed);
 }
 
 bool PausedFlows::has_stopped(std::uint8_t dscp) const {
@@ -175,9 +182,10 @@ Estimate PausedFlows::expect_prompt_stop(const Requirement& rule, std::uint8_t d
   const auto counted =
       is_prompt ? std::nullopt : count_time_to_stop(test_, to_count(dscp), length, most);
   const auto name = counted ? what + ", less the time to forward, by counting" : what;
-  test_.findings.hold_to_window(rule, name, timed_figure(counted.value_or(found.start), "s"), 0,
-                                most, evidence(found));
-  return found.start;
+  const auto judged = counted.value_or(found.start);
+  test_.findings.hold_to_window(rule, name, timed_figure(judged, "s"), 0, most,
+                                counted ? pauses_ : evidence(found));
+  return judged;
 }
 
 Frames PausedFlows::evidence(const Silence& found) const {

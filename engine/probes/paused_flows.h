@@ -39,7 +39,7 @@ class PausedFlows {
                       Duration length) const;
   void expect_no_gap(const Requirement& rule, std::uint8_t dscp, const std::string& what) const;
   /// Judges whether a class stopped in time for a pause of this length. Returns the seconds that it
-  /// took by the tester's clock.
+  /// took, as they were judged.
   Estimate expect_prompt_stop(const Requirement& rule, std::uint8_t dscp, const std::string& what,
                               Duration length) const;
 

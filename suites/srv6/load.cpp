@@ -113,6 +113,35 @@ void roce_survives_congestion(SwitchFixture& test) {
                  lacks_ce);
 }
 
+/// The load that congests a port at its own speed is plain RoCE, and packets in another queue would
+/// lose nothing beside it. So the tunnelled flow must also fill a blocked queue by itself.
+void expect_lossless_queue(SwitchFixture& test, FlowPlan plan) {
+  plan.rate = filling_rate(test, "host3");
+  ProbeFlow* plain = nullptr;
+  ProbeFlow* tunnelled = nullptr;
+  bool was_blocked = false;
+  bool was_held = false;
+  const auto start = [&] {
+    plain = &test.ports.start(flow_beside_load(test, lossless_flow(test, "host1", "host3")));
+    tunnelled = &test.ports.start(plan);
+  };
+  const auto stop = [&] {
+    const auto is_held = [](ProbeFlow& flow) {
+      flow.stop();
+      return flow.arrived.size() < flow.sent.size() / 2;
+    };
+    was_blocked = is_held(*plain);
+    was_held = is_held(*tunnelled);
+  };
+  block_until_paused(test, start, stop);
+  test.drain(*tunnelled);
+  if (!was_blocked) throw Inconclusive("the pauses from host3 did not keep its queue blocked");
+  test.findings.check(srv6::carries_roce, was_held, "RoCE from the tunnel in the lossless queue",
+                      was_held ? "it waited while that queue was paused"
+                               : "it went on while plain RoCE of its class was paused");
+  judge_roce(test, *tunnelled, "RoCE to a port that pauses it");
+}
+
 void roce_survives_pauses(SwitchFixture& test) {
   provoke_pause(test);
   auto plan = roce_in_container(test, "fcbb:bb00:100:fe06::");
@@ -130,6 +159,7 @@ void roce_survives_pauses(SwitchFixture& test) {
   test.drain(flow);
   if (!was_paused() && flow.lost_in_all() == 0) throw Inconclusive("the flood drew too few pauses");
   judge_roce(test, flow, "RoCE that is paused");
+  if (!test.is_shaped()) expect_lossless_queue(test, plan);
 }
 
 }  // namespace

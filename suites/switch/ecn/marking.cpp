@@ -275,7 +275,23 @@ std::uint64_t marks_without_pause(SwitchFixture& test) {
   return stops() == stops_before ? count_marks(test).marked - marks_before : 0;
 }
 
-void marks_come_first(SwitchFixture& test) {
+/// A switch pauses each port for its own share of a queue, so an incast gets deeper than one source
+/// does before the first pause. This lets host1 alone fill a blocked queue until it is paused.
+void expect_marks_from_one_source(SwitchFixture& test) {
+  auto plan = filling_load(test, "host3", 0s);
+  plan.payload_size = TestPacket().payload_size;
+  Load* load = nullptr;
+  const bool was_paused = block_until_paused(
+      test, [&] { load = &test.ports.start(plan); }, [&] { load->stop(); });
+  test.finish(*load);
+  if (!was_paused) throw Inconclusive("the pauses from host3 drew no pause on host1");
+  const auto marks = load->total(&LoadCounts::marked);
+  test.findings.check(switching::marking_curve, marks != 0,
+                      "marks before the first pause to a single source",
+                      fmt::format("{} of its {} packets were marked", marks, load->sent()));
+}
+
+void incast_is_marked_first(SwitchFixture& test) {
   const auto& rule = switching::marking_curve;
   const auto* expected = "marks on packets that were sent before the first pause";
   const auto first = provoke_pause(test);
@@ -298,6 +314,11 @@ void marks_come_first(SwitchFixture& test) {
     add_undecided(test.findings, rule, expected, observed,
                   "the tester may have read the pause " + format_duration(error) + " late");
   }
+}
+
+void marks_come_first(SwitchFixture& test) {
+  incast_is_marked_first(test);
+  if (!test.is_shaped() && !test.has_failed()) expect_marks_from_one_source(test);
 }
 
 }  // namespace

@@ -18,9 +18,6 @@ namespace {
 constexpr double lossless_load = 1.2;
 constexpr double lossy_load = 0.6;
 constexpr int blockages = 5;
-/// A blocked queue is filled no faster than this, at which the delay that a port hides is worth a
-/// few frames. So the tester knows what it sent after a pause, at any line rate.
-constexpr BitRate fastest_filling{4e9};
 /// This is more than the headroom that a port of 800 Gb/s needs for 2 km of fibre.
 constexpr double most_headroom = 8 << 20;
 /// A port has sent all that it took after this long.
@@ -74,22 +71,10 @@ void lossless_incast(SwitchFixture& test, const Requirement& rule, std::size_t p
   }
 }
 
-/// Returns the plan for a lossless load from host1 that fills the queue to host2 while that is
-/// paused. It goes on at the line rate for `pause_delay` after each pause.
-LoadPlan filling_load(const SwitchFixture& test, Duration pause_delay) {
-  const auto slower = std::min(test.speed("host1"), test.speed("host2"));
-  return {.sources = {{"host1", std::min(fastest_filling, BitRate{slower.bps / 2})}},
-          .to = "host2",
-          .dscp = test.settings.dscp.lossless,
-          .payload_size = largest_load_payload(test),
-          .obeys = test.settings.dscp.priority,
-          .pause_delay = pause_delay};
-}
-
 /// Host2 pauses the switch again and again, each time too briefly for a watchdog.
 void lossless_while_blocked(SwitchFixture& test, const Requirement& rule, int times, Ecn ecn) {
   const auto blockage = test.settings.watchdog.detection / 4;
-  auto plan = filling_load(test, test.settings.pause_delay);
+  auto plan = filling_load(test, "host2", test.settings.pause_delay);
   plan.ecn = ecn;
   auto& load = test.ports.start(plan);
   const auto& stream = load.streams.front();
@@ -150,8 +135,8 @@ struct Overrun {
 Overrun overrun_blocked_queue(SwitchFixture& test) {
   const auto detection = test.settings.watchdog.detection;
   const auto speed = test.speed("host1");
-  auto plan =
-      filling_load(test, std::min(from_seconds(8 * most_headroom / speed.bps), detection / 10));
+  auto plan = filling_load(test, "host2",
+                           std::min(from_seconds(8 * most_headroom / speed.bps), detection / 10));
   plan.payload_size = payload_for(test, speed, TestPacket().payload_size);
   const auto before = test.attempt.watch.budget();
   auto& storm = test.ports.start_storm(test.port("host2"), lossless_mask(test));

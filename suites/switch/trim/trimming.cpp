@@ -186,8 +186,9 @@ void full_queue_trims_srv6(SwitchFixture& test) {
   judge_trims(test, forms);
 }
 
-/// Returns whether most of the control packets that met the full queue overtook a packet of data.
-bool mostly_overtakes(const ProbeFlow& control, const ProbeFlow& data) {
+/// Returns whether most of the control packets that met the full queue overtook data, and so much
+/// of it as was sent in `least_lead` seconds.
+bool mostly_overtakes(const ProbeFlow& control, const ProbeFlow& data, double least_lead) {
   if (data.lost() == 0) return false;
   const auto full_from = data.sent[data.first_missing()].time;
   std::size_t met = 0;
@@ -198,7 +199,9 @@ bool mostly_overtakes(const ProbeFlow& control, const ProbeFlow& data) {
     ++met;
     const auto next =
         std::ranges::lower_bound(data.arrived, packet.order, {}, &ReceivedFrame::order);
-    if (next != data.arrived.end() && data.sent[next->sequence].time < sent) ++overtook;
+    if (next == data.arrived.begin() || next == data.arrived.end()) continue;
+    const auto lead = to_seconds(sent - data.sent[std::prev(next)->sequence].time);
+    if (data.sent[next->sequence].time < sent && lead >= least_lead) ++overtook;
   }
   return overtook > met / 2;
 }
@@ -223,7 +226,7 @@ void expect_control_ahead(SwitchFixture& test, const ProbeFlow& control, const P
   const bool is_behind = median.low >= queued.high / 4;
   if (is_ahead || is_behind) {
     test.findings.check(switching::trim_scope, is_ahead, expected, observed, {}, Basis::timing);
-  } else if (mostly_overtakes(control, data)) {
+  } else if (mostly_overtakes(control, data, queued.low - queued.low / 4)) {
     test.findings.check(switching::trim_scope, true, expected,
                         "most control packets overtook data that was sent before them");
   } else {
