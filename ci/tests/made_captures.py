@@ -12,7 +12,8 @@ def ipv4(source, destination, protocol, payload, ident=0, ttl=64, tos=0):
                          0) + source + destination
     total = sum(struct.unpack("!10H", header))
     total = (total & 0xFFFF) + (total >> 16)
-    return header[:10] + struct.pack("!H", ~(total + (total >> 16)) & 0xFFFF) + header[12:] + payload
+    checksum = struct.pack("!H", ~(total + (total >> 16)) & 0xFFFF)
+    return header[:10] + checksum + header[12:] + payload
 
 
 def udp(port, payload, source_port=49152, checksum=0):

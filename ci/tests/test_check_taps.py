@@ -1,4 +1,4 @@
-"""`check` on captures as they are saved, split, doubled and wrapped, and on what it cannot judge."""
+"""`check` on captures that are saved, split, doubled and wrapped, and on what it cannot judge."""
 
 import bz2
 import gzip
@@ -170,7 +170,8 @@ def test_a_rotation_is_put_in_order_and_other_captures_are_not_joined(judge):
     frames = exchange(wrong=True)
     done = judge(frames[10:], frames[:5], frames[5:10], names=["t.pcap10", "t.pcap8", "t.pcap9"])
     assert (done.status, len(done.cases)) == (1, 1)
-    done = judge(exchange(), later(paced([write(100, size=8)]), 1), names=["before.pcap", "after.pcap"])
+    done = judge(exchange(), later(paced([write(100, size=8)]), 1),
+                 names=["before.pcap", "after.pcap"])
     assert (done.status, len(done.cases)) == (0, 2)
 
 
@@ -193,7 +194,8 @@ def test_a_mirror_hides_no_quick_resend_and_adds_none(judge, copy):
                   for sight in ((time, frame), (time + 2e-6, copy(frame)))])
     assert done.case["verdict"] == "pass"
     assert done.results["totals"] == {"frames": 7, "retransmitted": 2, "naks": 1}
-    assert done.case["connections"][0]["metrics"]["marks"]["value"] == (5 if copy == rerouted else 0)
+    marks = done.case["connections"][0]["metrics"]["marks"]["value"]
+    assert marks == (5 if copy == rerouted else 0)
 
 
 def test_copies_are_known_behind_a_long_queue(judge):
@@ -282,7 +284,8 @@ def test_a_cut_within_a_tunnel_is_not_green(judge, snap):
 
 def test_the_table_puts_the_worst_connection_first_and_plots_it(judge):
     others = paced([frame for qp in range(200) for frame in (
-        write(10000 * (qp + 1), qp=qp + 100), ack(10000 * (qp + 1), 1, qp=qp + 100))], start=1e9 - 1)
+        write(10000 * (qp + 1), qp=qp + 100), ack(10000 * (qp + 1), 1, qp=qp + 100))],
+        start=1e9 - 1)
     done = judge(others + LOSS + [(1e9 + 1e-4, roce(B, A, 0x81, 9, 0, bytes(16)))])
     worst = done.case["connections"][0]
     assert (worst["queue_pair"], len(done.case["connections"])) == (7, 100)

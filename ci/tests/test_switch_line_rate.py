@@ -127,3 +127,18 @@ def test_marks_that_only_an_incast_is_deep_enough_for_fail(run):
     done = run("switch/ecn/before-pause", testbed="model-switch",
                settings=["marking-low=200KiB", "marking-high=240KiB"])
     assert done.status == 1 and "before the first pause to a single source" in done.output
+
+
+@pytest.mark.parametrize("seed", "1234")
+def test_a_gentle_curve_does_not_fail_by_chance(run, seed):
+    gentle = [FAST, "marking-low=20KiB", "marking-high=200KiB", "marking-probability=1%"]
+    case = ("switch/ecn/before-pause", "--seed", seed)
+    assert run(*case, testbed="model-switch", settings=gentle).status == 0
+    broken = run(*case, "--defect", "marking-never-on", testbed="model-switch", settings=gentle)
+    assert broken.status == 1
+
+
+def test_a_delay_that_all_classes_share_is_not_time_in_the_queue(run):
+    done = run("switch/trim/other-classes", testbed="model-switch",
+               settings=["lab.speed=100Gb/s", "model.port-delay=20us"])
+    assert done.status == 0

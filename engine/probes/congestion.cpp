@@ -282,7 +282,9 @@ FirstPause provoke_pause(SwitchFixture& test, const std::string& from, const Pau
   }
 
   const auto counted = counter.read();
-  const auto absence = fmt::format("no pause for priority {} reached {}", priority, port.name);
+  const auto absence =
+      kind.link_wide ? "no pause reached " + port.name
+                     : fmt::format("no pause for priority {} reached {}", priority, port.name);
   if (!counted) {
     throw Inconclusive(fmt::format("{}, and without a {} counter the tester's port may be to blame",
                                    absence, kind.sent_counter));

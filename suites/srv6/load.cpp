@@ -159,7 +159,7 @@ void roce_survives_pauses(SwitchFixture& test) {
   test.drain(flow);
   if (!was_paused() && flow.lost_in_all() == 0) throw Inconclusive("the flood drew too few pauses");
   judge_roce(test, flow, "RoCE that is paused");
-  if (!test.is_shaped()) expect_lossless_queue(test, plan);
+  expect_lossless_queue(test, plan);
 }
 
 }  // namespace

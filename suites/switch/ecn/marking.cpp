@@ -24,6 +24,8 @@ constexpr double cell_overhead = 1.25;
 constexpr double threshold_rounding = 0.95;
 /// If fewer marks than this are due, their absence proves nothing.
 constexpr double fewest_telling_marks = 20;
+/// A gentle curve may need many fills of a blocked queue for that many marks to be due.
+constexpr int most_fills = 100;
 constexpr std::size_t samples_of_each_version = 200;
 /// One packet in this many is Not-ECT, which a congested queue may drop.
 constexpr std::uint32_t not_ect_period = 16;
@@ -258,67 +260,72 @@ Time first_mark(const ProbeFlow& flow) {
   return first;
 }
 
-/// Holds the queue halfway up the curve, and returns its marks, or 0 if that drew a pause.
-std::uint64_t marks_without_pause(SwitchFixture& test) {
-  const auto& marking = test.settings.marking;
-  const auto stops = [&] {
-    const auto priority = test.settings.dscp.priority;
-    return test.ports.stops(test.port("host1"), priority) +
-           test.ports.stops(test.port("host2"), priority);
-  };
-  test.ports.listen(test.settings.quiet_time);
-  const auto stops_before = stops();
-  const auto marks_before = count_marks(test).marked;
-  hold_queue(test, lossless_flow(test, "host1", "host3"), (marking.low + marking.high) / 2,
-             samples_per_depth);
-  test.ports.listen(test.settings.quiet_time);
-  return stops() == stops_before ? count_marks(test).marked - marks_before : 0;
-}
+/// What came of filling a blocked queue until its source was paused.
+struct Fill {
+  double depth = 0;
+  std::uint64_t marks = 0;
+  double marks_due = 0;
+};
 
-/// A switch pauses each port for its own share of a queue, so an incast gets deeper than one source
-/// does before the first pause. This lets host1 alone fill a blocked queue until it is paused.
-void expect_marks_from_one_source(SwitchFixture& test) {
+Fill fill_blocked_queue(SwitchFixture& test) {
   auto plan = filling_load(test, "host3", 0s);
   plan.payload_size = TestPacket().payload_size;
   Load* load = nullptr;
+  std::uint64_t queued = 0;
+  const auto stop = [&] {
+    load->stop();
+    queued = load->on_their_way();
+  };
   const bool was_paused = block_until_paused(
-      test, [&] { load = &test.ports.start(plan); }, [&] { load->stop(); });
+      test, [&] { load = &test.ports.start(plan); }, stop);
   test.finish(*load);
   if (!was_paused) throw Inconclusive("the pauses from host3 drew no pause on host1");
-  const auto marks = load->total(&LoadCounts::marked);
-  test.findings.check(switching::marking_curve, marks != 0,
-                      "marks before the first pause to a single source",
-                      fmt::format("{} of its {} packets were marked", marks, load->sent()));
+  Fill fill{.marks = load->total(&LoadCounts::marked)};
+  for (std::uint64_t frame = 0; frame < queued; ++frame) {
+    fill.marks_due += configured_chance(test.settings.marking, fill.depth * threshold_rounding);
+    fill.depth += static_cast<double>(load->frame_size());
+  }
+  return fill;
 }
 
-void incast_is_marked_first(SwitchFixture& test) {
+/// Lets host1 alone fill a blocked queue, until a mark comes or its absence cannot be chance.
+void expect_marks_from_one_source(SwitchFixture& test) {
   const auto& rule = switching::marking_curve;
-  const auto* expected = "marks on packets that were sent before the first pause";
+  const auto* expected = "marks before the first pause to a single source";
+  double marks_due = 0;
+  std::string observed;
+  for (int i = 0; i < most_fills; ++i) {
+    const auto fill = fill_blocked_queue(test);
+    marks_due += fill.marks_due;
+    observed = fmt::format("{} packets were marked before host1 was paused with {} queued",
+                           fill.marks, format_quantity(fill.depth, "B"));
+    const bool is_paused_below_curve = fill.depth <= test.settings.marking.low;
+    if (fill.marks != 0 || is_paused_below_curve || marks_due >= fewest_telling_marks) {
+      test.findings.check(rule, fill.marks != 0, expected, observed);
+      return;
+    }
+  }
+  add_undecided(test.findings, rule, expected, observed,
+                "the configured curve makes too few marks due at that depth");
+}
+
+/// Returns whether a flood was certainly marked before it was paused.
+bool flood_is_marked_first(SwitchFixture& test) {
   const auto first = provoke_pause(test);
-  const auto marked = first_mark(first.flow);
-  if (marked > first.frame.time) {
-    test.findings.check(rule, false, expected,
-                        "no packet that was sent before the first pause was marked",
-                        {cite(first.frame, "the first pause")}, Basis::timing);
+  const auto error = first.frame.slack + 2 * test.port("host1").timestamp_error;
+  return first_mark(first.flow) <= first.frame.time - error;
+}
+
+/// A switch pauses each port for its own share of a queue, so an incast gets deeper before its
+/// first pause than one source does. Only a shaped port is flooded from one source.
+void marks_come_first(SwitchFixture& test) {
+  if (flood_is_marked_first(test) && test.is_shaped()) {
+    test.findings.check(switching::marking_curve, true,
+                        "marks on packets that were sent before the first pause",
+                        "such a packet was marked", {}, Basis::timing);
     return;
   }
-  const auto observed = fmt::format("a packet that was sent {} before the first pause was marked",
-                                    format_duration(first.frame.time - marked));
-  const auto error = first.frame.slack + 2 * test.port("host1").timestamp_error;
-  if (marked <= first.frame.time - error) {
-    test.findings.check(rule, true, expected, observed, {}, Basis::timing);
-  } else if (const auto marks = marks_without_pause(test); marks != 0) {
-    test.findings.check(rule, true, expected,
-                        fmt::format("{} packets were marked at a depth that drew no pause", marks));
-  } else {
-    add_undecided(test.findings, rule, expected, observed,
-                  "the tester may have read the pause " + format_duration(error) + " late");
-  }
-}
-
-void marks_come_first(SwitchFixture& test) {
-  incast_is_marked_first(test);
-  if (!test.is_shaped() && !test.has_failed()) expect_marks_from_one_source(test);
+  expect_marks_from_one_source(test);
 }
 
 }  // namespace

@@ -223,10 +223,15 @@ void expect_control_ahead(SwitchFixture& test, const ProbeFlow& control, const P
   const auto observed = fmt::format("control took {}, and data {}", estimate_text(median, "s"),
                                     estimate_text(queued, "s"));
   const bool is_ahead = median.high < queued.low / 4;
-  const bool is_behind = median.low >= queued.high / 4;
+  // The first packet of data met an empty queue, and so shows the delay that both classes have.
+  const auto path = data.latency_bounds(data.arrived.front(), error);
+  const bool seems_behind = median.low >= queued.high / 4;
+  const bool is_behind = median.low - path.high >= (queued.high - path.low) / 4 ||
+                         (seems_behind && !mostly_overtakes(control, data, 0));
+  const auto least_wait = queued.low - path.high;
   if (is_ahead || is_behind) {
     test.findings.check(switching::trim_scope, is_ahead, expected, observed, {}, Basis::timing);
-  } else if (mostly_overtakes(control, data, queued.low - queued.low / 4)) {
+  } else if (mostly_overtakes(control, data, least_wait - least_wait / 4)) {
     test.findings.check(switching::trim_scope, true, expected,
                         "most control packets overtook data that was sent before them");
   } else {
