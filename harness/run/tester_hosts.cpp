@@ -66,6 +66,16 @@ TesterHosts::TesterHosts(std::unique_ptr<Communicator> communicator, const Teste
 }
 
 TesterHosts::~TesterHosts() {
+  try {
+    take_leave();
+  } catch (const std::exception&) {
+    // The others cannot be counted on to end MPI together with this process.
+    const std::lock_guard lock(mutex_);
+    communicator_->is_broken = true;
+  }
+}
+
+void TesterHosts::take_leave() {
   {
     const std::lock_guard lock(mutex_);
     is_leaving_ = true;

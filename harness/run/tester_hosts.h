@@ -67,6 +67,7 @@ class TesterHosts {
     std::string absence;  ///< If it has left or is lost, this says so.
   };
 
+  void take_leave();
   void keep_in_touch(const std::stop_token& stop);
   /// Takes in what has come, and returns whether `condition` then holds. It is asked under the
   /// lock.

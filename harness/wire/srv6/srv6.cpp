@@ -76,8 +76,9 @@ SegmentPacket tunnel_for(const IpHeader& inner, const IpAddress& source,
   SegmentPacket packet{{source, path.front(), protocol, inner.dscp, inner.ecn}};
   std::vector listed(path.rbegin(), path.rend() - (form == SrhForm::reduced ? 1 : 0));
   if (listed.empty()) return packet;
+  const auto last_entry = static_cast<std::uint8_t>(listed.size() - 1);
   packet.srh = {.segments_left = static_cast<std::uint8_t>(path.size() - 1),
-                .last_entry = static_cast<std::uint8_t>(listed.size() - 1),
+                .last_entry = last_entry,
                 .segments = std::move(listed)};
   return packet;
 }
