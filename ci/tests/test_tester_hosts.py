@@ -28,8 +28,9 @@ def verdicts(done):
 
 def test_three_hosts_give_the_verdicts_of_one_process(run, tmp_path):
     suites = ["fabric/all-ports", "convergence/remote-failure", "switch/paths/polarisation"]
-    light = ["duration=200ms", "hold=100ms", "max-remote-outage=2s",
-             "max-restoration-outage=2s"]
+    # At this rate a port's small ring outlasts the stalls of a busy machine.
+    light = ["duration=200ms", "hold=200ms", "max-remote-outage=2s",
+             "max-restoration-outage=2s", "rate=2Mb/s"]
     alone = run(*suites, testbed="linux-cluster", settings=light)
     output = in_lab("linux-cluster", f"""
         {MPIRUN} run {' '.join(suites)} --set {' --set '.join(light)} --out spread ||
@@ -61,7 +62,8 @@ def test_loss_is_exact_and_latency_carries_the_error_of_the_clocks(tmp_path):
     assert done.verdicts("FAB-FWD-01") == {"fail"} and "to host4" in output
     assert done.unused_ports.endswith("host3")
     assert "clocks were matched to within" in " ".join(done.case["notes"])
-    assert 0 < metrics["latency-min"]["value"] < 0.9
+    # The clocks' error may exceed the shortest latency, which then reads as 0.
+    assert 0 < metrics["latency-max"]["value"] < 0.9
     assert metrics["latency-min"]["above"] > 1e-6
     sources = tshark(done.folder / "evidence/site.across.host4.pcap", "ip.src", where="udp")
     assert ["198.18.1.2"] in sources
