@@ -1,5 +1,7 @@
 #include "harness/ports/pump.h"
 
+#include <algorithm>
+
 namespace wireproof {
 namespace {
 
@@ -7,6 +9,8 @@ constexpr Duration link_check_period = 1ms;
 
 /// More is read than sent in each poll, so that a busy sender cannot starve the receiver.
 constexpr int receive_bursts = 4;
+/// After a stall, hundreds of sources that all sent in one poll would overflow a ring.
+constexpr std::uint64_t most_frames_in_poll = 2 * burst_size;
 constexpr int final_bursts = 4096;
 
 /// Up to this many sources are asked in every poll. A port of a mesh has one for each other port.
@@ -34,12 +38,20 @@ Time Pump::send_from_those_due() {
   const auto now = parts_.clock.now();
   if (now < earliest_due_) return earliest_due_;
   const bool visits_all = now >= next_visit_;
-  if (visits_all) next_visit_ = now + visit_period;
+  if (visits_all) {
+    next_visit_ = now + visit_period;
+    std::ranges::fill(due_, Time::min());
+  }
+  const auto enough = frames_sent_ + most_frames_in_poll;
   earliest_due_ = next_visit_;
   auto index = first_source_ % due_.size();
   first_source_ = index + 1;
   for (std::size_t left = due_.size(); left != 0; --left) {
-    if (visits_all || due_[index] <= now) {
+    if (due_[index] <= now) {
+      if (frames_sent_ >= enough) {
+        first_source_ = index;
+        return earliest_due_ = now;
+      }
       const bool has_room = send(*parts_.sources[index]);
       due_[index] = parts_.sources[index]->next_due();
       // A full port would refuse the others too. This source is the first to get its next room.
@@ -90,6 +102,7 @@ bool Pump::send(FrameSource& source) {
     taken = due;  // offered and lost, as they would be on a dead wire
   }
   source.sent(taken, parts_.clock.now());
+  frames_sent_ += taken;
   return taken != 0;
 }
 

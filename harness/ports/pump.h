@@ -44,6 +44,7 @@ class alignas(cache_line_size) Pump final : public Task {
   PortQueue& queue_;
   QueueReader reader_;
   std::size_t first_source_ = 0;
+  std::uint64_t frames_sent_ = 0;
   // With many sources, each is left alone until it is due, or all are visited.
   std::vector<Time> due_;
   Time earliest_due_ = Time::min();
