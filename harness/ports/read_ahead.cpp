@@ -41,7 +41,8 @@ void ReadAhead::keep_reading() {
   std::unique_lock lock(mutex_);
   for (;;) {
     // The caller still uses the block that it took last.
-    changed_.wait(lock, [&] { return must_stop_ || filled_ - taken_ < slots - 1; });
+    if (filled_ - taken_ == slots - 1)
+      changed_.wait(lock, [&] { return must_stop_ || filled_ - taken_ <= low_water; });
     if (must_stop_) return;
     const auto slot = filled_ % slots;
     lock.unlock();
@@ -62,7 +63,7 @@ ReadAhead::Block ReadAhead::take_block() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return filled_ > taken_; });
   const auto block = blocks_[taken_++ % slots];
-  changed_.notify_one();
+  if (filled_ - taken_ == low_water) changed_.notify_one();
   return block;
 }
 

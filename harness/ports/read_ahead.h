@@ -33,7 +33,9 @@ class ReadAhead {
   struct alignas(4096) Pages {
     std::array<std::uint8_t, 1 << 18> bytes;
   };
-  static constexpr std::size_t slots = 4;
+  static constexpr std::size_t slots = 16;
+  /// Waking the thread is costly, so it sleeps until only this many blocks are left.
+  static constexpr std::size_t low_water = 4;
 
   Block read_into(std::size_t slot);
   Block take_block();

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "harness/base/cache_line.h"
 #include "harness/ports/read_ahead.h"
 
 struct archive;
@@ -21,9 +22,17 @@ class UnpackedFile {
     return window_.first(std::min(size, window_.size()));
   }
   /// Passes over bytes that `peek` has returned.
-  void skip(std::size_t size) { window_ = window_.subspan(size); }
+  void skip(std::size_t size) {
+    // Another core has read the bytes, so as many are fetched from further on.
+    const auto end = std::min(fetched_ahead + size, window_.size());
+    for (auto offset = fetched_ahead; offset < end; offset += cache_line_size)
+      __builtin_prefetch(&window_[offset]);
+    window_ = window_.subspan(size);
+  }
 
  private:
+  static constexpr std::size_t fetched_ahead = 4096;
+
   struct FreeArchive {
     void operator()(archive* handle) const;
   };
