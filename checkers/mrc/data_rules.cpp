@@ -20,12 +20,6 @@ constexpr Duration longest_duplication = 1ms;
 /// Taps on several ports do not agree on the time.
 constexpr Duration tap_skew = 20us;
 
-/// Returns the state of a whole packet's iCRC before its payload, and after it.
-PsnRecord::Icrcs icrcs_of(const MrcView& view) {
-  const Bytes headers(view.inner.data(), view.payload.data());
-  return {.of_headers = icrc_through_headers(headers), .of_packet = stored_icrc(view.inner)};
-}
-
 /// The same payload after the earlier headers gives the earlier iCRC. So only a resend is read
 /// twice.
 bool has_same_payload(const MrcView& view, const PsnRecord& record) {
@@ -87,9 +81,7 @@ void check_neighbours(const ObservedMrcPacket& packet, const DataFields& first,
       [&] { return fmt::format("lies where the MSN goes from {} to {}", first.msn, second.msn); },
       other_frame);
   if (!continues) return;
-  const Reth next{.virtual_address = first.reth.virtual_address + first.payload_size,
-                  .r_key = first.reth.r_key,
-                  .length = first.reth.length};
+  const auto next = first.next_reth();
   packet.check(
       mrc::reth_in_each, second.reth == next,
       [&] {
@@ -217,7 +209,7 @@ void check_content(const ObservedMrcPacket& packet, PsnRecord& record) {
       packet.warn(mrc::resend_is_marked, what, record.frame);
     }
   }
-  if (!packet.trimmed) record.icrcs = icrcs_of(view);
+  if (!packet.trimmed) record.icrcs.emplace(view);
 }
 
 /// MRC 1.0 §7.5.4: nothing is sent beyond the PSN window.
@@ -268,15 +260,6 @@ void check_window(const ObservedMrcPacket& packet) {
   trouble.bad_icrc.reset();
 }
 
-/// Notes a packet that the responder can take, since it was not trimmed.
-void note_whole(MrcFlow& flow, Psn psn, std::uint16_t udp_length) {
-  const auto size = nominal_size(udp_length);
-  flow.all_bytes += size;
-  if (size < received_bytes_unit) flow.has_small_packets = true;
-  if (!flow.records.is_whole(psn)) flow.distinct_bytes += size;
-  flow.records.set_whole(psn);
-}
-
 }  // namespace
 
 [[gnu::flatten]] void check_framing(const ObservedMrcPacket& packet) {
@@ -320,7 +303,7 @@ bool repeats(const MrcView& view, const PsnRecord& record) {
     return true;
   }
   const bool again = record->was_sent();
-  if (!flow.highest || view.psn - *flow.highest > 0) flow.highest = view.psn;
+  flow.note_sent(view.psn);
   check_window(packet);
   if (again) check_resend(packet, *record);
   if (damaged) {
@@ -330,18 +313,10 @@ bool repeats(const MrcView& view, const PsnRecord& record) {
     check_content(packet, *record);
   }
   if (!packet.trimmed) {
-    note_whole(flow, view.psn, udp_length);
+    flow.note_whole(view.psn, udp_length);
     if (record->trouble) judge_early_ack(packet, *record);
   }
-  if (again) {
-    record->add_resend(view);
-  } else {
-    record->first_transmission.emplace(view);
-    record->frame = packet.frame;
-  }
-  record->udp_length = udp_length;
-  record->last_sent = packet.time;
-  record->nacked = false;
+  record->add_transmission(view, packet.frame, packet.time);
   return again;
 }
 

@@ -83,8 +83,7 @@ MrcIcrc icrc_of(const ObservedMrcPacket& packet) {
 void check_ip_header(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   if (!packet.judged || view.ip.version() != IpVersion::v4) return;
-  const IpPacket ip{.header = view.ip, .bytes = view.inner, .missing = view.missing};
-  check_ipv4_checksum(ip, packet.frame, packet.facts.live, packet.book,
+  check_ipv4_checksum(view.inner, packet.frame, packet.facts.live, packet.book,
                       [&](const std::string& what) { return packet.breach(what); });
 }
 
@@ -173,6 +172,7 @@ void MrcChecker::follow_data(const ObservedMrcPacket& packet, bool damaged) {
   } else {
     log.add_data(packet.time, view.psn.value(), view.payload_size, view.ends());
   }
+  RoutineData::learn_from(packet);
 }
 
 void MrcChecker::follow_feedback(const ObservedMrcPacket& packet) {
@@ -229,6 +229,31 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
 
 [[gnu::flatten]] bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet,
                                       const MrcView& view, bool trimmed) {
+  const bool may_be_routine = view.is(MrcOpcode::write_middle) && view.shape != 0 &&
+                              exempt_.empty() && !is_trimmed(view, packet, trimmed);
+  return (may_be_routine && add_routine(frame, time, packet, view)) ||
+         add_any(frame, time, packet, view, trimmed);
+}
+
+bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& packet,
+                             const MrcView& view) {
+  const auto has_shape = [&](const MrcFlow& flow) { return flow.routine_shape == view.shape; };
+  auto* flow = flows_by_shape_.find(view.shape, has_shape,
+                                    [&] { return flows_.flow_of(view, packet.tenant); });
+  if (flow == nullptr || !has_shape(*flow) || starts_new_connection(*flow, view, time))
+    return false;
+  if (!view.is_short && !view.icrc_ok()) return false;
+  if (!routine_.take(*flow, view, frame, time, book_)) return false;
+  now_ = flow->last_data = time;
+  counts_.add(view, view.is_short ? MrcIcrc::cut_off : MrcIcrc::valid);
+  if (view.ip.ecn == Ecn::ce) ++flow->log.marks;
+  flow->log.add_data(time, view.psn.value(), view.payload_size, /*ends_message=*/false);
+  trail_.add(frame, time, packet, 0, flow->ends[0]);
+  return true;
+}
+
+[[gnu::flatten]] bool MrcChecker::add_any(std::size_t frame, Time time, const NetworkPacket& packet,
+                                          const MrcView& view, bool trimmed) {
   // An unknown opcode on no MRC connection may be a vendor's own in RoCE.
   if (!view.is_known() && !flows_.knows_destination(view, packet.tenant)) return false;
   now_ = time;
@@ -291,6 +316,7 @@ void MrcChecker::reconnect() {
 std::vector<CitedFinding> MrcChecker::finish(Time end) {
   now_ = std::max(now_, end);
   reconnect();
+  routine_.count_checks(book_);
   flows_.give_up_lone_acks();
   flows_.unconnected.gaps = partial_flows_ != 0 ? 1 : 0;
   close_flow(flows_.unconnected, book_);

@@ -4,7 +4,7 @@
 
 #include "checkers/mrc/mrc_counts.h"
 #include "checkers/mrc/mrc_flow_table.h"
-#include "checkers/mrc/observed_packet.h"
+#include "checkers/mrc/routine_data.h"
 
 namespace wireproof {
 
@@ -20,7 +20,8 @@ class MrcChecker {
   /// Judges a packet, and returns whether it is MRC. `trimmed` says that it has a trim's DSCP, even
   /// if it looks whole.
   bool add(std::size_t frame, Time time, const NetworkPacket& packet, bool trimmed = false);
-  /// Does the same for a packet that the caller has decoded.
+  /// Does the same for a packet that the caller has decoded. All the views that have a shape must
+  /// come from one MrcDecoder.
   bool add(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view,
            bool trimmed = false);
 
@@ -42,6 +43,10 @@ class MrcChecker {
   std::vector<std::string> notes() const;
 
  private:
+  /// Returns false, and changes nothing that shows, unless the packet is routine.
+  bool add_routine(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view);
+  [[gnu::noinline]] bool add_any(std::size_t frame, Time time, const NetworkPacket& packet,
+                                 const MrcView& view, bool trimmed);
   void close(const FlowKey& key, MrcFlow& flow);
   [[gnu::noinline]] void restart(MrcFlow& flow, const MrcView& view, std::uint16_t tenant);
   bool starts_new_connection(MrcFlow& flow, const MrcView& view, Time time) const;
@@ -60,6 +65,8 @@ class MrcChecker {
   ConnectionTable connections_;
   Unjudged unjudged_;
   MrcFlowTable flows_;
+  LookupCache<MrcFlow> flows_by_shape_;
+  RoutineData routine_;
   MrcFlowTable::ByKey<EndpointOp> endpoint_requests_;  ///< The key has the request's id.
   std::unordered_set<std::uint64_t> paths_with_endpoint_requests_;  ///< It holds their hashes.
   Time now_;

@@ -55,6 +55,7 @@ struct MrcFlow {
   bool has_small_packets = false;  ///< The rounding of rcvd_bytes can hide those.
 
   std::size_t pmtu = 0;
+  std::uint64_t routine_shape = 0;  ///< See RoutineData.
   std::uint16_t p_key = 0;
   std::optional<DataFields> last_immediate;
   std::optional<bool> states_mpr;
@@ -74,6 +75,18 @@ struct MrcFlow {
   std::vector<PendingBreach> unless_incomplete;
   /// A packet that the capture missed without a trace would explain these, so they only warn.
   std::vector<PendingBreach> unless_missed;
+
+  void note_sent(Psn psn) {
+    if (!highest || psn - *highest > 0) highest = psn;
+  }
+  /// Notes a packet that the responder can take, since it was not trimmed. It must have a record.
+  void note_whole(Psn psn, std::uint16_t udp_length) {
+    const auto size = nominal_size(udp_length);
+    all_bytes += size;
+    if (size < received_bytes_unit) has_small_packets = true;
+    if (!records.is_whole(psn)) distinct_bytes += size;
+    records.set_whole(psn);
+  }
 };
 
 /// Makes the record of a PSN that has none. Returns null if the PSN has been forgotten, or lies too

@@ -57,6 +57,12 @@ struct DataFields {
         rqmsn(view.rqmsn),
         opcode(view.opcode) {}
   bool operator==(const DataFields&) const = default;
+  /// Returns the RETH that the next packet of the message must have.
+  Reth next_reth() const {
+    return {.virtual_address = reth.virtual_address + payload_size,
+            .r_key = reth.r_key,
+            .length = reth.length};
+  }
 };
 
 /// Holds what is known only of a PSN with which something went wrong.
@@ -70,8 +76,13 @@ struct PsnTrouble {
 /// Holds what is known of one PSN. It allocates nothing for a packet that is sent once and arrives.
 struct PsnRecord {
   struct Icrcs {
-    std::uint32_t of_headers = 0;
-    std::uint32_t of_packet = 0;
+    /// Takes the state of a whole packet's iCRC before its payload, and after it.
+    explicit Icrcs(const MrcView& view)
+        : of_headers(icrc_through_headers({view.inner.data(), view.payload.data()})),
+          of_packet(stored_icrc(view.inner)) {}
+
+    std::uint32_t of_headers;
+    std::uint32_t of_packet;
   };
 
   std::optional<DataFields> data;
@@ -96,9 +107,22 @@ struct PsnRecord {
     if (first_transmission) return {&*first_transmission, 1};
     return {};
   }
-  [[gnu::noinline]] void add_resend(const MrcView& view);
+  void add_transmission(const MrcView& view, std::size_t its_frame, Time time) {
+    if (was_sent()) {
+      add_resend(view);
+    } else {
+      first_transmission.emplace(view);
+      frame = its_frame;
+    }
+    udp_length = view.udp_length.value();
+    last_sent = time;
+    nacked = false;
+  }
   /// Returns `trouble`, which is made if need be.
   [[gnu::noinline]] PsnTrouble& note_trouble();
+
+ private:
+  [[gnu::noinline]] void add_resend(const MrcView& view);
 };
 
 /// Returns a word with the bits below `end`, which may lie outside it.

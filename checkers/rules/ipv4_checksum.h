@@ -9,29 +9,27 @@
 namespace wireproof {
 
 template <class BreachWith>
-[[gnu::cold, gnu::noinline]] void blame_ipv4_checksum(const IpPacket& ip, std::size_t frame,
-                                                      bool live, RuleBook& book,
-                                                      BreachWith breach_with) {
+[[gnu::cold, gnu::noinline]] void blame_ipv4_checksum(Bytes packet, std::size_t frame, bool live,
+                                                      RuleBook& book, BreachWith breach_with) {
   // A host's own capture can show every packet before its NIC has filled the checksum in.
-  const auto checksum = load<std::uint16_t>(ip.bytes, ipv4_checksum_offset);
+  const auto checksum = load<std::uint16_t>(packet, ipv4_checksum_offset);
   const auto verdict = live || checksum != 0 ? Verdict::fail : Verdict::warn;
   book.broken(roce::ipv4_checksum, verdict, frame, [&] {
     return breach_with(
         fmt::format("has the wrong IPv4 header checksum {:#06x} at a Total Length of {}", checksum,
-                    ip.bytes.size() + ip.missing));
+                    load<std::uint16_t>(packet, ipv4_length_offset)));
   });
 }
 
-/// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it. `breach_with` makes a
-/// Breach from words that complete "the packet ...".
+/// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it. `packet` starts with an
+/// IPv4 header. `breach_with` makes a Breach from words that complete "the packet ...".
 template <class BreachWith>
-void check_ipv4_checksum(const IpPacket& ip, std::size_t frame, bool live, RuleBook& book,
+void check_ipv4_checksum(Bytes packet, std::size_t frame, bool live, RuleBook& book,
                          BreachWith breach_with) {
-  if (ip.header.version() != IpVersion::v4) return;
-  if (header_checksum_ok(ip)) {
+  if (ipv4_checksum_ok(packet)) {
     book.met(roce::ipv4_checksum);
   } else {
-    blame_ipv4_checksum(ip, frame, live, book, breach_with);
+    blame_ipv4_checksum(packet, frame, live, book, breach_with);
   }
 }
 

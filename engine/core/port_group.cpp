@@ -20,14 +20,6 @@ constexpr Duration longest_withholding = 2s;
 /// RFC 4443 §2.1: the ICMPv6 types below this one are errors.
 constexpr std::uint8_t first_informational_type = 128;
 
-/// Returns whether a frame is ARP, or ICMPv6 other than an error. An error is for the case to see.
-bool is_for_neighbour_discovery(Bytes frame) {
-  if (!may_be_neighbour_message(frame)) return false;
-  const auto link = decode_ethernet(frame);
-  const auto packet = link ? decode_ip(*link) : std::nullopt;
-  return !packet || packet->payload.empty() || packet->payload[0] >= first_informational_type;
-}
-
 }  // namespace
 
 PortGroup::PortGroup(Attempt& attempt, const std::vector<const PortConfig*>& ports, Role role,
@@ -143,14 +135,12 @@ bool PortGroup::read_bursts(const std::function<void(const Burst&)>& take) {
   return more;
 }
 
-bool PortGroup::read(const Receiver& take) {
-  return read_bursts([&](const Burst& burst) {
-    for (const auto& frame : burst.frames) {
-      const bool was_answered =
-          role_ != Role::transparent && is_for_neighbour_discovery(frame.bytes);
-      if (!was_answered) take(burst.port, frame);
-    }
-  });
+/// The group deals with ARP, and with ICMPv6 other than errors. An error is for the case to see.
+bool PortGroup::has_answered(Bytes frame) const {
+  if (role_ == Role::transparent) return false;
+  const auto link = decode_ethernet(frame);
+  const auto packet = link ? decode_ip(*link) : std::nullopt;
+  return !packet || packet->payload.empty() || packet->payload[0] >= first_informational_type;
 }
 
 bool PortGroup::run_until(const std::function<bool()>& condition, Time deadline) const {
@@ -164,9 +154,8 @@ bool PortGroup::run_until(const std::function<bool()>& condition, Time deadline)
   return condition();
 }
 
-void PortGroup::require_fit(std::size_t port, std::size_t frame_size) const {
-  if (frame_size > largest_frame(port))
-    throw Unsupported("a frame is larger than the MTU of the port " + config(port).name);
+void PortGroup::refuse_oversize(std::size_t port) const {
+  throw Unsupported("a frame is larger than the MTU of the port " + config(port).name);
 }
 
 Buffer* PortGroup::next_in_outbox(Member& member) const {
@@ -194,13 +183,14 @@ void PortGroup::send(std::size_t port, std::span<const FrameParts* const> frames
   if (flush(member)) {
     const auto slots = member.sending_queue->reserve(frames.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      frames[i]->write(slots[i].buffer);
       slots[i].size = frames[i]->size();
       *slots[i].mark = 0;
+      frames[i]->write(slots[i].buffer);
     }
     taken = member.sending_queue->transmit();
     // Only this thread reuses the buffers, so they still hold what was sent.
-    for (const auto& slot : slots.first(taken)) note_sent(member, slot.buffer.first(slot.size));
+    for (auto i = first_to_note(member, taken); i < taken; ++i)
+      note_sent(member, slots[i].buffer.first(slots[i].size));
   }
   for (const auto* frame : frames.subspan(taken)) {
     auto* kept = next_in_outbox(member);
@@ -213,11 +203,7 @@ void PortGroup::send(std::size_t port, std::span<const FrameParts* const> frames
 void PortGroup::forward(std::size_t port, PortQueue& from, std::span<const RxFrame> frames) {
   auto& member = members_.at(port);
   const auto taken = flush(member) ? member.sending_queue->forward(from, frames) : 0;
-  // Unless frames are logged or their bits counted, to note the last is to note them all.
-  const bool each_counts = member.log != nullptr || member.last_refusal != never;
-  const auto sent = frames.first(taken);
-  for (const auto& frame : each_counts || sent.empty() ? sent : sent.last(1))
-    note_sent(member, frame.bytes);
+  for (auto i = first_to_note(member, taken); i < taken; ++i) note_sent(member, frames[i].bytes);
   for (const auto& frame : frames.subspan(taken)) queue(port, frame.bytes);
 }
 
@@ -230,6 +216,12 @@ bool PortGroup::try_send(std::size_t port, Bytes frame) {
   }
   if (member.port->link_up()) note_refusal(member);
   return false;
+}
+
+/// Unless frames are logged or their bits counted, to note the last is to note them all.
+std::size_t PortGroup::first_to_note(const Member& member, std::size_t count) {
+  const bool each_counts = member.log != nullptr || member.last_refusal != never;
+  return each_counts || count == 0 ? 0 : count - 1;
 }
 
 void PortGroup::note_sent(Member& member, Bytes frame) const {

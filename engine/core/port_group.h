@@ -27,7 +27,6 @@ class PortGroup {
     own_hosts,    ///< Each answers for its own addresses alone.
     transparent,  ///< None answers, and `read` hands those messages over like any other frame.
   };
-  using Receiver = std::function<void(std::size_t port, const RxFrame& frame)>;
   /// What one queue has received. The frames stay valid until the group is read again.
   struct Burst {
     std::size_t port = 0;
@@ -71,8 +70,16 @@ class PortGroup {
   /// the port has no way there.
   const EthernetHeader& link_to(std::size_t port, const IpAddress& destination) const;
 
-  /// Hands one burst from each queue to `take`. Returns whether more frames may be waiting.
-  bool read(const Receiver& take);
+  /// Calls `take(port, frame)` for one burst from each queue. Returns whether more frames may be
+  /// waiting.
+  bool read(const auto& take) {
+    return read_bursts([&](const Burst& burst) {
+      for (const auto& frame : burst.frames) {
+        if (!may_be_neighbour_message(frame.bytes) || !has_answered(frame.bytes))
+          take(burst.port, frame);
+      }
+    });
+  }
   /// Does the same with whole bursts, which still hold the neighbour messages that were answered.
   bool read_bursts(const std::function<void(const Burst&)>& take);
   /// Returns the most frames that either hands over in one call.
@@ -124,12 +131,20 @@ class PortGroup {
     std::uint64_t lost_without_link = 0;  ///< The watch has not yet been told of these frames.
   };
 
-  void require_fit(std::size_t port, std::size_t frame_size) const;
+  /// Returns whether a frame that may be a neighbour message is one that the group has dealt with.
+  bool has_answered(Bytes frame) const;
+  void require_fit(std::size_t port, std::size_t frame_size) const {
+    if (frame_size > largest_frame(port)) [[unlikely]]
+      refuse_oversize(port);
+  }
+  [[noreturn]] void refuse_oversize(std::size_t port) const;
   /// Returns room for a frame at the end of the outbox, or null if the frame is dropped.
   Buffer* next_in_outbox(Member& member) const;
   bool flush(Member& member);
   void report_dead_link(Member& member) const;
   void note_sent(Member& member, Bytes frame) const;
+  /// Returns which of `count` frames that have just been sent is the first that must be noted.
+  static std::size_t first_to_note(const Member& member, std::size_t count);
   void note_refusal(Member& member) const;
 
   Attempt& attempt_;

@@ -83,31 +83,43 @@ void HostPool::schedule(HostIndex host, Time due) {
   agenda_.emplace(due, host);
 }
 
+PlaneMask HostPool::Host::planes_free_at(Time now) const {
+  PlaneMask free = 0;
+  PlaneMask plane = 1;
+  for (const auto& pace : paces) {
+    if (pace.held_until() <= now) free |= plane;
+    plane <<= 1;
+  }
+  return free;
+}
+
+Time HostPool::Host::next_release(Time now) const {
+  auto release = never;
+  for (const auto& pace : paces) {
+    if (pace.held_until() > now) release = std::min(release, pace.held_until());
+  }
+  return release;
+}
+
 Time HostPool::gather_burst(Host& host, Time now) {
   const auto earliest = ports_announce_ ? now : now - catch_up_time;
   const PlaneMask clear = host.ports.flush();
+  const auto retry = clear == host.ports.all_ports() ? never : now + host.retry_period;
   for (gathered_ = 0; gathered_ < burst_size; ++gathered_) {
-    auto due = clear == host.ports.all_ports() ? never : now + host.retry_period;
-    auto ready = clear;
-    for (std::size_t plane = 0; plane < host.paces.size(); ++plane) {
-      const auto held_until = std::max(host.paces[plane].free_at, host.paces[plane].paused_until);
-      if (held_until <= now) continue;
-      ready &= ~(1U << plane);
-      due = std::min(due, held_until);
-    }
-    if (ready == 0) return due;
+    const auto ready = clear & host.planes_free_at(now);
+    if (ready == 0) return std::min(retry, host.next_release(now));
     auto& outgoing = burst_[gathered_];
     outgoing.plane = 0;
     outgoing.left_out = 0;
     if (!host.endpoint->next_frame(ready, now, outgoing)) {
       const auto timer = host.endpoint->next_timer();
-      return timer > now ? std::min(due, timer) : due;
+      return std::min({retry, host.next_release(now), timer > now ? timer : never});
     }
     auto& pace = host.paces[outgoing.plane];
     const auto size = outgoing.frame.size() + outgoing.left_out + fcs_size;
     if (std::exchange(pace.last_size, size) != size)
       pace.last_time = from_seconds(wire_bits(size) / pace.bits_per_second);
-    pace.free_at = std::max({pace.free_at, pace.paused_until, earliest}) + pace.last_time;
+    pace.free_at = std::max(pace.held_until(), earliest) + pace.last_time;
   }
   backlog_since_ = now;
   return now;
@@ -134,7 +146,7 @@ void HostPool::take_pause(Host& host, std::size_t plane, const RxFrame& frame) {
 }
 
 Time HostPool::serve(Host& host, Time now) {
-  const PortGroup::Receiver receive = [&](std::size_t plane, const RxFrame& frame) {
+  const auto receive = [&](std::size_t plane, const RxFrame& frame) {
     if (content_of(frame.bytes).type == EtherType::mac_control) {
       take_pause(host, plane, frame);
     } else {

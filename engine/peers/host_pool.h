@@ -94,6 +94,8 @@ class alignas(cache_line_size) HostPool final : public Task {
     /// Most frames are as long as the one before, so its time is not worked out again.
     std::size_t last_size = 0;
     Duration last_time{};
+
+    Time held_until() const { return std::max(free_at, paused_until); }
   };
   struct Host {
     Host(Attempt& attempt, const std::vector<const PortConfig*>& configs, PortGroup::Role role,
@@ -106,6 +108,11 @@ class alignas(cache_line_size) HostPool final : public Task {
     Endpoint* endpoint = nullptr;
     std::optional<std::size_t> priority;  ///< It obeys the pauses for this one.
     Time due = never;
+
+    /// Returns the planes that neither their pace nor a pause holds back.
+    PlaneMask planes_free_at(Time now) const;
+    /// Returns when the first of the others becomes free, or `never`.
+    Time next_release(Time now) const;
   };
 
   void for_each_port(const std::function<void(HostIndex, Port&)>& act);

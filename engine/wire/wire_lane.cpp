@@ -92,9 +92,7 @@ Time WireLane::poll() {
     while (!held_.empty() && held_.begin()->first <= attempt_.loop.now())
       release(held_.begin(), held_.begin()->first);
     if (played_host_ != nullptr) send_for_played_host();
-    for (auto& out : sides_) {
-      if (flush(out)) is_blocked = true;
-    }
+    is_blocked = flush();
   }
   // A lane that has only just caught up will soon have more, so its thread must not go to sleep.
   if (was_busy || is_blocked || has_handed_over_) return Time::min();
@@ -237,15 +235,23 @@ void WireLane::send_for_played_host() {
   }
 }
 
-bool WireLane::flush(Side& out) {
-  if (out.waiting_since == never) return false;
-  const bool is_clear = !out.ports || out.ports->flush() == out.ports->all_ports();
+bool WireLane::flush() {
+  const auto since = std::min(sides_[0].waiting_since, sides_[1].waiting_since);
+  if (since == never) return false;
+  bool is_blocked = false;
+  for (auto& out : sides_) {
+    if (out.waiting_since == never) continue;
+    if (!out.ports || out.ports->flush() == out.ports->all_ports()) {
+      out.waiting_since = never;
+    } else {
+      is_blocked = true;
+    }
+  }
   // A cable would not have kept the frames at all, so even a short wait is time that is lost.
   const auto now = attempt_.loop.now();
-  delays_.note_delay(out.waiting_since, now);
-  delays_.note_backlog(out.waiting_since, now);
-  if (is_clear) out.waiting_since = never;
-  return !is_clear;
+  delays_.note_delay(since, now);
+  delays_.note_backlog(since, now);
+  return is_blocked;
 }
 
 }  // namespace wireproof

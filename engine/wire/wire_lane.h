@@ -74,8 +74,8 @@ class alignas(cache_line_size) WireLane final : public Task {
   void send_copy(const Exit& exit, Bytes bytes, Time ready_since);
   void release(HeldFrames::iterator held, Time ready_since);
   void send_for_played_host();
-  /// Returns whether frames still wait for the side's ports.
-  bool flush(Side& out);
+  /// Returns whether frames still wait for a port.
+  bool flush();
 
   Attempt& attempt_;
   DelayAccount& delays_;

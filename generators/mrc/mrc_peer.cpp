@@ -5,7 +5,6 @@
 namespace wireproof {
 namespace {
 
-constexpr std::size_t most_queued_control = 4096;
 /// Endpoint operations are not resent, so a change of ports is told several times.
 constexpr int announcements = 3;
 constexpr int round_trips_between_announcements = 4;
@@ -30,7 +29,7 @@ MrcPeer::QueuePair& MrcPeer::connect(std::uint32_t qp, MrcRoute route,
   pair.state.route = std::move(route);
   pair.state.settings = settings;
   pair.requester.emplace(pair.state).paths().set_reachable(up_);
-  pair.responder.emplace(pair.state, answers_);
+  pair.responder.emplace(pair.state, control_);
   return pair;
 }
 
@@ -56,17 +55,11 @@ void MrcPeer::post(const Work& work) {
   }
 }
 
-void MrcPeer::queue_answers(std::uint32_t qp) {
-  for (auto& answer : answers_) {
-    auto& queue = control_.at(answer.plane);
-    if (queue.size() < most_queued_control) queue.push_back({qp, std::move(answer)});
-  }
-  answers_.clear();
-}
-
 /// MRC 1.0 §7.4.7, §7.4.8: an EV probe or a port status update is answered to queue pair 2.
 void MrcPeer::take_endpoint_request(const MrcDatagram& request) {
-  MrcState sender{.profile = &profile, .route = {{request.ip.destination, request.ip.source}}};
+  MrcState sender{.profile = &profile,
+                  .handle = {.number = request.qp},
+                  .route = {{request.ip.destination, request.ip.source}}};
   const auto planes = request.port_mask >> (profile.readings.other(Disputed::port_bits) ? 1 : 0);
   for (auto& [number, pair] : pairs_) {
     if (!pair.requester || pair.state.route.ip.destination != request.ip.source) continue;
@@ -76,11 +69,10 @@ void MrcPeer::take_endpoint_request(const MrcDatagram& request) {
     pair.requester->paths().set_reachable(up_ & planes);
   }
   sender.route.remote_qp = endpoint_qp;
-  const MrcHeaders response{.opcode = MrcOpcode::endpoint_response,
-                            .psn = request.psn,
-                            .timestamp = request.timestamp,
-                            .op = request.op};
-  answers_.push_back(sender.addressed(response, sender.way_back(request), profile.control_dscp));
+  auto& response = control_.add(sender, MrcOpcode::endpoint_response, sender.way_back(request));
+  response.psn = request.psn;
+  response.timestamp = request.timestamp;
+  response.op = request.op;
 }
 
 void MrcPeer::receive(const MrcDatagram& packet, Time now) {
@@ -92,29 +84,28 @@ void MrcPeer::receive(const MrcDatagram& packet, Time now) {
       packet.is_data() && (dscp == profile.trimmed_dscp || dscp == profile.last_hop_dscp);
   if (!packet.intact && !is_trimmed) return;
   if (packet.is(MrcOpcode::endpoint_request)) take_endpoint_request(packet);
-  auto* pair = packet.is(MrcOpcode::endpoint_request) || packet.is(MrcOpcode::endpoint_response)
-                   ? nullptr
-                   : find(packet.qp);
-  if (pair != nullptr && pair->requester && packet.ip.source == pair->state.route.ip.destination) {
-    if (packet.is_feedback()) {
-      pair->requester->receive(packet, now);
-    } else if ((packet.p_key & default_partition) == default_partition ||
-               packet.has_reliability_header()) {
-      if (is_trimmed) {
-        pair->responder->receive_trimmed(packet, dscp != profile.trimmed_dscp);
-      } else {
-        pair->responder->receive(packet);
-      }
-      if (pair->state.failed) pair->requester->fail(Status::flushed);
-    }
+  if (packet.is(MrcOpcode::endpoint_request) || packet.is(MrcOpcode::endpoint_response)) return;
+  auto* pair = find(packet.qp);
+  if (pair == nullptr || !pair->requester || packet.ip.source != pair->state.route.ip.destination)
+    return;
+  if (packet.is_feedback()) {
+    pair->requester->receive(packet, now);
+    return;
   }
-  queue_answers(packet.qp);
+  if ((packet.p_key & default_partition) != default_partition && !packet.has_reliability_header())
+    return;
+  if (is_trimmed) {
+    pair->responder->receive_trimmed(packet, dscp != profile.trimmed_dscp);
+  } else {
+    pair->responder->receive(packet);
+  }
+  if (pair->state.failed) pair->requester->fail(Status::flushed);
 }
 
 void MrcPeer::set_ports(unsigned up, Time now) {
   up_ = up;
   for (std::size_t plane = 0; plane < profile.planes; ++plane) {
-    if ((up >> plane & 1) == 0) control_[plane].clear();
+    if ((up >> plane & 1) == 0) control_.clear(plane);
   }
   for (auto& [number, pair] : pairs_) {
     if (pair.requester) pair.requester->paths().set_reachable(up & pair.peer_planes);
@@ -131,23 +122,21 @@ void MrcPeer::announce_ports() {
     for (std::size_t plane = 0; plane < profile.planes; ++plane) {
       const auto path = std::ranges::find(paths, plane, &Entropy::plane);
       if (path == paths.end() || (up_ >> plane & 1) == 0) continue;
-      const MrcHeaders status{
-          .opcode = MrcOpcode::endpoint_request, .psn = Psn(++request_id_), .port_mask = mask};
-      auto& request =
-          answers_.emplace_back(pair.state.addressed(status, *path, profile.control_dscp));
-      request.qp = endpoint_qp;
+      auto& status = control_.add(pair.state, MrcOpcode::endpoint_request, *path);
+      status.qp = endpoint_qp;
+      status.psn = Psn(++request_id_);
+      status.port_mask = mask;
     }
-    queue_answers(number);
   }
 }
 
-std::optional<MrcPeer::Departure> MrcPeer::next(unsigned ready, Time now) {
-  std::optional<Departure> departure(std::in_place);
+std::optional<MrcDeparture> MrcPeer::next(unsigned ready, Time now) {
+  std::optional<MrcDeparture> departure(std::in_place);
   if (!next(ready, now, *departure)) departure.reset();
   return departure;
 }
 
-bool MrcPeer::next(unsigned ready, Time now, Departure& departure) {
+bool MrcPeer::next(unsigned ready, Time now, MrcDeparture& departure) {
   if (now >= next_announcement_) {
     announce_ports();
     --announcements_left_;
@@ -156,12 +145,7 @@ bool MrcPeer::next(unsigned ready, Time now, Departure& departure) {
                              : never;
   }
   ready &= up_;
-  for (std::size_t plane = 0; plane < profile.planes; ++plane) {
-    if ((ready >> plane & 1) == 0 || control_[plane].empty()) continue;
-    departure = std::move(control_[plane].front());
-    control_[plane].pop_front();
-    return true;
-  }
+  if (control_.take(ready, departure)) return true;
   auto turn = pairs_.upper_bound(last_served_);
   for (std::size_t i = 0; i < pairs_.size(); ++i, ++turn) {
     if (turn == pairs_.end()) turn = pairs_.begin();

@@ -39,15 +39,11 @@ class MrcPeer {
   /// Tells each remote endpoint on which planes this one has a link.
   void set_ports(unsigned up, Time now);
 
-  struct Departure {
-    std::uint32_t qp = 0;  ///< that sends it
-    MrcDatagram packet;
-  };
   /// The next packet for one of the `ready` planes: control first, and then the queue pairs in
   /// turn.
-  std::optional<Departure> next(unsigned ready, Time now);
+  std::optional<MrcDeparture> next(unsigned ready, Time now);
   /// Does the same in a departure that is used again, and returns whether there is a packet.
-  bool next(unsigned ready, Time now, Departure& departure);
+  bool next(unsigned ready, Time now, MrcDeparture& departure);
   /// Besides at this time, `next` may have more after any other call, and when a plane becomes
   /// ready.
   Time timer() const;
@@ -55,12 +51,10 @@ class MrcPeer {
  private:
   void take_endpoint_request(const MrcDatagram& request);
   void announce_ports();
-  void queue_answers(std::uint32_t qp);
 
   std::map<std::uint32_t, QueuePair> pairs_;
   std::uint32_t last_served_ = 0;
-  std::vector<MrcDatagram> answers_;
-  std::vector<Fifo<Departure>> control_;  ///< by plane
+  ControlQueues control_;
   unsigned up_ = ~0U;
   int announcements_left_ = 0;
   Time next_announcement_ = never;

@@ -17,7 +17,7 @@ Status status_for(const Aeth& nak) {
 
 }  // namespace
 
-void MrcRequester::receive(const MrcDatagram& feedback, Time now) {
+[[gnu::flatten]] void MrcRequester::receive(const MrcDatagram& feedback, Time now) {
   if (state_.failed) return;
   if (feedback.is(MrcOpcode::ack)) {
     take_ack(feedback);
@@ -34,7 +34,7 @@ void MrcRequester::receive(const MrcDatagram& feedback, Time now) {
 }
 
 void MrcRequester::settle(Packet& packet) {
-  if (!packet.sacked) due_.erase(number(packet.headers.psn));
+  if (!packet.sacked && !due_.empty()) due_.erase(number(packet.psn));
   packet.sacked = true;
   packet.in_flight = false;
 }
@@ -54,9 +54,10 @@ void MrcRequester::take_ack(const MrcDatagram& ack) {
   }
   advance_cack(ack.psn);
   for (; ack.psn - first_psn_ >= 0; first_psn_ = first_psn_ + 1) {
-    due_.erase(first_number_++);
+    ++first_number_;
     packets_.pop_front();
   }
+  due_.erase(due_.begin(), due_.lower_bound(first_number_));
   for (; sending_ != 0 && ack.psn - *messages_.front().last_psn >= 0; --sending_) {
     state_.completions.push_back({.index = messages_.front().index});
     if (has_immediate(messages_.front().work.verb)) --open_immediates_;
@@ -119,12 +120,12 @@ void MrcRequester::take_sack(const MrcDatagram& sack, Time now) {
 
 void MrcRequester::give_up_on(Packet& packet) {
   if (packet.in_flight) {
-    in_flight_ = std::max(in_flight_ - nominal(packet), 0.0);
+    in_flight_ = std::max(in_flight_ - packet.nominal_size, 0.0);
     congestion_.lost();
   }
   packet.in_flight = false;
   packet.missing = false;
-  due_.insert(number(packet.headers.psn));
+  due_.insert(number(packet.psn));
 }
 
 bool MrcRequester::use_retry(Packet& packet) {
@@ -157,8 +158,7 @@ void MrcRequester::expire(Time now) {
   bool any_in_flight = false;
   for (auto& packet : packets_) {
     // The last packet is sent again even after its SACK, in case the Transport ACK was lost.
-    const bool awaits_ack =
-        &packet == &packets_.back() && packet.headers.psn == cack_ && due_.empty();
+    const bool awaits_ack = &packet == &packets_.back() && packet.psn == cack_ && due_.empty();
     if (!packet.in_flight && !awaits_ack) continue;
     const bool is_overtaken = packet.missing && !packet.sacked;
     const bool is_late = is_overtaken && now >= packet.sent + patience();

@@ -41,11 +41,6 @@ void MrcRequester::fail(Status status) {
   sending_ = 0;
 }
 
-std::uint32_t MrcRequester::nominal(const Packet& packet) {
-  return nominal_size(static_cast<std::uint32_t>(udp_header_size + packet.headers.size() +
-                                                 packet.size + pad_for(packet.size) + icrc_size));
-}
-
 MrcRequester::Packet* MrcRequester::find(Psn psn) {
   const auto index = psn - first_psn_;
   return index >= 0 && index < std::ssize(packets_) ? &packets_[index] : nullptr;
@@ -75,19 +70,18 @@ MrcRequester::Packet& MrcRequester::cut_packet() {
   // Filling in a copy of a constant is several times quicker than making a temporary.
   static constexpr Packet blank;
   auto& packet = packets_.reuse_back() = blank;
-  auto& headers = packet.headers;
-  headers.opcode = write_opcode(sent_of_it_ == 0, ends, immediate);
-  headers.psn = psn;
-  headers.rqmsn = immediate ? rqmsn_ : std::uint16_t{0};
-  headers.msn = msn_;
-  headers.reth = {work.remote_address + sent_of_it_, work.r_key, work.size};
-  headers.immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0;
+  packet.opcode = write_opcode(sent_of_it_ == 0, ends, immediate);
+  packet.psn = psn;
+  packet.rqmsn = immediate ? rqmsn_ : std::uint16_t{0};
+  packet.msn = msn_;
+  packet.reth = {work.remote_address + sent_of_it_, work.r_key, work.size};
+  packet.immediate = ends && immediate ? static_cast<std::uint32_t>(work.operand) : 0;
   packet.offset = work.offset + sent_of_it_;
   packet.size = size;
   packet.wait = timeout_;
   sent_of_it_ += size;
   if (!ends) return packet;
-  message.last_psn = packet.headers.psn;
+  message.last_psn = packet.psn;
   ++sending_;
   sent_of_it_ = 0;
   ++msn_;
@@ -96,26 +90,33 @@ MrcRequester::Packet& MrcRequester::cut_packet() {
 }
 
 void MrcRequester::transmit(Packet& packet, std::size_t path, Time now, MrcDatagram& datagram) {
+  const auto& profile = *state_.profile;
+  state_.address(datagram, packet.opcode, state_.route.entropies[path],
+                 packet.resent ? profile.retransmit_dscp : profile.data_dscp);
+  datagram.psn = packet.psn;
+  datagram.rqmsn = packet.rqmsn;
+  datagram.msn = packet.msn;
+  datagram.reth = {packet.reth.virtual_address, packet.reth.r_key, packet.reth.length};
+  datagram.immediate = packet.immediate;
+  datagram.retransmit = packet.resent;
+  datagram.lent = Bytes(state_.memory).subspan(packet.offset, packet.size);
+
+  packet.nominal_size = nominal_size(datagram.true_udp_length());
   packet.sent = now;
   packet.path = path;
   packet.missing = false;
   packet.in_flight = !packet.sacked;
-  if (packet.in_flight) in_flight_ += nominal(packet);
+  if (packet.in_flight) in_flight_ += packet.nominal_size;
   timer_ = std::min(timer_, now + packet.wait);
   ++state_.events.data_sent;
-  const auto& profile = *state_.profile;
-  state_.address(datagram, packet.headers, state_.route.entropies[path],
-                 packet.resent ? profile.retransmit_dscp : profile.data_dscp);
-  datagram.retransmit = packet.resent;
   // The requester asks for feedback whenever it cannot go on without any.
   datagram.ack_request = packet.resent || !has_new_packet() || in_flight_ >= congestion_.window();
-  datagram.lent = Bytes(state_.memory).subspan(packet.offset, packet.size);
   if (!profile.lends_payloads) append(datagram.payload, std::exchange(datagram.lent, {}));
 }
 
 bool MrcRequester::next_resend(unsigned ready, Time now, MrcDatagram& datagram) {
   auto& packet = packets_[*due_.begin() - first_number_];
-  if (!in_window(packet.headers.psn)) return false;
+  if (!in_window(packet.psn)) return false;
   const auto path = paths_.pick(ready, packet.path);
   if (path == PathSet::no_path) return false;
   due_.erase(due_.begin());
@@ -129,17 +130,16 @@ bool MrcRequester::next_probe(unsigned ready, Time now, MrcDatagram& datagram) {
   const auto path = paths_.probe(ready, now);
   if (!path) return false;
   const auto& profile = *state_.profile;
-  const MrcHeaders probe{.opcode = MrcOpcode::probe,
-                         .source_id = static_cast<std::uint16_t>(state_.handle.number),
-                         .destination_id = static_cast<std::uint16_t>(state_.route.remote_qp),
-                         .probe_id = ++probe_id_};
-  datagram = state_.addressed(
-      probe, state_.route.entropies[*path],
+  state_.address(
+      datagram, MrcOpcode::probe, state_.route.entropies[*path],
       state_.reads_other(Disputed::probe_class) ? profile.control_dscp : profile.data_dscp);
+  datagram.source_id = mrc_id_of(state_.handle.number);
+  datagram.destination_id = mrc_id_of(state_.route.remote_qp);
+  datagram.probe_id = ++probe_id_;
   return true;
 }
 
-bool MrcRequester::next(unsigned ready, Time now, MrcDatagram& datagram) {
+[[gnu::flatten]] bool MrcRequester::next(unsigned ready, Time now, MrcDatagram& datagram) {
   if (now >= timer_) expire(now);
   if (state_.failed) return false;
   if (now >= paths_.next_probe() && next_probe(ready, now, datagram)) return true;

@@ -35,7 +35,13 @@ class MrcRequester {
     std::optional<Psn> last_psn;  ///< once all of it is sent
   };
   struct Packet {
-    MrcHeaders headers;
+    MrcOpcode opcode{};
+    Psn psn;
+    std::uint16_t rqmsn = 0;
+    std::uint16_t msn = 0;
+    std::uint32_t immediate = 0;
+    Reth reth;
+    std::uint32_t nominal_size = 0;  ///< It counts for this much in the window.
     std::uint32_t offset = 0;
     std::uint32_t size = 0;
     Time sent;
@@ -49,7 +55,6 @@ class MrcRequester {
     bool resent_on_sack = false;
   };
 
-  static std::uint32_t nominal(const Packet& packet);
   std::int64_t number(Psn psn) const { return first_number_ + (psn - first_psn_); }
   Packet* find(Psn psn);
   bool in_window(Psn psn) const;

@@ -12,16 +12,11 @@ Psn later_of(Psn a, Psn b) { return a - b > 0 ? a : b; }
 
 }  // namespace
 
-MrcResponder::MrcResponder(MrcState& state, std::vector<MrcDatagram>& outbox)
+MrcResponder::MrcResponder(MrcState& state, ControlQueues& outbox)
     : state_(state),
       outbox_(outbox),
       cack_(Psn(state.settings.receive_psn) + -1),
       lowest_unsacked_(cack_) {}
-
-MrcDatagram& MrcResponder::say(const MrcHeaders& headers, const MrcDatagram& trigger) {
-  return outbox_.emplace_back(
-      state_.addressed(headers, state_.way_back(trigger), state_.profile->control_dscp));
-}
 
 /// MRC 1.0 §7.4.4: a timestamp is echoed, with the service time added if that is agreed.
 std::uint16_t MrcResponder::timestamp_for(const MrcDatagram& packet) const {
@@ -31,29 +26,30 @@ std::uint16_t MrcResponder::timestamp_for(const MrcDatagram& packet) const {
                                     (adjusts ? state_.profile->service_time / timestamp_unit : 0));
 }
 
-MrcHeaders MrcResponder::feedback_for(MrcOpcode opcode, const MrcDatagram& packet) const {
+MrcDatagram& MrcResponder::add_feedback(MrcOpcode opcode, const MrcDatagram& trigger) {
   const auto& readings = state_.profile->readings;
-  MrcHeaders headers{.opcode = opcode,
-                     .retransmit = packet.retransmit,
-                     .timestamp = timestamp_for(packet),
-                     .entropy = readings.entropy(packet.source_port, packet.ip.flow_label)};
-  readings.set_ids(headers, state_.route.remote_qp, state_.handle.number);
-  return headers;
+  auto& feedback = outbox_.add(state_, opcode, state_.way_back(trigger));
+  feedback.retransmit = trigger.retransmit;
+  feedback.timestamp = timestamp_for(trigger);
+  feedback.entropy = readings.entropy(trigger.source_port, trigger.ip.flow_label);
+  readings.set_ids(feedback, state_.route.remote_qp, state_.handle.number);
+  return feedback;
 }
 
 void MrcResponder::send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, Psn psn) {
-  say({.opcode = MrcOpcode::ack, .psn = psn, .aeth = {syndrome, msn_}}, trigger);
+  auto& ack = outbox_.add(state_, MrcOpcode::ack, state_.way_back(trigger));
+  ack.psn = psn;
+  ack.aeth = {syndrome, msn_};
   state_.failed = state_.failed || syndrome != ack_without_credits;
 }
 
 void MrcResponder::send_nack(const MrcDatagram& packet, NackReason reason) {
-  auto nack = feedback_for(MrcOpcode::nack, packet);
+  auto& nack = add_feedback(MrcOpcode::nack, packet);
   nack.psn = packet.psn;
   nack.nack_psn = packet.psn;
   nack.reason = reason;
   nack.cc_type = 2;
-  auto& sent = say(nack, packet);
-  if (nack.is_trim_nack()) sent.udp_length = packet.udp_length.value_or(packet.true_udp_length());
+  if (nack.is_trim_nack()) nack.udp_length = packet.udp_length.value_or(packet.true_udp_length());
 }
 
 /// Returns a bit for each PSN from `base` on that has arrived. `base` is not before cack.
@@ -70,7 +66,7 @@ std::uint64_t MrcResponder::bitmap_from(Psn base) const {
 /// MRC 1.0 §7.5.2: a SACK has cack, a bitmap of what has arrived past it, and the trigger's
 /// entropy.
 void MrcResponder::send_sack(const MrcDatagram& trigger) {
-  auto sack = feedback_for(MrcOpcode::sack, trigger);
+  auto& sack = add_feedback(MrcOpcode::sack, trigger);
   const auto highest = cack_ + held_.size();
   auto base = later_of(lowest_unsacked_, cack_);
   if (base + sack_bits - highest >= 0) base = later_of(highest + (1 - sack_bits), cack_);
@@ -89,7 +85,6 @@ void MrcResponder::send_sack(const MrcDatagram& trigger) {
   sack.received_bytes =
       (received_bytes_ + received_bytes_unit - 1) / received_bytes_unit & received_bytes_mask;
   bytes_since_sack_ = 0;
-  say(sack, trigger);
 }
 
 std::uint8_t MrcResponder::fault_in(const MrcDatagram& packet) const {
@@ -115,10 +110,12 @@ void MrcResponder::place(const MrcDatagram& packet, std::size_t index) {
     if (packet.lent.empty()) state_.placement->finish();
   }
   while (held_.size() <= index) held_.reuse_back().arrived = false;
-  held_[index] = {.arrived = true, .ends = packet.ends()};
+  auto& held = held_[index];
+  held.arrived = true;
+  held.ends = packet.ends();
+  held.completion.reset();
   if (packet.has_immediate()) {
-    held_[index].completion = {
-        .receive = true, .size = packet.reth.length, .immediate = packet.immediate};
+    held.completion = {.receive = true, .size = packet.reth.length, .immediate = packet.immediate};
     ++held_immediates_;
   }
   ++out_of_order_;
@@ -185,7 +182,7 @@ void MrcResponder::receive_data(const MrcDatagram& packet) {
     send_ack(packet, ack_without_credits, cack_);
 }
 
-void MrcResponder::receive(const MrcDatagram& packet) {
+[[gnu::flatten]] void MrcResponder::receive(const MrcDatagram& packet) {
   if (state_.failed) return;
   if (packet.is(MrcOpcode::probe)) {
     send_sack(packet);

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "generators/mrc/mrc_state.h"
+#include "generators/mrc/control_queues.h"
 
 namespace wireproof {
 
 /// The receiving side of a connected MRC queue pair. Its answers go into `outbox`.
 class MrcResponder {
  public:
-  MrcResponder(MrcState& state, std::vector<MrcDatagram>& outbox);
+  MrcResponder(MrcState& state, ControlQueues& outbox);
 
   void post_receive() { ++receives_; }
   /// An intact request, or a probe.
@@ -28,15 +28,15 @@ class MrcResponder {
   /// Moves cack over what has arrived. Returns whether a message has ended.
   bool complete(const MrcDatagram& packet);
   std::uint16_t timestamp_for(const MrcDatagram& packet) const;
-  MrcHeaders feedback_for(MrcOpcode opcode, const MrcDatagram& packet) const;
+  /// Adds a SACK or a NACK to the outbox, with the fields that both have.
+  MrcDatagram& add_feedback(MrcOpcode opcode, const MrcDatagram& trigger);
   std::uint64_t bitmap_from(Psn base) const;
   void send_sack(const MrcDatagram& trigger);
   void send_nack(const MrcDatagram& packet, NackReason reason);
   void send_ack(const MrcDatagram& trigger, std::uint8_t syndrome, Psn psn);
-  MrcDatagram& say(const MrcHeaders& headers, const MrcDatagram& trigger);
 
   MrcState& state_;
-  std::vector<MrcDatagram>& outbox_;
+  ControlQueues& outbox_;
   Psn cack_;
   Fifo<Held> held_;  ///< from the PSN after cack to the highest that has arrived
   std::size_t out_of_order_ = 0;

@@ -5,27 +5,35 @@ namespace wireproof {
 MrcDatagram MrcState::addressed(const MrcHeaders& headers, const Entropy& path,
                                 std::uint8_t dscp) const {
   MrcDatagram datagram;
-  address(datagram, headers, path, dscp);
+  static_cast<MrcHeaders&>(datagram) = headers;
+  put_on_path(datagram, path, dscp);
   return datagram;
 }
 
-void MrcState::address(MrcDatagram& datagram, const MrcHeaders& headers, const Entropy& path,
-                       std::uint8_t dscp) const {
+[[gnu::flatten]] void MrcState::address(MrcDatagram& datagram, MrcOpcode opcode,
+                                        const Entropy& path, std::uint8_t dscp) const {
+  // Copying a constant is several times quicker than making a temporary.
+  static constexpr MrcHeaders blank;
+  static_cast<MrcHeaders&>(datagram) = blank;
+  datagram.opcode = opcode;
   datagram.payload.clear();
   datagram.lent = {};
   datagram.intact = true;
   datagram.tunnel.reset();
   datagram.udp_length.reset();
   datagram.udp_checksum = 0;
+  put_on_path(datagram, path, dscp);
+}
+
+void MrcState::put_on_path(MrcDatagram& datagram, const Entropy& path, std::uint8_t dscp) const {
   datagram.plane = path.plane;
   datagram.ip = route.ip;
   datagram.ip.dscp = dscp;
-  datagram.ip.ecn = headers.is_data() ? Ecn::ect0 : Ecn::not_ect;
+  datagram.ip.ecn = datagram.is_data() ? Ecn::ect0 : Ecn::not_ect;
   datagram.source_port = path.source_port;
   datagram.port = profile->port;
-  static_cast<MrcHeaders&>(datagram) = headers;
   datagram.qp = route.remote_qp;
-  if (headers.has_reliability_header() && reads_other(Disputed::control_p_key))
+  if (datagram.has_reliability_header() && reads_other(Disputed::control_p_key))
     datagram.p_key = provisioned_p_key;
   if (route.ip.version() == IpVersion::v4) return;
   datagram.ip.flow_label = path.flow_label;

@@ -58,13 +58,16 @@ struct MrcState {
   PendingCopy* placement = nullptr;  ///< It is that of the peer.
 
   bool reads_other(Disputed point) const { return profile->readings.other(point); }
-  /// For the remote queue pair, on this path.
+  /// Returns a packet with these headers for the remote queue pair, on this path.
   MrcDatagram addressed(const MrcHeaders& headers, const Entropy& path, std::uint8_t dscp) const;
-  /// Does the same in a datagram that is used again, which is quicker than clearing a new one.
-  void address(MrcDatagram& datagram, const MrcHeaders& headers, const Entropy& path,
+  /// Does the same with blank headers in a datagram that is used again, which is quicker.
+  void address(MrcDatagram& datagram, MrcOpcode opcode, const Entropy& path,
                std::uint8_t dscp) const;
   /// The way back for the answer to a packet: its own entropy value, or with SRv6 the one like it.
   Entropy way_back(const MrcDatagram& packet) const;
+
+ private:
+  void put_on_path(MrcDatagram& datagram, const Entropy& path, std::uint8_t dscp) const;
 };
 
 }  // namespace wireproof

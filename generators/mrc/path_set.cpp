@@ -41,8 +41,9 @@ std::size_t PathSet::pick(unsigned ready, std::size_t avoid) {
   for (std::size_t i = 0; i < planes_.size(); ++i)
     usable += (reachable_ >> i & 1) * planes_[i].usable;
   if (usable <= 1) avoid = no_path;
-  for (std::size_t tried = 1; tried <= planes_.size(); ++tried) {
-    const auto number = (last_plane_ + tried) % planes_.size();
+  auto number = last_plane_;
+  for (std::size_t tried = 0; tried < planes_.size(); ++tried) {
+    if (++number == planes_.size()) number = 0;
     auto& plane = planes_[number];
     if (((ready & reachable_) >> number & 1) == 0 || (plane.usable == 0 && usable != 0)) continue;
     if (const auto path = pick_on(plane, usable == 0, avoid); path != no_path) {
@@ -68,6 +69,8 @@ void PathSet::suspect(std::size_t path, Time now) {
 }
 
 void PathSet::on_feedback(std::uint32_t entropy, PathMark mark, bool answers_probe, Time now) {
+  // Most feedback says nothing new of its path.
+  if (mark == PathMark::none && !answers_probe) return;
   const auto found = by_entropy_.find(entropy);
   if (found == by_entropy_.end() || paths_[found->second].denied) return;
   const auto path = found->second;

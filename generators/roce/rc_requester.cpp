@@ -60,6 +60,11 @@ void RcRequester::build(const Message& message, std::uint64_t packet, RocePacket
   const auto& work = message.work;
   const auto pmtu = state_.settings.pmtu;
   const auto done = static_cast<std::uint32_t>(packet - message.first) * pmtu;
+  // Copying a constant is several times quicker than making a temporary.
+  static constexpr RoceHeaders blank;
+  static_cast<RoceHeaders&>(request) = blank;
+  request.payload.clear();
+  request.lent = {};
   request.bth.ack_req = true;
   request.bth.psn = Psn(state_.settings.send_psn) + packet;
   request.reth = {.virtual_address = work.remote_address + done,
@@ -86,7 +91,7 @@ void RcRequester::build(const Message& message, std::uint64_t packet, RocePacket
   }
 }
 
-void RcRequester::next(Time now, RocePacket& packet) {
+[[gnu::flatten]] void RcRequester::next(Time now, RocePacket& packet) {
   const auto& message = message_at(next_);
   build(message, next_, packet);
   if (next_ < sent_) ++state_.events->resent;

@@ -54,7 +54,7 @@ class RcRequester {
 
   /// When `next` has a packet: `Time::min()` for at once, or `never`.
   Time ready_at() const;
-  /// Fills in a packet that is still blank.
+  /// Puts the next request into a packet that may be used again.
   void next(Time now, RocePacket& packet);
   Time timer() const { return timer_; }
 

@@ -25,7 +25,7 @@ RocePacket& RcResponder::respond(Opcode opcode, Psn psn, std::uint8_t syndrome) 
   return packet;
 }
 
-void RcResponder::receive(const RocePacket& request) {
+[[gnu::flatten]] void RcResponder::receive(const RocePacket& request) {
   if (state_.failed) return;
   // A READ or an atomic must see all that was written before it.
   if (!request.kind().carries_data()) state_.placement->finish();

@@ -35,10 +35,11 @@ bool is_well_formed(const RoceView& view, PendingCopy* placement) {
 RoceArrival::RoceArrival(const RoceView& view)
     : ip(view.ip.header), packet(view.packet()), well_formed(is_well_formed(view, nullptr)) {}
 
-RoceArrival::RoceArrival(const RoceView& view, PendingCopy& placement)
-    : well_formed(is_well_formed(view, &placement)) {
+void RoceArrival::lend(const RoceView& view, PendingCopy& placement) {
+  // The CPU would have to wait for this copy when the addresses are compared, if it were made last.
+  ip = view.ip.header;
+  well_formed = is_well_formed(view, &placement);
   // These are copied after the CRC, by when the decoder's stores have reached the cache.
-  ip = view.ip.header;  // NOLINT(*-prefer-member-initializer)
   static_cast<RoceHeaders&>(packet) = view.headers;
   packet.lent = view.payload;
 }
@@ -82,7 +83,7 @@ void RocePeer::activate(std::uint32_t number, QueuePair& pair) {
   if (!pair.idle_until) return;
   idle_timers_.erase({*pair.idle_until, number});
   pair.idle_until.reset();
-  active_.insert(number);
+  active_.emplace(number, &pair);
 }
 
 RocePeer::QueuePair* RocePeer::find(std::uint32_t qp) {
@@ -107,7 +108,7 @@ void RocePeer::post(const Work& work) {
   }
 }
 
-void RocePeer::receive(const RoceArrival& arrival, Time now) {
+[[gnu::flatten]] void RocePeer::receive(const RoceArrival& arrival, Time now) {
   const auto& packet = arrival.packet;
   auto* pair = find(packet.bth.destination_qp);
   if (pair == nullptr || !pair->path || !arrival.well_formed || packet.bth.version != 0 ||
@@ -149,7 +150,12 @@ void RocePeer::next_of(QueuePair& pair, Time now, RocePacket& packet) {
 }
 
 std::optional<RoceDeparture> RocePeer::next(Time now) {
-  std::optional<RoceDeparture> departure;
+  std::optional<RoceDeparture> departure(std::in_place);
+  if (!next(now, *departure)) departure.reset();
+  return departure;
+}
+
+bool RocePeer::next(Time now, RoceDeparture& departure) {
   last_asked_ = now;
   while (!idle_timers_.empty() && idle_timers_.begin()->first <= now) {
     const auto number = idle_timers_.begin()->second;
@@ -158,20 +164,20 @@ std::optional<RoceDeparture> RocePeer::next(Time now) {
   for (auto turn = active_.upper_bound(last_served_); !active_.empty();
        turn = active_.erase(turn)) {
     if (turn == active_.end()) turn = active_.begin();
-    const auto number = *turn;
-    auto& pair = pairs_.at(number);
+    const auto number = turn->first;
+    auto& pair = *turn->second;
     if (pair.path) pair.requester.expire(now);
     if (pair.path && has_packet(pair, now)) {
-      auto& packet = departure.emplace(number, *pair.path).packet;
-      next_of(pair, now, packet);
-      packet.bth.destination_qp = pair.remote_qp;
-      last_served_ = number;
-      break;
+      departure.qp = last_served_ = number;
+      departure.path = *pair.path;
+      next_of(pair, now, departure.packet);
+      departure.packet.bth.destination_qp = pair.remote_qp;
+      return true;
     }
     pair.idle_until = due_of(pair);
     if (pair.idle_until != never) idle_timers_.emplace(*pair.idle_until, number);
   }
-  return departure;
+  return false;
 }
 
 Time RocePeer::next_due() const {
@@ -180,7 +186,7 @@ Time RocePeer::next_due() const {
   // One time that is already past serves as well as the earliest.
   for (std::size_t i = 0; i < active_.size() && due > last_asked_; ++i, ++turn) {
     if (turn == active_.end()) turn = active_.begin();
-    due = std::min(due, due_of(pairs_.at(*turn)));
+    due = std::min(due, due_of(*turn->second));
   }
   return due;
 }

@@ -11,18 +11,18 @@ namespace wireproof {
 
 /// A RoCEv2 packet that has come in.
 struct RoceArrival {
+  RoceArrival() = default;
   explicit RoceArrival(const RoceView& view);
-  /// Leaves the payload in the frame. `placement` is that of the peer which will receive it.
-  RoceArrival(const RoceView& view, PendingCopy& placement);
+  /// Takes the next packet, and leaves its payload in the frame. `placement` is that of the peer
+  /// which will receive it.
+  void lend(const RoceView& view, PendingCopy& placement);
 
   IpHeader ip;
   RocePacket packet;
-  bool well_formed;  ///< in its IP header, lengths and iCRC
+  bool well_formed = false;  ///< in its IP header, lengths and iCRC
 };
 
 struct RoceDeparture {
-  RoceDeparture(std::uint32_t sender, const RocePath& its_path) : qp(sender), path(its_path) {}
-
   std::uint32_t qp = 0;  ///< that sends it
   RocePath path;
   RocePacket packet;
@@ -77,6 +77,8 @@ class RocePeer {
   void receive(const RoceArrival& arrival, Time now);
   /// The next packet to send, taking the queue pairs in turn.
   std::optional<RoceDeparture> next(Time now);
+  /// Does the same in a departure that is used again, and returns whether there is a packet.
+  bool next(Time now, RoceDeparture& departure);
   /// When `next` should be called again, which may be in the past; or `never`.
   Time next_due() const;
 
@@ -91,7 +93,7 @@ class RocePeer {
   std::map<std::uint32_t, QueuePair> pairs_;
   // Only the active queue pairs are asked for a packet, so that idle ones cost nothing.
   std::pmr::unsynchronized_pool_resource nodes_;
-  std::pmr::set<std::uint32_t> active_{&nodes_};
+  std::pmr::map<std::uint32_t, QueuePair*> active_{&nodes_};
   std::pmr::set<std::pair<Time, std::uint32_t>> idle_timers_{&nodes_};
   std::uint32_t last_served_ = 0;
   Time last_asked_ = Time::min();

@@ -7,7 +7,9 @@
 #include "generators/mrc/profiles.h"
 #include "generators/portals/portals_conversation.h"
 #include "generators/roce/roce_peer.h"
+#include "harness/wire/mrc/mrc_decoder.h"
 #include "harness/wire/roce/hollow.h"
+#include "harness/wire/roce/roce_decoder.h"
 
 namespace wireproof {
 namespace {
@@ -17,6 +19,8 @@ constexpr std::size_t entropy_values = 256;
 constexpr std::uint32_t hollow_payload_size = sizeof(std::uint32_t);
 /// An MRC responder sends about this many SACKs for each window.
 constexpr std::uint32_t sacks_per_window = 64;
+/// A rank remembers the shapes of the MRC packets to so many queue pairs, as a ring has them.
+constexpr std::size_t queue_pairs_with_shapes = 2;
 constexpr std::uint8_t portal_table_index = 5;
 /// Jobs take turns with this many UDP ports, so that none meets another's stragglers.
 constexpr std::uint32_t portals_udp_ports = 4095;
@@ -56,17 +60,18 @@ class RoceRankPeer final : public RankPeer {
       set_left_out(MutableBytes(filled_).subspan(untagged_header_size), 0);
       bytes = filled_;
     }
-    if (const auto view = decode_roce_frame(bytes))
-      peer_.receive(RoceArrival(*view, peer_.placement), frame.time);
+    const auto content = content_of(bytes);
+    if (decoder_.decode(content.type, content.payload) == RoceDecoder::Outcome::not_roce) return;
+    arrival_.lend(decoder_.view(), peer_.placement);
+    peer_.receive(arrival_, frame.time);
   }
   void end_burst() override { peer_.placement.finish(); }
 
   bool next_frame(PlaneMask /*ready*/, Time now, Outgoing& outgoing) override {
-    const auto departure = peer_.next(now);
-    if (!departure) return false;
-    departure->gather(outgoing.frame);
+    if (!peer_.next(now, departure_)) return false;
+    departure_.gather(outgoing.frame);
     resent_ = peer_.events().resent;
-    if (!spec_.hollow || departure->packet.body().empty()) return true;
+    if (!spec_.hollow || departure_.packet.body().empty()) return true;
     outgoing.left_out = spec_.pmtu - hollow_payload_size;
     auto frame = outgoing.frame.whole();
     set_left_out(MutableBytes(frame).subspan(untagged_header_size), outgoing.left_out);
@@ -78,6 +83,9 @@ class RoceRankPeer final : public RankPeer {
   const JobSpec& spec_;
   const PortGroup& ports_;
   RocePeer peer_;
+  RoceDecoder decoder_;
+  RoceArrival arrival_;
+  RoceDeparture departure_;
   Buffer filled_;
 };
 
@@ -120,8 +128,9 @@ class MrcRankPeer final : public RankPeer {
   Time next_timer() const override { return peer_.timer(); }
 
   void receive(std::size_t plane, const RxFrame& frame) override {
-    const auto view = decode_mrc_frame(frame.bytes);
-    if (!view) return;
+    const auto content = content_of(frame.bytes);
+    const auto* view = decoder_.decode(content.type, content.payload);
+    if (view == nullptr) return;
     view->lend(arrival_, plane, &peer_.placement);
     peer_.receive(arrival_, frame.time);
   }
@@ -141,8 +150,9 @@ class MrcRankPeer final : public RankPeer {
   const JobSpec& spec_;
   const PortGroup& ports_;
   MrcPeer peer_;
+  MrcDecoder decoder_{roce_port, queue_pairs_with_shapes};
   MrcDatagram arrival_;
-  MrcPeer::Departure departure_;
+  MrcDeparture departure_;
 };
 
 /// A write is a put that wants an ack, to an entry that spans the queue pair's memory.

@@ -170,7 +170,8 @@ void FlowEndpoint::receive(std::size_t /*plane*/, const RxFrame& frame) {
   if (frame.slack > setup_.hosts.prompt_time()) ++frames_read_late;
   const auto view = decode_roce_frame(frame.bytes);
   if (!view) return;
-  const RoceArrival arrival(*view, peer_.placement);
+  RoceArrival arrival;
+  arrival.lend(*view, peer_.placement);
   const auto qp = arrival.packet.bth.destination_qp;
   if (!arrival.well_formed || qp - setup_.first_qp >= ends_.size()) return;
   peer_.receive(arrival, frame.time);

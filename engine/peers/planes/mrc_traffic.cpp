@@ -114,7 +114,7 @@ class MrcTraffic::MrcEndpoint final : public Endpoint {
   Time now_;
   Time next_link_check_;
   MrcDatagram arrival_;
-  MrcPeer::Departure departure_;
+  MrcDeparture departure_;
 };
 
 MrcTraffic::MrcTraffic(Attempt& attempt, const PlaneSettings& settings,

@@ -36,7 +36,8 @@ class RoceTraffic::RoceEndpoint final : public Endpoint {
     auto* connection = view ? traffic_.connection_of(view->headers.bth.destination_qp) : nullptr;
     if (connection == nullptr) return;
     ++traffic_.attempt_.totals.frames;
-    const RoceArrival arrival(*view, peers[plane].placement);
+    RoceArrival arrival;
+    arrival.lend(*view, peers[plane].placement);
     peers[plane].receive(arrival, frame.time);
     if (host_ == receiving_host && arrival.well_formed)
       traffic_.log_arrived(*connection, arrival.packet.psn(), view->payload_size);

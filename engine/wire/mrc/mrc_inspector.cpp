@@ -9,6 +9,8 @@ constexpr std::size_t trim_size = 200;
 constexpr std::size_t mrc_headers_size = 256;
 /// This lane takes what belongs to no connection, so that an EV probe and its answer meet.
 constexpr std::size_t common_lane = 0;
+/// A lane remembers the shapes of the packets to so many queue pairs.
+constexpr std::size_t queue_pairs_with_shapes = 64;
 
 /// Shows a frame that was marked or trimmed to the checkers as it leaves, since they hold the
 /// responder to each mark and trim.
@@ -21,9 +23,10 @@ constexpr std::size_t common_lane = 0;
 
 MrcInspector::MrcInspector(std::deque<WireMonitor>& monitors, std::uint16_t port,
                            std::uint8_t trimmed_dscp)
-    : port_(port), trimmed_dscp_(trimmed_dscp) {
+    : trimmed_dscp_(trimmed_dscp) {
   lanes_.reserve(monitors.size());
-  for (auto& monitor : monitors) lanes_.push_back({.monitor = monitor});
+  for (auto& monitor : monitors)
+    lanes_.push_back({.monitor = monitor, .decoder = MrcDecoder(port, queue_pairs_with_shapes)});
 }
 
 WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {
@@ -42,8 +45,8 @@ WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {
   lane.shown.payload = content.payload;
   lane.shown.ethernet = shown;
   lane.shown.snapped = shown.size() < frame.arrived.bytes.size();
-  const auto view = decode_likely_mrc(content.type, content.payload, port_);
-  if (!view) return;
+  const auto* view = lane.decoder.decode(content.type, content.payload);
+  if (view == nullptr) return;
   const auto* found =
       lane.destinations.find_in(by_destination_, destination_key(frame.from, view->qp));
   auto* const connection = found != nullptr ? found->second : nullptr;

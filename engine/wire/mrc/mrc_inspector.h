@@ -7,6 +7,7 @@
 #include "engine/dialogue/wire_monitor.h"
 #include "engine/wire/mrc/wire_log.h"
 #include "engine/wire/wire_frame.h"
+#include "harness/wire/mrc/mrc_decoder.h"
 
 namespace wireproof {
 
@@ -53,6 +54,7 @@ class MrcInspector {
   using Destinations = std::unordered_map<std::uint32_t, WatchedMrcConnection*>;
   struct alignas(cache_line_size) Lane {
     WireMonitor& monitor;
+    MrcDecoder decoder;
     NetworkPacket shown;  ///< It is what the checkers get of the present frame.
     LookupCache<const Destinations::value_type> destinations;
   };
@@ -62,7 +64,6 @@ class MrcInspector {
   static std::size_t record(const WireFrame& frame, const MrcView& view, Lane& lane);
 
   std::vector<Lane> lanes_;
-  std::uint16_t port_;
   std::uint8_t trimmed_dscp_;
   std::deque<WatchedMrcConnection> connections_;
   Destinations by_destination_;  ///< The key is a `destination_key`.

@@ -7,6 +7,12 @@ namespace {
 
 constexpr std::uint16_t dont_fragment = 0x4000;
 
+/// Adds the carries of a one's complement sum back in.
+std::uint16_t fold_sum(std::uint64_t sum) {
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  return static_cast<std::uint16_t>(sum);
+}
+
 }  // namespace
 
 void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_size) {
@@ -20,7 +26,7 @@ void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_s
         load<std::uint32_t>(header.destination.bytes(), 0)};
     // Summing the words before they are stored spares the CPU a wait for its own stores.
     const auto sum = std::uint64_t{words[0]} + words[1] + words[2] + words[3] + words[4];
-    words[2] |= static_cast<std::uint16_t>(~ones_sum({}, sum));
+    words[2] |= static_cast<std::uint16_t>(~fold_sum(sum));
 #pragma GCC unroll 5
     for (std::size_t i = 0; i < words.size(); ++i) store<4>(packet, 4 * i, words[i]);
   } else {
@@ -109,8 +115,7 @@ std::uint16_t ones_sum(Bytes bytes, std::uint64_t start) {
   auto sum = start + ((std::uint64_t{lanes[0]} + lanes[1] + lanes[2] + lanes[3]) << 8);
   for (; offset + 4 <= bytes.size(); offset += 4) sum += load<std::uint32_t>(bytes, offset);
   for (; offset < bytes.size(); ++offset) sum += bytes[offset] << (offset % 2 == 0 ? 8 : 0);
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  return static_cast<std::uint16_t>(sum);
+  return fold_sum(sum);
 }
 
 std::uint16_t transport_sum(const IpHeader& header, Bytes payload) {

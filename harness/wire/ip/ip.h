@@ -45,6 +45,7 @@ struct IpPacket {
   std::size_t missing = 0;  ///< by how much the frame ended before that end
 };
 
+inline constexpr std::size_t ipv4_length_offset = 2;
 inline constexpr std::size_t ipv4_id_offset = 4;
 inline constexpr std::size_t ipv4_checksum_offset = 10;
 
@@ -63,6 +64,10 @@ Buffer encode_ip(const IpHeader& header, Bytes payload);
 
 inline std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
 
+inline std::uint32_t flow_label_of(Bytes ipv6_packet) {
+  return load<std::uint32_t>(ipv6_packet, 0) & 0xfffff;
+}
+
 /// The sizes that an IP header states. Both are 0 if there is no such header.
 struct IpSizes {
   std::size_t header = 0;
@@ -76,7 +81,7 @@ struct IpSizes {
 inline IpSizes decode_ipv4_header(IpHeader& header, Bytes bytes) {
   if (bytes.size() < 20 || bytes[0] >> 4 != 4) return {};
   const auto header_size = ipv4_header_size(bytes);
-  const auto size = load<std::size_t, 2>(bytes, 2);
+  const auto size = load<std::size_t, 2>(bytes, ipv4_length_offset);
   if (header_size < 20 || header_size > std::min(size, bytes.size())) return {};
   std::construct_at(&header.source, bytes.subspan(12, 4));
   std::construct_at(&header.destination, bytes.subspan(16, 4));
@@ -94,7 +99,7 @@ inline IpSizes decode_ipv6_header(IpHeader& header, Bytes bytes) {
   std::construct_at(&header.destination, bytes.subspan(24, 16));
   header.protocol = load<IpProtocol>(bytes, 6);
   header.hop_limit = bytes[7];
-  header.flow_label = first_word & 0xfffff;
+  header.flow_label = flow_label_of(bytes);
   header.set_traffic_class(first_word >> 20);
   return {.header = 40, .packet = 40 + load<std::size_t, 2>(bytes, 4)};
 }
@@ -128,22 +133,24 @@ inline bool is_fragment(const IpPacket& packet) {
 inline bool is_later_fragment(const IpPacket& packet) {
   return is_fragment(packet) && (load<std::uint16_t>(packet.bytes, 6) & 0x1fff) != 0;
 }
-/// True for IPv6, which has none.
-inline bool header_checksum_ok(const IpPacket& packet) {
-  if (packet.header.version() == IpVersion::v6) return true;
+/// Takes a packet with its whole IPv4 header.
+inline bool ipv4_checksum_ok(Bytes packet) {
   constexpr auto fixed_size = ip_header_size(IpVersion::v4);
   // RFC 1071: to add in one's complement is to add modulo 0xffff, in either byte order.
   std::uint64_t sum = 0;
   const auto add_word = [&](std::size_t offset) {
     std::uint32_t word = 0;
-    __builtin_memcpy(&word, &packet.bytes[offset], sizeof word);
+    __builtin_memcpy(&word, &packet[offset], sizeof word);
     sum += word;
   };
 #pragma GCC unroll 5
   for (std::size_t offset = 0; offset < fixed_size; offset += 4) add_word(offset);
-  for (auto offset = fixed_size; offset < ipv4_header_size(packet.bytes); offset += 4)
-    add_word(offset);
+  for (auto offset = fixed_size; offset < ipv4_header_size(packet); offset += 4) add_word(offset);
   return sum % 0xffff == 0;
+}
+/// True for IPv6, which has none.
+inline bool header_checksum_ok(const IpPacket& packet) {
+  return packet.header.version() == IpVersion::v6 || ipv4_checksum_ok(packet.bytes);
 }
 
 /// For an IPv4 header, after it was changed.

@@ -8,6 +8,7 @@ namespace wireproof {
 namespace {
 
 constexpr std::size_t longest_mrc_headers = 48;
+constexpr std::size_t word_size = 4;
 
 // The layouts are written once, for a reader and a writer. A field is `Width` bits, `Shift` above
 // the low end of `Size` bytes.
@@ -23,8 +24,10 @@ struct FieldReader {
   }
 };
 
+/// Collects the fields in 32-bit words, which the compiler can keep in registers. No field lies
+/// across the end of a word, unless it fills two.
 struct FieldWriter {
-  MutableBytes bytes;
+  std::span<std::uint32_t> words;
   static std::uint64_t bits(Psn psn) { return psn.value(); }
   template <class T>
   static std::uint64_t bits(T value) {
@@ -32,11 +35,19 @@ struct FieldWriter {
   }
   template <std::size_t Size, unsigned Shift = 0, unsigned Width = 8 * Size, class T>
   void field(std::size_t offset, const T& value) const {
-    store<Size>(bytes, offset,
-                load<std::uint64_t, Size>(bytes, offset) | (bits(value) & ~0ULL >> (64 - Width))
-                                                               << Shift);
+    const auto end = offset + Size;
+    const auto bits_after = 8 * (-end % word_size) + Shift;
+    const auto placed = (bits(value) & ~0ULL >> (64 - Width)) << bits_after;
+    words[(end - 1) / word_size] |= static_cast<std::uint32_t>(placed);
+    if (Size > word_size) words[offset / word_size] = static_cast<std::uint32_t>(placed >> 32);
   }
 };
+
+/// This is the part of the BTH that changes from one packet to the next.
+void lay_psn(auto io, auto& h) {
+  io.template field<1, 7, 1>(8, h.ack_request);
+  io.template field<3>(9, h.psn);
+}
 
 void lay_bth(auto io, auto& h) {
   io.template field<1>(0, h.opcode);
@@ -47,11 +58,10 @@ void lay_bth(auto io, auto& h) {
   io.template field<2>(2, h.p_key);
   io.template field<1>(4, h.reserved_byte);
   io.template field<3>(5, h.qp);
-  io.template field<1, 7, 1>(8, h.ack_request);
   io.template field<1, 5, 1>(8, h.retransmit);
   io.template field<1, 4, 1>(8, h.has_timestamp);
   io.template field<1, 0, 4>(8, h.reserved_bits);
-  io.template field<3>(9, h.psn);
+  lay_psn(io, h);
 }
 
 void lay_timestamp(auto io, auto& h, std::size_t at) {
@@ -65,15 +75,19 @@ void lay_ids(auto io, auto& h) {
   io.template field<2>(10, h.destination_id);
 }
 
+void lay_reth(auto io, auto& h, std::size_t at) {
+  io.template field<8>(at, h.reth.virtual_address);
+  io.template field<4>(at + 8, h.reth.r_key);
+  io.template field<4>(at + 12, h.reth.length);
+  if (h.has_immediate()) io.template field<4>(at + reth_size, h.immediate);
+}
+
 void lay_data(auto io, auto& h) {
   io.template field<2>(0, h.rqmsn);
   io.template field<2>(2, h.msn);
-  if (h.has_timestamp) lay_timestamp(io, h, meth_size);
-  const std::size_t reth = meth_size + (h.has_timestamp ? tseth_size : 0);
-  io.template field<8>(reth, h.reth.virtual_address);
-  io.template field<4>(reth + 8, h.reth.r_key);
-  io.template field<4>(reth + 12, h.reth.length);
-  if (h.has_immediate()) io.template field<4>(reth + reth_size, h.immediate);
+  if (!h.has_timestamp) return lay_reth(io, h, meth_size);
+  lay_timestamp(io, h, meth_size);
+  lay_reth(io, h, meth_size + tseth_size);
 }
 
 void lay_sack(auto io, auto& h) {
@@ -164,10 +178,16 @@ std::string describe_kind(const MrcHeaders& h) {
 
 }  // namespace
 
-void store_mrc_headers(MutableBytes bytes, const MrcHeaders& headers) {
-  std::ranges::fill(bytes.first(headers.size()), 0);
-  lay_bth(FieldWriter{bytes}, headers);
-  lay_body(FieldWriter{bytes.subspan(bth_size)}, headers);
+[[gnu::flatten]] void store_mrc_headers(MutableBytes bytes, const MrcHeaders& headers) {
+  std::array<std::uint32_t, longest_mrc_headers / word_size> words{};
+  lay_bth(FieldWriter{words}, headers);
+  lay_body(FieldWriter{std::span(words).subspan(bth_size / word_size)}, headers);
+  const auto size = headers.size();
+#pragma GCC unroll 12
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i * word_size == size) break;
+    store<word_size>(bytes, i * word_size, words[i]);
+  }
 }
 
 void append(Buffer& buffer, const MrcHeaders& headers) {
@@ -184,6 +204,11 @@ void load_mrc_headers(Bytes transport, MrcHeaders& headers) {
   }
   lay_bth(FieldReader{copy}, headers);
   lay_body(FieldReader{Bytes(copy).subspan(bth_size)}, headers);
+}
+
+[[gnu::flatten]] void reload_mrc_headers(Bytes transport, MrcHeaders& headers) {
+  lay_psn(FieldReader{transport}, headers);
+  lay_body(FieldReader{transport.subspan(bth_size)}, headers);
 }
 
 MrcHeaders load_mrc_headers(Bytes transport) {

@@ -163,6 +163,9 @@ void append(Buffer& buffer, const MrcHeaders& headers);
 MrcHeaders load_mrc_headers(Bytes transport);
 /// Does the same into blank headers.
 void load_mrc_headers(Bytes transport, MrcHeaders& headers);
+/// Does the same into the headers of an earlier packet whose BTH differed only in AckReq and the
+/// PSN. Nothing may be cut off.
+void reload_mrc_headers(Bytes transport, MrcHeaders& headers);
 
 /// "SACK, cack 7, 2 out of order"
 std::string describe(const MrcHeaders& headers);

@@ -76,28 +76,11 @@ void measure_transport(Bytes transport, std::size_t udp_length, MrcView& view) {
                   std::min(view.payload_size, transport.size() - headers_size)};
 }
 
-bool decode_into(MrcView& view, EthernetContent content, std::uint16_t also_port) {
-  const bool is_tunnelled = is_tunnel(content.type, content.payload);
-  if (is_tunnelled) content = open_tunnel(content.payload, view);
-  const auto sizes = decode_ip_header(view.ip, content.type, content.payload);
-  if (sizes.header == 0 || view.ip.protocol != IpProtocol::udp) return false;
-  const auto inner = content.payload.first(std::min(sizes.packet, content.payload.size()));
-  const auto udp = inner.subspan(sizes.header);
-  if (udp.size() < udp_header_size + bth_size || !is_mrc_opcode(udp[udp_header_size])) return false;
-  const auto port = load<std::uint16_t>(udp, 2);
-  if (port != roce_port && port != other_mrc_port && port != also_port) return false;
-  const auto udp_length = load<std::uint16_t>(udp, 4);
-  view.inner = inner;
-  view.missing = sizes.packet - inner.size();
-  if (!is_tunnelled) view.stale_length = view.missing != 0;
-  view.source_port = load<std::uint16_t>(udp, 0);
-  view.port = port;
-  view.udp_length = udp_length;
-  view.udp_checksum = load<std::uint16_t>(udp, udp_checksum_offset);
-  const auto transport = udp.subspan(udp_header_size);
-  load_mrc_headers(transport, view);
-  measure_transport(transport, udp_length, view);
-  return true;
+/// With only one object to return, the compiler builds it in the caller's memory.
+std::optional<MrcView> decode_likely_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {
+  std::optional<MrcView> view(std::in_place);
+  if (!decode_mrc_into(*view, type, packet, also_port)) view.reset();
+  return view;
 }
 
 /// Leaves the first `link_size` bytes of the headers to the caller.
@@ -119,13 +102,8 @@ void gather_after(std::size_t link_size, const MrcDatagram& datagram, FrameParts
   store_udp(headers.subspan(udp_offset),
             {datagram.source_port, datagram.port, datagram.udp_checksum},
             datagram.udp_length.value_or(udp_length));
-  if (payload.empty() || datagram.pad_count == pad_for(payload.size())) {
-    store_mrc_headers(headers.subspan(bth_offset), datagram);
-    return;
-  }
-  MrcHeaders padded = datagram;
-  padded.pad_count = static_cast<std::uint8_t>(pad_for(payload.size()));
-  store_mrc_headers(headers.subspan(bth_offset), padded);
+  store_mrc_headers(headers.subspan(bth_offset), datagram);
+  if (!payload.empty()) store_pad_count(headers.subspan(bth_offset), pad_for(payload.size()));
 }
 
 }  // namespace
@@ -141,7 +119,8 @@ Buffer encode_mrc(const MrcDatagram& datagram) {
   return parts.whole();
 }
 
-void gather_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram, FrameParts& parts) {
+[[gnu::flatten]] void gather_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram,
+                                       FrameParts& parts) {
   gather_after(link.size(), datagram, parts);
   store_ethernet(parts.headers, link, ether_type(datagram.outer().version()));
   parts.least_size = shortest_frame;
@@ -155,14 +134,8 @@ Buffer encode_mrc_frame(const EthernetHeader& link, const MrcDatagram& datagram)
 
 MrcView::MrcView() = default;
 
-/// A control packet is all headers, so it takes one step of the CRC and not two.
 bool MrcView::icrc_ok(PendingCopy* copy) const {
-  if (is_short) return false;
-  const auto covered = inner.first(inner.size() - icrc_size);
-  const std::size_t before_payload = headers_cut ? inner.size() : payload.data() - inner.data();
-  const auto headers = covered.first(std::min(before_payload, covered.size()));
-  const auto rest = covered.subspan(headers.size());
-  return continue_crc32(icrc_through_headers(headers), rest, copy) == stored_icrc(inner);
+  return !is_short && compute_icrc(inner, copy) == stored_icrc(inner);
 }
 
 void MrcView::lend(MrcDatagram& datagram, std::size_t plane, PendingCopy* copy) const {
@@ -181,11 +154,30 @@ MrcDatagram MrcView::datagram(std::size_t plane) const {
   return made;
 }
 
-[[gnu::flatten]] std::optional<MrcView> decode_likely_mrc(EtherType type, Bytes packet,
-                                                          std::uint16_t also_port) {
-  std::optional<MrcView> view(std::in_place);
-  if (!decode_into(*view, {type, packet}, also_port)) view.reset();
-  return view;
+[[gnu::flatten]] bool decode_mrc_into(MrcView& view, EtherType type, Bytes packet,
+                                      std::uint16_t also_port) {
+  EthernetContent content{type, packet};
+  const bool is_tunnelled = is_tunnel(type, packet);
+  if (is_tunnelled) content = open_tunnel(packet, view);
+  const auto sizes = decode_ip_header(view.ip, content.type, content.payload);
+  if (sizes.header == 0 || view.ip.protocol != IpProtocol::udp) return false;
+  const auto inner = content.payload.first(std::min(sizes.packet, content.payload.size()));
+  const auto udp = inner.subspan(sizes.header);
+  if (udp.size() < udp_header_size + bth_size || !is_mrc_opcode(udp[udp_header_size])) return false;
+  const auto port = load<std::uint16_t>(udp, 2);
+  if (port != roce_port && port != other_mrc_port && port != also_port) return false;
+  const auto udp_length = load<std::uint16_t>(udp, 4);
+  view.inner = inner;
+  view.missing = sizes.packet - inner.size();
+  if (!is_tunnelled) view.stale_length = view.missing != 0;
+  view.source_port = load<std::uint16_t>(udp, 0);
+  view.port = port;
+  view.udp_length = udp_length;
+  view.udp_checksum = load<std::uint16_t>(udp, udp_checksum_offset);
+  const auto transport = udp.subspan(udp_header_size);
+  load_mrc_headers(transport, view);
+  measure_transport(transport, udp_length, view);
+  return true;
 }
 
 std::optional<MrcView> decode_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {

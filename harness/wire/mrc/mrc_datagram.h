@@ -62,6 +62,8 @@ struct MrcView : MrcEnvelope, MrcHeaders {
   bool corrected_length = false;  ///< an IP length is shorter than a length inside it states
   bool headers_cut = false;
   const char* length_fault = nullptr;
+  /// The packets to which one MrcDecoder gives the same number have the same shape. 0 says nothing.
+  std::uint64_t shape = 0;
 
   bool icrc_ok(PendingCopy* copy = nullptr) const;
   MrcDatagram datagram(std::size_t plane) const;
@@ -74,11 +76,11 @@ struct MrcView : MrcEnvelope, MrcHeaders {
 /// ports or to `also_port`.
 std::optional<MrcView> decode_mrc(EtherType type, Bytes packet,
                                   std::uint16_t also_port = roce_port);
-/// Does the same without a first quick test, which pays only where most packets are not MRC.
-std::optional<MrcView> decode_likely_mrc(EtherType type, Bytes packet, std::uint16_t also_port);
+/// Does the same into a blank view, and returns whether it could.
+bool decode_mrc_into(MrcView& view, EtherType type, Bytes packet, std::uint16_t also_port);
 inline std::optional<MrcView> decode_mrc_frame(Bytes frame, std::uint16_t also_port = roce_port) {
   const auto content = content_of(frame);
-  return decode_likely_mrc(content.type, content.payload, also_port);
+  return decode_mrc(content.type, content.payload, also_port);
 }
 
 }  // namespace wireproof

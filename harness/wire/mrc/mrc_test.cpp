@@ -1,7 +1,7 @@
 #include "harness/base/errors.h"
 #include "harness/base/test_property.h"
 #include "harness/wire/mrc/entropy.h"
-#include "harness/wire/mrc/mrc_datagram.h"
+#include "harness/wire/mrc/mrc_decoder.h"
 #include "harness/wire/test_hex.h"
 
 namespace wireproof {
@@ -56,15 +56,20 @@ TEST(Mrc, ReproducesAnAckBehindAnSrh) {
   EXPECT_TRUE(ack.tunnel.value().srh);
 }
 
-RC_GTEST_PROP(Mrc, AnyHeadersSurviveEveryEncapsulation, ()) {
+MrcDatagram any_datagram() {
   auto noise =
       *rc::gen::container<Buffer>(64, rc::gen::resize(100, rc::gen::arbitrary<std::uint8_t>()));
   noise[0] = *rc::gen::element<std::uint8_t>(0xc6, 0xc7, 0xc8, 0xc9, 0xca, 0xcb, 0xd1, 0xd8, 0xd9,
                                              0xdc, 0xdd, 0xde);
   noise[1] &= 0xcf;  // no pad
   const auto address = IpAddress::parse(any_bool() ? "198.18.0.1" : "2001:2::1");
-  MrcDatagram sent{{{address, address}}, load_mrc_headers(noise)};
-  sent.payload.assign(sent.is_data() ? 4 * any_in(0, 64) : 0, 7);
+  MrcDatagram datagram{{{address, address}}, load_mrc_headers(noise)};
+  datagram.payload.assign(datagram.is_data() ? 4 * any_in(0, 64) : 0, 7);
+  return datagram;
+}
+
+RC_GTEST_PROP(Mrc, AnyHeadersSurviveEveryEncapsulation, ()) {
+  auto sent = any_datagram();
   if (const auto segments = any_in(0U, 3U); segments != 0)
     sent.send_along({segments, IpAddress::parse("fcbb::1")},
                     any_in(SrhForm::full, SrhForm::reduced));
@@ -75,6 +80,50 @@ RC_GTEST_PROP(Mrc, AnyHeadersSurviveEveryEncapsulation, ()) {
   RC_ASSERT(static_cast<const MrcHeaders&>(read) == static_cast<const MrcHeaders&>(sent));
   const auto cut = decode_mrc_frame(Bytes(frame).first(any_in<std::size_t>(0, frame.size() - 5)));
   if (cut) RC_ASSERT(!cut->icrc_ok());
+}
+
+auto all_fields_of(const MrcView& view) {
+  const auto place = [](Bytes bytes) { return std::pair(bytes.data(), bytes.size()); };
+  return std::tuple(view.ip, view.source_port, view.port, view.udp_checksum, view.udp_length,
+                    view.tunnel.has_value(), static_cast<const MrcHeaders&>(view),
+                    place(view.inner), place(view.payload), view.payload_size, view.missing,
+                    view.srh_count, view.is_short, view.stale_length, view.corrected_length,
+                    view.headers_cut, view.length_fault);
+}
+
+RC_GTEST_PROP(MrcDecoder, NoBitOfThePacketBeforeShowsInAView, ()) {
+  constexpr std::size_t longest_headers = 110;
+  auto before = encode_mrc_frame({}, any_datagram());
+  if (any_bool()) before.resize(any_in<std::size_t>(before.size() - 12, before.size()));
+  MrcDecoder decoder(roce_port, 1);
+  bool is_alike = true;
+  for (std::size_t bit = 0; bit < 8 * std::min(before.size(), longest_headers); ++bit) {
+    auto frame = before;
+    frame[bit / 8] ^= static_cast<std::uint8_t>(1 << bit % 8);
+    for (const auto& [type, packet] : {content_of(before), content_of(frame)}) {
+      const auto* view = decoder.decode(type, packet);
+      const auto alone = decode_mrc(type, packet);
+      is_alike &= alone ? view != nullptr && all_fields_of(*view) == all_fields_of(*alone)
+                        : view == nullptr;
+    }
+  }
+  RC_ASSERT(is_alike);
+}
+
+TEST(MrcDecoder, PacketsOfOneMessageShareAShapeWhateverTheirPaths) {
+  const auto address = IpAddress::parse("2001:2::1");
+  MrcDatagram write{{{address, address}}, {.opcode = MrcOpcode::write_middle}, Buffer(256)};
+  MrcDecoder decoder(roce_port, 1);
+  const auto shape = [&] { return decoder.decode(EtherType::ipv6, encode_mrc(write))->shape; };
+  const auto first = shape();
+  write.psn = Psn(7);
+  write.source_port = 0xc123;
+  write.ip.flow_label = 5;
+  write.reth.virtual_address = 256;
+  EXPECT_NE(first, 0U);
+  EXPECT_EQ(shape(), first);
+  write.retransmit = true;
+  EXPECT_NE(shape(), first);
 }
 
 TEST(Entropy, ExpandsAsTheReferenceProgramDoes) {

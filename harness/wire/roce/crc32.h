@@ -16,8 +16,14 @@ struct PendingCopy {
     from = source;
     to = destination;
   }
-  /// Makes the copy now, unless a CRC has.
-  void finish() { copy_bytes(std::exchange(from, {}), to); }
+  /// Copies the next `size` bytes.
+  void make(std::size_t size) {
+    copy_bytes(from.first(size), to);
+    from = from.subspan(size);
+    to += size;
+  }
+  /// Copies whatever a CRC has left.
+  void finish() { make(from.size()); }
 };
 
 /// Continues the CRC-32 of IEEE 802.3, which starts from 0. It may make some or all of `copy`,

@@ -1,15 +1,6 @@
 #include "harness/wire/roce/frame_parts.h"
 
-#include <algorithm>
-
-#include "harness/wire/roce/roce.h"
-
 namespace wireproof {
-
-std::size_t FrameParts::size() const {
-  const auto trailer_size = ip_offset ? pad_for(payload.size()) + icrc_size : 0;
-  return std::max(headers.size() + payload.size() + trailer_size, least_size);
-}
 
 void FrameParts::write(MutableBytes frame) const {
   copy_bytes(headers, frame.data());

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
-#include "harness/wire/bytes.h"
+#include "harness/wire/roce/roce.h"
 
 namespace wireproof {
 
@@ -22,7 +23,10 @@ struct FrameParts {
   /// Takes a frame that is complete.
   void hold(Buffer frame) { *this = {.headers = std::move(frame)}; }
 
-  std::size_t size() const;
+  std::size_t size() const {
+    const auto trailer_size = ip_offset ? pad_for(payload.size()) + icrc_size : 0;
+    return std::max(headers.size() + payload.size() + trailer_size, least_size);
+  }
   /// `frame` must have room for `size()` bytes.
   void write(MutableBytes frame) const;
   Buffer whole() const;

@@ -19,29 +19,70 @@ std::size_t bth_offset(Bytes packet) {
   return has_udp(packet) ? network + udp_header_size : network;
 }
 
-}  // namespace
+/// The iCRC starts with this many bytes of ones, which stand for InfiniBand's local route header.
+constexpr std::size_t lead_size = 8;
+constexpr std::size_t longest_ipv4_header = 60;
+/// It holds the lead and the headers through the BTH.
+using Head = std::array<std::uint8_t, lead_size + longest_ipv4_header + udp_header_size + bth_size>;
 
-std::uint32_t icrc_through_headers(Bytes headers) {
-  constexpr std::size_t lead = 8;  // ones that stand for InfiniBand's local route header
-  constexpr std::size_t longest_headers = 60 + udp_header_size + bth_size + 48;
-  const auto bth = bth_offset(headers);
-  std::array<std::uint8_t, lead + longest_headers> head;
-  const auto masked = MutableBytes(head).subspan(lead).first(headers.size());
-  store<lead>(head, 0, ~std::uint64_t{0});
-  std::memcpy(masked.data(), headers.data(), headers.size());
-  if (is_ipv4(headers)) {
-    masked[1] = masked[8] = masked[10] = masked[11] = 0xff;  // TOS, TTL, checksum
+/// IBTA CA17-22: returns ones in the place of each field that may change on the way.
+constexpr Head variant_fields(bool over_ipv4, bool over_udp, std::size_t bth) {
+  Head ones{};
+  const auto set = [&](std::initializer_list<std::size_t> offsets) {
+    for (const auto offset : offsets) ones[lead_size + offset] = 0xff;
+  };
+  std::fill_n(ones.begin(), lead_size, 0xff);
+  if (over_ipv4) {
+    set({1, 8, 10, 11});  // These are the TOS, the TTL and the checksum.
   } else {
-    masked[0] |= 0x0f;
-    masked[1] = masked[2] = masked[3] = masked[7] = 0xff;  // class, flow label, hop limit
+    ones[lead_size] = 0x0f;
+    set({1, 2, 3, 7});  // These are the traffic class, the flow label and the hop limit.
   }
-  if (has_udp(headers)) store<2>(masked, bth - udp_header_size + udp_checksum_offset, 0xffff);
-  masked[bth + 4] = 0xff;
-  return continue_crc32(0, Bytes(head).first(lead + masked.size()));
+  const auto udp_checksum = bth - udp_header_size + udp_checksum_offset;
+  if (over_udp) set({udp_checksum, udp_checksum + 1});
+  set({bth + 4});  // It has FECN and BECN.
+  return ones;
 }
 
-std::uint32_t icrc_through_bth(Bytes packet) {
-  return icrc_through_headers(packet.first(bth_offset(packet) + bth_size));
+/// Returns the CRC of the lead and the first `size` bytes of the packet, with the `ones` set.
+inline std::uint32_t crc_of_head(Bytes packet, std::size_t size, const Head& ones) {
+  // ISA-L reads 16 bytes at a time, and would have to wait for stores that are narrower.
+  using Block [[gnu::vector_size(16)]] = std::uint64_t;
+  Head head;
+  const auto store_block = [&](std::size_t offset, Block block) {
+    Block mask;
+    std::memcpy(&mask, &ones[offset], sizeof mask);
+    block |= mask;
+    std::memcpy(&head[offset], &block, sizeof block);
+  };
+  std::uint64_t first_word = 0;
+  std::memcpy(&first_word, packet.data(), sizeof first_word);
+  store_block(0, Block{0, first_word});
+  const auto end = lead_size + size;
+  auto offset = sizeof(Block);
+  for (Block block; offset + sizeof block <= end; offset += sizeof block) {
+    std::memcpy(&block, &packet[offset - lead_size], sizeof block);
+    store_block(offset, block);
+  }
+  for (; offset < end; ++offset) head[offset] = packet[offset - lead_size] | ones[offset];
+  return continue_crc32(0, Bytes(head).first(end));
+}
+
+}  // namespace
+
+[[gnu::flatten]] std::uint32_t icrc_through_bth(Bytes packet) {
+  constexpr auto after_ipv4 = ip_header_size(IpVersion::v4) + udp_header_size;
+  constexpr auto after_ipv6 = ip_header_size(IpVersion::v6) + udp_header_size;
+  static constexpr auto usual_ipv4 = variant_fields(true, true, after_ipv4);
+  static constexpr auto usual_ipv6 = variant_fields(false, true, after_ipv6);
+  const auto bth = bth_offset(packet);
+  if (is_ipv4(packet) && bth == after_ipv4) return crc_of_head(packet, bth + bth_size, usual_ipv4);
+  if (!is_ipv4(packet) && bth == after_ipv6) return crc_of_head(packet, bth + bth_size, usual_ipv6);
+  return crc_of_head(packet, bth + bth_size, variant_fields(is_ipv4(packet), has_udp(packet), bth));
+}
+
+std::uint32_t icrc_through_headers(Bytes headers) {
+  return continue_crc32(icrc_through_bth(headers), headers.subspan(bth_offset(headers) + bth_size));
 }
 
 std::uint32_t finish_icrc(std::uint32_t through_bth, Bytes packet, PendingCopy* copy) {

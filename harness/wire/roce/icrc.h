@@ -20,8 +20,7 @@ inline std::uint32_t compute_icrc(Bytes packet, PendingCopy* copy = nullptr) {
   return finish_icrc(icrc_through_bth(packet), packet, copy);
 }
 
-/// Takes only a packet's headers, with at most 48 bytes after the BTH. `continue_crc32` over its
-/// payload and pad then gives the iCRC.
+/// Takes only a packet's headers. `continue_crc32` over its payload and pad then gives the iCRC.
 std::uint32_t icrc_through_headers(Bytes headers);
 
 /// The iCRC is stored low byte first, unlike every other field.

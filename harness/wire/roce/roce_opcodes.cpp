@@ -58,10 +58,15 @@ constexpr std::array<OpcodeInfo, 256> all_opcodes = [] {
 }();
 
 Opcode data_opcode(Operation operation, bool begins, bool ends, bool with_immediate) {
-  for (std::size_t code = 0; code < rc_opcodes.size(); ++code) {
+  const bool has_immediate = with_immediate && ends;
+  // The search starts at the operation's First, so a Middle is the second that it tries.
+  const auto first = operation == send    ? Opcode::send_first
+                     : operation == write ? Opcode::write_first
+                                          : Opcode::read_response_first;
+  for (auto code = static_cast<std::size_t>(first); code < rc_opcodes.size(); ++code) {
     const auto& entry = rc_opcodes[code];
     if (entry.operation == operation && entry.begins == begins && entry.ends == ends &&
-        entry.has(immediate) == (with_immediate && ends)) {
+        entry.has(immediate) == has_immediate) {
       return static_cast<Opcode>(code);
     }
   }

@@ -126,7 +126,8 @@ std::string describe_nak(const Aeth& nak) {
 
 RoceView::RoceView() = default;
 
-void gather_roce_frame(const RocePath& path, const RocePacket& packet, FrameParts& parts) {
+[[gnu::flatten]] void gather_roce_frame(const RocePath& path, const RocePacket& packet,
+                                        FrameParts& parts) {
   const auto& kind = packet.kind();
   const auto payload = packet.body();
   const auto ip_offset = path.link.size();
@@ -139,13 +140,13 @@ void gather_roce_frame(const RocePath& path, const RocePacket& packet, FramePart
   parts.least_size = shortest_frame;
 
   const MutableBytes headers(parts.headers);
-  auto bth = packet.bth;
-  bth.pad_count = static_cast<std::uint8_t>(pad_for(payload.size()));
-  const auto udp_length = headers.size() - udp_offset + payload.size() + bth.pad_count + icrc_size;
+  const auto pad = pad_for(payload.size());
+  const auto udp_length = headers.size() - udp_offset + payload.size() + pad + icrc_size;
   store_ethernet(headers, path.link, ether_type(path.ip.version()));
   store_ip(headers.subspan(ip_offset), path.ip, udp_length);
   store_udp(headers.subspan(udp_offset), {path.source_port, roce_port}, udp_length);
-  store_bth(headers.subspan(bth_offset), bth);
+  store_bth(headers.subspan(bth_offset), packet.bth);
+  store_pad_count(headers.subspan(bth_offset), pad);
   store_extensions(headers.last(kind.header_size), kind, packet);
 }
 
