@@ -8,19 +8,18 @@
 namespace wireproof {
 namespace {
 
-using Vector [[gnu::vector_size(32)]] = std::uint64_t;
-/// These are two cache lines.
-constexpr std::size_t vectors_per_step = 4;
-constexpr std::size_t step_size = vectors_per_step * sizeof(Vector);
+constexpr std::size_t line_size = 64;
+/// Each step compares two cache lines.
+constexpr std::size_t step_size = 2 * line_size;
 
 /// A vector that straddles two cache lines takes twice as long to load. So there is a copy of the
-/// fill for each alignment that a payload may have, and each lies one byte further on.
+/// fill for each place in a line at which a payload may start, and each lies one byte further on.
 constexpr std::size_t fill_stride = largest_payload + 1;
-static_assert(fill_stride % sizeof(Vector) == 1);
+static_assert(fill_stride % line_size == 1);
 
 Buffer copies_of_the_fill() {
-  Buffer copies(sizeof(Vector) * fill_stride);
-  for (std::size_t i = 0; i < sizeof(Vector); ++i)
+  Buffer copies(line_size * fill_stride);
+  for (std::size_t i = 0; i < line_size; ++i)
     copy_bytes(payload_fill(largest_payload), &copies[i * fill_stride]);
   return copies;
 }
@@ -30,43 +29,63 @@ std::uintptr_t address_of(const std::uint8_t* byte) {
 }
 
 /// It takes at least `step_size` bytes. The first vector and the last step overlap the others.
-WIREPROOF_PACKET_LOOP bool are_equal_by_vectors(const std::uint8_t* arrived,
-                                                const std::uint8_t* expected, std::size_t size,
-                                                const std::uint8_t* next) {
-  Vector left;
-  Vector right;
-  std::memcpy(&left, arrived, sizeof left);
-  std::memcpy(&right, expected, sizeof right);
-  auto difference = left ^ right;
-  const auto last_step = size - step_size;
-  auto offset = sizeof(Vector) - address_of(arrived) % sizeof(Vector);
+template <class Vector>
+[[gnu::always_inline]] inline bool are_equal(Bytes arrived, const std::uint8_t* expected,
+                                             const std::uint8_t* next) {
+  Vector difference{};
+  const auto compare_vector = [&](std::size_t offset) {
+    Vector left;
+    Vector right;
+    std::memcpy(&left, &arrived[offset], sizeof left);
+    std::memcpy(&right, &expected[offset], sizeof right);
+    difference |= left ^ right;
+  };
   const auto compare_step = [&](std::size_t start) {
     __builtin_prefetch(next + start);
-    __builtin_prefetch(next + start + step_size / 2);
-    Vector in_step{};
+    __builtin_prefetch(next + start + line_size);
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < vectors_per_step; ++i) {
-      std::memcpy(&left, arrived + start + i * sizeof left, sizeof left);
-      std::memcpy(&right, expected + start + i * sizeof right, sizeof right);
-      in_step |= left ^ right;
-    }
-    difference |= in_step;
+    for (std::size_t i = 0; i < step_size; i += sizeof(Vector)) compare_vector(start + i);
   };
+  compare_vector(0);
+  const auto last_step = arrived.size() - step_size;
+  auto offset = sizeof(Vector) - address_of(arrived.data()) % sizeof(Vector);
   for (; offset < last_step; offset += step_size) compare_step(offset);
   compare_step(last_step);
-  return (difference[0] | difference[1] | difference[2] | difference[3]) == 0;
+  std::uint64_t any_bit = 0;
+  for (std::size_t word = 0; word < sizeof(Vector) / sizeof any_bit; ++word)
+    any_bit |= difference[word];
+  return any_bit == 0;
 }
+
+WIREPROOF_PACKET_LOOP bool are_equal_by_half_lines(Bytes arrived, const std::uint8_t* expected,
+                                                   const std::uint8_t* next) {
+  using HalfLine [[gnu::vector_size(line_size / 2)]] = std::uint64_t;
+  return are_equal<HalfLine>(arrived, expected, next);
+}
+
+#ifdef __x86_64__
+/// With half as many instructions, the CPU gets to the next frame's headers while it still fetches.
+[[gnu::flatten, gnu::target("avx512f")]] bool are_equal_by_lines(Bytes arrived,
+                                                                 const std::uint8_t* expected,
+                                                                 const std::uint8_t* next) {
+  using Line [[gnu::vector_size(line_size)]] = std::uint64_t;
+  return are_equal<Line>(arrived, expected, next);
+}
+#endif
 
 }  // namespace
 
 bool has_bytes(Bytes arrived, const std::uint8_t* expected, const std::uint8_t* next) {
   if (arrived.size() < step_size) return std::memcmp(arrived.data(), expected, arrived.size()) == 0;
-  return are_equal_by_vectors(arrived.data(), expected, arrived.size(), next);
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return are_equal_by_lines(arrived, expected, next);
+#endif
+  return are_equal_by_half_lines(arrived, expected, next);
 }
 
 bool has_fill(Bytes arrived, const std::uint8_t* next) {
   static const auto copies = copies_of_the_fill();
-  const auto alignment = (address_of(arrived.data()) - address_of(copies.data())) % sizeof(Vector);
+  const auto alignment = (address_of(arrived.data()) - address_of(copies.data())) % line_size;
   return has_bytes(arrived, &copies[alignment * fill_stride], next);
 }
 
