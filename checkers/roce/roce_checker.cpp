@@ -108,9 +108,10 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
   observed.time = time;
   observed.snapped = packet.snapped;
   update(observed.flow, time);
-  context_.trail.add(frame, time, packet, view.ip.missing, observed.flow.end);
   count(observed);
   if (view.icrc_known && is_standard(view.headers.bth.opcode)) check_icrc(observed);
+  // The frame is quicker to copy once its CRC has brought it into the cache.
+  context_.trail.add(frame, time, packet, view.ip.missing, observed.flow.end);
   if (!observed.is_plain_request || observed.icrc == IcrcState::bad || packet.is_sample)
       [[unlikely]] {
     sort_out(observed, packet.is_sample);

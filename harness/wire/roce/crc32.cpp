@@ -96,21 +96,14 @@ bool folds_faster_than_isal() {
 #endif
 
 std::uint32_t continue_crc32(std::uint32_t crc, Bytes bytes, PendingCopy* copy) {
-  // ISA-L is slow on pieces that are shorter than this.
-  constexpr std::size_t shortest_half = 2048;
 #ifdef __x86_64__
   if (bytes.size() >= block_size && folds_faster_than_isal()) {
     PendingCopy nothing;
     return fold_crc32(crc, bytes, copy != nullptr ? *copy : nothing);
   }
 #endif
-  if (copy != nullptr && std::min(bytes.size(), copy->from.size()) >= 2 * shortest_half) {
-    // The CPU completes this half's stores while it works on the second half of the CRC.
-    const auto half = bytes.size() / 2 / shortest_half * shortest_half;
-    crc = crc32_gzip_refl(crc, bytes.data(), half);
-    copy->make(copy->from.size() / 2);
-    bytes = bytes.subspan(half);
-  }
+  // The copy's stores reach the cache while the CRC is computed.
+  if (copy != nullptr) copy->finish();
   return bytes.empty() ? crc : crc32_gzip_refl(crc, bytes.data(), bytes.size());
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "harness/wire/bytes.h"
 
 namespace wireproof {
@@ -16,14 +18,8 @@ struct PendingCopy {
     from = source;
     to = destination;
   }
-  /// Copies the next `size` bytes.
-  void make(std::size_t size) {
-    copy_bytes(from.first(size), to);
-    from = from.subspan(size);
-    to += size;
-  }
   /// Copies whatever a CRC has left.
-  void finish() { make(from.size()); }
+  void finish() { copy_bytes(std::exchange(from, {}), to); }
 };
 
 /// Continues the CRC-32 of IEEE 802.3, which starts from 0. It may make some or all of `copy`,
