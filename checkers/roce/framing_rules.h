@@ -20,8 +20,9 @@ class FramingRules {
       check_icrc(packet);
     }
     const bool is_damaged = packet.icrc == IcrcState::bad;
-    // A new connection may have made the flow forget its source port.
-    if (packet.has_lawful_shape && !is_damaged && packet.flow.source_port) [[likely]] {
+    // Since the shape passed, the flow may have forgotten its source port or have used another.
+    if (packet.has_lawful_shape && !is_damaged &&
+        packet.flow.source_port == packet.view.udp->source_port) [[likely]] {
       ++lawful_repeats_;
     } else {
       packet.has_lawful_shape = check_shape(packet);

@@ -82,14 +82,14 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
 }
 
 [[gnu::flatten]] bool RoceChecker::observe(std::uint16_t tenant) {
-  const auto& view = decoder_.view();
+  const auto& view = latest_->decoder.view();
   auto* flow = context_.flows.find(view.ip.header, view.headers.bth.destination_qp, tenant);
   if (flow == nullptr) {
     ++context_.unjudged[past_most_connections];
     return false;
   }
   const bool is_whole_enough = view.icrc_known || view.ip.missing != 0;
-  auto& observed = observed_.emplace(view, *flow, context_.book, context_.trail);
+  auto& observed = latest_->observed.emplace(view, *flow, context_.book, context_.trail);
   observed.is_sound = view.udp && view.length_fault == nullptr && is_whole_enough;
   observed.is_plain_request =
       observed.is_sound && !view.headers_cut && observed.kind.is_request() &&
@@ -100,10 +100,11 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
 
 [[gnu::flatten]] void RoceChecker::add_decoded(std::size_t frame, Time time,
                                                const NetworkPacket& packet) {
-  const bool is_observed = observed_ && observed_->flow.key.tenant == packet.tenant;
+  auto& slot = *latest_;
+  const bool is_observed = slot.observed && slot.observed->flow.key.tenant == packet.tenant;
   if (!is_observed && !observe(packet.tenant)) return;
-  const auto& view = decoder_.view();
-  auto& observed = observed_.value();
+  const auto& view = slot.decoder.view();
+  auto& observed = slot.observed.value();
   observed.frame = frame;
   observed.time = time;
   observed.snapped = packet.snapped;

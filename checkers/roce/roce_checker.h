@@ -16,7 +16,7 @@ class RoceChecker {
   /// Follows the packets from this address, and does not judge them.
   void exempt(const IpAddress& sender) {
     exempt_.insert(sender);
-    observed_.reset();
+    for (auto& slot : slots_.all()) slot.observed.reset();
   }
   /// Pairs the two queue pairs of a new connection, and returns its ends.
   Ends declare(const FlowKey& key, std::uint32_t source_qp, std::uint32_t pmtu);
@@ -26,9 +26,10 @@ class RoceChecker {
   /// Takes the first step of `add`. Returns null unless the packet is RoCE. The view is valid until
   /// the next packet is decoded.
   const RoceView* decode(const NetworkPacket& packet) {
-    const auto outcome = decoder_.decode(packet.type, packet.payload);
-    if (outcome != RoceDecoder::Outcome::same_shape) observed_.reset();
-    return outcome != RoceDecoder::Outcome::not_roce ? &decoder_.view() : nullptr;
+    latest_ = &slots_.slot_for(packet.type, packet.payload);
+    const auto outcome = latest_->decoder.decode(packet.type, packet.payload);
+    if (outcome != RoceDecoder::Outcome::same_shape) latest_->observed.reset();
+    return outcome != RoceDecoder::Outcome::not_roce ? &latest_->decoder.view() : nullptr;
   }
   /// Takes the second step, with the RoCE packet that was decoded last.
   void add_decoded(std::size_t frame, Time time, const NetworkPacket& packet);
@@ -53,6 +54,7 @@ class RoceChecker {
 
  private:
   static constexpr std::size_t byte_values = 256;
+  static constexpr std::size_t queue_pairs_with_shapes = 64;
 
   struct Counts {
     std::array<std::uint64_t, byte_values> opcodes{};
@@ -67,12 +69,19 @@ class RoceChecker {
     Duration longest_gap{};
   };
 
+  struct Slot {
+    RoceDecoder decoder;
+    /// It describes the decoder's packet, and serves again for later ones with the same shape.
+    std::optional<ObservedRocePacket> observed;
+  };
+
   struct ConnectRequest {
     std::uint32_t qp = 0;
     std::uint32_t pmtu = 0;
   };
 
-  /// Fills `observed_`, and returns whether the flow could be followed.
+  /// Fills in what is `observed` of the latest packet, and returns whether the flow could be
+  /// followed.
   [[gnu::noinline]] bool observe(std::uint16_t tenant);
   void update(Flow& flow, Time time) const;
   /// Counts a packet that is no plain request, and applies the rules that its kind calls for.
@@ -86,9 +95,8 @@ class RoceChecker {
 
   RuleContext context_;
   FramingRules framing_{context_.book, context_.facts.live};
-  RoceDecoder decoder_;
-  /// It describes the latest packet, and serves again for as long as packets have the same shape.
-  std::optional<ObservedRocePacket> observed_;
+  ShapeSlots<Slot> slots_{queue_pairs_with_shapes};
+  Slot* latest_ = nullptr;  ///< It has the packet that was decoded last.
   std::set<IpAddress> exempt_;
   /// Holds the CM requests that await their reply. The key has the request's id as its queue pair.
   std::map<FlowKey, ConnectRequest> requested_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "generators/impairment.h"
@@ -25,17 +26,19 @@ class WireFrame {
 
   /// Gives the frame its one impairment. Returns false if the frame cannot take it.
   bool impair(const Treatment& treatment) {
+    Impaired impaired{treatment};
     if (alters_frame(treatment.action)) {
-      Buffer altered(arrived.bytes.begin(), arrived.bytes.end());
-      if (!alter(altered, treatment)) return false;
-      altered_ = std::move(altered);
+      append(impaired.altered, arrived.bytes);
+      if (!alter(impaired.altered, treatment)) return false;
     }
-    treatment_ = treatment;
+    impaired_ = std::make_unique<Impaired>(std::move(impaired));
     return true;
   }
-  const Treatment& treatment() const { return treatment_; }
+  const Treatment& treatment() const { return impaired_ ? impaired_->treatment : untreated; }
   /// Returns the bytes with which the frame will leave.
-  Bytes bytes() const { return altered_.empty() ? arrived.bytes : Bytes(altered_); }
+  Bytes bytes() const {
+    return impaired_ && !impaired_->altered.empty() ? Bytes(impaired_->altered) : arrived.bytes;
+  }
 
   const WireSide from;
   const std::size_t plane;
@@ -46,8 +49,13 @@ class WireFrame {
   std::optional<std::uint64_t> flow;
 
  private:
-  Treatment treatment_;
-  Buffer altered_;
+  struct Impaired {
+    Treatment treatment;
+    Buffer altered;  ///< It is empty unless the treatment changes the frame's bytes.
+  };
+  static constexpr Treatment untreated{};
+
+  std::unique_ptr<Impaired> impaired_;  ///< Most frames have none, and are quicker to make for it.
 };
 
 /// A protocol's part of the wire. It shows each frame to its checker, and may impair the frame.

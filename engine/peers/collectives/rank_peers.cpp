@@ -19,7 +19,7 @@ constexpr std::size_t entropy_values = 256;
 constexpr std::uint32_t hollow_payload_size = sizeof(std::uint32_t);
 /// An MRC responder sends about this many SACKs for each window.
 constexpr std::uint32_t sacks_per_window = 64;
-/// A rank remembers the shapes of the MRC packets to so many queue pairs, as a ring has them.
+/// A rank remembers the shapes of the packets to so many queue pairs, as a ring has them.
 constexpr std::size_t queue_pairs_with_shapes = 2;
 constexpr std::uint8_t portal_table_index = 5;
 /// Jobs take turns with this many UDP ports, so that none meets another's stragglers.
@@ -61,8 +61,9 @@ class RoceRankPeer final : public RankPeer {
       bytes = filled_;
     }
     const auto content = content_of(bytes);
-    if (decoder_.decode(content.type, content.payload) == RoceDecoder::Outcome::not_roce) return;
-    arrival_.lend(decoder_.view(), peer_.placement);
+    auto& decoder = decoders_.slot_for(content.type, content.payload);
+    if (decoder.decode(content.type, content.payload) == RoceDecoder::Outcome::not_roce) return;
+    arrival_.lend(decoder.view(), peer_.placement);
     peer_.receive(arrival_, frame.time);
   }
   void end_burst() override { peer_.placement.finish(); }
@@ -83,7 +84,7 @@ class RoceRankPeer final : public RankPeer {
   const JobSpec& spec_;
   const PortGroup& ports_;
   RocePeer peer_;
-  RoceDecoder decoder_;
+  ShapeSlots<RoceDecoder> decoders_{queue_pairs_with_shapes};
   RoceArrival arrival_;
   RoceDeparture departure_;
   Buffer filled_;

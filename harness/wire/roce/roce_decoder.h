@@ -1,22 +1,22 @@
 #pragma once
 
+#include "harness/wire/roce/packet_shape.h"
 #include "harness/wire/roce/roce_packet.h"
 
 namespace wireproof {
 
-/// Decodes a series of packets into one view. Most packets have the *shape* of the one before: the
-/// same size, and the same headers up to the last word of the BTH, but for the IPv4 id and
-/// checksum, which a view does not hold. Of such a packet, only what follows is decoded.
+/// Decodes a series of RoCE packets into one view. Of a packet with the PacketShape of the one
+/// before, only the rest is decoded. So a packet path keeps a decoder in each of its ShapeSlots.
 class RoceDecoder {
  public:
   enum class Outcome { not_roce, new_shape, same_shape };
 
   Outcome decode(EtherType type, Bytes packet) {
-    if (has_same_shape(type, packet)) [[likely]] {
+    if (shape_.fits(type, packet)) [[likely]] {
       move_view_to(packet.data());
       return Outcome::same_shape;
     }
-    size_ = no_size;
+    shape_.forget();
     if (!decode_roce_into(view_, type, packet)) return Outcome::not_roce;
     remember_shape(type, packet);
     return Outcome::new_shape;
@@ -25,32 +25,10 @@ class RoceDecoder {
   const RoceView& view() const { return view_; }
 
  private:
-  static constexpr std::size_t no_size = SIZE_MAX;
-  /// The last word of a BTH, with AckReq and the PSN, lies this far into the UDP datagram.
-  static constexpr std::size_t psn_word_offset = udp_header_size + bth_size - 4;
-  static constexpr std::size_t ipv4_shape_size = ip_header_size(IpVersion::v4) + psn_word_offset;
-  static constexpr std::size_t ipv6_shape_size = ip_header_size(IpVersion::v6) + psn_word_offset;
-
-  bool has_same_shape(EtherType type, Bytes packet) const {
-    if (packet.size() != size_ || type != type_) return false;
-    const auto agree = [&](std::size_t start, std::size_t end) {
-      return __builtin_memcmp(&packet[start], &shape_[start], end - start) == 0;
-    };
-    if (type == EtherType::ipv6) return agree(0, ipv6_shape_size);
-    return agree(ipv4_checksum_offset + 2, ipv4_shape_size) && agree(0, ipv4_id_offset) &&
-           agree(ipv4_id_offset + 2, ipv4_checksum_offset);
-  }
-
   /// Only a packet with all its headers in their usual places is remembered.
   void remember_shape(EtherType type, Bytes packet) {
     if (!view_.udp || view_.ip_fault != nullptr || view_.headers_cut) return;
-    if (type == EtherType::ipv6) {
-      copy_bytes(packet.first(ipv6_shape_size), shape_.data());
-    } else {
-      copy_bytes(packet.first(ipv4_shape_size), shape_.data());
-    }
-    type_ = type;
-    size_ = packet.size();
+    shape_.take(type, packet, PacketShape::Entropy::steady);
     udp_offset_ = view_.ip.payload.data() - packet.data();
     payload_offset_ = view_.payload.data() - packet.data();
   }
@@ -63,15 +41,14 @@ class RoceDecoder {
     const auto bth = load_bth(transport);
     view_.headers.bth.ack_req = bth.ack_req;
     view_.headers.bth.psn = bth.psn;
-    if (view_.headers.kind().headers != 0) load_extension_headers(transport, view_.headers);
+    if (payload_offset_ != udp_offset_ + udp_header_size + bth_size)
+      load_extension_headers(transport, view_.headers);
   }
 
+  PacketShape shape_;
   RoceView view_;
-  EtherType type_{};
-  std::size_t size_ = no_size;
   std::size_t udp_offset_ = 0;
   std::size_t payload_offset_ = 0;
-  std::array<std::uint8_t, ipv6_shape_size> shape_{};
 };
 
 }  // namespace wireproof

@@ -77,7 +77,9 @@ RC_GTEST_PROP(RoceDecoder, NoBitOfThePacketBeforeShowsInAView, ()) {
   }
   RC_ASSERT(is_alike);
   const auto view = decode_roce_frame(before);
-  RC_ASSERT((repeats != 0) == (view && !view->headers_cut));
+  const auto content = content_of(before);
+  const bool fills_a_shape = content.payload.size() >= (content.type == EtherType::ipv4 ? 48 : 64);
+  RC_ASSERT((repeats != 0) == (view && !view->headers_cut && fills_a_shape));
 }
 
 TEST(RocePacket, ReadsAConnectXAck) {
