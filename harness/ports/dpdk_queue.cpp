@@ -148,7 +148,12 @@ std::size_t DpdkQueue::forward(PortQueue& from, std::span<const RxFrame> frames)
   auto* buffers = &source->incoming_[frames.data() - source->frames_.data()];
   const auto taken =
       rte_eth_tx_burst(port_, index_, buffers, static_cast<std::uint16_t>(frames.size()));
-  std::fill_n(buffers, taken, nullptr);  // They are this port's to free now.
+  // The buffers are this port's to free now. Mostly they are the whole burst.
+  if (taken == source->held_) {
+    source->held_ = 0;
+  } else {
+    std::fill_n(buffers, taken, nullptr);
+  }
   count_up(frames_sent_, taken);
   return taken;
 }
@@ -189,11 +194,13 @@ std::span<const RxFrame> DpdkQueue::receive() {
   release_received();
   held_ = rte_eth_rx_burst(port_, index_, incoming_.data(), burst_size);
   const auto now = clock_.now();
-  for (std::size_t i = 0; i < held_; ++i) {
+  const auto slack = now - last_empty_;
+  auto* frame = frames_.data();
+  for (auto* buffer : std::span(incoming_).first(held_)) {
     // Some NICs use only a part of each buffer, and chain several.
-    if (incoming_[i]->nb_segs > 1) rte_pktmbuf_linearize(incoming_[i]);
-    const Bytes bytes(rte_pktmbuf_mtod(incoming_[i], std::uint8_t*), incoming_[i]->data_len);
-    frames_[i] = {bytes, now, now - last_empty_};
+    if (buffer->nb_segs > 1) [[unlikely]]
+      rte_pktmbuf_linearize(buffer);
+    *frame++ = {{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len}, now, slack};
   }
   if (stamp_flag_ != 0) stamp_received(now);
   // The earlier reading of the clock is the one known to come before the poll that found nothing.
