@@ -6,8 +6,8 @@
 #include <set>
 
 #include "harness/base/units.h"
-#include "reports/built_in_files.h"
 #include "reports/html_data.h"
+#include "reports/page_template.h"
 #include "reports/plot.h"
 #include "reports/text.h"
 
@@ -263,13 +263,8 @@ std::string encode_history(const History& history, const std::vector<std::string
   set_list(page, "cases", cases, [&](const auto* each) { return verdict_row(history, *each); });
   set_figures(page, history, cases);
   set_runs(page, history, links);
-  const auto file = [](const std::string& name) {
-    return embedded_text(reports_files(), "reports/" + name);
-  };
-  page.set("style", file("report.css") + file("history.css"));
-  page.set("changes", kainjow::mustache::partial([=] { return file("history_changes.mustache"); }));
-  kainjow::mustache::mustache layout(file("history.mustache"));
-  return layout.render(page);
+  page.set("style", report_file("report.css") + report_file("history.css"));
+  return render_page("history", page);
 }
 
 std::string history_lines(const History& history) {

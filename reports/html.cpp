@@ -6,8 +6,7 @@
 #include <algorithm>
 
 #include "harness/results/case_outcome.h"
-#include "reports/built_in_files.h"
-#include "reports/html_data.h"
+#include "reports/page_template.h"
 #include "reports/text.h"
 
 namespace wireproof {
@@ -38,10 +37,6 @@ void set_filter_buttons(PageData& page, const RunResult& run) {
   });
 }
 
-std::string report_file(const std::string& name) {
-  return embedded_text(reports_files(), "reports/" + name);
-}
-
 /// The page's policy lets this one script run, and no other.
 void set_script(PageData& page) {
   const auto script = report_file("report.js");
@@ -68,12 +63,7 @@ std::string encode_html(const RunResult& run) {
   set_testbed(page, run);
   set_script(page);
   page.set("style", report_file("report.css"));
-  for (const std::string part :
-       {"case", "check", "circumstances", "fault_plots", "file_link", "finding_table", "glossary",
-        "pairs", "plots", "problem", "testbed_figure"})
-    page.set(part, kainjow::mustache::partial([=] { return report_file(part + ".mustache"); }));
-  kainjow::mustache::mustache layout(report_file("report.mustache"));
-  return layout.render(page);
+  return render_page("report", page);
 }
 
 }  // namespace wireproof

@@ -15,7 +15,7 @@ template <class Items, class Make>
 void set_list(PageData& parent, const std::string& key, const Items& items, Make make) {
   PageData list(PageData::type::list);
   for (const auto& item : items) list.push_back(make(item));
-  parent.set(key, list);
+  parent[key] = std::move(list);  // `set` would copy the list twice.
   parent.set("has_" + key, PageData(!items.empty()));
 }
 
