@@ -66,7 +66,7 @@ void check_timer(RuleContext& context, const ObservedRocePacket& packet, Duratio
   }
   const auto least = transport_timeout(*exponent);
   const bool within = *exponent != 0 && interval >= least - tolerance(least) &&
-                      interval <= 4 * least + tolerance(least);
+                      interval <= latest_expiry * least + tolerance(least);
   packet.check(roce::timeout, within, [&] {
     // A NAK or a resend that the capture missed, or a NIC's own floor, would look the same.
     return RoceFault{

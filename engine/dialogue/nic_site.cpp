@@ -63,7 +63,7 @@ bool NicSite::has(Verb verb) const {
   return config.scope.has(verb) && (!is_atomic(verb) || host.info().atomics);
 }
 
-std::uint32_t NicSite::nearest_pmtu(std::uint32_t wanted) const {
+std::uint32_t NicSite::pmtu_for(std::uint32_t wanted) const {
   const auto& pmtus = config.scope.pmtus;
   if (pmtus.empty()) return wanted;
   const auto at_least = pmtus.lower_bound(wanted);

@@ -34,8 +34,8 @@ struct NicSite {
   bool is_simulated() const { return !config.simulator.empty(); }
   /// Returns whether the NIC has a verb. It may ask the NIC's host.
   bool has(Verb verb) const;
-  /// Returns `wanted` if the NIC has that PMTU, and otherwise the nearest that it has.
-  std::uint32_t nearest_pmtu(std::uint32_t wanted) const;
+  /// Returns the NIC's smallest PMTU that is at least `wanted`, or else its largest.
+  std::uint32_t pmtu_for(std::uint32_t wanted) const;
   /// Returns whether an adapter makes this part of the NIC's packets. See `NicInfo::made_up`.
   bool has_made_up(const std::string& part) const;
 
@@ -72,5 +72,11 @@ class OwnedQueuePairs {
  private:
   std::vector<std::pair<Nic*, std::uint32_t>> pairs_;
 };
+
+/// Returns the longest that a simulated design may take to move so many bytes.
+inline Duration time_for_a_design(std::uint64_t bytes, BitRate line_rate) {
+  constexpr double least_share_of_line_rate = 0.05;
+  return from_seconds(wire_bits(bytes) / (least_share_of_line_rate * line_rate.bps));
+}
 
 }  // namespace wireproof

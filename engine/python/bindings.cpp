@@ -151,8 +151,8 @@ bool holds_for(const py::function& matches, const py::object& packet) {
   return static_cast<bool>(py::bool_(matches(packet)));
 }
 
-std::size_t index_of_word(const std::string& word, std::initializer_list<std::string_view> words) {
-  const auto* found = std::ranges::find(words, word);
+std::size_t index_of_word(const std::string& word, const std::vector<std::string_view>& words) {
+  const auto found = std::ranges::find(words, word);
   if (found == words.end())
     throw py::value_error(fmt::format("'{}' is none of {}", word, fmt::join(words, ", ")));
   return static_cast<std::size_t>(found - words.begin());

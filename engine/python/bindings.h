@@ -30,7 +30,7 @@ Buffer frame_of(const pybind11::object& packet);
 /// Returns whether the script's function `matches` holds for a packet.
 bool holds_for(const pybind11::function& matches, const pybind11::object& packet);
 /// Returns the place of `word` among `words`.
-std::size_t index_of_word(const std::string& word, std::initializer_list<std::string_view> words);
+std::size_t index_of_word(const std::string& word, const std::vector<std::string_view>& words);
 IpVersion ip_version_named(const std::string& word);
 
 }  // namespace wireproof

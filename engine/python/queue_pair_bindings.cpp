@@ -110,8 +110,7 @@ void expect_roce_silence(RoceHandle& handle, Text id) {
 
 void post(RoceHandle& handle, Text verb, std::uint32_t size, std::uint32_t count,
           std::uint32_t offset) {
-  const auto index = index_of_word(verb, {"write", "write-immediate", "send", "send-immediate",
-                                          "read", "fetch-add", "compare-swap", "receive"});
+  const auto index = index_of_word(verb, {verb_names.begin(), verb_names.end()});
   handle.qp.post(
       {.verb = static_cast<Verb>(index), .size = size, .count = count, .offset = offset});
 }

@@ -43,8 +43,7 @@ NicScope read_scope(const Node& rdma) {
                  .queue_pairs = number_if_any(rdma, "queue-pairs").value_or(UINT32_MAX),
                  .reports_completions = std::ranges::count(lacks, "completions") == 0,
                  .has_memory = std::ranges::count(lacks, "memory") == 0};
-  for (const auto& name : rdma.texts("verbs"))
-    scope.verbs.insert(static_cast<Verb>(std::ranges::find(verb_names, name) - verb_names.begin()));
+  for (const auto& name : rdma.texts("verbs")) scope.verbs.insert(verb_named(name));
   for (const auto& pmtu : rdma.items("pmtus")) scope.pmtus.insert(pmtu.number());
   if (const auto* fixed = rdma.find("fixed")) read_fixed_values(scope, *fixed);
   if (scope != NicScope() && rdma.find("mrc") != nullptr)

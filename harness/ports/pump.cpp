@@ -60,19 +60,17 @@ Time Pump::send_from_those_due() {
   earliest_due_ = next_visit_;
   auto index = first_source_ % due_.size();
   first_source_ = index + 1;
+  const auto resume_with = [&](std::size_t source) {
+    first_source_ = source;
+    return earliest_due_ = now;
+  };
   for (std::size_t left = due_.size(); left != 0; --left) {
     if (due_[index] <= now) {
-      if (frames_sent_ >= enough) {
-        first_source_ = index;
-        return earliest_due_ = now;
-      }
+      if (frames_sent_ >= enough) return resume_with(index);
       const bool has_room = send(*parts_.sources[index]);
       due_[index] = parts_.sources[index]->next_due();
       // A full port would refuse the others too. This source is the first to get its next room.
-      if (!has_room && !visits_all) {
-        first_source_ = index;
-        return earliest_due_ = now;
-      }
+      if (!has_room && !visits_all) return resume_with(index);
     }
     earliest_due_ = std::min(earliest_due_, due_[index]);
     if (++index == due_.size()) index = 0;

@@ -106,7 +106,6 @@ void check_reth(RoceConnection& qp, const RocePacket& request, const Work& work)
 
 void expect_read_responses(RoceConnection& qp, const Read& read, const StepRule& rule,
                            ReadKind kind) {
-  constexpr std::size_t longest_pad = 3;
   const auto data = qp.first_memory(read.offset, read.size);
   for (const auto& due : responses_to(qp.packet(read), qp.pmtu(), 0, data)) {
     auto expected = packet_with(due.bth.opcode, due.psn());

@@ -6,9 +6,6 @@ namespace wireproof {
 
 // These are steps that several RoCE cases take.
 
-/// IBTA C9-140: the timer may run out as late as this many transport timeouts.
-inline constexpr int latest_expiry = 4;
-
 /// These throw Unsupported unless the NIC is of that kind.
 void need_go_back_n(const RoceDialogue& dialogue);
 void need_congestion_control(const RoceDialogue& dialogue);

@@ -33,7 +33,7 @@ RoceDialogue::Settings fitted_settings(const Rig& rig, const std::string& role,
   const NicSite nic(rig, role);
   if (!nic.is_simulated()) return settings;
   const auto frame_time =
-      from_seconds(wire_bits(nic.nearest_pmtu(QpSettings().pmtu)) / rig.line_rate(nic.port).bps);
+      from_seconds(wire_bits(nic.pmtu_for(QpSettings().pmtu)) / rig.line_rate(nic.port).bps);
   auto& times = settings.times;
   times.quiet_time = std::max(times.quiet_time, frames_in_quiet_time * frame_time);
   times.reply_timeout = std::max(times.reply_timeout, frames_in_timeout * frame_time);
@@ -134,9 +134,7 @@ void RoceDialogue::warm_up() {
 }
 
 Duration RoceDialogue::time_for(std::uint32_t bytes, Duration usual) const {
-  constexpr int slowest_share_of_line_rate = 20;
-  if (!nic.is_simulated()) return usual;
-  return slowest_share_of_line_rate * from_seconds(wire_bits(bytes) / ports.port(0).speed().bps);
+  return nic.is_simulated() ? time_for_a_design(bytes, ports.port(0).speed()) : usual;
 }
 
 std::vector<IpVersion> RoceDialogue::versions() const {

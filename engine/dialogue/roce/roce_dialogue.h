@@ -36,7 +36,7 @@ class RoceDialogue final : public NicSession {
   RoceConnection& connect_to_responder(const ConnectionOptions& options = {});
   RoceConnection& connect_to_requester(const ConnectionOptions& options = {});
   /// Returns the PMTU of a connection whose options leave that as it is.
-  std::uint32_t usual_pmtu() const { return nic.nearest_pmtu(QpSettings().pmtu); }
+  std::uint32_t usual_pmtu() const { return nic.pmtu_for(QpSettings().pmtu); }
 
   /// Returns the IP versions that both the NIC and its port have, with IPv4 first.
   std::vector<IpVersion> versions() const;

@@ -9,8 +9,6 @@
 namespace wireproof {
 namespace {
 
-/// IBA lets the transport timer run for up to four times its nominal value.
-constexpr int longest_timer_multiple = 4;
 /// However much time the tester lost, a transfer is taken to need this share of what was measured.
 constexpr double least_share_of_time = 0.01;
 
@@ -45,12 +43,12 @@ TransferScenario fitted_to(const NicSite& requester, TransferScenario scenario) 
   const auto usual = QpSettings().pmtu;
   for (auto& transfer : scenario.transfers) {
     if (transfer.settings.pmtu != usual) continue;
-    const std::uint64_t own = transfer.settings.pmtu = requester.nearest_pmtu(usual);
+    const std::uint64_t own = transfer.settings.pmtu = requester.pmtu_for(usual);
     if (!is_atomic(transfer.verb))
       transfer.size = static_cast<std::uint32_t>((transfer.size * own + usual - 1) / usual);
   }
   if (const auto timeout = requester.config.scope.fixed_timeout)
-    scenario.deadline += most_transmissions * longest_timer_multiple * *timeout;
+    scenario.deadline += most_transmissions * latest_expiry * *timeout;
   return scenario;
 }
 
@@ -64,7 +62,7 @@ void set_patience(TesterWatch& watch, const TransferScenario& scenario, const Ni
     const bool never_times_out = exponent == 0;
     const auto timeout = never_times_out ? scenario.deadline : requester.timeout_for(exponent);
     watch.patience = std::min(watch.patience, timeout);
-    longest_wait = std::max(longest_wait, longest_timer_multiple * timeout);
+    longest_wait = std::max(longest_wait, latest_expiry * timeout);
   }
   watch.cost_of_lost_frame = longest_wait;
 }

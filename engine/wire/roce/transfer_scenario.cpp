@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/dialogue/nic_site.h"
 #include "harness/config/schema.h"
 #include "harness/spec/roce.h"
 
@@ -17,12 +18,7 @@ constexpr std::uint64_t atomic_size = 8;
 /// The DSCP lies above the two ECN bits of the traffic class.
 constexpr unsigned ecn_bits = 2;
 
-// The schema has checked that a verb or an action is one of these.
-
-Verb verb_named(const std::string& name) {
-  return static_cast<Verb>(std::ranges::find(verb_names, name) - verb_names.begin());
-}
-
+/// The schema has checked that an action is one of these.
 Impairment action_named(const std::string& name) {
   static const std::map<std::string, Impairment> actions{
       {"drop", Impairment::drop},
@@ -124,15 +120,13 @@ void require_consistent(const TransferScenario& scenario, const Node& root) {
 TransferScenario shortened(TransferScenario scenario, BitRate line_rate) {
   constexpr std::uint32_t halvings = 11;
   constexpr int divisor = 1 << halvings;
-  constexpr int slowest_share_of_line_rate = 20;
   scenario.deadline /= divisor;
   for (auto& rule : scenario.impairments) rule.delay /= divisor;
   for (auto& transfer : scenario.transfers) {
     transfer.receive_after /= divisor;
     auto& exponent = transfer.settings.timeout;
     if (exponent != 0) exponent = std::max(exponent, halvings + 1) - halvings;
-    const auto bits = wire_bits(transfer.bytes()) * transfer.queue_pairs;
-    scenario.deadline += slowest_share_of_line_rate * from_seconds(bits / line_rate.bps);
+    scenario.deadline += transfer.queue_pairs * time_for_a_design(transfer.bytes(), line_rate);
   }
   return scenario;
 }

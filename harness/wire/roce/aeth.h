@@ -22,8 +22,10 @@ constexpr std::uint32_t aeth_scale(unsigned code) {
 /// The least that a requester waits after an RNR NAK. Code 0 is the longest.
 constexpr Duration rnr_wait(unsigned code) { return 10us * aeth_scale(code == 0 ? 32 : code); }
 
-/// The transport timeout T. Expiry may come as late as 4T, and exponent 0 switches it off.
+/// Returns the transport timeout. The exponent 0 switches the timer off.
 constexpr Duration transport_timeout(unsigned exponent) { return 4096ns * (1LL << exponent); }
+/// IBTA C9-140: the timer may run out as late as this many transport timeouts.
+inline constexpr int latest_expiry = 4;
 
 /// ACK extended transport header.
 struct Aeth {

@@ -14,6 +14,7 @@ inline constexpr std::size_t bth_qp_offset = 5;
 inline constexpr std::size_t bth_psn_offset = 9;
 inline constexpr std::size_t reth_size = 16;
 inline constexpr std::size_t largest_pmtu = 4096;
+inline constexpr std::uint32_t longest_pad = 3;
 
 /// A packet sequence number: 24 bits that wrap.
 class Psn {

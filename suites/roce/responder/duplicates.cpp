@@ -165,7 +165,7 @@ void interrupt_message(RoceConnection& qp, Verb verb, std::uint32_t first_index,
 /// The memory is all zeros for an atomic, so that a CompareSwap finds what it compares with.
 RoceConnection& connect_with_small_pmtu(RoceDialogue& dialogue, bool for_atomic = false) {
   ConnectionOptions options;
-  options.settings.pmtu = dialogue.nic.nearest_pmtu(small_pmtu);
+  options.settings.pmtu = dialogue.nic.pmtu_for(small_pmtu);
   if (for_atomic) options.shape.seed = 0;
   return dialogue.connect_to_responder(options);
 }

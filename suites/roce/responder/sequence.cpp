@@ -36,7 +36,6 @@ void mixed_messages(RoceDialogue& dialogue) {
   auto& qp = dialogue.connect_to_responder();
   const auto pmtu = qp.pmtu();
   const auto long_size = 2 * pmtu + 1;
-  constexpr std::uint32_t longest_pad = 3;
   qp.send(WriteOnly{.psn = qp.psn(0)});
   expect_ack_with_msn(qp, 0, 1);
 
