@@ -1,5 +1,7 @@
 #include "reports/page_template.h"
 
+#include <stdexcept>
+
 #include "reports/built_in_files.h"
 
 namespace wireproof {
@@ -26,7 +28,9 @@ std::string report_file(const std::string& name) {
 }
 
 std::string render_page(const std::string& name, const PageData& page) {
-  return kainjow::mustache::mustache(with_its_parts(name)).render(page);
+  kainjow::mustache::mustache layout(with_its_parts(name));
+  if (!layout.is_valid()) throw std::logic_error(name + ".mustache: " + layout.error_message());
+  return layout.render(page);
 }
 
 }  // namespace wireproof

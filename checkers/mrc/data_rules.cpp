@@ -34,6 +34,7 @@ void check_size(const ObservedMrcPacket& packet) {
   const auto& view = packet.view;
   auto& pmtu = packet.flow.pmtu;
   const auto size = view.payload_size;
+  if (pmtu == 0) pmtu = packet.facts.pmtu.value_or(0);
   if (!view.ends() && pmtu == 0 && is_pmtu(size)) pmtu = size;
   const auto most = pmtu != 0 ? pmtu : largest_pmtu;
   bool right = size == pmtu && size != 0;
@@ -272,8 +273,7 @@ void check_window(const ObservedMrcPacket& packet) {
   if (view.tunnel)
     packet.check(mrc::one_srh, view.srh_count <= 1,
                  [&] { return fmt::format("has {} SRHs", view.srh_count); });
-  if (view.port == roce_port || view.port == other_mrc_port)
-    packet.infer(Disputed::udp_port, view.port == other_mrc_port);
+  if (packet.judged) infer_udp_port(view, packet.readings);
   if (view.is_data() || !view.is_known()) return;
   const bool clear = !view.solicited && !view.mig_req && view.pad_count == 0 && view.version == 0 &&
                      !view.has_timestamp && view.reserved_byte == 0 && view.reserved_bits == 0;

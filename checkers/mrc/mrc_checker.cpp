@@ -229,8 +229,10 @@ bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet, 
 
 [[gnu::flatten]] bool MrcChecker::add(std::size_t frame, Time time, const NetworkPacket& packet,
                                       const MrcView& view, bool trimmed) {
-  const bool may_be_routine = view.is(MrcOpcode::write_middle) && view.shape != 0 &&
-                              exempt_.empty() && !is_trimmed(view, packet, trimmed);
+  // A shape says nothing of what surrounded the packet, or of whether its sender is judged.
+  const bool is_plain = packet.tenant == 0 && !packet.is_sample && exempt_.empty();
+  const bool may_be_routine = view.is(MrcOpcode::write_middle) && view.shape != 0 && is_plain &&
+                              !is_trimmed(view, packet, trimmed);
   return (may_be_routine && add_routine(frame, time, packet, view)) ||
          add_any(frame, time, packet, view, trimmed);
 }
@@ -245,6 +247,7 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
   if (!view.is_short && !view.icrc_ok()) return false;
   if (!routine_.take(*flow, view, frame, time, book_)) return false;
   now_ = flow->last_data = time;
+  infer_udp_port(view, readings_);
   counts_.add(view, view.is_short ? MrcIcrc::cut_off : MrcIcrc::valid);
   if (view.ip.ecn == Ecn::ce) ++flow->log.marks;
   flow->log.add_data(time, view.psn.value(), view.payload_size, /*ends_message=*/false);

@@ -43,7 +43,8 @@ class MrcChecker {
   std::vector<std::string> notes() const;
 
  private:
-  /// Returns false, and changes nothing that shows, unless the packet is routine.
+  /// Returns false unless the packet is routine. By then it may have made the packet's flow and
+  /// the record of its PSN, as `add_any` would.
   bool add_routine(std::size_t frame, Time time, const NetworkPacket& packet, const MrcView& view);
   [[gnu::noinline]] bool add_any(std::size_t frame, Time time, const NetworkPacket& packet,
                                  const MrcView& view, bool trimmed);

@@ -8,6 +8,7 @@ namespace wireproof {
 
 /// Holds what is known of the connections beyond what their packets show.
 struct MrcFacts {
+  std::optional<std::uint32_t> pmtu;
   std::optional<std::uint32_t> mpr;
   std::optional<std::uint32_t> timeout;
   std::optional<bool> service_time;

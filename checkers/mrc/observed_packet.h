@@ -91,6 +91,12 @@ struct ObservedMrcPacket {
   [[gnu::cold, gnu::noinline]] void changed_reading(const Requirement& rule) const;
 };
 
+/// Records which of MRC's two UDP ports the packet goes to, unless it goes to a third.
+inline void infer_udp_port(const MrcView& view, MrcReadings& readings) {
+  if (view.port == roce_port || view.port == other_mrc_port)
+    readings[Disputed::udp_port] = view.port == other_mrc_port;
+}
+
 void check_framing(const ObservedMrcPacket& packet);
 /// Returns whether a data packet has the headers and the payload that its PSN had before.
 bool repeats(const MrcView& view, const PsnRecord& record);

@@ -7,9 +7,9 @@
 namespace wireproof {
 
 /// Takes the packets that make up most of a live connection, and that plainly meet every rule.
-/// Such a packet is the first transmission of a WRITE Middle, has the shape of one that has passed
-/// (see MrcDecoder), and fits its neighbours. It never blames a packet: whatever it does not take
-/// goes through data_rules.cpp, and the findings are the same either way.
+/// Such a packet is the first transmission of a WRITE Middle, has a PacketShape that meets the
+/// rules which a shape decides, and fits its neighbours. It never blames a packet: whatever it does
+/// not take goes through data_rules.cpp, and the findings are the same either way.
 class RoutineData {
  public:
   /// Is shown a data packet after its rules. If it met those that its shape decides, later packets
@@ -34,8 +34,8 @@ class RoutineData {
     const auto* before = data_of(flow, view.psn + -1);
     const auto* after = data_of(flow, view.psn + 1);
     if (data.reth.length <= data.payload_size) return false;
-    if (before != nullptr && !goes_on(*before, data)) return false;
-    if (after != nullptr && !goes_on(data, *after)) return false;
+    if (before != nullptr && !is_next_middle(*before, data)) return false;
+    if (after != nullptr && !is_next_middle(data, *after)) return false;
 
     ++packets_;
     if (is_ipv4) ++over_ipv4_;
@@ -73,8 +73,8 @@ class RoutineData {
     const auto* record = flow.records.find(psn);
     return record != nullptr && record->data ? &*record->data : nullptr;
   }
-  /// Returns whether `second` is the packet after `first` in one message, and not its last.
-  static bool goes_on(const DataFields& first, const DataFields& second) {
+  /// Returns whether `second` is a Middle, and the packet after `first` in one message.
+  static bool is_next_middle(const DataFields& first, const DataFields& second) {
     return !ends_message(first.opcode) && second.opcode == MrcOpcode::write_middle &&
            second.msn == first.msn && second.reth == first.next_reth();
   }

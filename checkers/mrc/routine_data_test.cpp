@@ -12,10 +12,9 @@ constexpr std::uint32_t routine_pmtu = 256;
 /// Shows the same packets to two checkers. Only one is told their shapes, and so has routine data.
 class TwinCheckers {
  public:
-  void add(EtherType type, Bytes bytes, bool snapped) {
-    const NetworkPacket packet{.type = type, .payload = bytes, .snapped = snapped};
+  void add(const NetworkPacket& packet) {
     const Time now(1us * ++frames_);
-    if (const auto* view = decoder_.decode(type, bytes))
+    if (const auto* view = decoder_.decode(packet.type, packet.payload))
       with_shapes.add(frames_, now, packet, *view);
     without_shapes.add(frames_, now, packet);
   }
@@ -38,6 +37,7 @@ std::string account_of(MrcChecker& checker) {
   }
   for (const auto& [name, metric] : checker.metrics())
     account += fmt::format("{} {}\n", name, metric.value);
+  for (const auto& note : checker.notes()) account += note + "\n";
   return account;
 }
 
@@ -65,6 +65,7 @@ std::vector<MrcDatagram> any_exchange(const IpHeader& forward) {
                             .source_id = 10,
                             .destination_id = 11,
                             .cack = psn,
+                            .mpr = 1,
                             .received_bytes = (received - 1) / received_bytes_unit + 1};
       packets.push_back({{back}, sack});
     }
@@ -79,14 +80,21 @@ RC_GTEST_PROP(RoutineData, ChangesNoFindingAndNoCount, ()) {
   const IpHeader forward{address("1"), address("2")};
   auto packets = any_exchange(forward);
   std::minstd_rand random(any_in(1U, 1U << 30));
-  const auto by_chance = [&, rarity = any_in(3U, 40U)] { return random() % rarity == 0; };
+  const auto by_chance = [&, rarity = any_in(10U, 100U)] { return random() % rarity == 0; };
   const auto headers_size =
       ip_header_size(forward.version()) + udp_header_size + bth_size + meth_size + reth_size;
   const bool snapped = any_bool();
+  const bool has_timestamps = any_bool();
   TwinCheckers twins;
   for (std::size_t i = 0; i < packets.size(); ++i) {
     if (by_chance()) std::swap(packets[i], packets[i + random() % (packets.size() - i)]);
-    auto bytes = encode_mrc(packets[i]);
+    auto& packet = packets[i];
+    if (by_chance()) packet.ip.ecn = Ecn::ce;
+    if (by_chance()) packet.retransmit = true;
+    if (by_chance()) packet.port = other_mrc_port;
+    if (by_chance()) ++packet.qp;
+    packet.has_timestamp = has_timestamps && packet.is_data();
+    auto bytes = encode_mrc(packet);
     if (by_chance()) {
       // Half of the wrong bits are where a shape does not see them.
       const auto span = random() % 2 == 0 ? headers_size : meth_size + reth_size;
@@ -95,10 +103,16 @@ RC_GTEST_PROP(RoutineData, ChangesNoFindingAndNoCount, ()) {
       if (keeps_icrc_right && decode_mrc(ether_type(forward.version()), bytes))
         store_icrc(bytes, compute_icrc(bytes));
     }
-    const bool is_cut = snapped && packets[i].is_data();
-    if (is_cut) bytes.resize(128);
-    for (int copies = by_chance() ? 2 * static_cast<int>(random() % 2) : 1; copies > 0; --copies)
-      twins.add(ether_type(forward.version()), bytes, is_cut);
+    const bool is_snapped = snapped && packet.is_data();
+    const bool is_trimmed = packet.is_data() && by_chance();
+    if (is_snapped || is_trimmed) bytes.resize(128);
+    for (int copies = by_chance() ? 2 * static_cast<int>(random() % 2) : 1; copies > 0; --copies) {
+      twins.add({.type = ether_type(forward.version()),
+                 .payload = bytes,
+                 .snapped = is_snapped && !is_trimmed,
+                 .is_sample = by_chance(),
+                 .tenant = by_chance() ? std::uint16_t{1} : std::uint16_t{0}});
+    }
   }
   RC_ASSERT(account_of(twins.with_shapes) == account_of(twins.without_shapes));
 }

@@ -170,9 +170,14 @@ class ResponseRules {
     const auto ended = static_cast<std::int32_t>(request->messages - before->messages);
     if (ahead > 0) {
       check(roce::msn, counted == ended, [&] {
-        return RoceFault{fmt::format("moves the MSN by {}, where {} ended", counted,
-                                     count_text(ended, "message")),
-                         before->frame};
+        // A new connection counts from 0, and may by chance go on from the old one's PSN.
+        const bool may_be_new = !requester_.peer_declared &&
+                                packet_.time - before->time > long_idle &&
+                                Psn(aeth_.msn) - Psn(0) == ended;
+        return RoceFault{.what = fmt::format("moves the MSN by {}, where {} ended", counted,
+                                             count_text(ended, "message")),
+                         .earlier_frame = before->frame,
+                         .certain = !may_be_new};
       });
     } else if (exchange_.resent != 0 && packet_.headers().is_ack()) {
       // An old ACK that was overtaken has an old MSN too.

@@ -64,7 +64,8 @@ WIREPROOF_PACKET_LOOP bool are_equal_by_half_lines(Bytes arrived, const std::uin
 }
 
 #ifdef __x86_64__
-/// With half as many instructions, the CPU gets to the next frame's headers while it still fetches.
+/// AVX-512 needs half as many instructions. That lets the CPU start on the next frame's headers
+/// while it still waits for this payload.
 [[gnu::flatten, gnu::target("avx512f")]] bool are_equal_by_lines(Bytes arrived,
                                                                  const std::uint8_t* expected,
                                                                  const std::uint8_t* next) {

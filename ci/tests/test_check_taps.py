@@ -204,6 +204,23 @@ def test_copies_are_known_behind_a_long_queue(judge):
     assert judge(both).results["totals"]["retransmitted"] == 0
 
 
+@pytest.mark.parametrize("silence, msn, verdict", [(5, 1, "warn"), (1, 1, "fail"), (5, 2, "fail")])
+def test_only_an_msn_that_starts_again_after_a_silence_may_be_a_new_connection(
+        judge, silence, msn, verdict):
+    again = later(paced([write(106), ack(106, msn)]), silence)
+    assert judge(exchange() + again).verdicts(MSN) == {verdict}
+
+
+@pytest.mark.parametrize("pmtu, verdict", [(256, "pass"), (512, "fail")])
+def test_mrc_packets_are_held_to_the_pmtu_that_is_given(judge, pmtu, verdict):
+    def packet(opcode, index):
+        headers = struct.pack("!HHQII", 0, 1, 256 * index, 1, 512)
+        return roce(A, B, opcode, 7, 1 + index, headers + bytes(256))
+
+    done = judge(paced([packet(0xC6, 0), packet(0xC8, 1)]), settings=["--set", f"pmtu={pmtu}"])
+    assert done.verdicts("MRC-WR-01") == {verdict}
+
+
 def test_a_wrong_msn_shows_with_many_requests_in_flight(judge):
     sent = paced([write(psn) for psn in range(1, 6000)], step=1e-6)
     acks = paced([ack(psn, psn + (psn > 5000)) for psn in range(1, 6000)], step=1e-6)

@@ -26,6 +26,11 @@ def model_with(tmp_path):
     return write
 
 
+def test_the_wire_holds_a_pair_to_the_pmtu_that_it_was_given(run):
+    done = run("mrc/pair/loss", "--defect", "mrc-half-packets", testbed="model-mrc")
+    assert done.status == 1 and "fail" in done.verdicts("MRC-WR-01")
+
+
 @pytest.mark.parametrize("error", ["20ms", "60ms", "500ms"])
 @pytest.mark.parametrize("defect", ["mrc-waits-for-timeout", "mrc-early-timer", "mrc-goes-back-n",
                                     "mrc-backs-off-after-nack", "mrc-resends-on-each-sack",

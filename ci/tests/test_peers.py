@@ -42,6 +42,13 @@ def test_a_flawed_tester_is_inconclusive(run, suite, testbed, settings):
     assert_blames_nobody(run(suite, testbed=testbed, settings=settings))
 
 
+@pytest.mark.parametrize("setting", ["collective-protocol=mrc", "payloads=false"])
+def test_a_wrong_element_is_found_in_any_kind_of_packet(run, setting):
+    done = run(RING, "--defect", "wrong-elements", testbed="model-cluster",
+               settings=["sizes=256KiB", setting])
+    assert done.status == 1 and done.verdicts("COL-01") == {"fail"}
+
+
 @pytest.mark.parametrize("flaw", ["model.sender-speed=99%", "model.receiver-stall=2ms"])
 @pytest.mark.parametrize("defect", [
     "damage-under-new-icrc", "slow-planes", "dead-link-passes-probes", "late-forwarding",

@@ -123,7 +123,7 @@ def test_an_agent_that_is_declared_and_silent_is_not_green(run, changed_model):
 @pytest.mark.parametrize("setting, message", [
     ("sflow-collector=0.0.0.0", "must be one address"),
     ("sflow-collector=10.0.0", "sflow-collector"),
-    ("sflow-polling=1500ms", "whole seconds"), ("sflow-rate=0", "must be 1 to")])
+    ("sflow-polling=1500ms", "whole seconds"), ("sflow-rate=0", "a whole number from 1 to")])
 def test_a_bad_setting_is_refused(tmp_path, setting, message):
     done = wireproof("run", SAMPLES, "--testbed", "model-telemetry", "--set", setting, "--out",
                      tmp_path / "out")

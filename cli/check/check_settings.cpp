@@ -43,9 +43,10 @@ SettingReaders capture_settings(CaptureFacts& facts) {
       {"uet-protocol", count_into(facts.places.uet_protocol, largest_byte)},
       {"ifa-protocol", count_into(facts.ifa_protocol, largest_byte)},
       {"speed", parsed_into(facts.speed, parse_bit_rate)}};
-  readers["pmtu"] = [&roce](const Node& value) {
+  readers["pmtu"] = [&facts, &roce](const Node& value) {
     count_into(roce.pmtu, std::uint32_t{largest_pmtu})(value);
     if (!is_pmtu(roce.pmtu.value())) value.refuse("a PMTU is 256, 512, 1024, 2048 or 4096");
+    facts.mrc.pmtu = roce.pmtu;
   };
   for (const auto& transport : transports()) {
     if (transport.streams == nullptr) continue;

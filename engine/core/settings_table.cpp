@@ -27,10 +27,9 @@ Duration SettingsTable::time(const std::string& name, const std::string& usual, 
 
 std::uint32_t SettingsTable::count(const std::string& name, const std::string& usual,
                                    std::uint32_t least, std::uint32_t most) {
-  const auto value =
-      node(name, usual).as([&](std::string_view text) { return parse_count(text, most); });
-  if (value < least) refuse(name, fmt::format("must be {} to {}", least, most));
-  return value;
+  return node(name, usual).as([&](std::string_view text) {
+    return parse_count(text, most, least);
+  });
 }
 
 std::uint8_t SettingsTable::dscp(const std::string& name, const std::string& usual) {

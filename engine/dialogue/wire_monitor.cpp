@@ -63,7 +63,8 @@ WireMonitor::WireMonitor(Attempt& attempt, const MonitorSetup& setup)
     : attempt_(attempt),
       setup_(setup),
       roce_({.selective_repeat = setup.selective_repeat, .live = true}),
-      mrc_(roce_.trail(), {.port = setup.mrc_port.value_or(roce_port), .live = true}) {
+      mrc_(roce_.trail(),
+           {.pmtu = setup.mrc_pmtu, .port = setup.mrc_port.value_or(roce_port), .live = true}) {
   attempt.findings.passes_shown = 1;
   roce_.connections().make_no_plots();
   mrc_.connections().make_no_plots();

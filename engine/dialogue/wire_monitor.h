@@ -13,6 +13,7 @@ namespace wireproof {
 struct MonitorSetup {
   bool selective_repeat = false;
   std::optional<std::uint16_t> mrc_port;  ///< It is empty if the NICs speak RoCE.
+  std::optional<std::uint32_t> mrc_pmtu;  ///< It is set if every MRC connection is given this one.
   /// Without this the checkers get only the headers of long frames.
   bool reads_payloads = true;
   std::size_t lane = 0;

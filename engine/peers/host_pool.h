@@ -111,7 +111,7 @@ class alignas(cache_line_size) HostPool final : public Task {
 
     /// Returns the planes that neither their pace nor a pause holds back.
     PlaneMask planes_free_at(Time now) const;
-    /// Returns when the first of the others becomes free, or `never`.
+    /// Returns when the first plane that is held back becomes free, or `never`.
     Time next_release(Time now) const;
   };
 

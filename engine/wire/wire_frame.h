@@ -55,7 +55,7 @@ class WireFrame {
   };
   static constexpr Treatment untreated{};
 
-  std::unique_ptr<Impaired> impaired_;  ///< Most frames have none, and are quicker to make for it.
+  std::unique_ptr<Impaired> impaired_;  ///< It is null unless the frame is impaired.
 };
 
 /// A protocol's part of the wire. It shows each frame to its checker, and may impair the frame.

@@ -96,6 +96,7 @@ void MrcRequester::transmit(Packet& packet, std::size_t path, Time now, MrcDatag
   datagram.psn = packet.psn;
   datagram.rqmsn = packet.rqmsn;
   datagram.msn = packet.msn;
+  // The fields have only just been stored, and a wider load would have to wait for them.
   datagram.reth = {packet.reth.virtual_address, packet.reth.r_key, packet.reth.length};
   datagram.immediate = packet.immediate;
   datagram.retransmit = packet.resent;

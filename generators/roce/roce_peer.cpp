@@ -36,11 +36,12 @@ RoceArrival::RoceArrival(const RoceView& view)
     : ip(view.ip.header), packet(view.packet()), well_formed(is_well_formed(view, nullptr)) {}
 
 void RoceArrival::lend(const RoceView& view, PendingCopy& placement) {
-  // The CPU would have to wait for this copy when the addresses are compared, if it were made last.
+  // The IP header is copied before the CRC, so that the copy is complete when the peer reads it.
   ip = view.ip.header;
   well_formed = is_well_formed(view, &placement);
   // These are copied after the CRC, by when the decoder's stores have reached the cache.
   static_cast<RoceHeaders&>(packet) = view.headers;
+  packet.payload.clear();
   packet.lent = view.payload;
 }
 

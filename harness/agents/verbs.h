@@ -95,7 +95,7 @@ enum class Verb {
 inline constexpr std::array verb_names{"write", "write-immediate", "send",         "send-immediate",
                                        "read",  "fetch-add",       "compare-swap", "receive"};
 
-/// The name must be one of those.
+/// `name` must be in `verb_names`.
 inline Verb verb_named(const std::string& name) {
   return static_cast<Verb>(std::find(verb_names.begin(), verb_names.end(), name) -
                            verb_names.begin());

@@ -142,10 +142,10 @@ std::size_t parse_size(std::string_view text) {
   return static_cast<std::size_t>(*bytes);
 }
 
-std::uint32_t parse_count(std::string_view text, std::uint32_t most) {
+std::uint32_t parse_count(std::string_view text, std::uint32_t most, std::uint32_t least) {
   const auto count = in_units(text, {{"", 1}});
-  if (!count || *count > most || *count != std::floor(*count)) {
-    refuse(text, fmt::format("a whole number from 0 to {}", most));
+  if (!count || *count < least || *count > most || *count != std::floor(*count)) {
+    refuse(text, fmt::format("a whole number from {} to {}", least, most));
   }
   return static_cast<std::uint32_t>(*count);
 }

@@ -36,7 +36,7 @@ Rate parse_rate(std::string_view text);          ///< a bit rate, 20kpps or 50%
 double parse_share(std::string_view text);       ///< 0.1% gives 0.001
 std::size_t parse_size(std::string_view text);   ///< 1024, 1024B, 4KiB
 bool parse_boolean(std::string_view text);
-std::uint32_t parse_count(std::string_view text, std::uint32_t most);
+std::uint32_t parse_count(std::string_view text, std::uint32_t most, std::uint32_t least = 0);
 
 /// "12.3 ms" or "400 Gb/s". The unit is one of s, b/s, packets/s and %, or a counted noun.
 std::string format_quantity(double value, std::string_view unit);

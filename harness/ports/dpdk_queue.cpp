@@ -197,7 +197,8 @@ std::span<const RxFrame> DpdkQueue::receive() {
   const auto slack = now - last_empty_;
   auto* frame = frames_.data();
   for (auto* buffer : std::span(incoming_).first(held_)) {
-    // Some NICs use only a part of each buffer, and chain several.
+    // Some NICs use only a part of each buffer, and chain several. To join them cannot fail, since
+    // one buffer has room for the largest frame.
     if (buffer->nb_segs > 1) [[unlikely]]
       rte_pktmbuf_linearize(buffer);
     *frame++ = {{rte_pktmbuf_mtod(buffer, std::uint8_t*), buffer->data_len}, now, slack};

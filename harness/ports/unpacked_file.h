@@ -23,7 +23,8 @@ class UnpackedFile {
   }
   /// Passes over bytes that `peek` has returned.
   void skip(std::size_t size) {
-    // Another core has read the bytes, so as many are fetched from further on.
+    // The thread that reads ahead leaves the bytes in its own core's cache. So this prefetches as
+    // many bytes as it skips.
     const auto end = std::min(fetched_ahead + size, window_.size());
     for (auto offset = fetched_ahead; offset < end; offset += cache_line_size)
       __builtin_prefetch(&window_[offset]);

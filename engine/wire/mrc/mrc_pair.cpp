@@ -38,6 +38,12 @@ std::size_t lanes_for(const NicSite& requester, const NicSite& responder, std::s
   return lanes;
 }
 
+MonitorSetup monitor_setup(Attempt& attempt, const NicSite& requester, const NicSite& responder) {
+  auto setup = put_pair_under_test(attempt, requester, responder);
+  setup.mrc_pmtu = MrcPair::pmtu;
+  return setup;
+}
+
 /// Only a case that needs trimming trims, and its responder declares the DSCP for that.
 MrcInspector inspector_for(std::deque<WireMonitor>& monitors, const NicSite& responder) {
   const auto& declared = responder.config.mrc.value();
@@ -72,7 +78,7 @@ MrcPair::MrcPair(Attempt& attempt, const Settings& given, const Needs& /*needs*/
       attempt_(attempt),
       requester_(mrc_nic(attempt.rig, requester_role)),
       responder_(mrc_nic(attempt.rig, responder_role)),
-      monitors_(monitors_for_lanes(attempt, put_pair_under_test(attempt, requester_, responder_),
+      monitors_(monitors_for_lanes(attempt, monitor_setup(attempt, requester_, responder_),
                                    lanes_for(requester_, responder_, settings.queue_pairs))),
       inspector_(inspector_for(monitors_, responder_)),
       wire_(

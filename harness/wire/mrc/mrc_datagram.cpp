@@ -76,13 +76,6 @@ void measure_transport(Bytes transport, std::size_t udp_length, MrcView& view) {
                   std::min(view.payload_size, transport.size() - headers_size)};
 }
 
-/// With only one object to return, the compiler builds it in the caller's memory.
-std::optional<MrcView> decode_likely_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {
-  std::optional<MrcView> view(std::in_place);
-  if (!decode_mrc_into(*view, type, packet, also_port)) view.reset();
-  return view;
-}
-
 /// Leaves the first `link_size` bytes of the headers to the caller.
 void gather_after(std::size_t link_size, const MrcDatagram& datagram, FrameParts& parts) {
   const auto payload = datagram.body();
@@ -181,8 +174,10 @@ MrcDatagram MrcView::datagram(std::size_t plane) const {
 }
 
 std::optional<MrcView> decode_mrc(EtherType type, Bytes packet, std::uint16_t also_port) {
-  if (!may_be_mrc(type, packet)) return std::nullopt;
-  return decode_likely_mrc(type, packet, also_port);
+  std::optional<MrcView> view;
+  if (may_be_mrc(type, packet) && !decode_mrc_into(view.emplace(), type, packet, also_port))
+    view.reset();
+  return view;
 }
 
 }  // namespace wireproof

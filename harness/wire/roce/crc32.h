@@ -6,8 +6,8 @@
 
 namespace wireproof {
 
-/// A copy that waits for the next long CRC. Such a CRC keeps only the CPU's multiplier busy, so it
-/// can make the copy at almost no cost. Both ends of the copy must stay in place until it is made.
+/// A copy that waits for the next CRC, since the CPU can work at both at once. Both ends of the
+/// copy must stay in place until it is made.
 struct PendingCopy {
   Bytes from;
   std::uint8_t* to = nullptr;

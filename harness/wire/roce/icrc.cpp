@@ -40,7 +40,8 @@ constexpr Head variant_fields(bool over_ipv4, bool over_udp, std::size_t bth) {
   }
   const auto udp_checksum = bth - udp_header_size + udp_checksum_offset;
   if (over_udp) set({udp_checksum, udp_checksum + 1});
-  set({bth + 4});  // It has FECN and BECN.
+  constexpr std::size_t fecn_and_becn_offset = 4;
+  set({bth + fecn_and_becn_offset});
   return ones;
 }
 

@@ -5,16 +5,20 @@
 namespace wireproof {
 namespace {
 
-using Mask = std::array<std::uint8_t, 64>;
+/// It holds an IPv6 header, a UDP header and a BTH, in whole vectors.
+constexpr std::size_t mask_size = 64;
+using Mask = std::array<std::uint8_t, mask_size>;
 
 /// Returns ones in the bits that belong to a shape.
 constexpr Mask mask_for(IpVersion version, PacketShape::Entropy entropy) {
   constexpr std::size_t ack_request_offset = 8;
+  constexpr std::uint8_t without_ack_request = 0x7f;
+  constexpr std::uint8_t without_flow_label = 0xf0;
   const auto udp = ip_header_size(version);
   const auto ack_request = udp + udp_header_size + ack_request_offset;
   Mask mask{};
   std::fill_n(mask.begin(), ack_request, 0xff);
-  mask[ack_request] = 0x7f;  // The PSN follows this byte.
+  mask[ack_request] = without_ack_request;  // The PSN follows this byte.
   const auto leave_out_field = [&](std::size_t offset) { mask[offset] = mask[offset + 1] = 0; };
   if (version == IpVersion::v4) {
     leave_out_field(ipv4_id_offset);
@@ -23,7 +27,8 @@ constexpr Mask mask_for(IpVersion version, PacketShape::Entropy entropy) {
   if (entropy == PacketShape::Entropy::steady) return mask;
   leave_out_field(udp);  // This is the source port.
   if (version == IpVersion::v6) {
-    mask[1] = 0xf0;  // The flow label has the 20 bits after these.
+    // The flow label has half of the second byte, and the two after it.
+    mask[1] = without_flow_label;
     leave_out_field(2);
   }
   return mask;

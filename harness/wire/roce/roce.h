@@ -63,7 +63,8 @@ constexpr std::size_t pad_for(std::size_t payload_size) { return (4 - payload_si
 void store_bth(MutableBytes bytes, const Bth& bth);
 /// Changes the pad count of a BTH that has been stored.
 inline void store_pad_count(MutableBytes bth, std::size_t pad_count) {
-  bth[1] = static_cast<std::uint8_t>((bth[1] & 0xcf) | pad_count << 4);
+  constexpr unsigned without_pad_count = 0xcf;
+  bth[1] = static_cast<std::uint8_t>((bth[1] & without_pad_count) | pad_count << 4);
 }
 void store_reth(MutableBytes bytes, const Reth& reth);
 void append(Buffer& buffer, const Bth& bth);

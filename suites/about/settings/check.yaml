@@ -1,8 +1,8 @@
 # Only `wireproof check` and `wireproof decode` take these settings. cli/explain/about.h describes
 # the fields.
 pmtu:
-  check: This is the PMTU of the captured RoCE connections. With it ROCE-REQ-03 and ROCE-RSP-07 are
-    judged where no First or Middle packet shows the PMTU.
+  check: This is the PMTU of the captured RoCE and MRC connections. With it ROCE-REQ-03, ROCE-RSP-07 and
+    MRC-WR-01 hold the packets to that size. Without it the First and Middle packets show the PMTU.
   range: "256, 512, 1024, 2048 or 4096"
 retry-count:
   check: This is the retry count of the captured RoCE queue pairs, to which ROCE-REQ-08 then holds
