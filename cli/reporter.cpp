@@ -17,6 +17,8 @@ constexpr auto free_saving_time = 500ms;
 constexpr int run_time_per_saving_time = 10;
 // A resumed run would try an unsaved failure again, so saving one may take a larger part.
 constexpr int run_time_per_failure_saving_time = 2;
+/// The metrics page takes the devices' counters no more often than this.
+constexpr auto least_time_between_readings = 200ms;
 
 }  // namespace
 
@@ -45,9 +47,12 @@ void Reporter::case_started(const CaseResult& result, std::uint64_t round) {
 
 void Reporter::progress(const std::string& text) { print(printable("    " + text + "\n")); }
 
-void Reporter::counted(const LinkEnd& end, const LinkCounters& counters) {
-  counters_[end] = counters;
-  if (Clock::now() - published_ > 200ms) publish();
+void Reporter::counted(const std::string& device, const Device::Counters& counters) {
+  const auto known_before = counters_.size();
+  for (const auto& [interface, counts] : counters) counters_[{device, interface}] = counts;
+  // A first reading never waits, since the next one may not come before the case ends.
+  const bool is_first = counters_.size() != known_before;
+  if (is_first || Clock::now() - published_ > least_time_between_readings) publish();
 }
 
 void Reporter::case_finished(const CaseResult& result) {

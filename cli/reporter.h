@@ -15,7 +15,7 @@ class Reporter final : public RunObserver {
 
   void case_started(const CaseResult& result, std::uint64_t round) override;
   void progress(const std::string& text) override;
-  void counted(const LinkEnd& end, const LinkCounters& counters) override;
+  void counted(const std::string& device, const Device::Counters& counters) override;
   void case_finished(const CaseResult& result) override;
   void log_begun() override { save(); }
 

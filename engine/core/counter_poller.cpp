@@ -49,8 +49,9 @@ void CounterPoller::take(Source& source, Time now) {
   const auto& device = source.device->config().name;
   const auto reply = std::move(source.reply);
   const auto time = to_seconds(source.asked - start_ + (now - source.asked) / 2);
-  for (const auto& [interface, counters] : source.device->read_counters(reply->text())) {
-    context_.counted({device, interface}, counters);
+  const auto reading = source.device->read_counters(reply->text());
+  context_.counted(device, reading);
+  for (const auto& [interface, counters] : reading) {
     if (!counters.contains("tx-packets")) continue;
     interfaces_[fmt::format("{} on {}", device, interface)].add(time, counters.at("tx-packets"));
   }

@@ -31,10 +31,10 @@ Reading take_reading(CaseContext& context) {
     auto& device = rig.devices.at(name);
     // The margin is for the device's own poll, which is not always on time.
     rig.loop->sleep_until(reading.time + device.config().counter_age * 3 / 2);
-    for (const auto& [interface, counters] : device.link_counters(interfaces)) {
-      context.counted({name, interface}, counters);
+    const auto of_device = device.link_counters(interfaces);
+    context.counted(name, of_device);
+    for (const auto& [interface, counters] : of_device)
       reading.interfaces[{name, interface}] = counters;
-    }
   }
   return reading;
 }

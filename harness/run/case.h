@@ -20,7 +20,7 @@ struct CaseContext {
   Totals& totals;
   std::mt19937 random;  ///< depends on the run's seed and the case's id alone
   std::function<void(const std::string&)> progress;
-  std::function<void(const LinkEnd&, const LinkCounters&)> counted;
+  std::function<void(const std::string& device, const Device::Counters&)> counted;
 };
 
 /// A context for work outside any case, whose results nobody reads.

@@ -254,7 +254,7 @@ class Runner {
         run_.totals,
         random_for(test, seed),
         [&](const std::string& text) { observer_.progress(text); },
-        [&](const LinkEnd& end, const LinkCounters& now) { observer_.counted(end, now); }};
+        [&](const auto& device, const auto& counters) { observer_.counted(device, counters); }};
     if (rig_.simulation)
       guard([&] { begin_simulation(result, evidence_stem(kept, round)); }, result);
     const auto start = rig_.loop->now();

@@ -15,7 +15,7 @@ class RunObserver {
   virtual ~RunObserver() = default;
   virtual void case_started(const CaseResult& /*result*/, std::uint64_t /*round*/) {}
   virtual void progress(const std::string& /*text*/) {}
-  virtual void counted(const LinkEnd& /*end*/, const LinkCounters& /*counters*/) {}
+  virtual void counted(const std::string& /*device*/, const Device::Counters& /*counters*/) {}
   /// With this round's result, which the run has taken in.
   virtual void case_finished(const CaseResult& /*result*/) {}
   /// The run names a device's log file for the first time.
