@@ -216,6 +216,7 @@ class WireTransfer {
 
   void run_mrc(Attempt& attempt, Time deadline) {
     setup_.mrc_port = roce_port;
+    setup_.mrc_pmtu = spec_.pmtu;
     auto monitors = monitors_for_lanes(attempt, setup_, requests_.size());
     MrcInspector inspector(monitors, roce_port, 0);
     for (std::size_t lane = 0; lane < requests_.size(); ++lane) {
