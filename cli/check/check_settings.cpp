@@ -1,5 +1,7 @@
 #include "cli/check/check_settings.h"
 
+#include <functional>
+
 #include "harness/base/nearest.h"
 
 namespace wireproof {
