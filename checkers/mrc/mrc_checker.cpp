@@ -81,9 +81,8 @@ MrcIcrc icrc_of(const ObservedMrcPacket& packet) {
 }
 
 void check_ip_header(const ObservedMrcPacket& packet) {
-  const auto& view = packet.view;
-  if (!packet.judged || view.ip.version() != IpVersion::v4) return;
-  check_ipv4_checksum(view.inner, packet.frame, packet.facts.live, packet.book,
+  if (!packet.judged) return;
+  check_ipv4_checksum(packet.view.inner, packet.frame, packet.facts.live, packet.book,
                       [&](const std::string& what) { return packet.breach(what); });
 }
 

@@ -25,8 +25,7 @@ class RoutineData {
   /// Is given a packet with the flow's `routine_shape`, which is neither trimmed nor damaged.
   /// Returns whether it has put the packet into the flow's records.
   bool take(MrcFlow& flow, const MrcView& view, std::size_t frame, Time time, RuleBook& book) {
-    const bool is_ipv4 = view.ip.version() == IpVersion::v4;
-    if (is_ipv4 && !ipv4_checksum_ok(view.inner)) return false;
+    if (is_ipv4(view.inner) && !ipv4_checksum_ok(view.inner)) return false;
     if (flow.refused != never || view.psn == flow.judged_from) return false;
     auto* record = record_for(flow, view.psn, book);
     if (record == nullptr || record->was_sent() || record->trouble) return false;
@@ -38,7 +37,7 @@ class RoutineData {
     if (after != nullptr && !is_next_middle(data, *after)) return false;
 
     ++packets_;
-    if (is_ipv4) ++over_ipv4_;
+    if (is_ipv4(view.inner)) ++over_ipv4_;
     if (before != nullptr) ++neighbours_;
     if (after != nullptr) ++neighbours_;
     if (!view.is_short) {

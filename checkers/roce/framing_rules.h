@@ -28,7 +28,6 @@ class FramingRules {
       packet.has_lawful_shape = check_shape(packet);
     }
     if (!packet.view.udp || is_damaged || !packet.judged) return;
-    if (packet.view.ip.header.version() != IpVersion::v4) return;
     check_ipv4_checksum(packet.view.ip.bytes, packet.frame, live_, book_,
                         [&](const std::string& what) { return packet.breach({what}); });
   }

@@ -54,7 +54,6 @@ class RoceChecker {
 
  private:
   static constexpr std::size_t byte_values = 256;
-  static constexpr std::size_t queue_pairs_with_shapes = 64;
 
   struct Counts {
     std::array<std::uint64_t, byte_values> opcodes{};
@@ -95,7 +94,7 @@ class RoceChecker {
 
   RuleContext context_;
   FramingRules framing_{context_.book, context_.facts.live};
-  ShapeSlots<Slot> slots_{queue_pairs_with_shapes};
+  ShapeSlots<Slot> slots_{watched_queue_pairs};
   Slot* latest_ = nullptr;  ///< It has the packet that was decoded last.
   std::set<IpAddress> exempt_;
   /// Holds the CM requests that await their reply. The key has the request's id as its queue pair.

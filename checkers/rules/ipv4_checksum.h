@@ -22,10 +22,12 @@ template <class BreachWith>
 }
 
 /// RFC 791 §3.1. The iCRC leaves this field out, so it says nothing of it. `packet` starts with an
-/// IPv4 header. `breach_with` makes a Breach from words that complete "the packet ...".
+/// IP header of either version. `breach_with` makes a Breach from words that complete "the packet
+/// ...".
 template <class BreachWith>
 void check_ipv4_checksum(Bytes packet, std::size_t frame, bool live, RuleBook& book,
                          BreachWith breach_with) {
+  if (!is_ipv4(packet)) return;
   if (ipv4_checksum_ok(packet)) {
     book.met(roce::ipv4_checksum);
   } else {

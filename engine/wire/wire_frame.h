@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 
 #include "generators/impairment.h"
@@ -26,19 +25,17 @@ class WireFrame {
 
   /// Gives the frame its one impairment. Returns false if the frame cannot take it.
   bool impair(const Treatment& treatment) {
-    Impaired impaired{treatment};
     if (alters_frame(treatment.action)) {
-      append(impaired.altered, arrived.bytes);
-      if (!alter(impaired.altered, treatment)) return false;
+      Buffer altered(arrived.bytes.begin(), arrived.bytes.end());
+      if (!alter(altered, treatment)) return false;
+      altered_ = std::move(altered);
     }
-    impaired_ = std::make_unique<Impaired>(std::move(impaired));
+    treatment_ = treatment;
     return true;
   }
-  const Treatment& treatment() const { return impaired_ ? impaired_->treatment : untreated; }
+  const Treatment& treatment() const { return treatment_; }
   /// Returns the bytes with which the frame will leave.
-  Bytes bytes() const {
-    return impaired_ && !impaired_->altered.empty() ? Bytes(impaired_->altered) : arrived.bytes;
-  }
+  Bytes bytes() const { return altered_.empty() ? arrived.bytes : Bytes(altered_); }
 
   const WireSide from;
   const std::size_t plane;
@@ -49,13 +46,8 @@ class WireFrame {
   std::optional<std::uint64_t> flow;
 
  private:
-  struct Impaired {
-    Treatment treatment;
-    Buffer altered;  ///< It is empty unless the treatment changes the frame's bytes.
-  };
-  static constexpr Treatment untreated{};
-
-  std::unique_ptr<Impaired> impaired_;  ///< It is null unless the frame is impaired.
+  Treatment treatment_;
+  Buffer altered_;
 };
 
 /// A protocol's part of the wire. It shows each frame to its checker, and may impair the frame.

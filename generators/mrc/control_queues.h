@@ -24,8 +24,9 @@ class ControlQueues {
   }
   /// Takes the first packet for one of the `ready` planes. Returns false if there is none.
   bool take(unsigned ready, MrcDeparture& departure) {
-    for (auto& queue : queues_) {
-      if ((std::exchange(ready, ready >> 1) & 1) == 0 || queue.empty()) continue;
+    for (std::size_t plane = 0; plane < queues_.size(); ++plane) {
+      auto& queue = queues_[plane];
+      if ((ready >> plane & 1) == 0 || queue.empty()) continue;
       departure = std::move(queue.front());
       queue.pop_front();
       return true;

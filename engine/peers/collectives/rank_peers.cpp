@@ -19,7 +19,7 @@ constexpr std::size_t entropy_values = 256;
 constexpr std::uint32_t hollow_payload_size = sizeof(std::uint32_t);
 /// An MRC responder sends about this many SACKs for each window.
 constexpr std::uint32_t sacks_per_window = 64;
-/// A rank remembers the shapes of the packets to so many queue pairs, as a ring has them.
+/// A rank of a ring has two queue pairs, and remembers the shapes of the packets to both.
 constexpr std::size_t queue_pairs_with_shapes = 2;
 constexpr std::uint8_t portal_table_index = 5;
 /// Jobs take turns with this many UDP ports, so that none meets another's stragglers.

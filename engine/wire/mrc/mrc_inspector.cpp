@@ -9,8 +9,6 @@ constexpr std::size_t trim_size = 200;
 constexpr std::size_t mrc_headers_size = 256;
 /// This lane takes what belongs to no connection, so that an EV probe and its answer meet.
 constexpr std::size_t common_lane = 0;
-/// A lane remembers the shapes of the packets to so many queue pairs.
-constexpr std::size_t queue_pairs_with_shapes = 64;
 
 /// Shows a frame that was marked or trimmed to the checkers as it leaves, since they hold the
 /// responder to each mark and trim.
@@ -26,7 +24,7 @@ MrcInspector::MrcInspector(std::deque<WireMonitor>& monitors, std::uint16_t port
     : trimmed_dscp_(trimmed_dscp) {
   lanes_.reserve(monitors.size());
   for (auto& monitor : monitors)
-    lanes_.push_back({.monitor = monitor, .decoder = MrcDecoder(port, queue_pairs_with_shapes)});
+    lanes_.push_back({.monitor = monitor, .decoder = MrcDecoder(port, watched_queue_pairs)});
 }
 
 WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {

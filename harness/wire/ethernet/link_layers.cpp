@@ -82,7 +82,7 @@ std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, bool snapped)
     is_whole = open_ethernet(*packet, frame);
   } else if (link == LinkType::raw_ip) {
     is_whole = !frame.empty();
-    packet->type = is_whole && frame[0] >> 4 == 4 ? EtherType::ipv4 : EtherType::ipv6;
+    packet->type = is_whole && is_ipv4(frame) ? EtherType::ipv4 : EtherType::ipv6;
   } else if (link != LinkType::unknown) {
     is_whole = open_cooked(*packet, frame, link == LinkType::linux_cooked ? cooked_v1 : cooked_v2);
   }

@@ -57,7 +57,7 @@ std::optional<IpPacket> decode_ip(const EthernetFrame& frame) {
 }
 
 std::optional<IpPacket> decode_ip_packet(Bytes packet) {
-  const bool is_v4 = !packet.empty() && packet[0] >> 4 == 4;
+  const bool is_v4 = !packet.empty() && is_ipv4(packet);
   return decode_ip({.type = is_v4 ? EtherType::ipv4 : EtherType::ipv6, .payload = packet});
 }
 
@@ -68,7 +68,7 @@ void set_ipv4_checksum(MutableBytes header) {
 
 void set_traffic_class(MutableBytes packet, std::uint8_t dscp, Ecn ecn) {
   const unsigned traffic_class = dscp << 2 | static_cast<unsigned>(ecn);
-  if (packet[0] >> 4 == 4) {
+  if (is_ipv4(packet)) {
     packet[1] = static_cast<std::uint8_t>(traffic_class);
     set_ipv4_checksum(packet.first(ipv4_header_size(packet)));
   } else {
@@ -85,7 +85,7 @@ void trim_packet(Buffer& packet, std::size_t size, std::uint8_t dscp, bool keeps
 }
 
 bool mark_congestion(MutableBytes packet) {
-  const bool v4 = packet[0] >> 4 == 4;
+  const bool v4 = is_ipv4(packet);
   const std::uint8_t ecn_bits = v4 ? 0x03 : 0x30;
   if ((packet[1] & ecn_bits) == 0) return false;
   packet[1] |= ecn_bits;
@@ -94,7 +94,7 @@ bool mark_congestion(MutableBytes packet) {
 }
 
 bool decrement_hop_limit(MutableBytes packet) {
-  const bool v4 = packet[0] >> 4 == 4;
+  const bool v4 = is_ipv4(packet);
   auto& hop_limit = packet[v4 ? 8 : 7];
   if (hop_limit <= 1) return false;
   --hop_limit;

@@ -62,6 +62,7 @@ void store_ip(MutableBytes packet, const IpHeader& header, std::size_t payload_s
 void append(Buffer& packet, const IpHeader& header, std::size_t payload_size);
 Buffer encode_ip(const IpHeader& header, Bytes payload);
 
+inline bool is_ipv4(Bytes packet) { return packet[0] >> 4 == 4; }
 inline std::size_t ipv4_header_size(Bytes packet) { return std::size_t{4} * (packet[0] & 0xf); }
 
 inline std::uint32_t flow_label_of(Bytes ipv6_packet) {

@@ -62,7 +62,7 @@ struct MrcView : MrcEnvelope, MrcHeaders {
   bool corrected_length = false;  ///< an IP length is shorter than a length inside it states
   bool headers_cut = false;
   const char* length_fault = nullptr;
-  /// The packets to which one MrcDecoder gives the same number have the same shape. 0 says nothing.
+  /// An MrcDecoder gives each PacketShape a number of its own. It is 0 if the shape is unknown.
   std::uint64_t shape = 0;
 
   bool icrc_ok(PendingCopy* copy = nullptr) const;

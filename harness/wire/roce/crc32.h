@@ -18,7 +18,7 @@ struct PendingCopy {
     from = source;
     to = destination;
   }
-  /// Copies whatever a CRC has left.
+  /// Makes the part of the copy that no CRC has made.
   void finish() { copy_bytes(std::exchange(from, {}), to); }
 };
 

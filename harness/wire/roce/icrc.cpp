@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::uint8_t bth_next_header = 0x1b;  // in the GRH of RoCEv1, which has no UDP
 
-bool is_ipv4(Bytes packet) { return packet[0] >> 4 == 4; }
 bool has_udp(Bytes packet) { return is_ipv4(packet) || packet[6] != bth_next_header; }
 
 std::size_t bth_offset(Bytes packet) {

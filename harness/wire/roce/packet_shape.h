@@ -45,6 +45,9 @@ class PacketShape {
   EtherType type_{};
 };
 
+/// The wire and the checkers remember the shapes of the packets to this many queue pairs.
+inline constexpr std::size_t watched_queue_pairs = 64;
+
 /// Holds a `Slot` for each opcode and queue pair, in which a decoder keeps the latest shape. Others
 /// may share a slot, which is only slower.
 template <class Slot>

@@ -41,8 +41,7 @@ class RoceDecoder {
     const auto bth = load_bth(transport);
     view_.headers.bth.ack_req = bth.ack_req;
     view_.headers.bth.psn = bth.psn;
-    if (payload_offset_ != udp_offset_ + udp_header_size + bth_size)
-      load_extension_headers(transport, view_.headers);
+    if (view_.headers.kind().headers != 0) load_extension_headers(transport, view_.headers);
   }
 
   PacketShape shape_;

@@ -158,7 +158,7 @@ void read_sample(std::uint32_t format, XdrReader body, SflowDatagram& datagram) 
 Buffer raw_header_record(const SflowSample& sample, const SampledFrame& header) {
   auto protocol = of_ethernet;
   if (header.link == LinkType::raw_ip)
-    protocol = !header.bytes.empty() && header.bytes[0] >> 4 == 4 ? of_ipv4 : of_ipv6;
+    protocol = !header.bytes.empty() && is_ipv4(header.bytes) ? of_ipv4 : of_ipv6;
   XdrWriter record;
   record.words({protocol, sample.frame_length, sample.stripped});
   record.string(header.bytes);
