@@ -15,8 +15,8 @@ std::uint64_t hosts_of(const IpHeader& ip) {
 bool TransportChecker::take(const CapturedDatagram& datagram) {
   if (!add(datagram)) return false;
   ++totals.frames;
-  trail_.add(datagram.frame, datagram.time, datagram.packet,
-             datagram.packet.snapped ? datagram.ip.missing : 0, hosts_of(datagram.ip.header));
+  trail_.add(datagram.frame, datagram.time, datagram.packet, datagram.cut(),
+             hosts_of(datagram.ip.header));
   return true;
 }
 

@@ -22,8 +22,10 @@ struct CapturedDatagram {
   bool to_own_port;   ///< It goes to the port of the protocol whose checker is given it.
   std::string* text;  ///< If this is not null, the checker describes the datagram's fields in it.
 
+  /// Returns how many of its bytes the capture has cut off.
+  std::size_t cut() const { return std::min(ip.missing, packet.most_cut); }
   /// Returns the size of the payload, whether or not the capture kept it all.
-  std::size_t size() const { return udp.payload.size() + (packet.snapped ? ip.missing : 0); }
+  std::size_t size() const { return udp.payload.size() + cut(); }
   /// Returns whether a switch has cut it short.
   bool is_trimmed() const { return udp.length > udp_header_size + size(); }
   /// Returns the key of its own direction, with a number that its protocol gives the flow.

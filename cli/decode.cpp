@@ -46,12 +46,12 @@ class Decoder {
     number_ = number;
     time_ = frame.time;
     if (!start_) start_ = frame.time;
-    auto packet = open_link(frame.link, frame.bytes, frame.is_snapped());
+    auto packet = open_link(frame.link, frame.bytes, frame.cut());
     if (!packet) return;
     print_packet(*packet, "");
     const auto samples = decode_sflow(*packet).value_or(SflowDatagram()).frames();
-    for (const auto& [link, bytes, snapped] : samples) {
-      if (auto sample = open_link(link, bytes, snapped))
+    for (const auto& [link, bytes, is_snapped] : samples) {
+      if (auto sample = open_link(link, bytes, is_snapped ? unknown_cut : 0))
         print_packet(*sample, ", sampled by sFlow");
     }
   }

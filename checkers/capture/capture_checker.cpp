@@ -48,21 +48,21 @@ void CaptureChecker::add(const CapturedFrame& frame) {
   ++number_;
   time_ = Time(frame.time);
   end_ = std::max(end_, time_);
-  auto packet = open_link(frame.link, frame.bytes, frame.is_snapped());
+  auto packet = open_link(frame.link, frame.bytes, frame.cut());
   auto fate = other;
   if (packet) {
     packet->interface = mix_in(mix_in(1, packet->interface), frame.interface);
     fate = add_packet(*packet);
   } else if (frame.link == LinkType::unknown) {
     fate = leave_unjudged(of_unknown_link);
-  } else if (frame.is_snapped()) {
+  } else if (frame.cut() != 0) {
     fate = leave_unjudged(headers_are_cut);
   }
   ++frames_[fate];
 }
 
 CaptureChecker::Fate CaptureChecker::add_packet(NetworkPacket& packet) {
-  if (!open_tunnels(packet) && packet.snapped) return leave_unjudged(headers_are_cut);
+  if (!open_tunnels(packet) && packet.is_snapped()) return leave_unjudged(headers_are_cut);
   IpPacket ip;
   const bool is_ip = decode_ip_into(ip, packet.type, packet.payload);
   if (is_ip && is_stray_datagram(packet, ip)) return stray;
@@ -104,7 +104,8 @@ CaptureChecker::Fate CaptureChecker::add_ifa(const NetworkPacket& packet, const 
   if (auto inside = ifa_.add(number_, time_, packet, ifa)) return add_packet(*inside);
   ++packets_;
   // The IFA checker has warned of RoCE that it holds back. The other transports are not opened.
-  const NetworkPacket original{.type = packet.type, .payload = ifa.original, .snapped = true};
+  const NetworkPacket original{
+      .type = packet.type, .payload = ifa.original, .most_cut = unknown_cut};
   const bool is_roce = decode_roce(original.type, original.payload).has_value();
   return !is_roce && hides_transport(original) ? leave_unjudged(out_of_reach) : judged;
 }
@@ -113,7 +114,7 @@ CaptureChecker::Fate CaptureChecker::add_samples(const SflowDatagram& datagram) 
   auto fate = other;
   if (datagram.is_cut) fate = leave_unjudged("an sFlow datagram ends within its samples");
   for (const auto& [link, bytes, snapped] : datagram.frames()) {
-    auto sample = open_link(link, bytes, snapped || datagram.is_cut);
+    auto sample = open_link(link, bytes, snapped || datagram.is_cut ? unknown_cut : 0);
     if (!sample) {
       fate = leave_unjudged(link == LinkType::unknown ? of_unknown_link : headers_are_cut);
       continue;

@@ -77,14 +77,14 @@ bool hides_transport(const NetworkPacket& packet) {
     return false;
   const auto end = std::min(packet.payload.size(), bytes_searched);
   for (std::size_t udp = 0; udp + udp_header_size <= end; ++udp) {
-    if (starts_transport(packet.payload, udp, packet.snapped)) return true;
+    if (starts_transport(packet.payload, udp, packet.is_snapped())) return true;
   }
   return false;
 }
 
 bool is_cut_before_transport(const NetworkPacket& packet) {
   const bool is_ip = packet.type == EtherType::ipv4 || packet.type == EtherType::ipv6;
-  if (!packet.snapped || !is_ip) return false;
+  if (!packet.is_snapped() || !is_ip) return false;
   const auto ip = packet.ip();
   if (!ip) return packet.payload.size() < ip_header_size(IpVersion::v6);
   if (ip->header.protocol != IpProtocol::udp || ip->missing == 0 || is_later_fragment(*ip))

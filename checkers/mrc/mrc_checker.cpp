@@ -70,8 +70,14 @@ constexpr std::int32_t furthest_step = 2048;
 /// Returns whether a switch has trimmed the packet. `has_trim_dscp` settles it for a data packet.
 bool is_trimmed(const MrcView& view, const NetworkPacket& network, bool has_trim_dscp) {
   if (!view.is_data()) return false;
-  // Of a frame that the capture cut, only a corrected length shows a trim.
-  return has_trim_dscp || (network.snapped ? view.corrected_length : view.is_short);
+  if (has_trim_dscp) return true;
+  if (!network.is_snapped()) return view.is_short;
+  return view.corrected_length || view.missing > network.most_cut;
+}
+
+/// Returns how many bytes the tap cut off the frame, so that the evidence does not show it trimmed.
+std::size_t cut_by_tap(const MrcView& view, const NetworkPacket& network) {
+  return network.most_cut == unknown_cut ? view.missing : network.most_cut;
 }
 
 MrcIcrc icrc_of(const ObservedMrcPacket& packet) {
@@ -250,7 +256,7 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
   counts_.add(view, view.is_short ? MrcIcrc::cut_off : MrcIcrc::valid);
   if (view.ip.ecn == Ecn::ce) ++flow->log.marks;
   flow->log.add_data(time, view.psn.value(), view.payload_size, /*ends_message=*/false);
-  trail_.add(frame, time, packet, 0, flow->ends[0]);
+  trail_.add(frame, time, packet, cut_by_tap(view, packet), flow->ends[0]);
   return true;
 }
 
@@ -273,9 +279,9 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
   }
   if (view.is_data()) flow->last_data = time;
   if (packet.is_directly_in_srv6) [[unlikely]] {
-    trail_.add(frame, time, packet.with_srv6(), 0, end);
+    trail_.add(frame, time, packet.with_srv6(), cut_by_tap(view, packet), end);
   } else {
-    trail_.add(frame, time, packet, 0, end);
+    trail_.add(frame, time, packet, cut_by_tap(view, packet), end);
   }
   judge({.frame = frame,
          .time = time,
@@ -296,7 +302,7 @@ void MrcChecker::judge(const ObservedMrcPacket& packet, const NetworkPacket& net
   const auto icrc = icrc_of(packet);
   const bool damaged = icrc == MrcIcrc::wrong;
   counts_.add(view, icrc);
-  if (packet.trimmed && view.is_short && !network.snapped && !facts_.live)
+  if (packet.trimmed && view.is_short && !network.is_snapped() && !facts_.live)
     readings_[Disputed::trimmed_length] = view.stale_length;
   if (icrc == MrcIcrc::valid) packet.met(mrc::valid_icrc);
   if (!damaged) {
@@ -307,7 +313,7 @@ void MrcChecker::judge(const ObservedMrcPacket& packet, const NetworkPacket& net
     if (damaged) packet.broke(mrc::valid_icrc, "has a wrong iCRC");
     return;
   }
-  if (view.headers_cut && network.snapped && !packet.trimmed) ++unjudged_[headers_are_cut];
+  if (view.headers_cut && network.is_snapped() && !packet.trimmed) ++unjudged_[headers_are_cut];
   follow(packet, damaged, network.tenant);
 }
 

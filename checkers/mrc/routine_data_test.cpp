@@ -109,7 +109,7 @@ RC_GTEST_PROP(RoutineData, ChangesNoFindingAndNoCount, ()) {
     for (int copies = by_chance() ? 2 * static_cast<int>(random() % 2) : 1; copies > 0; --copies) {
       twins.add({.type = ether_type(forward.version()),
                  .payload = bytes,
-                 .snapped = is_snapped && !is_trimmed,
+                 .most_cut = is_snapped && !is_trimmed ? unknown_cut : 0,
                  .is_sample = by_chance(),
                  .tenant = by_chance() ? std::uint16_t{1} : std::uint16_t{0}});
     }

@@ -161,7 +161,7 @@ class PortalsChecker final : public TransportChecker {
     }
     const auto response = decode_portals_response(chunk);
     if (!response) {
-      if (!datagram.packet.snapped)
+      if (!datagram.packet.is_snapped())
         check(portals::wire_format, false, datagram,
               "starts a message that is neither a request nor a response");
       return std::nullopt;

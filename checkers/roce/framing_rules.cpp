@@ -45,32 +45,33 @@ constexpr std::size_t least_sliced_off = 128;
   return packet.judged && view.ip_fault == nullptr && lengths_hold && udp_holds;
 }
 
-/// Returns whether the lengths are right, whether or not the capture says that it cut the packet.
 bool FramingRules::check_lengths(const ObservedRocePacket& packet) {
   const auto& view = packet.view;
-  if (view.ip.missing == 0) largest_whole_ = std::max(largest_whole_, view.ip.bytes.size());
-  const bool may_overrun = !live_ && view.ip.missing != 0;
-  if (may_overrun && !packet.snapped && view.length_fault == nullptr) {
+  if (packet.overruns() && view.length_fault == nullptr) {
     note_overrun(packet);
     return false;
   }
+  if (packet.most_cut != unknown_cut || view.ip.missing == 0)
+    largest_whole_ = std::max(largest_whole_, view.ip.bytes.size() + view.ip.missing);
   packet.check(roce::lengths, view.length_fault == nullptr, [&] {
     return RoceFault{.what = view.length_fault, .certain = packet.icrc != IcrcState::bad};
   });
-  return view.length_fault == nullptr && !may_overrun;
+  return view.length_fault == nullptr;
 }
 
 void FramingRules::note_overrun(const ObservedRocePacket& packet) {
+  if (!packet.judged) return;
   const auto& view = packet.view;
-  const auto size = view.ip.bytes.size();
+  const auto size = view.ip.bytes.size() + packet.most_cut;
+  const auto missing = view.ip.missing - packet.most_cut;
   if (overruns_.count++ == 0) {
     overruns_.size = size;
     overruns_.ends_with_icrc = view.ip.payload.size() >= udp_header_size + bth_size + icrc_size &&
                                stored_icrc(view.ip.bytes) == compute_icrc(view.ip.bytes);
-    overruns_.first = packet.breach({fmt::format(
-        "has an IP length that runs {} bytes past the end of its frame", view.ip.missing)});
+    overruns_.first = packet.breach(
+        {fmt::format("has an IP length that runs {} bytes past the end of its frame", missing)});
   }
-  overruns_.most_missing = std::max(overruns_.most_missing, view.ip.missing);
+  overruns_.most_missing = std::max(overruns_.most_missing, missing);
   // A VLAN tag takes its four bytes from the slice.
   if (std::max(size, overruns_.size) - std::min(size, overruns_.size) > slice_variation)
     overruns_.sizes_differ = true;
@@ -78,7 +79,7 @@ void FramingRules::note_overrun(const ObservedRocePacket& packet) {
 
 /// A slicer leaves only shorter packets whole, and cuts off more than a wrong length would claim.
 std::optional<std::size_t> FramingRules::slice_size() const {
-  const bool is_sliced = overruns_.count > 1 && !overruns_.sizes_differ &&
+  const bool is_sliced = !live_ && overruns_.count > 1 && !overruns_.sizes_differ &&
                          overruns_.size <= largest_slice && largest_whole_ < overruns_.size &&
                          !overruns_.ends_with_icrc && overruns_.most_missing >= least_sliced_off;
   return is_sliced ? std::optional(overruns_.size) : std::nullopt;

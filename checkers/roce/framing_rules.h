@@ -21,7 +21,7 @@ class FramingRules {
     }
     const bool is_damaged = packet.icrc == IcrcState::bad;
     // Since the shape passed, the flow may have forgotten its source port or have used another.
-    if (packet.has_lawful_shape && !is_damaged &&
+    if (packet.has_lawful_shape && !is_damaged && !packet.overruns() &&
         packet.flow.source_port == packet.view.udp->source_port) [[likely]] {
       ++lawful_repeats_;
     } else {
@@ -50,7 +50,7 @@ class FramingRules {
     bool twice = false;  ///< Its resend had a bad iCRC too.
   };
 
-  /// Describes the packets that are shorter than their IP lengths, though the capture cut none.
+  /// Describes the packets that were shorter than their IP lengths before the capture cut them.
   struct Overruns {
     Breach first;
     std::uint64_t count = 0;

@@ -32,17 +32,19 @@ struct ObservedRocePacket {
   Trail& trail;
   std::size_t frame = 0;
   Time time;
-  bool is_sound = false;  ///< It is RoCEv2, and its lengths add up.
+  std::size_t most_cut = 0;  ///< The capture has cut up to this many bytes off it.
+  bool is_sound = false;     ///< It is RoCEv2, and its lengths add up.
   /// It is a sound RC request with all its headers and no CE mark, as nearly every packet is.
   bool is_plain_request = false;
-  bool snapped = false;  ///< The capture may have kept only its start.
-  bool judged = true;    ///< Its sender is under test.
+  bool judged = true;  ///< Its sender is under test.
   /// An earlier packet of this shape has met the rules that depend on the shape alone.
   bool has_lawful_shape = false;
   IcrcState icrc = IcrcState::unknown;
   std::uint32_t icrc_through_bth = 0;  ///< It is the state of the iCRC at the end of the BTH.
 
   const RoceHeaders& headers() const { return view.headers; }
+  /// Returns whether its IP length ran past the end of its frame before the capture cut that.
+  bool overruns() const { return view.ip.missing > most_cut; }
   Psn psn() const { return view.headers.psn(); }
 
   /// Records whether the packet `met` the rule. If it did not, `explain` must give a RoceFault.

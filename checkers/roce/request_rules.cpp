@@ -106,11 +106,14 @@ void check_segment(const ObservedRocePacket& packet, bool follows) {
   if (kind.operation == Operation::write && kind.begins) {
     exchange.write_room = packet.headers().reth.length;
   }
+  // After one wrong size the sum is wrong too, and the message's later packets are not to blame.
+  if (fault != nullptr) exchange.write_room.reset();
   if (exchange.write_room && !packet.flow.places_out_of_order) {
     *exchange.write_room -= size;
     const auto room = *exchange.write_room;
-    if (fault == nullptr && (kind.ends ? room != 0 : room <= 0)) {
+    if (kind.ends ? room != 0 : room <= 0) {
       fault = "does not add up to the length in its message's RETH";
+      exchange.write_room.reset();
     }
   }
   exchange.open = kind.ends ? std::nullopt : std::optional(kind.operation);

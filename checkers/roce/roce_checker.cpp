@@ -107,7 +107,7 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
   auto& observed = slot.observed.value();
   observed.frame = frame;
   observed.time = time;
-  observed.snapped = packet.snapped;
+  observed.most_cut = packet.most_cut;
   update(observed.flow, time);
   count(observed);
   if (view.icrc_known && is_standard(view.headers.bth.opcode)) check_icrc(observed);

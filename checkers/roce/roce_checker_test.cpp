@@ -119,6 +119,27 @@ TEST(PacketsOfOneShape, EachHaveTheirOwnChecksums) {
   EXPECT_THAT(observed["ROCE-PKT-03"], testing::EndsWith("(1 of 5 checks)"));
 }
 
+RC_GTEST_PROP(Lengths, FailIfAFrameWasShortBeforeTheTapCutIt, ()) {
+  constexpr std::size_t snap_length = 128;
+  constexpr int packets = 3;
+  const IpHeader ip{IpAddress::parse("198.18.0.1"), IpAddress::parse("198.18.0.2")};
+  RoceChecker checker({.live = any_bool()});
+  const bool is_snapped = any_bool();
+  const auto short_one = any_in(0, packets);
+  for (int psn = 1; psn <= packets; ++psn) {
+    auto frame =
+        encode_roce_frame({{}, ip}, {{.bth = {.opcode = send_only, .psn = Psn(psn)}}, Buffer(256)});
+    if (psn == short_one) frame.resize(frame.size() - any_in(1UL, 100UL));
+    const auto kept = Bytes(frame).first(is_snapped ? snap_length : frame.size());
+    checker.add(psn, Time(),
+                open_link(LinkType::ethernet, kept, frame.size() - kept.size()).value());
+  }
+  const bool has_failed = std::ranges::any_of(checker.finish(), [](const CitedFinding& each) {
+    return each.finding.requirement == roce::lengths.id && each.finding.verdict == Verdict::fail;
+  });
+  RC_ASSERT(has_failed == (short_one != 0));
+}
+
 TEST_F(Tap, AMiddleAfterAnOnlyFails) {
   write({1});
   put(data(write_middle, 2, 256));
@@ -129,6 +150,18 @@ TEST_F(Tap, AWriteThatIsShorterThanItsRethFails) {
   put(data(write_first, 1, 256, 600));
   put(data(write_last, 2, 256));
   EXPECT_BREACH("fail ROCE-REQ-03");
+}
+
+TEST_F(Tap, OneWrongSizeIsNotHeldAgainstTheRestOfItsMessage) {
+  put(data(write_first, 1, 256, 1024));
+  put(data(write_middle, 2, 128));
+  put(data(write_middle, 3, 256));
+  put(data(write_last, 4, 256));
+  const auto findings = checker->finish();
+  const auto sizes = std::ranges::find(findings, roce::segmentation.id,
+                                       [](const auto& each) { return each.finding.requirement; });
+  ASSERT_NE(sizes, findings.end());
+  EXPECT_THAT(sizes->finding.frames, ElementsAre(2));
 }
 
 TEST_F(Tap, ARequestWithinAReadsPsnsFails) {

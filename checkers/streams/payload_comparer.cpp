@@ -57,12 +57,6 @@ template <class Vector>
   return any_bit == 0;
 }
 
-WIREPROOF_PACKET_LOOP bool are_equal_by_half_lines(Bytes arrived, const std::uint8_t* expected,
-                                                   const std::uint8_t* next) {
-  using HalfLine [[gnu::vector_size(line_size / 2)]] = std::uint64_t;
-  return are_equal<HalfLine>(arrived, expected, next);
-}
-
 #ifdef __x86_64__
 /// AVX-512 needs half as many instructions. That lets the CPU start on the next frame's headers
 /// while it still waits for this payload.
@@ -76,12 +70,18 @@ WIREPROOF_PACKET_LOOP bool are_equal_by_half_lines(Bytes arrived, const std::uin
 
 }  // namespace
 
+WIREPROOF_PACKET_LOOP bool has_bytes_without_avx512(Bytes arrived, const std::uint8_t* expected,
+                                                    const std::uint8_t* next) {
+  using HalfLine [[gnu::vector_size(line_size / 2)]] = std::uint64_t;
+  return are_equal<HalfLine>(arrived, expected, next);
+}
+
 bool has_bytes(Bytes arrived, const std::uint8_t* expected, const std::uint8_t* next) {
   if (arrived.size() < step_size) return std::memcmp(arrived.data(), expected, arrived.size()) == 0;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f")) return are_equal_by_lines(arrived, expected, next);
 #endif
-  return are_equal_by_half_lines(arrived, expected, next);
+  return has_bytes_without_avx512(arrived, expected, next);
 }
 
 bool has_fill(Bytes arrived, const std::uint8_t* next) {

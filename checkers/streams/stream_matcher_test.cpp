@@ -59,6 +59,8 @@ RC_GTEST_PROP(PayloadComparer, FindsAnyChangedByteAtAnyAlignmentAndNoneOutside, 
     const bool is_outside = offset < start || offset == memory.size() - 1;
     if (has_fill(arrived, memory.data()) != is_outside)
       RC_FAIL("wrong about byte " + std::to_string(offset));
+    if (fill.size() >= 128)
+      RC_ASSERT(has_bytes_without_avx512(arrived, fill.data(), memory.data()) == is_outside);
     memory[offset] ^= 0x10;
   }
 }

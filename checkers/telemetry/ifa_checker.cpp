@@ -56,7 +56,7 @@ std::optional<NetworkPacket> IfaChecker::add(std::size_t frame, Time time,
   inside.ethernet = inside.srv6 = {};
   inside.is_directly_in_srv6 = false;
   inside.is_sample = packet.is_sample || !ifa.is_live;
-  inside.snapped = packet.snapped || !ifa.is_live;
+  inside.most_cut = ifa.is_live ? packet.most_cut : unknown_cut;
   return inside;
 }
 

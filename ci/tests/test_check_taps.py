@@ -256,11 +256,18 @@ def test_only_its_own_nak_excuses_a_bad_icrc(judge, nak, verdict):
     assert done.verdicts("ROCE-PKT-03") == {verdict}
 
 
-def test_an_ip_length_past_the_frame_fails_unless_a_slicer_cut_it(judge):
-    done = judge(paced([write(1), write(2)[:-8], write(3)]))
+@pytest.mark.parametrize("snap", [100, 65535])
+def test_an_ip_length_past_the_frame_fails_unless_a_slicer_cut_it(judge, snap):
+    done = judge(paced([write(1), write(2)[:-8], write(3)]), snap=snap)
     assert done.verdicts("ROCE-PKT-02") == {"fail"}
-    done = judge(each(exchange(), lambda frame: frame[:128]))
-    assert done.status == 0 and "packet broker" in done.output
+    done = judge(each(exchange(), lambda frame: frame[:128]), snap=snap)
+    assert done.status == 0 and "cut the longer packets to 114 bytes" in done.output
+
+
+@pytest.mark.parametrize("snap", [76, 65535])
+def test_a_snap_length_does_not_hide_a_trim_that_kept_the_ip_length(judge, snap):
+    done = judge(paced([mrc_write(1), mrc_write(2)[:-8], mrc_write(3)]), snap=snap)
+    assert done.case["metrics"]["trimmed"]["value"] == 1
 
 
 def test_stray_datagrams_are_not_taken_for_roce(judge):

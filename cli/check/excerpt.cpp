@@ -32,8 +32,7 @@ EvidenceFrame copy_of(const CapturedFrame& frame, const NetworkPacket& packet, s
                      .comment = fmt::format("frame {} of the capture", number),
                      .in_capture = number};
   const auto left_off = append_as_ethernet(copy.bytes, packet, longest_excerpted_frame);
-  const auto snapped = frame.is_snapped() ? frame.length - frame.bytes.size() : 0;
-  copy.length = copy.bytes.size() + left_off + snapped;
+  copy.length = copy.bytes.size() + left_off + frame.cut();
   return copy;
 }
 

@@ -49,11 +49,13 @@ class alignas(cache_line_size) WireMonitor {
     return setup_.reads_payloads ? frame : frame.first(std::min(frame.size(), headers_size));
   }
   /// Decodes that part of a frame. Returns null unless it is RoCE.
-  const RoceView* decode_roce(Bytes shown) {
+  const RoceView* decode_roce(Bytes frame, std::size_t headers_size) {
+    const auto shown = part_to_show(frame, headers_size);
     const auto content = content_of(shown);
     decoded_.type = content.type;
     decoded_.payload = content.payload;
     decoded_.ethernet = shown;
+    decoded_.most_cut = frame.size() - shown.size();
     return roce_.decode(decoded_);
   }
   /// Records the RoCE frame that was decoded last.

@@ -42,7 +42,7 @@ WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {
   lane.shown.type = content.type;
   lane.shown.payload = content.payload;
   lane.shown.ethernet = shown;
-  lane.shown.snapped = shown.size() < frame.arrived.bytes.size();
+  lane.shown.most_cut = frame.arrived.bytes.size() - shown.size();
   const auto* view = lane.decoder.decode(content.type, content.payload);
   if (view == nullptr) return;
   const auto* found =
@@ -79,9 +79,11 @@ void MrcInspector::inspect_data(WireFrame& frame, const MrcView& view,
   }
   packet.impairment = frame.treatment().action;
   // The start of a payload proves nothing, and to keep it would bring it into the cache.
-  if (lane.shown.snapped && view.is_short && !view.headers_cut) {
-    lane.shown.ethernet = {lane.shown.ethernet.data(), view.payload.data()};
-    lane.shown.payload = {lane.shown.payload.data(), view.payload.data()};
+  auto& shown = lane.shown;
+  if (view.missing != 0 && view.missing <= shown.most_cut && !view.headers_cut) {
+    shown.ethernet = {shown.ethernet.data(), view.payload.data()};
+    shown.payload = {shown.payload.data(), view.payload.data()};
+    shown.most_cut = frame.arrived.bytes.size() - shown.ethernet.size();
   }
   connection.last_frame = record(frame, view, lane);
   packet.frame = connection.last_frame;

@@ -64,8 +64,7 @@ bool RoceInspector::turn_to(std::uint32_t key, WireFrame& frame, Lane& lane) con
 [[gnu::flatten]] void RoceInspector::inspect(WireFrame& frame) {
   auto& lane = lanes_[frame.lane];
   const auto& arrived = frame.arrived;
-  const auto shown = lane.monitor.part_to_show(arrived.bytes, roce_headers_size);
-  const auto* view = lane.monitor.decode_roce(shown);
+  const auto* view = lane.monitor.decode_roce(arrived.bytes, roce_headers_size);
   if (view == nullptr) return;
   const auto& headers = view->headers;
   const auto key = destination_key(frame.from, headers.bth.destination_qp);

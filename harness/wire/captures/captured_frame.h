@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "harness/base/time.h"
 #include "harness/wire/ethernet/link_layers.h"
 
@@ -12,7 +14,8 @@ struct CapturedFrame {
   LinkType link = LinkType::ethernet;
   std::uint32_t interface = 0;  ///< It tells the interfaces of one file apart, and the directions.
 
-  bool is_snapped() const { return bytes.size() < length; }
+  /// Returns how many bytes the capture has cut off.
+  std::size_t cut() const { return length - std::min(length, bytes.size()); }
 };
 
 }  // namespace wireproof

@@ -75,8 +75,8 @@ bool open_ethernet(NetworkPacket& packet, Bytes frame) {
   return open_tags(packet);
 }
 
-std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, bool snapped) {
-  std::optional packet = NetworkPacket{.payload = frame, .snapped = snapped};
+std::optional<NetworkPacket> open_link(LinkType link, Bytes frame, std::size_t most_cut) {
+  std::optional packet = NetworkPacket{.payload = frame, .most_cut = most_cut};
   bool is_whole = false;
   if (link == LinkType::ethernet) {
     is_whole = open_ethernet(*packet, frame);

@@ -182,7 +182,7 @@ Step enter(NetworkPacket& packet, const Content& content) {
   if (content.kind == Content::Kind::cut) return Step::cut;
   if (content.network != 0) packet.network = mix_in(packet.network, content.network);
   // A mirror may cut what it copies, and few say so. With a key, it is more likely an overlay.
-  if (content.is_mirror && content.network == 0) packet.snapped = true;
+  if (content.is_mirror && content.network == 0) packet.most_cut = unknown_cut;
   if (content.kind == Content::Kind::ethernet)
     return open_ethernet(packet, content.bytes) ? Step::opened : Step::cut;
   if (!packet.ethernet.empty())
@@ -208,7 +208,7 @@ Step open_one(NetworkPacket& packet, Depth depth) {
   if (is_srv6) packet.srv6 = ip->bytes;
   packet.is_directly_in_srv6 = is_srv6 && next->protocol != mpls_in_ip;
   packet.hop = mix_in(packet.hop, ip->header.hop_limit);
-  if (is_fragment(*ip)) packet.snapped = true;
+  if (is_fragment(*ip)) packet.most_cut = unknown_cut;
   return enter(packet, content);
 }
 
