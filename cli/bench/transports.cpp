@@ -210,7 +210,7 @@ class WireTransfer {
                        .psns = 2 * transfer_packets});
     }
     cross(
-        attempt, [&](WireFrame& frame) { inspector.inspect(frame); }, deadline);
+        attempt, [&](auto frames) { inspector.inspect(frames); }, deadline);
     for (auto& monitor : monitors) require_passes(monitor.roce().finish());
   }
 
@@ -229,7 +229,7 @@ class WireTransfer {
       return packet.index % packets_per_impairment == 0 ? Impairment::reorder : Impairment::none;
     };
     cross(
-        attempt, [&](WireFrame& frame) { inspector.inspect(frame); }, deadline);
+        attempt, [&](auto frames) { inspector.inspect(frames); }, deadline);
     mrc_logs_.clear();
     for (auto& monitor : monitors) require_passes(monitor.mrc().finish());
   }

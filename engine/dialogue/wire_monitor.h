@@ -44,30 +44,28 @@ class alignas(cache_line_size) WireMonitor {
   /// Shows a frame to the checkers, and returns the number by which a finding can cite it.
   /// `trimmed` says that the frame has the DSCP of a trimmed packet.
   std::size_t record(Bytes frame, Time time, bool trimmed = false);
-  /// Returns the frame, or only its first `headers_size` bytes if payloads are not read.
-  Bytes part_to_show(Bytes frame, std::size_t headers_size) const {
-    return setup_.reads_payloads ? frame : frame.first(std::min(frame.size(), headers_size));
+  /// Gives the checkers the frame, or only its first `headers_size` bytes if payloads are not read.
+  /// They judge it once it has been decoded, and is recorded by one of the next two.
+  NetworkPacket& show(Bytes frame, std::size_t headers_size) {
+    const auto size = setup_.reads_payloads ? frame.size() : std::min(frame.size(), headers_size);
+    const auto content = content_of(frame.first(size));
+    shown_.type = content.type;
+    // GCC 12 would copy the whole span by way of the stack.
+    shown_.payload = {content.payload.data(), content.payload.size()};
+    shown_.ethernet = frame.first(size);
+    shown_.most_cut = frame.size() - size;
+    return shown_;
   }
-  /// Decodes that part of a frame. Returns null unless it is RoCE.
-  const RoceView* decode_roce(Bytes frame, std::size_t headers_size) {
-    const auto shown = part_to_show(frame, headers_size);
-    const auto content = content_of(shown);
-    decoded_.type = content.type;
-    decoded_.payload = content.payload;
-    decoded_.ethernet = shown;
-    decoded_.most_cut = frame.size() - shown.size();
-    return roce_.decode(decoded_);
-  }
-  /// Records the RoCE frame that was decoded last.
-  std::size_t record_decoded(Time time) {
+  /// Records the frame that was shown last, which `roce()` has decoded.
+  std::size_t record_shown(Time time) {
     const auto number = next_frame();
-    roce_.add_decoded(number, time, decoded_);
+    roce_.add_decoded(number, time, shown_);
     return number;
   }
-  /// Records an MRC frame of which the caller has decoded that part, which is `shown`.
-  std::size_t record(const MrcView& view, const NetworkPacket& shown, Time time) {
+  /// Records the frame that was shown last, which the caller has decoded as MRC.
+  std::size_t record_shown(const MrcView& view, Time time) {
     const auto number = next_frame();
-    if (!mrc_.add(number, time, shown, view)) roce_.add(number, time, shown);
+    if (!mrc_.add(number, time, shown_, view)) roce_.add(number, time, shown_);
     return number;
   }
   std::size_t last_frame() const { return last_frame_; }
@@ -91,7 +89,7 @@ class alignas(cache_line_size) WireMonitor {
   MonitorSetup setup_;
   RoceChecker roce_;
   MrcChecker mrc_;
-  NetworkPacket decoded_;
+  NetworkPacket shown_;
   std::size_t next_frame_ = setup_.lane + 1;
   std::size_t last_frame_ = 0;
 };

@@ -78,13 +78,15 @@ class ImpairingWireTest : public testing::Test {
   /// Sends the frames 1 to 5 in one burst, of which the even ones are a flow. Frame 2 gets the
   /// treatment. Returns the numbers of the frames that leave.
   std::vector<int> cross(const Treatment& treatment, std::size_t payload_size = 200) {
-    ImpairingWire wire(*attempt_, {&near_config_}, {&far_config_}, [&](WireFrame& frame) {
-      const auto number = number_of(frame.arrived.bytes);
-      frame.flow = number % 2;
-      if (number == 2) {
-        EXPECT_TRUE(frame.impair(treatment));
-      }
-    });
+    ImpairingWire wire(*attempt_, {&near_config_}, {&far_config_},
+                       [&](std::span<WireFrame> frames) {
+                         for (auto& frame : frames) {
+                           const auto number = number_of(frame.arrived.bytes);
+                           frame.flow = number % 2;
+                           if (number != 2) continue;
+                           EXPECT_TRUE(frame.impair(treatment));
+                         }
+                       });
     for (std::uint16_t number = 1; number <= 5; ++number)
       near_->arriving.push_back(numbered_frame(number, payload_size));
     rig_.loop->sleep(100ms);

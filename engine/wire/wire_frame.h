@@ -50,7 +50,8 @@ class WireFrame {
   Buffer altered_;
 };
 
-/// A protocol's part of the wire. It shows each frame to its checker, and may impair the frame.
-using WireInspector = std::function<void(WireFrame&)>;
+/// A protocol's part of the wire. It shows each frame to its checker, and may impair the frame. It
+/// is given one or more frames of one lane, in their order.
+using WireInspector = std::function<void(std::span<WireFrame>)>;
 
 }  // namespace wireproof

@@ -6,7 +6,9 @@ namespace wireproof {
 namespace {
 
 /// A poll makes up to this many rounds of the ports, over which the loop's own cost is spread.
-constexpr int most_rounds_in_a_poll = 32;
+constexpr int most_rounds_in_a_poll = 8;
+/// A busy side is read up to this many times in a round, which spares looks at an idle one.
+constexpr int most_reads_in_a_round = 4;
 /// A crossing holds the frames of this many reads of one side.
 constexpr std::size_t reads_in_a_crossing = 4;
 
@@ -101,6 +103,13 @@ Time WireLane::poll() {
 }
 
 bool WireLane::read(WireSide from) {
+  for (int reads = 0; reads < most_reads_in_a_round; ++reads) {
+    if (!read_once(from)) return reads != 0;
+  }
+  return true;
+}
+
+bool WireLane::read_once(WireSide from) {
   auto& ports = side(from).ports;
   if (!ports) return false;
   // While another lane is behind, the frames that may be for it wait in the ports' long rings.
@@ -112,57 +121,67 @@ bool WireLane::read(WireSide from) {
   return ports->read_bursts([&](const PortGroup::Burst& burst) { take_burst(from, burst); });
 }
 
-/// The frames go on in runs, each of which ends before a frame that needs more than that.
 [[gnu::flatten]] void WireLane::take_burst(WireSide from, const PortGroup::Burst& burst) {
-  auto& out = side(opposite(from));
-  std::size_t run_start = 0;
-  const auto forward_run_until = [&](std::size_t end) {
-    const auto run = burst.frames.subspan(run_start, end - run_start);
-    run_start = end + 1;
-    if (run.empty()) return;
-    const auto ready_since = std::max(run.front().time - run.front().slack, started_);
-    out.waiting_since = std::min(out.waiting_since, ready_since);
-    out.ports.value().forward(burst.port, burst.queue, run);
-  };
-  const auto frames = burst.frames;
-  const auto largest_size = out.ports.value().largest_frame(burst.port);
-  prefetch_headers(frames);
-  for (std::size_t index = 0; index < frames.size(); ++index) {
-    WireFrame frame(from, burst.port, number_, frames[index]);
-    const bool is_admitted = admit(frame, largest_size);
-    if (is_admitted && passes_untouched(frame)) [[likely]]
-      continue;
-    forward_run_until(index);
-    if (is_admitted) route(frame);
+  const auto largest_size = side(opposite(from)).ports.value().largest_frame(burst.port);
+  prefetch_headers(burst.frames);
+  admitted_.clear();
+  for (const auto& arrived : burst.frames) {
+    if (admit(from, burst.port, arrived.bytes, largest_size)) [[likely]]
+      admitted_.emplace_back(from, burst.port, number_, arrived);
   }
-  forward_run_until(frames.size());
+  if (admitted_.empty()) return;
+  inspect_(admitted_);
+
+  // The frames that pass untouched go on in runs, each of which lies side by side in the burst.
+  const auto* run_start = burst.frames.data();
+  const auto* run_end = run_start;
+  for (const auto& frame : admitted_) {
+    const bool is_untouched = passes_untouched(frame);
+    if (is_untouched && &frame.arrived == run_end) [[likely]] {
+      ++run_end;
+      continue;
+    }
+    forward(opposite(from), burst, {run_start, run_end});
+    run_end = &frame.arrived + 1;
+    run_start = is_untouched ? &frame.arrived : run_end;
+    if (!is_untouched) route(frame);
+  }
+  forward(opposite(from), burst, {run_start, run_end});
+}
+
+void WireLane::forward(WireSide to, const PortGroup::Burst& burst, std::span<const RxFrame> run) {
+  if (run.empty()) return;
+  auto& out = side(to);
+  const auto ready_since = std::max(run.front().time - run.front().slack, started_);
+  out.waiting_since = std::min(out.waiting_since, ready_since);
+  out.ports.value().forward(burst.port, burst.queue, run);
 }
 
 void WireLane::take(WireSide from, std::size_t plane, const RxFrame& arrived) {
-  WireFrame frame(from, plane, number_, arrived);
   const auto& out = side(opposite(from)).ports;
-  if (admit(frame, out ? out->largest_frame(plane) : SIZE_MAX)) route(frame);
+  if (!admit(from, plane, arrived.bytes, out ? out->largest_frame(plane) : SIZE_MAX)) return;
+  WireFrame frame(from, plane, number_, arrived);
+  inspect_({&frame, 1});
+  route(frame);
 }
 
-bool WireLane::admit(WireFrame& frame, std::size_t largest_size) {
-  const auto content = content_of(frame.arrived.bytes);
+bool WireLane::admit(WireSide from, std::size_t plane, Bytes frame, std::size_t largest_size) {
+  const auto content = content_of(frame);
   if (content.payload.empty()) return false;
   if (content.type == EtherType::mac_control) [[unlikely]] {
     ++pause_frames_;
     return false;
   }
-  if (frame.arrived.bytes.size() > largest_size) [[unlikely]] {
-    note_oversize(frame);
+  if (frame.size() > largest_size) [[unlikely]] {
+    note_oversize({opposite(from), plane});
     return false;
   }
-  inspect_(frame);
-  if (frame.lane == number_) return true;
-  hand_over(frame);
-  return false;
+  return true;
 }
 
-void WireLane::note_oversize(const WireFrame& frame) {
-  const auto& port = side(opposite(frame.from)).ports.value().config(frame.plane);
+void WireLane::note_oversize(const Exit& exit) {
+  const auto& [to, plane] = exit;
+  const auto& port = side(to).ports.value().config(plane);
   attempt_.watch.note_dropped(
       1, "dropped a frame that was larger than the MTU of the port " + port.name);
 }
@@ -173,13 +192,17 @@ void WireLane::hand_over(const WireFrame& frame) {
 }
 
 bool WireLane::passes_untouched(const WireFrame& frame) const {
-  if (frame.treatment().action != Impairment::none) return false;
+  if (frame.lane != number_ || frame.treatment().action != Impairment::none) return false;
   if (reordered_.empty() || !frame.flow) return true;
   return !reordered_.contains({{opposite(frame.from), frame.plane}, *frame.flow});
 }
 
 /// Every frame that is not held goes to its port at once, which is what keeps their order.
 void WireLane::route(const WireFrame& frame) {
+  if (frame.lane != number_) {
+    hand_over(frame);
+    return;
+  }
   const auto action = frame.treatment().action;
   if (action == Impairment::drop) return;
   const Exit exit{opposite(frame.from), frame.plane};

@@ -60,16 +60,19 @@ class alignas(cache_line_size) WireLane final : public Task {
   using HeldFrames = std::multimap<Time, HeldFrame>;
 
   Side& side(WireSide which) { return sides_[which == WireSide::near ? 0 : 1]; }
-  /// Returns whether more frames may be waiting.
+  /// Returns whether the side was busy, so that it will soon have more frames.
   bool read(WireSide from);
+  /// Takes a burst from each queue, and returns whether more frames may be waiting.
+  bool read_once(WireSide from);
   void take_burst(WireSide from, const PortGroup::Burst& burst);
   /// Takes a frame that lies in no port's buffer.
   void take(WireSide from, std::size_t plane, const RxFrame& arrived);
-  /// Has the frame inspected. Returns false if it is not for this lane to pass on.
-  bool admit(WireFrame& frame, std::size_t largest_size);
+  /// Returns whether the frame may cross the wire at all.
+  bool admit(WireSide from, std::size_t plane, Bytes frame, std::size_t largest_size);
+  void forward(WireSide to, const PortGroup::Burst& burst, std::span<const RxFrame> run);
   bool passes_untouched(const WireFrame& frame) const;
-  [[gnu::noinline]] void note_oversize(const WireFrame& frame);
-  [[gnu::noinline]] void hand_over(const WireFrame& frame);
+  [[gnu::noinline]] void note_oversize(const Exit& exit);
+  void hand_over(const WireFrame& frame);
   [[gnu::noinline]] void route(const WireFrame& frame);
   void send_copy(const Exit& exit, Bytes bytes, Time ready_since);
   void release(HeldFrames::iterator held, Time ready_since);
@@ -84,7 +87,8 @@ class alignas(cache_line_size) WireLane final : public Task {
   std::array<Side, 2> sides_;
   PlayedNic* played_host_ = nullptr;
   EtherType played_type_ = EtherType::ipv4;
-  HeldFrames held_;  ///< The key is the time at which the frame is due to leave.
+  std::vector<WireFrame> admitted_;  ///< These are the frames of the latest burst.
+  HeldFrames held_;                  ///< The key is the time at which the frame is due to leave.
   std::map<Flow, HeldFrames::iterator> reordered_;
   std::map<std::size_t, LaneCrossing> to_lanes_;  ///< The key is the other lane's number.
   std::vector<LaneCrossing*> from_lanes_;

@@ -12,9 +12,7 @@ MrcDatagram MrcState::addressed(const MrcHeaders& headers, const Entropy& path,
 
 [[gnu::flatten]] void MrcState::address(MrcDatagram& datagram, MrcOpcode opcode,
                                         const Entropy& path, std::uint8_t dscp) const {
-  // Copying a constant is several times quicker than making a temporary.
-  static constexpr MrcHeaders blank;
-  static_cast<MrcHeaders&>(datagram) = blank;
+  static_cast<MrcHeaders&>(datagram) = blank_mrc_headers;
   datagram.opcode = opcode;
   datagram.payload.clear();
   datagram.lent = {};

@@ -6,6 +6,8 @@
 #include <rte_mbuf.h>
 #include <rte_mbuf_dyn.h>
 
+#include <typeinfo>
+
 #include "harness/base/errors.h"
 
 namespace wireproof {
@@ -141,8 +143,8 @@ std::size_t DpdkQueue::transmit_at(Time time) {
 }
 
 std::size_t DpdkQueue::forward(PortQueue& from, std::span<const RxFrame> frames) {
-  auto* source = dynamic_cast<DpdkQueue*>(&from);
-  if (source == nullptr) return PortQueue::forward(from, frames);
+  if (typeid(from) != typeid(DpdkQueue)) return PortQueue::forward(from, frames);
+  auto* source = static_cast<DpdkQueue*>(&from);
   if (std::ranges::count(borrowed_pools_, source->rx_pool_) == 0)
     borrowed_pools_.push_back(source->rx_pool_);
   auto* buffers = &source->incoming_[frames.data() - source->frames_.data()];

@@ -17,6 +17,15 @@ constexpr std::size_t common_lane = 0;
   return monitor.record(frame.bytes(), frame.arrived.time, is_trimmed);
 }
 
+/// The start of a payload proves nothing, and to keep it would bring it into the cache.
+void leave_out_cut_payload(const MrcView& view, NetworkPacket& shown) {
+  if (view.missing == 0 || view.missing > shown.most_cut || view.headers_cut) return;
+  const auto* end_of_headers = view.payload.data();
+  shown.most_cut += shown.payload.data() + shown.payload.size() - end_of_headers;
+  shown.ethernet = {shown.ethernet.data(), end_of_headers};
+  shown.payload = {shown.payload.data(), end_of_headers};
+}
+
 }  // namespace
 
 MrcInspector::MrcInspector(std::deque<WireMonitor>& monitors, std::uint16_t port,
@@ -35,15 +44,14 @@ WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {
   return connection;
 }
 
-[[gnu::flatten]] void MrcInspector::inspect(WireFrame& frame) {
-  auto& lane = lanes_[frame.lane];
-  const auto shown = lane.monitor.part_to_show(frame.arrived.bytes, mrc_headers_size);
-  const auto content = content_of(shown);
-  lane.shown.type = content.type;
-  lane.shown.payload = content.payload;
-  lane.shown.ethernet = shown;
-  lane.shown.most_cut = frame.arrived.bytes.size() - shown.size();
-  const auto* view = lane.decoder.decode(content.type, content.payload);
+[[gnu::flatten]] void MrcInspector::inspect(std::span<WireFrame> frames) {
+  auto& lane = lanes_[frames.front().lane];
+  for (auto& frame : frames) inspect_frame(frame, lane);
+}
+
+void MrcInspector::inspect_frame(WireFrame& frame, Lane& lane) const {
+  auto& shown = lane.monitor.show(frame.arrived.bytes, mrc_headers_size);
+  const auto* view = lane.decoder.decode(shown.type, shown.payload);
   if (view == nullptr) return;
   const auto* found =
       lane.destinations.find_in(by_destination_, destination_key(frame.from, view->qp));
@@ -59,6 +67,7 @@ WatchedMrcConnection& MrcInspector::watch(const QueuePairs& queue_pairs) {
   if (connection == nullptr) {
     record(frame, *view, lane);
   } else if (is_forward && view->is_data()) {
+    leave_out_cut_payload(*view, shown);
     inspect_data(frame, *view, *connection, lane);
   } else {
     connection->last_frame = record(frame, *view, lane);
@@ -78,13 +87,6 @@ void MrcInspector::inspect_data(WireFrame& frame, const MrcView& view,
         {.action = action, .delay = log.delay, .trim_size = trim_size, .trim_dscp = trimmed_dscp_});
   }
   packet.impairment = frame.treatment().action;
-  // The start of a payload proves nothing, and to keep it would bring it into the cache.
-  auto& shown = lane.shown;
-  if (view.missing != 0 && view.missing <= shown.most_cut && !view.headers_cut) {
-    shown.ethernet = {shown.ethernet.data(), view.payload.data()};
-    shown.payload = {shown.payload.data(), view.payload.data()};
-    shown.most_cut = frame.arrived.bytes.size() - shown.ethernet.size();
-  }
   connection.last_frame = record(frame, view, lane);
   packet.frame = connection.last_frame;
   // A needless resend from the previous transfer may still be on its way.
@@ -94,9 +96,8 @@ void MrcInspector::inspect_data(WireFrame& frame, const MrcView& view,
 /// Shows the frame to the checkers, and returns its number.
 std::size_t MrcInspector::record(const WireFrame& frame, const MrcView& view, Lane& lane) {
   const auto action = frame.treatment().action;
-  const auto number = alters_frame(action)
-                          ? record_altered(frame, lane.monitor)
-                          : lane.monitor.record(view, lane.shown, frame.arrived.time);
+  const auto number = alters_frame(action) ? record_altered(frame, lane.monitor)
+                                           : lane.monitor.record_shown(view, frame.arrived.time);
   if (action != Impairment::none) lane.monitor.remark(remark_for(action));
   return number;
 }

@@ -38,7 +38,7 @@ class MrcInspector {
   MrcInspector(std::deque<WireMonitor>& monitors, std::uint16_t port, std::uint8_t trimmed_dscp);
 
   /// The lanes may call it at the same time.
-  void inspect(WireFrame& frame);
+  void inspect(std::span<WireFrame> frames);
 
   // The rest is for times when the wire is on the case's thread.
 
@@ -55,10 +55,10 @@ class MrcInspector {
   struct alignas(cache_line_size) Lane {
     WireMonitor& monitor;
     MrcDecoder decoder;
-    NetworkPacket shown;  ///< It is what the checkers get of the present frame.
     LookupCache<const Destinations::value_type> destinations;
   };
 
+  void inspect_frame(WireFrame& frame, Lane& lane) const;
   void inspect_data(WireFrame& frame, const MrcView& view, WatchedMrcConnection& connection,
                     Lane& lane) const;
   static std::size_t record(const WireFrame& frame, const MrcView& view, Lane& lane);

@@ -83,7 +83,7 @@ MrcPair::MrcPair(Attempt& attempt, const Settings& given, const Needs& /*needs*/
       inspector_(inspector_for(monitors_, responder_)),
       wire_(
           attempt, requester_.ports, responder_.ports,
-          [this](WireFrame& frame) { inspector_.inspect(frame); }, monitors_.size()) {
+          [this](auto frames) { inspector_.inspect(frames); }, monitors_.size()) {
   attempt.watch.patience = mrc_timeout(settings.timeout) / patiences_per_timeout;
   attempt.watch.cost_of_lost_frame = mrc_timeout(settings.timeout);
   attempt.note(requester_.description());

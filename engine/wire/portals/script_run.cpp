@@ -30,7 +30,9 @@ PtlSide other_side(PtlSide side) {
 ScriptRun::ScriptRun(Attempt& attempt, const PortalsHosts& hosts, const ScriptTimes& times,
                      TransportMonitor& monitor)
     : attempt_(attempt), times_(times), monitor_(monitor) {
-  const auto inspector = [this](WireFrame& frame) { inspect(frame); };
+  const auto inspector = [this](std::span<WireFrame> frames) {
+    for (auto& frame : frames) inspect(frame);
+  };
   if (hosts.initiator == nullptr || hosts.target == nullptr) {
     const auto& host = hosts.initiator != nullptr ? *hosts.initiator : *hosts.target;
     const auto& address = host.portals.value().portails4.value().address;

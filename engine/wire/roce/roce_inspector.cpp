@@ -61,10 +61,15 @@ bool RoceInspector::turn_to(std::uint32_t key, WireFrame& frame, Lane& lane) con
   return true;
 }
 
-[[gnu::flatten]] void RoceInspector::inspect(WireFrame& frame) {
-  auto& lane = lanes_[frame.lane];
+[[gnu::flatten]] void RoceInspector::inspect(std::span<WireFrame> frames) {
+  auto& lane = lanes_[frames.front().lane];
+  for (auto& frame : frames) inspect_frame(frame, lane);
+}
+
+void RoceInspector::inspect_frame(WireFrame& frame, Lane& lane) const {
   const auto& arrived = frame.arrived;
-  const auto* view = lane.monitor.decode_roce(arrived.bytes, roce_headers_size);
+  const auto* view =
+      lane.monitor.roce().decode(lane.monitor.show(arrived.bytes, roce_headers_size));
   if (view == nullptr) return;
   const auto& headers = view->headers;
   const auto key = destination_key(frame.from, headers.bth.destination_qp);
@@ -72,7 +77,7 @@ bool RoceInspector::turn_to(std::uint32_t key, WireFrame& frame, Lane& lane) con
     return;
   auto& connection = *lane.last_connection;
   // The checker judges the sender, so it sees the frame as it arrived.
-  connection.last_frame = lane.monitor.record_decoded(arrived.time);
+  connection.last_frame = lane.monitor.record_shown(arrived.time);
 
   const bool is_response = frame.from == WireSide::far;
   if (is_response ? !headers.kind().is_response() : !headers.kind().is_request()) return;
@@ -111,7 +116,7 @@ bool RoceInspector::impair(WireFrame& frame, const Bth& bth, const ImpairmentRul
   lane.monitor.remark(remark_for(rule.action));
   if (rule.action == Impairment::duplicate) {
     // The other NIC answers the copy too, so the checker must know of it.
-    lane.monitor.record_decoded(frame.arrived.time);
+    lane.monitor.record_shown(frame.arrived.time);
     lane.monitor.remark("the wire's copy");
   }
   return rule.action == Impairment::drop || rule.action == Impairment::corrupt;

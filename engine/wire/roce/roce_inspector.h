@@ -54,7 +54,7 @@ class RoceInspector {
                 std::uint32_t seed);
 
   /// The lanes may call it at the same time.
-  void inspect(WireFrame& frame);
+  void inspect(std::span<WireFrame> frames);
 
   // The rest is for times when the wire is on the case's thread.
 
@@ -86,6 +86,7 @@ class RoceInspector {
     LookupCache<const Destinations::value_type> destinations;
   };
 
+  void inspect_frame(WireFrame& frame, Lane& lane) const;
   /// Makes the connection with this key the lane's last. Returns false if there is none, or if it
   /// belongs to another lane, which the frame then names.
   [[gnu::noinline]] bool turn_to(std::uint32_t key, WireFrame& frame, Lane& lane) const;

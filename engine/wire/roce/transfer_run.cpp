@@ -26,7 +26,7 @@ TransferRun::TransferRun(Attempt& attempt, const TransferScenario& scenario, con
       inspector_(nics.monitors, rules_, static_cast<std::uint32_t>(attempt.random())),
       wire_(
           attempt, {&nics.requester.port}, {&nics.responder.port},
-          [this](WireFrame& frame) { inspector_.inspect(frame); }, nics.monitors.size()) {}
+          [this](auto frames) { inspector_.inspect(frames); }, nics.monitors.size()) {}
 
 void TransferRun::connect(std::uint32_t transfer_number, std::uint32_t index) {
   const auto& transfer = scenario_.transfers[transfer_number];

@@ -178,6 +178,8 @@ std::string describe_kind(const MrcHeaders& h) {
 
 }  // namespace
 
+const MrcHeaders blank_mrc_headers;
+
 [[gnu::flatten]] void store_mrc_headers(MutableBytes bytes, const MrcHeaders& headers) {
   std::array<std::uint32_t, longest_mrc_headers / word_size> words{};
   lay_bth(FieldWriter{words}, headers);

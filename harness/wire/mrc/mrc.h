@@ -150,6 +150,9 @@ struct MrcHeaders {
   bool operator==(const MrcHeaders&) const = default;
 };
 
+/// A packet path copies these, since GCC clears headers of this size with a slow instruction.
+extern const MrcHeaders blank_mrc_headers;
+
 constexpr MrcOpcode write_opcode(bool begins, bool ends, bool immediate) {
   if (!ends) return begins ? MrcOpcode::write_first : MrcOpcode::write_middle;
   if (begins) return immediate ? MrcOpcode::write_only_immediate : MrcOpcode::write_only;
