@@ -16,16 +16,6 @@ Buffer copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
 WireSide opposite(WireSide side) { return side == WireSide::near ? WireSide::far : WireSide::near; }
 
-/// A NIC has only just written the frames, so their headers are not in this core's cache.
-void prefetch_headers(std::span<const RxFrame> frames) {
-  constexpr std::size_t second_line = 64;
-  for (const auto& frame : frames) {
-    __builtin_prefetch(frame.bytes.data());
-    if (frame.bytes.size() > second_line) [[likely]]
-      __builtin_prefetch(&frame.bytes[second_line]);
-  }
-}
-
 }  // namespace
 
 WireLane::WireLane(Attempt& attempt, const Ports& near, const Ports& far, const QueueShare& share,
@@ -123,7 +113,6 @@ bool WireLane::read_once(WireSide from) {
 
 [[gnu::flatten]] void WireLane::take_burst(WireSide from, const PortGroup::Burst& burst) {
   const auto largest_size = side(opposite(from)).ports.value().largest_frame(burst.port);
-  prefetch_headers(burst.frames);
   admitted_.clear();
   for (const auto& arrived : burst.frames) {
     if (admit(from, burst.port, arrived.bytes, largest_size)) [[likely]]

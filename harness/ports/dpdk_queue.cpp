@@ -36,6 +36,14 @@ void count_up(std::atomic<std::uint64_t>& counter, std::uint64_t frames) {
   counter.store(counter.load(std::memory_order_relaxed) + frames, std::memory_order_relaxed);
 }
 
+/// A NIC has only just written the frame, so its headers are not in this core's cache. Their usual
+/// place is known without a wait for the buffer's own fields.
+void prefetch_headers(const rte_mbuf* buffer) {
+  const auto* usual_start = reinterpret_cast<const char*>(buffer) + data_offset;
+  __builtin_prefetch(usual_start);
+  __builtin_prefetch(usual_start + RTE_CACHE_LINE_SIZE);
+}
+
 /// How many queues this thread polls. It needs a DPDK core id for the pools' caches.
 thread_local unsigned attached_queues = 0;
 
@@ -199,6 +207,7 @@ std::span<const RxFrame> DpdkQueue::receive() {
   const auto slack = now - last_empty_;
   auto* frame = frames_.data();
   for (auto* buffer : std::span(incoming_).first(held_)) {
+    prefetch_headers(buffer);
     // Some NICs use only a part of each buffer, and chain several. To join them cannot fail, since
     // one buffer has room for the largest frame.
     if (buffer->nb_segs > 1) [[unlikely]]
