@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "checkers/roce/rule_context.h"
+#include "checkers/roce/request_rules.h"
 #include "harness/base/count_text.h"
 #include "harness/spec/roce.h"
 

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "checkers/roce/request_rules.h"
 #include "harness/spec/roce.h"
 #include "harness/wire/roce/connection_manager.h"
 

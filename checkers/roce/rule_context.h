@@ -48,17 +48,12 @@ struct RuleContext {
   Duration longest_round_trip{};
 };
 
-// Each of these judges a packet of that kind whose iCRC is not known to be bad.
-[[gnu::noinline]] void check_request(RuleContext& context, const ObservedRocePacket& packet);
+/// Judges a response whose iCRC is not known to be bad.
 [[gnu::noinline]] void check_response(RuleContext& context, const ObservedRocePacket& packet);
 
 /// Judges a request that steps back to or behind the one before it. `first` is its first
 /// transmission, if that is remembered.
 [[gnu::noinline]] void check_rewind(RuleContext& context, const ObservedRocePacket& packet,
                                     const SeenRequest* first);
-
-/// Learns the flow's PMTU from a First or Middle. Returns what is wrong with the size of a packet
-/// that carries data, or null.
-const char* find_size_fault(const ObservedRocePacket& packet);
 
 }  // namespace wireproof
