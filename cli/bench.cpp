@@ -141,6 +141,9 @@ int bench_command(const BenchArguments& arguments) {
   measure("memcmp.{}", roce, [&] {
     return measure_bare_memcmp(*rig.loop, roce.format.payload_size, arguments.cores, time);
   });
+  measure("crc-copy.{}", roce, [&] {
+    return measure_bare_crc_and_copy(*rig.loop, roce.format.payload_size, arguments.cores, time);
+  });
   auto full = mrc;
   full.format.payload_size = largest_pmtu;
   for (const auto& each : transport_measurements(arguments.only))

@@ -24,8 +24,7 @@ constexpr Duration tap_skew = 20us;
 /// twice.
 bool has_same_payload(const MrcView& view, const PsnRecord& record) {
   if (view.is_short || !record.icrcs || view.payload.empty()) return true;
-  const Bytes with_pad(view.payload.data(), view.inner.last(icrc_size).data());
-  return continue_crc32(record.icrcs->of_headers, with_pad) == record.icrcs->of_packet;
+  return record.icrcs->fit_payload_of(view);
 }
 
 /// MRC 1.0 §6.2.2.2: each packet but the last carries the PMTU, and its RETH has the message's

@@ -249,7 +249,6 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
                                     [&] { return flows_.flow_of(view, packet.tenant); });
   if (flow == nullptr || !has_shape(*flow) || starts_new_connection(*flow, view, time))
     return false;
-  if (!view.is_short && !view.icrc_ok()) return false;
   if (!routine_.take(*flow, view, frame, time, book_)) return false;
   now_ = flow->last_data = time;
   infer_udp_port(view, readings_);

@@ -81,6 +81,12 @@ struct PsnRecord {
         : of_headers(icrc_through_headers({view.inner.data(), view.payload.data()})),
           of_packet(stored_icrc(view.inner)) {}
 
+    /// Returns whether this whole packet's payload would give the iCRC, after those headers.
+    bool fit_payload_of(const MrcView& view) const {
+      const Bytes with_pad(view.payload.data(), view.inner.last(icrc_size).data());
+      return continue_crc32(of_headers, with_pad) == of_packet;
+    }
+
     std::uint32_t of_headers;
     std::uint32_t of_packet;
   };

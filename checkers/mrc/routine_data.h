@@ -22,11 +22,13 @@ class RoutineData {
       packet.flow.routine_shape = view.shape;
   }
 
-  /// Is given a packet with the flow's `routine_shape`, which is neither trimmed nor damaged.
+  /// Is given a packet with the flow's `routine_shape`, which is not trimmed.
   /// Returns whether it has put the packet into the flow's records.
   bool take(MrcFlow& flow, const MrcView& view, std::size_t frame, Time time, RuleBook& book) {
     if (is_ipv4(view.inner) && !ipv4_checksum_ok(view.inner)) return false;
     if (flow.refused != never || view.psn == flow.judged_from) return false;
+    std::optional<PsnRecord::Icrcs> icrcs;
+    if (!view.is_short && !icrcs.emplace(view).fit_payload_of(view)) return false;
     auto* record = record_for(flow, view.psn, book);
     if (record == nullptr || record->was_sent() || record->trouble) return false;
     const DataFields data(view);
@@ -40,9 +42,9 @@ class RoutineData {
     if (is_ipv4(view.inner)) ++over_ipv4_;
     if (before != nullptr) ++neighbours_;
     if (after != nullptr) ++neighbours_;
-    if (!view.is_short) {
+    if (icrcs) {
       ++with_icrc_;
-      record->icrcs.emplace(view);
+      record->icrcs = *icrcs;
     }
     record->data.emplace(view);
     record->add_transmission(view, frame, time);

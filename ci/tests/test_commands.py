@@ -123,7 +123,7 @@ def test_bench_reports_each_measurement():
     assert all(figure["value"] > 0 and figure["unit"] == "packets/s" for figure in figures)
     streams = {f"{work}.{kind}.4096" for work in ("generate", "receive", "verify")
                for kind in ("roce", "mrc", "udp", "uet", "veroce", "ub", "mrc-srv6", "template")}
-    others = {"memcmp.4096", "memif.mrc-transport.4096"}
+    others = {"memcmp.4096", "crc-copy.4096", "memif.mrc-transport.4096"}
     assert streams | others <= {figure["name"] for figure in figures}
 
 

@@ -95,6 +95,39 @@ class BareComparison final : public TimedTask {
   Buffer memory_;
 };
 
+/// Computes the CRC of blocks of plain memory and copies them, as a peer must with each payload.
+class BareCrcAndCopy final : public TimedTask {
+ public:
+  BareCrcAndCopy(const Clock& clock, std::size_t size) : TimedTask(clock), size_(size) {}
+
+  void begin() override {
+    window_.assign(window_size, 1);
+    port_buffers_.assign(port_buffers_size, 0);
+  }
+  Time poll() override {
+    const auto blocks = port_buffers_size / size_;
+    const auto blocks_in_window = window_size / size_;
+    PendingCopy copy;
+    const auto start = now();
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const auto payload = Bytes(window_).subspan(block % blocks_in_window * size_, size_);
+      continue_crc32(0, payload, &copy);
+      copy.defer(payload, &port_buffers_[block * size_]);
+    }
+    copy.finish();
+    count(start, blocks);
+    return Time::min();
+  }
+
+ private:
+  static constexpr std::size_t window_size = 1 << 20;
+  static constexpr std::size_t port_buffers_size = 2 << 20;
+
+  std::size_t size_;
+  Buffer window_;
+  Buffer port_buffers_;
+};
+
 }  // namespace
 
 double measure_generating(Rig& rig, const PortConfig& port, StreamPlan plan, Duration duration) {
@@ -131,6 +164,13 @@ double measure_bare_memcmp(Loop& loop, std::size_t size, std::size_t cores, Dura
   const auto rate = rate_of_all(loop, comparisons, duration);
   if (std::ranges::all_of(comparisons, &BareComparison::found_all_equal)) return rate;
   throw TesterError("equal blocks of memory were found to differ");
+}
+
+double measure_bare_crc_and_copy(Loop& loop, std::size_t size, std::size_t cores,
+                                 Duration duration) {
+  std::deque<BareCrcAndCopy> tasks;
+  while (tasks.size() < cores) tasks.emplace_back(loop, size);
+  return rate_of_all(loop, tasks, duration);
 }
 
 double measure_stream_across(Rig& rig, const PortConfig& from, const PortConfig& to,

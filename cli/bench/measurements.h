@@ -17,6 +17,9 @@ double measure_receiving(Rig& rig, const PortConfig& port, StreamPlan plan, bool
 
 /// Times the C library's memcmp alone, on blocks of this size in 3 MiB of plain memory.
 double measure_bare_memcmp(Loop& loop, std::size_t size, std::size_t cores, Duration duration);
+/// Times a CRC and a copy of such blocks alone, which bounds the rate of a peer.
+double measure_bare_crc_and_copy(Loop& loop, std::size_t size, std::size_t cores,
+                                 Duration duration);
 
 // These two time a link from end to end, and take a core for each port.
 double measure_stream_across(Rig& rig, const PortConfig& from, const PortConfig& to,
