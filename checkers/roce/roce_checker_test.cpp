@@ -242,11 +242,11 @@ TEST_F(LiveTap, ASecondNakFailsHoweverSoonItComes) {
   EXPECT_BREACH("fail ROCE-RSP-04");
 }
 
-TEST_F(LiveTap, TheWiresCopyOfANakIsNoSecondNak) {
+TEST_F(LiveTap, ANakThatIsSentTwiceInARowFails) {
   write({1, 3});
   nak(2);
   nak(2);
-  EXPECT_THAT(breaches(), IsEmpty());
+  EXPECT_BREACH("fail ROCE-RSP-04");
 }
 
 TEST_F(LiveTap, ADuplicateThatCrossesTheFirstNakAllowsASecond) {

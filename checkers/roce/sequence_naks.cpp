@@ -25,12 +25,9 @@ void SequenceNaks::add_rnr_nak(Psn psn) {
   if (gap_ && psn - gap_->latest.psn >= 0) gap_.reset();
 }
 
-bool SequenceNaks::may_be_copy(const Nak& nak, bool live) const {
+bool SequenceNaks::may_be_copy(const Nak& nak) const {
   const auto& latest = gap_.value().latest;
-  if (nak.msn != latest.msn || nak.icrc != latest.icrc) return false;
-  // In a live test only the tester's wire makes copies, and it records each right after the
-  // original.
-  return live ? nak.frame == latest.frame + 1 : nak.time - latest.time < copy_window;
+  return nak.msn == latest.msn && nak.icrc == latest.icrc && nak.time - latest.time < copy_window;
 }
 
 /// Looks for a rewind that allows one more NAK, and uses it up. The rewind may have passed the tap
@@ -67,13 +64,14 @@ SequenceNaks::Judgement SequenceNaks::add(const Nak& nak, const Requests& reques
     return Judgement::first;
   }
   auto& gap = *gap_;
-  const bool is_alike = may_be_copy(nak, live);
+  // In a live test only the tester's wire makes copies, and it shows none of a response.
+  const bool is_alike = !live && may_be_copy(nak);
   if (is_alike && !gap.latest_was_copied) {
     gap.latest_was_copied = true;
     return Judgement::allowed;
   }
   const auto explained = explain_by_rewind(nak.psn, live);
-  if (!explained && is_alike && !live && tap_makes_copies_) return Judgement::maybe_missed;
+  if (!explained && is_alike && tap_makes_copies_) return Judgement::maybe_missed;
   gap.latest = nak;
   gap.latest_was_copied = false;
   ++gap.naks;

@@ -72,7 +72,7 @@ class SequenceNaks {
     std::int64_t naks = 1;  ///< It leaves copies out.
   };
 
-  bool may_be_copy(const Nak& nak, bool live) const;
+  bool may_be_copy(const Nak& nak) const;
   std::optional<Judgement> explain_by_rewind(Psn expected, bool live);
 
   std::vector<Rewind> rewinds_;

@@ -150,6 +150,15 @@ def test_lanes_catch_a_defect_and_show_both_directions(run, tmp_path, defect, ru
     assert len({row["from"] for row in failure["ladder"]}) == 2
 
 
+@pytest.mark.parametrize("queues", [1, 4])
+def test_the_wires_copy_of_a_nak_is_not_held_against_the_responder(run, tmp_path, queues):
+    (tmp_path / "s.yaml").write_text(
+        "id: site/copied-nak\ntransfers:\n  - {verb: write, messages: 1, size: 64KiB}\n"
+        "impairments:\n  - {action: drop, psn: 5}\n  - {action: duplicate, packets: responses}\n")
+    done = run(tmp_path / "s.yaml", testbed=changed_testbed(tmp_path, "model-roce", queues))
+    assert done.status == 0 and done.case["metrics"]["naks"]["value"] == 1
+
+
 def test_several_mrc_connections_on_several_lanes_give_the_verdicts_of_one(run, tmp_path):
     """The model sprays each connection over all the queues, so most frames change lanes."""
     one = run("mrc/pair", testbed="model-mrc")

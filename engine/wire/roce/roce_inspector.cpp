@@ -114,8 +114,9 @@ bool RoceInspector::impair(WireFrame& frame, const Bth& bth, const ImpairmentRul
   ++lane.applied[&rule - lane.impairments.rules().data()];
   if (leaves_gap(rule.action)) ++lane.gaps;
   lane.monitor.remark(remark_for(rule.action));
-  if (rule.action == Impairment::duplicate) {
-    // The other NIC answers the copy too, so the checker must know of it.
+  // The responder answers the copy of a request too, so the checker must know of that. It would
+  // take the copy of a response for the responder's own.
+  if (rule.action == Impairment::duplicate && !rule.responses) {
     lane.monitor.record_shown(frame.arrived.time);
     lane.monitor.remark("the wire's copy");
   }
