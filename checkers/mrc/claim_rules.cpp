@@ -17,6 +17,8 @@ namespace {
 constexpr std::uint32_t unknown_start = 256;
 /// Of the PSNs that are claimed and not yet sent, only so many are followed.
 constexpr std::int32_t followed_ahead = 128;
+/// A wrong cack_psn may claim millions of PSNs that were not seen, of which so many are followed.
+constexpr std::size_t most_unseen_claims = 4096;
 
 constexpr std::uint32_t smallest_packet =
     nominal_size(udp_header_size + bth_size + meth_size + reth_size + icrc_size);
@@ -118,6 +120,7 @@ class Claims {
 
   /// Takes the claim to a PSN that was not seen whole. Returns false if the PSN is not followed.
   [[gnu::noinline]] bool claim_unseen(Psn psn, const Requirement& rule) {
+    if (++unseen_claims_ > most_unseen_claims) return false;
     if (psn - flow_.highest.value_or(*flow_.cack) > followed_ahead && !unseen_.empty())
       return false;
     auto* record = record_for(flow_, psn, packet_.book);
@@ -293,7 +296,8 @@ class Claims {
   std::optional<std::uint64_t> bitmap_;
   std::size_t selective_count_ = 0;
   std::uint64_t selective_bytes_ = 0;
-  std::vector<Psn> unseen_;         ///< This feedback is the first to claim them.
+  std::vector<Psn> unseen_;  ///< This feedback is the first to claim them.
+  std::size_t unseen_claims_ = 0;
   std::size_t earlier_unseen_ = 0;  ///< It counts unseen PSNs that were claimed before.
 };
 
