@@ -9,8 +9,8 @@ namespace {
 constexpr int most_rounds_in_a_poll = 8;
 /// A busy side is read up to this many times in a round, which spares looks at an idle one.
 constexpr int most_reads_in_a_round = 4;
-/// A crossing holds the frames of this many reads of one side.
-constexpr std::size_t reads_in_a_crossing = 4;
+/// A crossing holds the frames of a whole round, so that one side cannot shut the other out.
+constexpr std::size_t reads_in_a_crossing = std::size_t{2} * most_reads_in_a_round;
 
 Buffer copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
@@ -77,6 +77,7 @@ Time WireLane::poll() {
   has_handed_over_ = false;
   for (int round = 0; has_more && !is_blocked && round < most_rounds_in_a_poll; ++round) {
     has_more = read(WireSide::near);
+    if (has_more) flush();
     if (read(WireSide::far)) has_more = true;
     if (has_more) was_busy = true;
     for (auto* crossing : from_lanes_)

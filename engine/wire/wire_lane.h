@@ -60,9 +60,10 @@ class alignas(cache_line_size) WireLane final : public Task {
   using HeldFrames = std::multimap<Time, HeldFrame>;
 
   Side& side(WireSide which) { return sides_[which == WireSide::near ? 0 : 1]; }
-  /// Returns whether the side was busy, so that it will soon have more frames.
+  /// Returns whether the side was busy or had to wait, so that it will soon have more frames.
   bool read(WireSide from);
-  /// Takes a burst from each queue, and returns whether more frames may be waiting.
+  /// Takes a burst from each queue, unless a crossing is full. Returns whether more frames may be
+  /// waiting.
   bool read_once(WireSide from);
   void take_burst(WireSide from, const PortGroup::Burst& burst);
   /// Takes a frame that lies in no port's buffer.
