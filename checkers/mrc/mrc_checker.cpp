@@ -75,11 +75,6 @@ bool is_trimmed(const MrcView& view, const NetworkPacket& network, bool has_trim
   return view.corrected_length || view.missing > network.most_cut;
 }
 
-/// Returns how many bytes the tap cut off the frame, so that the evidence does not show it trimmed.
-std::size_t cut_by_tap(const MrcView& view, const NetworkPacket& network) {
-  return network.most_cut == unknown_cut ? view.missing : network.most_cut;
-}
-
 MrcIcrc icrc_of(const ObservedMrcPacket& packet) {
   if (packet.trimmed) return MrcIcrc::trimmed_off;
   if (packet.view.is_short) return MrcIcrc::cut_off;
@@ -255,7 +250,7 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
   counts_.add(view, view.is_short ? MrcIcrc::cut_off : MrcIcrc::valid);
   if (view.ip.ecn == Ecn::ce) ++flow->log.marks;
   flow->log.add_data(time, view.psn.value(), view.payload_size, /*ends_message=*/false);
-  trail_.add(frame, time, packet, cut_by_tap(view, packet), flow->ends[0]);
+  trail_.add(frame, time, packet, packet.cut_by_tap(view.missing), flow->ends[0]);
   return true;
 }
 
@@ -278,9 +273,9 @@ bool MrcChecker::add_routine(std::size_t frame, Time time, const NetworkPacket& 
   }
   if (view.is_data()) flow->last_data = time;
   if (packet.is_directly_in_srv6) [[unlikely]] {
-    trail_.add(frame, time, packet.with_srv6(), cut_by_tap(view, packet), end);
+    trail_.add(frame, time, packet.with_srv6(), packet.cut_by_tap(view.missing), end);
   } else {
-    trail_.add(frame, time, packet, cut_by_tap(view, packet), end);
+    trail_.add(frame, time, packet, packet.cut_by_tap(view.missing), end);
   }
   judge({.frame = frame,
          .time = time,

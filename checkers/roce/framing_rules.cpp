@@ -20,6 +20,9 @@ constexpr std::uint8_t version_4_ihl_5 = 0x45;
 constexpr std::size_t largest_slice = 1518;
 constexpr std::size_t slice_variation = 8;
 constexpr std::size_t least_sliced_off = 128;
+constexpr std::string_view short_or_sliced =
+    "the longest frames end before their IP length, which a packet broker or the sender may have "
+    "caused; capture whole frames";
 
 }  // namespace
 
@@ -51,8 +54,9 @@ bool FramingRules::check_lengths(const ObservedRocePacket& packet) {
     note_overrun(packet);
     return false;
   }
-  if (packet.most_cut != unknown_cut || view.ip.missing == 0)
-    largest_whole_ = std::max(largest_whole_, view.ip.bytes.size() + view.ip.missing);
+  const bool was_whole =
+      view.ip.missing == 0 || (packet.most_cut != unknown_cut && !packet.overruns());
+  if (was_whole) largest_whole_ = std::max(largest_whole_, view.ip.bytes.size() + view.ip.missing);
   packet.check(roce::lengths, view.length_fault == nullptr, [&] {
     return RoceFault{.what = view.length_fault, .certain = packet.icrc != IcrcState::bad};
   });
@@ -77,11 +81,17 @@ void FramingRules::note_overrun(const ObservedRocePacket& packet) {
     overruns_.sizes_differ = true;
 }
 
-/// A slicer leaves only shorter packets whole, and cuts off more than a wrong length would claim.
+/// A slicer cuts all longer packets to one size, and leaves only shorter ones whole.
+bool FramingRules::may_be_sliced() const {
+  return !live_ && overruns_.count != 0 && !overruns_.sizes_differ &&
+         overruns_.size <= largest_slice && largest_whole_ <= overruns_.size &&
+         !overruns_.ends_with_icrc;
+}
+
+/// It is sure only of a slicer that cuts off more than a wrong length would claim.
 std::optional<std::size_t> FramingRules::slice_size() const {
-  const bool is_sliced = !live_ && overruns_.count > 1 && !overruns_.sizes_differ &&
-                         overruns_.size <= largest_slice && largest_whole_ < overruns_.size &&
-                         !overruns_.ends_with_icrc && overruns_.most_missing >= least_sliced_off;
+  const bool is_sliced =
+      may_be_sliced() && overruns_.count > 1 && overruns_.most_missing >= least_sliced_off;
   return is_sliced ? std::optional(overruns_.size) : std::nullopt;
 }
 
@@ -113,6 +123,7 @@ void FramingRules::note_damage(const ObservedRocePacket& packet) {
   damaged_.push_back({.key = packet.flow.key,
                       .bth = bth,
                       .time = packet.time,
+                      .size = packet.view.ip.bytes.size(),
                       .breach = packet.breach({"has a bad iCRC"})});
 }
 
@@ -140,21 +151,28 @@ void FramingRules::note_recovery(const ObservedRocePacket& packet) {
 }
 
 void FramingRules::record_oldest() {
-  auto& oldest = damaged_.front();
+  auto oldest = std::move(damaged_.front());
+  damaged_.pop_front();
+  // A slicer that adds a new FCS puts it in the place of an iCRC that it has only just cut off.
+  const auto slice = slice_size();
+  if (slice && oldest.size + fcs_size > *slice) return;
   const bool on_its_way = (oldest.recovered || oldest.awaits_resend) && !oldest.twice;
   if (on_its_way)
     oldest.breach.text += ", and was recovered as a loss: it was probably damaged on its way";
   book_.broken(roce::valid_icrc, on_its_way ? Verdict::warn : Verdict::fail, oldest.breach);
-  damaged_.pop_front();
 }
 
-void FramingRules::finish() {
+void FramingRules::finish(Unjudged& unjudged) {
   for (const auto* rule : rules_of_shape) {
     if (lawful_repeats_ != 0) book_.met(*rule, lawful_repeats_);
   }
   if (has_cut_frames_) book_.skip(roce::valid_icrc, "the frames are cut short");
   while (!damaged_.empty()) record_oldest();
-  if (overruns_.count == 0 || slice_size()) return;
+  if (slice_size()) return;
+  if (may_be_sliced()) {
+    unjudged[short_or_sliced] = overruns_.count;
+    return;
+  }
   for (std::uint64_t i = 0; i < overruns_.count; ++i)
     book_.broken(roce::lengths, Verdict::fail, i == 0 ? overruns_.first : Breach());
 }

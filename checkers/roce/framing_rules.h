@@ -4,6 +4,7 @@
 
 #include "checkers/roce/observed_packet.h"
 #include "checkers/rules/ipv4_checksum.h"
+#include "checkers/rules/unjudged.h"
 
 namespace wireproof {
 
@@ -32,8 +33,8 @@ class FramingRules {
                         [&](const std::string& what) { return packet.breach({what}); });
   }
   /// Records the bad iCRCs. One that was recovered as a loss only warns: some device damaged it,
-  /// but perhaps neither NIC.
-  void finish();
+  /// but perhaps neither NIC. Short packets that a slicer may have cut are counted as `unjudged`.
+  void finish(Unjudged& unjudged);
   /// Returns the size to which a mirror or a packet broker has cut the longer packets, if one has.
   std::optional<std::size_t> slice_size() const;
 
@@ -43,6 +44,7 @@ class FramingRules {
     FlowKey key;
     Bth bth;
     Time time;
+    std::size_t size = 0;  ///< It counts from the IP header on.
     Breach breach;
     bool recovered = false;  ///< Its own NAK or an intact copy followed.
     bool awaits_resend =
@@ -57,7 +59,7 @@ class FramingRules {
     std::size_t size = 0;  ///< It is that of the first, from its IP header on.
     std::size_t most_missing = 0;
     bool sizes_differ = false;
-    bool ends_with_icrc = false;  ///< The first does, so nothing was cut off it.
+    bool ends_with_icrc = false;  ///< The first is seen to, so nothing was cut off it.
   };
 
   /// Returns whether a later packet of the same shape is sure to meet the same rules.
@@ -67,6 +69,7 @@ class FramingRules {
   [[gnu::noinline]] void note_overrun(const ObservedRocePacket& packet);
   [[gnu::noinline]] void note_damage(const ObservedRocePacket& packet);
   [[gnu::noinline]] void note_recovery(const ObservedRocePacket& packet);
+  bool may_be_sliced() const;
   void record_oldest();
   static bool check_udp(const ObservedRocePacket& packet, const UdpHeader& udp);
   [[gnu::noinline]] static void check_cnp(const ObservedRocePacket& packet);

@@ -33,7 +33,8 @@ bool starts_new_connection(const ObservedRocePacket& packet, const SeenRequest* 
   const auto& flow = packet.flow;
   const auto& exchange = *flow.exchange;
   const auto ahead = packet.psn() - exchange.highest;
-  if (ahead < -furthest_step || ahead > furthest_step + flow.read_span(exchange.read_length).most ||
+  if (ahead < -furthest_roce_step ||
+      ahead > furthest_roce_step + flow.read_span(exchange.read_length).most ||
       packet.time < exchange.last_request - longest_step_back) {
     return true;
   }

@@ -3,11 +3,12 @@
 #include "checkers/roce/rule_context.h"
 #include "harness/spec/roce.h"
 
-// These rules judge a request that is new. Nearly every packet meets them, so they are inline.
+// These rules judge a request that is new. Nearly every packet goes through them, so they are
+// inline.
 namespace wireproof {
 
 /// A PSN further than this from its flow's highest belongs to a new connection.
-inline constexpr std::int32_t furthest_step = 1 << 16;
+inline constexpr std::int32_t furthest_roce_step = 1 << 16;
 
 // These two are in out_of_turn_rules.cpp.
 /// Judges a request that may be a resend, a READ, the first after a gap or the first of all.
@@ -88,7 +89,7 @@ inline void check_segment(const ObservedRocePacket& packet, bool follows) {
   if (kind.operation == Operation::write && kind.begins) {
     exchange.write_room = packet.headers().reth.length;
   }
-  // After one wrong size the sum is wrong too, and the message's later packets are not to blame.
+  // After a fault the sum means nothing, and the message's later packets are not to blame.
   if (fault != nullptr) exchange.write_room.reset();
   if (exchange.write_room && !packet.flow.places_out_of_order) {
     *exchange.write_room -= size;
@@ -109,7 +110,7 @@ inline void take_new(RuleContext& context, const ObservedRocePacket& packet, boo
   check_segment(packet, follows);
   if (exchange.acknowledged && psn - *exchange.acknowledged <= 0)
     note_early_response(context, packet);
-  if (psn - exchange.first > furthest_step) exchange.first = psn + -furthest_step;
+  if (psn - exchange.first > furthest_roce_step) exchange.first = psn + -furthest_roce_step;
   exchange.responses_ahead = 0;
   exchange.highest = psn;
   exchange.previous_was_resent = false;

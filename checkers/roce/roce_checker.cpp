@@ -113,7 +113,7 @@ bool RoceChecker::add(std::size_t frame, Time time, const NetworkPacket& packet)
   count(observed);
   if (view.icrc_known && is_standard(view.headers.bth.opcode)) check_icrc(observed);
   // The frame is quicker to copy once its CRC has brought it into the cache.
-  context_.trail.add(frame, time, packet, view.ip.missing, observed.flow.end);
+  context_.trail.add(frame, time, packet, packet.cut_by_tap(view.ip.missing), observed.flow.end);
   if (!observed.is_plain_request || observed.icrc == IcrcState::bad || packet.is_sample)
       [[unlikely]] {
     sort_out(observed, packet.is_sample);
@@ -236,7 +236,7 @@ void RoceChecker::skip_unchecked() {
 }
 
 std::vector<CitedFinding> RoceChecker::finish(Time end) {
-  framing_.finish();
+  framing_.finish(context_.unjudged);
   const auto settled = first_time_ + 2 * context_.longest_round_trip;
   if (const auto count = context_.flows.finish(settled, std::max(end, last_time_)))
     context_.unjudged[fit_no_request] = count;

@@ -264,6 +264,42 @@ def test_an_ip_length_past_the_frame_fails_unless_a_slicer_cut_it(judge, snap):
     assert done.status == 0 and "cut the longer packets to 114 bytes" in done.output
 
 
+@pytest.mark.parametrize("sizes, status", [((256, 256), 3), ((256,), 3), ((256, 300), 3), ((256, 312), 0)])
+def test_a_slicer_that_cuts_off_little_fails_nobody(judge, sizes, status):
+    frames = [write(psn, size=size)[:256] for psn, size in enumerate(sizes)]
+    done = judge(paced([*frames, ack(len(sizes) - 1, len(sizes))]))
+    assert done.status == status and "packet broker" in done.output
+
+
+def test_a_slicers_new_fcs_is_not_taken_for_an_icrc(judge):
+    frames = [write(1), write(2, size=56), write(3), ack(3, 3)]
+    done = judge(paced([frame[:128] + b"FCS!" for frame in frames]))
+    assert done.status == 0 and "fail" not in done.verdicts("ROCE-PKT-03")
+
+
+@pytest.mark.parametrize("snap", [200, 65535])
+def test_the_evidence_of_a_short_frame_fails_again(judge, check, tmp_path, snap):
+    done = judge(paced([write(1), write(2)[:-100], write(3)]), snap=snap)
+    [evidence] = done.folder.glob("evidence/*.pcapng")
+    copy = tmp_path / "evidence.pcapng"
+    copy.write_bytes(evidence.read_bytes())
+    assert check(copy).verdicts("ROCE-PKT-02") == {"fail"}
+
+
+def test_a_snapped_fcs_does_not_hide_a_short_frame_in_a_tunnel(judge):
+    frames = each(paced([write(1), write(2)[:-4], write(3)]), vxlan(1))
+    done = judge(each(frames, lambda frame: frame + b"FCS!"), snap=256)
+    assert done.verdicts("ROCE-PKT-02") == {"fail"}
+
+
+@needs_foreign
+@pytest.mark.parametrize("snap", [54, 56, 58, 70])
+def test_a_cut_nack_is_undecided(check, tmp_path, snap):
+    whole = FOREIGN / "mrc/trim_nack_ipv4.rsp.pcap"
+    subprocess.run(["editcap", "-s", str(snap), whole, tmp_path / "cut.pcapng"], check=True)
+    assert check(tmp_path / "cut.pcapng").status == 3
+
+
 @pytest.mark.parametrize("snap", [76, 65535])
 def test_a_snap_length_does_not_hide_a_trim_that_kept_the_ip_length(judge, snap):
     done = judge(paced([mrc_write(1), mrc_write(2)[:-8], mrc_write(3)]), snap=snap)

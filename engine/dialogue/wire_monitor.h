@@ -44,8 +44,8 @@ class alignas(cache_line_size) WireMonitor {
   /// Shows a frame to the checkers, and returns the number by which a finding can cite it.
   /// `trimmed` says that the frame has the DSCP of a trimmed packet.
   std::size_t record(Bytes frame, Time time, bool trimmed = false);
-  /// Gives the checkers the frame, or only its first `headers_size` bytes if payloads are not read.
-  /// They judge it once it has been decoded, and is recorded by one of the next two.
+  /// Returns what the checkers may read of the frame, which is only its first `headers_size` bytes
+  /// if payloads are not read. Decode that, and then call `record_shown`.
   NetworkPacket& show(Bytes frame, std::size_t headers_size) {
     const auto size = setup_.reads_payloads ? frame.size() : std::min(frame.size(), headers_size);
     const auto content = content_of(frame.first(size));

@@ -17,7 +17,8 @@ constexpr std::size_t common_lane = 0;
   return monitor.record(frame.bytes(), frame.arrived.time, is_trimmed);
 }
 
-/// The start of a payload proves nothing, and to keep it would bring it into the cache.
+/// Shortens a frame that is shown in part to its headers, unless it was trimmed. The start of a
+/// payload proves nothing, and to keep it would bring it into the cache.
 void leave_out_cut_payload(const MrcView& view, NetworkPacket& shown) {
   if (view.missing == 0 || view.missing > shown.most_cut || view.headers_cut) return;
   const auto* end_of_headers = view.payload.data();

@@ -13,7 +13,7 @@ constexpr std::uint64_t mix_in(std::uint64_t hash, std::uint64_t value) {
   return (hash ^ hash >> 31 ^ value) * 0x9e3779b97f4a7c15;
 }
 
-/// It stands for a cut of which nothing tells the size.
+/// It is the value of `most_cut` where a mirror or sFlow does not say how much it has cut off.
 inline constexpr std::size_t unknown_cut = SIZE_MAX;
 
 /// What a frame holds inside the headers that have been taken off it so far.
@@ -35,6 +35,10 @@ struct NetworkPacket {
   std::uint64_t network = 0;    ///< It stands for the VLANs, VNIs, GRE keys and MPLS labels.
 
   bool is_snapped() const { return most_cut != 0; }
+  /// Returns how many bytes the tap has cut off a packet that lacks `missing` by its IP length.
+  std::size_t cut_by_tap(std::size_t missing) const {
+    return most_cut == unknown_cut ? missing : most_cut;
+  }
   std::optional<IpPacket> ip() const { return decode_ip({.type = type, .payload = payload}); }
   /// Returns the SRv6 packet that directly holds this one, or else this one.
   NetworkPacket with_srv6() const {

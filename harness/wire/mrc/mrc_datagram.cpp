@@ -52,8 +52,10 @@ const char* fault_in_lengths(const MrcView& view, std::size_t stated, std::size_
   if (!view.is_data() && stated > overhead && view.is_known()) return "is too long for its opcode";
   if (stated < overhead) return "is too short for its headers";
   if (stated % 4 != 0) return "is not padded to a multiple of 4 bytes";
-  // A trim NACK states the UDP length of what it answers.
-  if (view.udp_length != stated + udp_header_size && !view.is_trim_nack())
+  // A trim NACK states the UDP length of what it answers, and the reason may have been cut off.
+  const bool may_be_trim_nack =
+      view.is_trim_nack() || (view.is(MrcOpcode::nack) && view.headers_cut);
+  if (view.udp_length != stated + udp_header_size && !may_be_trim_nack)
     return "has a UDP length that disagrees with its IP length";
   return nullptr;
 }
@@ -68,9 +70,9 @@ void measure_transport(Bytes transport, std::size_t udp_length, MrcView& view) {
   const auto overhead = headers_size + (view.is_data() ? view.pad_count : 0) + icrc_size;
   view.is_short = trimmed_here || view.missing != 0 || stated < bth_size + icrc_size;
   view.corrected_length = udp_length > by_ip || (view.missing != 0 && !view.stale_length);
+  view.headers_cut = transport.size() < headers_size;
   view.length_fault = fault_in_lengths(view, stated, overhead);
   view.payload_size = stated - std::min(stated, overhead);
-  view.headers_cut = transport.size() < headers_size;
   if (view.headers_cut) return;
   view.payload = {transport.data() + headers_size,
                   std::min(view.payload_size, transport.size() - headers_size)};

@@ -208,7 +208,8 @@ Step open_one(NetworkPacket& packet, Depth depth) {
   if (is_srv6) packet.srv6 = ip->bytes;
   packet.is_directly_in_srv6 = is_srv6 && next->protocol != mpls_in_ip;
   packet.hop = mix_in(packet.hop, ip->header.hop_limit);
-  if (is_fragment(*ip)) packet.most_cut = unknown_cut;
+  // A cut may have taken a pad or an FCS too, which are no part of what the tunnel holds.
+  packet.most_cut = is_fragment(*ip) ? unknown_cut : std::min(packet.most_cut, ip->missing);
   return enter(packet, content);
 }
 
