@@ -77,7 +77,10 @@ inline std::size_t StreamReceiver::take_known(std::span<const RxFrame> frames) {
 
 void StreamReceiver::take(std::span<const RxFrame> frames) {
   const auto tag_end = (tag_offsets_.empty() ? 0 : tag_offsets_.front()) + tag_size;
-  for (const auto& frame : frames) __builtin_prefetch(frame.bytes.data() + tag_end - 1);
+  for (const auto& frame : frames) {
+    __builtin_prefetch(frame.bytes.data() + 64);
+    __builtin_prefetch(frame.bytes.data() + tag_end - 1);
+  }
   while (!frames.empty()) {
     const auto known = take_known(frames);
     if (known == 0) decode(frames.front());
