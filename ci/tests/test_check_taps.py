@@ -264,7 +264,8 @@ def test_an_ip_length_past_the_frame_fails_unless_a_slicer_cut_it(judge, snap):
     assert done.status == 0 and "cut the longer packets to 114 bytes" in done.output
 
 
-@pytest.mark.parametrize("sizes, status", [((256, 256), 3), ((256,), 3), ((256, 300), 3), ((256, 312), 0)])
+@pytest.mark.parametrize("sizes, status", [
+    ((256, 256), 3), ((256,), 3), ((256, 300), 3), ((256, 312), 0)])
 def test_a_slicer_that_cuts_off_little_fails_nobody(judge, sizes, status):
     frames = [write(psn, size=size)[:256] for psn, size in enumerate(sizes)]
     done = judge(paced([*frames, ack(len(sizes) - 1, len(sizes))]))
