@@ -88,7 +88,7 @@ bool FramingRules::may_be_sliced() const {
          !overruns_.ends_with_icrc;
 }
 
-/// It is sure only of a slicer that cuts off more than a wrong length would claim.
+/// A slicer is certain only if it has cut off more than a sender's wrong length would claim.
 std::optional<std::size_t> FramingRules::slice_size() const {
   const bool is_sliced =
       may_be_sliced() && overruns_.count > 1 && overruns_.most_missing >= least_sliced_off;

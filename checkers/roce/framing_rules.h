@@ -59,7 +59,7 @@ class FramingRules {
     std::size_t size = 0;  ///< It is that of the first, from its IP header on.
     std::size_t most_missing = 0;
     bool sizes_differ = false;
-    bool ends_with_icrc = false;  ///< The first is seen to, so nothing was cut off it.
+    bool ends_with_icrc = false;  ///< The first ends with a valid iCRC, so it was not cut.
   };
 
   /// Returns whether a later packet of the same shape is sure to meet the same rules.

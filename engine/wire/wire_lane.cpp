@@ -16,6 +16,11 @@ Buffer copy_of(Bytes bytes) { return {bytes.begin(), bytes.end()}; }
 
 WireSide opposite(WireSide side) { return side == WireSide::near ? WireSide::far : WireSide::near; }
 
+/// Returns the time from which the frame may have waited for a lane that `started` then.
+Time earliest_arrival(const RxFrame& frame, Time started) {
+  return std::max(frame.time - frame.slack, started);
+}
+
 }  // namespace
 
 WireLane::WireLane(Attempt& attempt, const Ports& near, const Ports& far, const QueueShare& share,
@@ -77,6 +82,7 @@ Time WireLane::poll() {
   has_handed_over_ = false;
   for (int round = 0; has_more && !is_blocked && round < most_rounds_in_a_poll; ++round) {
     has_more = read(WireSide::near);
+    // Otherwise these frames would seem to have waited until the far side had been read too.
     if (has_more) flush();
     if (read(WireSide::far)) has_more = true;
     if (has_more) was_busy = true;
@@ -142,8 +148,7 @@ bool WireLane::read_once(WireSide from) {
 void WireLane::forward(WireSide to, const PortGroup::Burst& burst, std::span<const RxFrame> run) {
   if (run.empty()) return;
   auto& out = side(to);
-  const auto ready_since = std::max(run.front().time - run.front().slack, started_);
-  out.waiting_since = std::min(out.waiting_since, ready_since);
+  out.waiting_since = std::min(out.waiting_since, earliest_arrival(run.front(), started_));
   out.ports.value().forward(burst.port, burst.queue, run);
 }
 
@@ -210,7 +215,7 @@ void WireLane::route(const WireFrame& frame) {
     reordered_[flow] = held;
     return;
   }
-  const auto ready_since = std::max(frame.arrived.time - frame.arrived.slack, started_);
+  const auto ready_since = earliest_arrival(frame.arrived, started_);
   send_copy(exit, frame.bytes(), ready_since);
   if (action == Impairment::duplicate && frame.treatment().delay == 0s) {
     send_copy(exit, frame.bytes(), ready_since);
